@@ -1,0 +1,42 @@
+"""Which covariance estimator and allocator give the least risk out of sample?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from schurfolio.backtest import Result, walk_forward
+    from schurfolio.data import load_prices, simulated_market
+    from schurfolio.errors import InputError, NoAnswerError, SchurfolioError
+    from schurfolio.estimators import estimator
+    from schurfolio.strategies import Constraints, allocator
+
+__all__ = [
+    "Constraints",
+    "InputError",
+    "NoAnswerError",
+    "Result",
+    "SchurfolioError",
+    "allocator",
+    "estimator",
+    "load_prices",
+    "simulated_market",
+    "walk_forward",
+]
+
+_PACKAGES = ("errors", "data", "estimators", "strategies", "backtest")
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that `schurfolio --help` waits for neither pandas nor numba.
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name in __all__:
+        packages = map(__getattr__, _PACKAGES)
+        return next(getattr(package, name) for package in packages if hasattr(package, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES]

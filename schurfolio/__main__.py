@@ -1,0 +1,5 @@
+import sys
+
+from schurfolio.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,96 @@
+"""The outcome of a run, as labelled tables."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Indices
+from schurfolio.backtest import storage
+from schurfolio.backtest.events import event_table
+from schurfolio.backtest.market import Market
+from schurfolio.backtest.record import LEVELS, Record, Strategy
+from schurfolio.backtest.settings import Settings
+from schurfolio.backtest.statistics import summarise
+from schurfolio.backtest.universe import Universe
+from schurfolio.errors import unknown
+
+
+class Result:
+    """Tables are built when they are first read."""
+
+    def __init__(
+        self,
+        market: Market,
+        universe: Universe,
+        settings: Settings,
+        rows: Indices,
+        records: Mapping[Strategy, Record],
+    ) -> None:
+        self.settings = settings
+        self.decision_dates = market.dates[rows]
+        self._market, self._universe, self._rows, self._records = market, universe, rows, records
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """One row per (estimator, allocator), least variance first."""
+        assert self.settings.periods_per_year is not None
+        return summarise(self._records, self._market.dates, self.settings.periods_per_year)
+
+    @cached_property
+    def returns(self) -> pd.DataFrame:
+        """Dates by (estimator, allocator), net of costs."""
+        values = np.column_stack([record.ledger.returns for record in self._records.values()])
+        strategies = pd.MultiIndex.from_tuples(self._records, names=LEVELS)
+        return pd.DataFrame(values, self._market.dates[-len(values) :], strategies)
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """Exclusions, halts, delistings, unfilled orders, and dates without an answer."""
+        return event_table(self._market, self._universe, self._rows, self._records)
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        """For each reason and asset, the number of decision dates left out, the first and last."""
+        excluded = self.events.query("event == 'excluded'").rename(columns={"detail": "reason"})
+        dates = excluded.groupby(["reason", "asset"], sort=False)["date"]
+        return dates.agg(dates="size", first="min", last="max")
+
+    def weights(self, estimator: str, allocator: str) -> pd.DataFrame:
+        """Targets by decision date and asset: 0 where not held, NaN on a date without an answer."""
+        for kind, label, labels in zip(
+            LEVELS, (estimator, allocator), zip(*self._records, strict=True), strict=True
+        ):
+            if label not in labels:
+                raise unknown(kind, label, labels)
+        targets = self._records[estimator, allocator].decisions.targets
+        return pd.DataFrame(targets, self.decision_dates, self._market.columns, copy=True)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the run's files. An earlier run there is replaced; any other file is left alone."""
+        weights = {strategy: self.weights(*strategy) for strategy in self._records}
+        storage.save(
+            Path(folder), self.summary, self.returns, self.events, weights, self._description()
+        )
+
+    def _description(self) -> dict[str, Any]:
+        market = self._market
+        return {
+            "settings": asdict(self.settings),
+            "data": {
+                "source": market.source,
+                "sha256": market.fingerprint(),
+                "rows": len(market.dates),
+                "first_date": market.dates[0].isoformat(),
+                "last_date": market.dates[-1].isoformat(),
+                "assets": [str(asset) for asset in market.assets],
+            },
+        }
+
+    def __repr__(self) -> str:
+        return repr(self.summary)

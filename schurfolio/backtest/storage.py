@@ -1,0 +1,124 @@
+"""A run as a folder of files."""
+
+import json
+import platform
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from schurfolio import __version__
+from schurfolio.backtest.record import Strategy
+from schurfolio.errors import InputError, listing
+from schurfolio.files import protect, replacing
+
+FORMAT = "schurfolio-run"
+FORMAT_VERSION = 1
+_MANIFEST = "run.json"
+_TABLES = ("summary.csv", "returns.csv", "events.csv")
+_WEIGHTS_FILE = r"weights/\w[\w.=+-]*\.csv"
+
+
+def check_destination(folder: Path, also: tuple[str, ...] = ()) -> set[str]:
+    """The files of an earlier run in `folder`. Refuses if saving would replace any other file."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder for the results.")
+    earlier = _earlier_files(folder)
+    wanted = (_MANIFEST, *_TABLES, *also)
+    if foreign := [name for name in wanted if name not in earlier and (folder / name).exists()]:
+        raise InputError(
+            f"{folder} holds {listing(foreign)}, which schurfolio did not write. "
+            "Choose another folder, or move them."
+        )
+    return earlier
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            return set()
+        listed = [strategy["weights"] for strategy in manifest["strategies"]]
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return set()
+    return {_MANIFEST, *_TABLES, *(name for name in listed if re.fullmatch(_WEIGHTS_FILE, name))}
+
+
+def save(
+    folder: Path,
+    summary: pd.DataFrame,
+    returns: pd.DataFrame,
+    events: pd.DataFrame,
+    weights: Mapping[Strategy, pd.DataFrame],
+    description: Mapping[str, Any],
+) -> None:
+    """Every file is drafted before any is replaced, so a full disk leaves the earlier run whole."""
+    names = _file_names(list(weights))
+    earlier = check_destination(folder, tuple(names.values()))
+    manifest = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "versions": {"schurfolio": __version__, "python": platform.python_version()}
+        | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
+        **description,
+        "strategies": [
+            {"estimator": estimator, "allocator": allocator, "weights": name}
+            for (estimator, allocator), name in names.items()
+        ],
+    }
+    returns = returns.set_axis([" | ".join(strategy) for strategy in returns.columns], axis=1)
+    with ExitStack() as drafts:
+
+        def draft(name: str) -> Path:
+            return drafts.enter_context(replacing(folder / name))
+
+        text = json.dumps(manifest, indent=2, default=lambda value: np.asarray(value).tolist())
+        draft(_MANIFEST).write_text(text + "\n", encoding="utf-8")
+        tables = summary.reset_index(), returns.reset_index(), events
+        for name, table in zip(_TABLES, tables, strict=True):
+            write_table(table, draft(name))
+        for strategy, name in names.items():
+            _write_weights(weights[strategy], draft(name))
+    for name in earlier - {_MANIFEST, *_TABLES, *names.values()}:
+        (folder / name).unlink(missing_ok=True)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """A CSV in which no text can pass for a formula."""
+    texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+    safe = table.assign(**{name: texts[name].map(protect, na_action="ignore") for name in texts})
+    safe.rename(columns=protect).to_csv(path, index=False)
+
+
+def _write_weights(weights: pd.DataFrame, path: Path) -> None:
+    """Held assets only. These files can run to millions of lines, hence Arrow's writer."""
+    values = weights.to_numpy()
+    dates, assets = np.nonzero(np.abs(values) > 0)
+    table = pa.table({
+        "date": pa.array(weights.index.astype(str).tolist()).take(dates),
+        "asset": pa.array([protect(asset) for asset in weights.columns]).take(assets),
+        "weight": values[dates, assets],
+    })  # fmt: skip
+    with path.open("wb") as file:
+        file.write(b"date,asset,weight\n")
+        pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=False))
+
+
+def _file_names(strategies: list[Strategy]) -> dict[Strategy, str]:
+    """Names that are legal everywhere, and distinct even where letter case is not."""
+    names: dict[Strategy, str] = {}
+    taken: set[str] = set()
+    for number, strategy in enumerate(strategies, start=1):
+        parts = (re.sub(r"^\W|[^\w.=-]+", "_", label, flags=re.ASCII)[:80] for label in strategy)
+        stem = "__".join(parts)
+        stem += f"+{number}" if stem.lower() in taken else ""
+        taken.add(stem.lower())
+        names[strategy] = f"weights/{stem}.csv"
+    return names

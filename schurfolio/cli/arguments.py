@@ -1,0 +1,64 @@
+"""The flags. One that is not given is left out, so the library's own default applies."""
+
+from argparse import SUPPRESS, ArgumentParser
+from pathlib import Path
+
+from schurfolio import __version__
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="schurfolio",
+        description="Which covariance estimator and allocator give the least risk out of sample?",
+    )
+    parser.add_argument("--version", action="version", version=f"schurfolio {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(
+            name, help=purpose, description=purpose, argument_default=SUPPRESS, allow_abbrev=False
+        )
+
+    run = command("run", "Compare strategies out of sample. With no source, on simulated prices.")
+    _add_sources(run)
+    _add_strategy(run)
+    _add_books(run)
+    run.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    run.add_argument("--out", type=Path, metavar="DIR", help="folder for the result files")
+
+    command("list", "Show the estimators and allocators, with their settings.")
+    return parser
+
+
+def _add_sources(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("prices").add_argument
+    add("sources", nargs="*", metavar="SOURCE", help="a wide CSV or Parquet file")
+    add("--start", metavar="DATE", help="ignore earlier prices")
+    add("--end", metavar="DATE", help="ignore later prices")
+
+
+def _add_strategy(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("strategy").add_argument
+    add("-e", "--estimator", dest="estimators", action="append", metavar="SPEC",
+        help="such as nls or ew:halflife=60; repeat for more")  # fmt: skip
+    add("-a", "--allocator", dest="allocators", action="append", metavar="SPEC",
+        help="such as hrp or schur:gamma=0.5/0.9; repeat for more")  # fmt: skip
+    add("--window", type=int, metavar="N", help="returns behind each decision (default: 252)")
+    add("--keep", action="append", metavar="ASSET", help="hold it even if stale or cash-like")
+    add("--long-short", action="store_true", help="allow negative weights")
+    add("--max-weight", type=float, metavar="X", help="largest weight in one asset")
+    add("--min-weight", type=float, metavar="X", help="smallest weight; negative to cap shorts")
+
+
+def _add_books(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("trading").add_argument
+    add("--rebalance", type=_rows_or_period, metavar="WHEN",
+        help="daily, weekly, monthly (default), quarterly, yearly, or every N rows")  # fmt: skip
+    add("--lag", type=int, metavar="N", help="rows from decision to trade (default: 1)")
+    add("--cost-bps", type=float, metavar="X", help="cost per value traded (default: 5)")
+    add("--delisting-return", type=float, metavar="X", help="on a delisted holding (default: 0)")
+    add("--periods-per-year", type=float, metavar="N", help="default: read off the dates")
+
+
+def _rows_or_period(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text.lower()

@@ -1,0 +1,33 @@
+"""The `schurfolio` command."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from schurfolio.cli.arguments import build_parser
+from schurfolio.errors import InputError, SchurfolioError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit 0 on success, 2 on bad input, and 1 if good input led to no answer."""
+    options = vars(build_parser().parse_args(arguments))
+    command = options.pop("command")
+    notices = logging.StreamHandler(sys.stderr)
+    logger = logging.getLogger("schurfolio")
+    logger.addHandler(notices)
+    try:
+        # A command is imported only once it is chosen, so that --help answers at once.
+        import_module(f"schurfolio.cli.{command}").main(options)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (SchurfolioError, OSError) as error:
+        print(f"schurfolio: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError | OSError) else 1
+    except KeyboardInterrupt:
+        print("schurfolio: interrupted.", file=sys.stderr)
+        return 130
+    finally:
+        logger.removeHandler(notices)
+    return 0

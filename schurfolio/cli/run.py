@@ -1,0 +1,93 @@
+"""`schurfolio run`."""
+
+from typing import Any
+
+import pandas as pd
+
+from schurfolio.backtest import Result, storage, walk_forward
+from schurfolio.cli import terminal
+from schurfolio.data import load_prices, simulated_market
+from schurfolio.data.calendar import show
+from schurfolio.errors import NoAnswerError, listing
+from schurfolio.strategies import Constraints
+
+_FIGURES = {
+    "volatility": ("volatility", "{:.2%}"),
+    "variance": ("variance", "{:.4g}"),
+    "turnover": ("turnover", "{:.0%}"),
+    "availability": ("available", "{:.1%}"),
+}
+
+
+def main(options: dict[str, Any]) -> None:
+    out = options.pop("out", None)
+    if out:
+        storage.check_destination(out)
+    constraints = Constraints(
+        long_only=not options.pop("long_short", False),
+        max_weight=options.pop("max_weight", None),
+        min_weight=options.pop("min_weight", None),
+    )
+    sources, start, end = (options.pop(name, None) for name in ("sources", "start", "end"))
+    prices = load_prices(sources[0], start, end) if sources else simulated_market().loc[start:end]
+    with terminal.progress_bar("Estimating") as progress:
+        result = walk_forward(prices, constraints=constraints, progress=progress, **options)
+    try:
+        if out:
+            result.save(out)
+            terminal.console(stderr=True).print(f"Saved to {out}", soft_wrap=True)
+    finally:  # a long run's table is worth having even if its files could not be written
+        _print(result, prices)
+    if result.summary["availability"].max() == 0:
+        raise NoAnswerError("No strategy had an answer on any date.")
+
+
+def _print(result: Result, prices: pd.DataFrame) -> None:
+    console = terminal.console()
+    console.print(prices.attrs.get("source", "Prices"), style="bold", soft_wrap=True)
+    console.print(_conditions(result, prices.shape[1]), end="\n\n")
+
+    names = ("estimator", "allocator")
+    table = terminal.table("#", *names, *(title for title, _ in _FIGURES.values()), left=names)
+    for strategy, row in result.summary.iterrows():
+        rank = "-" if pd.isna(row["rank"]) else str(row["rank"])
+        figures = (
+            "-" if pd.isna(row[name]) else form.format(row[name])
+            for name, (_, form) in _FIGURES.items()
+        )
+        table.add_row(rank, *strategy, *figures, style={"1": "bold", "-": "dim"}.get(rank))
+    console.print(table)
+    if notes := _notes(result):
+        console.print("", *notes, sep="\n", soft_wrap=True)
+
+
+def _conditions(result: Result, assets: int) -> str:
+    settings, dates = result.settings, result.returns.index
+    every = settings.rebalance
+    return (
+        f"{assets} assets, out of sample from {show(dates[0])} to {show(dates[-1])}, "
+        f"{settings.periods_per_year:g} periods a year\n"
+        f"{'long-only' if settings.constraints.long_only else 'long-short'}, "
+        f"window {settings.window}, "
+        f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}, "
+        f"lag {settings.lag}, costs {settings.cost_bps:g} bp"
+    )
+
+
+def _notes(result: Result) -> list[str]:
+    notes = [
+        f"Not ranked, {estimator} with {allocator}. {reason}"
+        for (estimator, allocator), reason in result.summary["reason"].items()
+        if reason
+    ]
+    for reason, rows in result.exclusions.groupby("reason", sort=False):
+        assets = rows["dates"].sort_values(ascending=False, kind="stable").index.unique("asset")
+        notes.append(f"Excluded on some dates ({reason}): {listing(assets)}")
+    delisted = result.events.query("event == 'delisted'")
+    if len(delisted):
+        largest = delisted["weight"].abs().groupby(delisted["asset"]).max()
+        named = (
+            f"{asset} ({weight:.1%})" for asset, weight in largest.nlargest(len(largest)).items()
+        )
+        notes.append(f"Delisted while held (largest weight): {listing(named)}")
+    return notes

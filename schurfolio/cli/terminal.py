@@ -1,0 +1,52 @@
+"""Consoles, tables and the progress bar."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+_PATIENCE = 1.0  # seconds of work before a bar appears
+_PIPE_WIDTH = 200
+
+
+def console(stderr: bool = False) -> Console:
+    """Prints names as they are, never as markup, and does not squeeze tables for a pipe."""
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = _PIPE_WIDTH
+    return made
+
+
+def table(*headers: str, left: tuple[str, ...]) -> Table:
+    """Columns named in `left` hold text, which may fold; the others hold figures, which may not."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        if header in left:
+            made.add_column(header, overflow="fold")
+        else:
+            made.add_column(header, justify="right", no_wrap=True)
+    return made
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A function of (done, total) that draws on standard error once the work proves long."""
+    errors = console(stderr=True)
+    columns = TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
+    task, began = bar.add_task(title), time.monotonic()
+
+    def report(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if time.monotonic() - began > _PATIENCE:
+            bar.start()
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,31 @@
+"""What a panel's dates say about its calendar."""
+
+import numpy as np
+import pandas as pd
+
+_DAY = np.timedelta64(1, "D")
+# Bars of about this many days come this many times a year.
+_LONG_BARS = ((7, 52), (14, 26), (30.4, 12), (91.3, 4), (365.25, 1))
+
+
+def bar_days(dates: pd.DatetimeIndex) -> float:
+    """The usual time from one row to the next, in days."""
+    return float(np.median(np.diff(dates.tz_localize(None).to_numpy()) / _DAY))
+
+
+def periods_per_year(dates: pd.DatetimeIndex) -> float:
+    """252 or 365 for daily rows, 52 for weekly, 12 for monthly, else the bars in a year."""
+    bar = bar_days(dates)
+    if bar > 1.5:
+        usual = (count for days, count in _LONG_BARS if abs(bar / days - 1) < 0.1)
+        span = (dates[-1] - dates[0]) / _DAY
+        return float(next(usual, 365.25 * (len(dates) - 1) / span))
+    days, bars = np.unique(dates.tz_localize(None).to_numpy().astype("M8[D]"), return_counts=True)
+    # Holidays and missing days are rare, but a market with weekends breaks once in five days.
+    breaks = np.mean(np.diff(days) > _DAY) if len(days) > 1 else 0.0
+    return (365.0 if breaks < 0.1 else 252.0) * (1 if bar > 0.9 else float(np.median(bars)))
+
+
+def show(date: pd.Timestamp) -> str:
+    """A date for a message, with its time of day only if it has one."""
+    return f"{date:%Y-%m-%d}" if date == date.normalize() else f"{date:%Y-%m-%d %H:%M}"

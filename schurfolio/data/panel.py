@@ -1,0 +1,90 @@
+"""The checks that make a table a price panel."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.data.calendar import show
+from schurfolio.errors import InputError, listing
+
+
+def as_panel(table: Any) -> pd.DataFrame:
+    """Dates by assets: ascending unique dates, positive float64 prices, NaN where there is none.
+
+    Rows without any price are dropped, so that a return spans a holiday instead of being lost.
+    """
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"Prices must be a DataFrame of dates by assets, not a {type(table).__name__}. "
+            "load_prices() reads one from a file."
+        )
+    if table.columns.nlevels > 1:
+        raise InputError("Prices need one column per asset. Select one field, such as ['Close'].")
+    if not table.columns.is_unique:
+        raise InputError(f"More than one column for {listing(_repeated(table.columns))}.")
+    dates = _dates(table.index)
+    try:
+        values = table.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Prices must be numbers, with the dates in the index: {error}.") from None
+    panel = pd.DataFrame(values, dates, table.columns, copy=False)
+    _require_positive(panel)
+    empty = np.isnan(values).all(axis=1)
+    if empty.all():
+        raise InputError("There are no prices.")
+    panel = merge_repeats(panel[~empty] if empty.any() else panel)
+    panel.attrs = table.attrs
+    return panel
+
+
+def merge_repeats(table: pd.DataFrame) -> pd.DataFrame:
+    """One row per date, in order. Rows of one date merge, unless they disagree."""
+    if table.index.is_unique:
+        return table if table.index.is_monotonic_increasing else table.sort_index()
+    by_date = table.groupby(level=0)
+    lowest, highest = by_date.min(), by_date.max()
+    rows, columns = np.nonzero((lowest < highest).to_numpy())
+    if len(rows):
+        at = rows[0], columns[0]
+        raise InputError(
+            f"{table.columns[at[1]]} has two prices on {show(lowest.index[at[0]])}: "
+            f"{lowest.iat[at]} and {highest.iat[at]}. Remove the wrong row."
+        )
+    return lowest
+
+
+def _repeated(names: pd.Index) -> pd.Index:
+    return names[names.duplicated()].unique()
+
+
+def _dates(index: pd.Index) -> pd.DatetimeIndex:
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if not isinstance(index, pd.DatetimeIndex):
+        problem = InputError(
+            f"Prices need dates as their index, not {listing(index[:3].tolist()) or 'nothing'}."
+        )
+        if pd.api.types.is_numeric_dtype(index):
+            raise problem
+        try:
+            index = pd.to_datetime(index, format="ISO8601")
+        except (TypeError, ValueError):
+            raise problem from None
+    if index.hasnans:
+        raise InputError(f"Row {index.isna().argmax() + 1} of the prices has no date.")
+    return index.rename("date")
+
+
+def _require_positive(panel: pd.DataFrame) -> None:
+    values = panel.to_numpy()
+    impossible = (values <= 0) | (values == np.inf)
+    if impossible.any():
+        row, column = np.unravel_index(impossible.argmax(), values.shape)
+        cure = "Correct it, or leave the cell empty if there was no price."
+        if np.mean(values < 0) > 0.1 * np.mean(~np.isnan(values)):
+            cure = "If these are returns, pass --returns (returns=True in load_prices)."
+        raise InputError(
+            f"{panel.columns[column]} is {values[row, column]:g} on {show(panel.index[row])}, "
+            f"which is not a price. {cure}"
+        )

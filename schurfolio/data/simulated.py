@@ -1,0 +1,53 @@
+"""A seeded market to try things on."""
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Matrix
+from schurfolio.errors import require_integer
+
+_SECTORS = ("TECH", "BANK", "FUEL", "CARE", "SHOP", "GRID")
+_TAIL = 5  # degrees of freedom
+
+
+def simulated_market(
+    assets: int = 60, rows: int = 2520, seed: int = 0, *, complete: bool = False
+) -> pd.DataFrame:
+    """Simulated weekday prices: sectors, fat tails, clustered volatility, drifting correlations.
+
+    Unless `complete`, the last asset lists a third of the way in, and the first is delisted
+    two thirds of the way in.
+    """
+    require_integer("assets", assets, 1)
+    require_integer("rows", rows, 3)
+    random = np.random.default_rng(seed)
+    sectors = np.arange(assets) % len(_SECTORS)
+
+    def wander(width: int, halflife: float) -> Matrix:
+        """Mean-reverting paths of unit variance."""
+        keep = 0.5 ** (1 / halflife)
+        paths = random.standard_normal((rows, width))
+        for row in range(1, rows):
+            paths[row] = keep * paths[row - 1] + np.sqrt(1 - keep**2) * paths[row]
+        return paths
+
+    def shocks(width: int) -> Matrix:
+        tails = random.standard_t(_TAIL, (rows, width)) * np.sqrt(1 - 2 / _TAIL)
+        return tails * np.exp(0.3 * wander(width, halflife=40) - 0.09)
+
+    betas = random.uniform(0.5, 1.4, assets) + 0.2 * wander(assets, halflife=250)
+    loadings = random.uniform(0.6, 1.3, assets) + 0.3 * wander(assets, halflife=250)
+    log_returns = (
+        0.0003
+        + 0.009 * betas * shocks(1)
+        + 0.006 * loadings * shocks(len(_SECTORS))[:, sectors]
+        + random.uniform(0.007, 0.018, assets) * shocks(assets)
+    )
+    prices = random.uniform(20, 200, assets) * np.exp(log_returns.cumsum(axis=0))
+    if not complete and assets > 2:
+        prices[: rows // 3, -1] = prices[2 * rows // 3 :, 0] = np.nan
+
+    names = [f"{_SECTORS[sector]}{i // len(_SECTORS) + 1}" for i, sector in enumerate(sectors)]
+    panel = pd.DataFrame(prices, pd.bdate_range("2015-01-01", periods=rows, name="date"), names)
+    panel.attrs["source"] = f"SIMULATED market (seed {seed}), not real prices"
+    return panel

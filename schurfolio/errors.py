@@ -1,0 +1,62 @@
+"""The errors that schurfolio raises, and the checks that word them."""
+
+import math
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+
+class SchurfolioError(Exception):
+    """Base of every error raised on purpose. Its message is meant for the user."""
+
+
+class InputError(SchurfolioError, ValueError):
+    """A file, spec or setting cannot be used."""
+
+
+class NoAnswerError(SchurfolioError, ValueError):
+    """An estimator or allocator has no answer on these data. A backtest records it and goes on."""
+
+
+class InfeasibleError(InputError, NoAnswerError):
+    """No portfolio of these assets meets the constraints."""
+
+
+def listing(names: Iterable[object], most: int = 6) -> str:
+    """The first few names, and a count of the rest."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    by_folded = {str(option).casefold(): str(option) for option in known}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    if nearest:
+        cure = f"Did you mean {by_folded[nearest[0]]!r}?"
+    elif by_folded:
+        cure = f"Choose from {listing(by_folded.values(), 20)}."
+    else:
+        cure = "There are none to choose from."
+    return InputError(f"Unknown {what} {name!r}. {cure}")
+
+
+def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(what, value, choices)
+
+
+def require_integer(what: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}.")
+
+
+def require_number(
+    what: str, value: object, least: float = -math.inf, most: float = math.inf
+) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{what} must be a number, not {value!r}.")
+    if not least <= float(value) <= most:
+        span = f"{least:g} or more" if most == math.inf else f"between {least:g} and {most:g}"
+        raise InputError(f"{what} must be {span}, not {value}.")

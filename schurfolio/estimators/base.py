@@ -1,0 +1,66 @@
+"""scikit-learn's covariance convention, and the estimators that read a window of rows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from schurfolio.arrays import Matrix, Names
+from schurfolio.errors import InputError, require_integer
+from schurfolio.estimators.gaps import fill_gaps
+from schurfolio.specs import Configurable
+
+
+class Estimator(Configurable):
+    """`fit(returns)` leaves `covariance_`, per period. NaN marks a missing return."""
+
+    feature_names_in_: Names  # the assets: a DataFrame's columns, else their positions
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Learn from returns of shape (rows, assets), oldest first. `y` is ignored."""
+        raise NotImplementedError
+
+
+@dataclass(eq=False)
+class WindowEstimator(Estimator):
+    """An estimator that is a function of the last `window` rows: by default, of all given."""
+
+    window: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            require_integer("window", self.window, 2)
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        """The covariance of complete, read-only returns. It must be positive semidefinite."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        returns, assets = as_returns(X, least_rows=2)
+        return self.fit_window(returns[-(self.window or len(returns)) :], assets)
+
+    def fit_window(self, returns: Matrix, assets: Names) -> Self:
+        """`fit` on rows that are already checked and cut to the window."""
+        self.feature_names_in_ = assets
+        self.covariance_ = self.estimate(fill_gaps(returns, assets))
+        return self
+
+
+def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
+    """Returns as a float array, and the names of their assets."""
+    try:
+        returns = np.ascontiguousarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Returns must be numbers, with any dates in the index: {error}."
+        ) from None
+    if returns.ndim != 2 or len(returns) < least_rows or not returns.size:
+        raise InputError(
+            f"Returns must be rows by assets, with {least_rows} or more rows, "
+            f"not of shape {returns.shape}."
+        )
+    assets = np.asarray(getattr(given, "columns", range(returns.shape[1])))
+    infinite = np.isinf(returns).any(axis=0)
+    if infinite.any():
+        raise InputError(f"{assets[infinite][0]} has an infinite return. Is one of its prices 0?")
+    return returns, assets

@@ -1,0 +1,121 @@
+"""The online cleaner's learned map from a direction's features to its variance.
+
+A Nadaraya-Watson estimator on a fixed grid, with exponential forgetting. Each prediction is a
+ratio of non-negative sums, so it is positive, and equal eigenvalues are treated equally.
+"""
+
+import numpy as np
+
+from schurfolio.arrays import Matrix, Vector
+from schurfolio.compiled import kernel
+
+FEATURES = ("rank", "eigenvalue", "shared")
+_RANK, _EIGENVALUE, _SHARED = range(3)
+
+# log(eigenvalue / mean) in the paper's steps of 1/3, but from -5.5 to 9.5 instead of within 2.5
+# of zero: a market factor reaches log(assets). Rank lies on 16 centres over [0, 1].
+_LOG_FIRST, _LOG_STEP, _LOG_CENTRES = -5.5, 1 / 3, 46
+_RANK_CENTRES = 16
+_WIDTH = 1.5  # of a kernel, in grid steps
+_REACH = 9  # grid steps, beyond which a kernel is below 2e-8
+# `shared` also indexes by the standard deviation of the log spectrum.
+_SHAPE_FIRST, _SHAPE_STEP, _SHAPE_CENTRES, _SHAPE_WIDTH = 0.25, 0.225, 5, 0.75
+_PRIOR = 1e-12  # the mass of the raw eigenvalue, which answers where nothing was ever seen
+
+
+class Calibration:
+    """Labels and predictions are relative to the mean eigenvalue, so the map has no scale."""
+
+    def __init__(self, feature: str, forget: float) -> None:
+        self.feature = FEATURES.index(feature)
+        self.forget = float(forget)
+        shape = (
+            _SHAPE_CENTRES if self.feature == _SHARED else 1,
+            _RANK_CENTRES if self.feature == _RANK else _LOG_CENTRES,
+        )
+        self.label_sums, self.masses = np.zeros(shape), np.zeros(shape)
+
+    def train(self, spectrum: Vector, ranks: Vector, labels: Matrix, weights: Vector) -> None:
+        """Learn from rows of squared projections, moving `spectrum` along after each."""
+        _train(
+            self.label_sums, self.masses, self.feature, self.forget,
+            spectrum, ranks, labels, weights,
+        )  # fmt: skip
+
+    def predict(self, spectrum: Vector, ranks: Vector) -> Vector:
+        mean = spectrum.mean()
+        if mean <= 0:
+            return spectrum
+        shape, kernels = _kernels(spectrum, ranks, self.feature, *self.masses.shape)
+        raw = np.maximum(spectrum / mean, np.exp(_LOG_FIRST))
+        label_sums = kernels @ (shape @ self.label_sums) + _PRIOR * raw
+        return mean * label_sums / (kernels @ (shape @ self.masses) + _PRIOR)
+
+
+@kernel
+def _train(
+    label_sums: Matrix, masses: Matrix, feature: int, forget: float,
+    spectrum: Vector, ranks: Vector, labels: Matrix, weights: Vector,
+) -> None:  # fmt: skip
+    shapes, centres = masses.shape
+    for t in range(len(labels)):
+        mean = _mean(spectrum)
+        if mean > 0:
+            shape, kernels = _kernels(spectrum, ranks, feature, shapes, centres)
+            label_sum, mass = np.zeros(centres), np.zeros(centres)
+            for i in range(len(spectrum)):
+                label = labels[t, i] / mean
+                for k in range(centres):
+                    label_sum[k] += kernels[i, k] * label
+                    mass[k] += kernels[i, k]
+            for s in range(shapes):
+                for k in range(centres):
+                    label_sums[s, k] += forget * (shape[s] * label_sum[k] - label_sums[s, k])
+                    masses[s, k] += forget * (shape[s] * mass[k] - masses[s, k])
+        for i in range(len(spectrum)):
+            spectrum[i] += weights[t] * (labels[t, i] - spectrum[i])
+
+
+@kernel
+def _kernels(
+    spectrum: Vector, ranks: Vector, feature: int, shapes: int, centres: int
+) -> tuple[Vector, Matrix]:
+    """The spectrum's weights on the shape grid, and each direction's on the main one."""
+    count, mean = len(spectrum), _mean(spectrum)
+    kernels = np.zeros((count, centres))
+    total = squares = 0.0
+    for i in range(count):
+        size = max(np.log(spectrum[i] / mean), _LOG_FIRST)
+        total, squares = total + size, squares + size**2
+        position = ranks[i] * (centres - 1) if feature == _RANK else (size - _LOG_FIRST) / _LOG_STEP
+        _gaussian(kernels[i], position, _WIDTH)
+    dispersion = np.sqrt(max(squares / count - (total / count) ** 2, 0.0))
+    shape = np.zeros(shapes)
+    _gaussian(shape, (dispersion - _SHAPE_FIRST) / _SHAPE_STEP, _SHAPE_WIDTH)
+    return shape, kernels
+
+
+@kernel
+def _gaussian(weights: Vector, position: float, width: float) -> None:
+    """Fill in a Gaussian around a grid position, normalised to sum to 1."""
+    position = min(max(position, 0.0), len(weights) - 1.0)
+    first = max(int(position + 0.5) - _REACH, 0)
+    stop = min(int(position + 0.5) + _REACH + 1, len(weights))
+    # Neighbours differ by a ratio that itself changes geometrically, which saves the exponentials.
+    ratio, change = np.exp((position - first - 0.5) / width**2), np.exp(-1 / width**2)
+    value, total = 1.0, 0.0
+    for k in range(first, stop):
+        weights[k] = value
+        total += value
+        value, ratio = value * ratio, ratio * change
+    scale = 1 / total
+    for k in range(first, stop):
+        weights[k] *= scale
+
+
+@kernel
+def _mean(values: Vector) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)

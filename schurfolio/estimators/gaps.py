@@ -1,0 +1,46 @@
+"""The one treatment of missing returns, for gaps and for short histories alike."""
+
+import numpy as np
+
+from schurfolio.arrays import Matrix, Names
+from schurfolio.errors import NoAnswerError, listing
+
+_LEAST_RETURNS = 3  # a line through two points leaves no residual
+
+
+def fill_gaps(returns: Matrix, assets: Names) -> Matrix:
+    """Complete returns. Observed ones are never altered; rows with none at all are dropped.
+
+    A missing return becomes the asset's regression on that row's market, plus one of its own
+    residuals from another row. The first part keeps its correlation and the second its variance,
+    where a zero or a mean would make it look both quiet and diversifying.
+    """
+    observed = ~np.isnan(returns)
+    if observed.all():
+        return returns
+    informative = observed.any(axis=1)
+    filled, observed = returns[informative], observed[informative]
+    counts = observed.sum(axis=0)
+    if counts.min() < _LEAST_RETURNS:
+        scarce = listing(assets[counts < _LEAST_RETURNS])
+        raise NoAnswerError(f"Fewer than {_LEAST_RETURNS} returns for {scarce}.")
+
+    means = filled.sum(axis=0, where=observed) / counts
+    scores = np.where(observed, filled - means, 0.0)
+    deviations = np.sqrt(np.einsum("ti,ti->i", scores, scores) / counts)
+    scores /= np.where(deviations > 0, deviations, 1.0)
+    total, present = scores.sum(axis=1), observed.sum(axis=1)
+
+    for asset in np.flatnonzero(counts < len(filled)):
+        seen, own = observed[:, asset], scores[:, asset]
+        market = (total - own) / np.maximum(present - seen, 1)  # the other assets' mean score
+        market -= market[seen].mean()
+        spread = market[seen] @ market[seen]
+        fitted = market * (market @ own / spread if spread > 1e-12 else 0.0)
+        residuals = (own - fitted)[seen]
+        gaps = np.flatnonzero(~seen)
+        borrowed = residuals[gaps % len(residuals)]
+        if borrowed.any():  # at the size of all residuals, so that no outlier counts twice
+            borrowed *= np.sqrt(np.mean(residuals**2) / np.mean(borrowed**2))
+        filled[gaps, asset] = means[asset] + deviations[asset] * (fitted[gaps] + borrowed)
+    return filled

@@ -1,0 +1,59 @@
+"""The sample covariance, and its linear shrinkage towards a multiple of the identity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schurfolio.arrays import Matrix
+from schurfolio.estimators.base import WindowEstimator
+
+
+def centre(returns: Matrix) -> Matrix:
+    return returns - np.ones(len(returns)) @ returns / len(returns)
+
+
+@dataclass(eq=False)
+class Sample(WindowEstimator):
+    """The sample covariance; singular unless there are more rows than assets."""
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        x = centre(returns)
+        return x.T @ x / (len(x) - 1)
+
+
+class _LinearShrinkage(WindowEstimator):
+    """(1 - shrinkage_) S + shrinkage_ mu I, where S = X'X / n and mu is its mean variance."""
+
+    def _noise(self, x: Matrix, trace: float, squares: float) -> float:
+        """The part of ||S - mu I||^2 that is sampling error, given tr S and ||S||^2."""
+        raise NotImplementedError
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        n, p = returns.shape
+        x = centre(returns)
+        covariance = x.T @ x
+        trace, squares = covariance.trace() / n, np.vdot(covariance, covariance) / n**2
+        distance = squares - trace**2 / p
+        noise = self._noise(x, float(trace), float(squares))
+        self.shrinkage_ = float(min(max(noise, 0) / distance, 1)) if distance > 0 else 1.0
+        covariance *= (1 - self.shrinkage_) / n
+        covariance.reshape(-1)[:: p + 1] += self.shrinkage_ * trace / p
+        return covariance
+
+
+@dataclass(eq=False)
+class LedoitWolf(_LinearShrinkage):
+    """Linear shrinkage with the intensity of Ledoit and Wolf (2004)."""
+
+    def _noise(self, x: Matrix, trace: float, squares: float) -> float:
+        # sum_t ||x_t x_t' - S||^2 / n^2, without forming any x_t x_t'
+        lengths = np.vecdot(x, x)
+        return (lengths @ lengths / len(x) - squares) / len(x)
+
+
+@dataclass(eq=False)
+class OAS(_LinearShrinkage):
+    """Linear shrinkage with the Gaussian intensity of Chen et al. (2010)."""
+
+    def _noise(self, x: Matrix, trace: float, squares: float) -> float:
+        return (squares + trace**2) / (len(x) + 1)  # as in scikit-learn, without the 2/p terms

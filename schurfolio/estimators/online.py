@@ -1,0 +1,84 @@
+"""Online spectral cleaning: every arriving row labels every eigenvalue, out of sample.
+
+The basis U predates the row x, so (u_i' x)^2 is an unbiased label for the variance along u_i.
+A row costs O(p^2), and the basis is refreshed every few rows at O(p^3).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schurfolio.arrays import Matrix
+from schurfolio.errors import require_choice, require_integer, require_number
+from schurfolio.estimators.calibration import FEATURES, Calibration
+from schurfolio.estimators.spectrum import assemble, sound_directions, typical_small
+from schurfolio.estimators.streaming import StreamingEstimator
+
+_NULL = 1e-6  # of the mean eigenvalue; below it, rounding starts to decide the eigenvectors
+
+
+@dataclass(eq=False)
+class OnlineCleaner(StreamingEstimator):
+    """Exponentially weighted, with eigenvalues corrected by a map learned from the stream.
+
+    `rate` is the weight of a new row in the covariance and `forget` its weight in the map.
+    `refresh` is the number of rows between eigendecompositions, and `feature` indexes the map.
+    """
+
+    rate: float = 0.005
+    refresh: int = 21
+    forget: float = 0.01
+    feature: str = "eigenvalue"
+
+    def __post_init__(self) -> None:
+        require_number("rate", self.rate, 0, 0.5)
+        require_integer("refresh", self.refresh, 1)
+        require_number("forget", self.forget, 1e-6, 0.5)
+        require_choice("feature", self.feature, FEATURES)
+
+    def _rate(self) -> float:
+        return self.rate
+
+    def _reset(self, count: int) -> None:
+        super()._reset(count)
+        self._calibration = Calibration(self.feature, self.forget)
+        self._rows_seen = 0
+        self._basis: Matrix | None = None
+
+    def _swap_assets(self, history: Matrix) -> None:
+        super()._swap_assets(history)
+        self._basis = None
+
+    def _learn(self, returns: Matrix) -> None:
+        while len(returns):
+            basis = self._current_basis()
+            due = self.refresh - self._rows_seen % self.refresh
+            block, returns = returns[:due], returns[due:]
+            surprises, weights = self._moments.update(block)
+            labels = (surprises @ basis) ** 2
+            if self._nulls:  # any basis of the null space is as good as another, so they share
+                labels[:, : self._nulls] = labels[:, : self._nulls].mean(axis=1, keepdims=True)
+            self._calibration.train(self._spectrum, self._ranks, labels, weights)
+            self._rows_seen += len(block)
+            if len(block) == due:
+                self._basis = None
+
+    def _current_basis(self) -> Matrix:
+        """A refresh is put off until it is needed, since a change of assets would waste it."""
+        if self._basis is None:
+            spectrum, self._basis = np.linalg.eigh(self._moments.covariance)
+            self._nulls = int(np.sum(spectrum <= _NULL * spectrum.mean()))
+            self._ranks = np.linspace(0, 1, len(spectrum))
+            if self._nulls:
+                spectrum[: self._nulls] = max(spectrum[: self._nulls].mean(), 0.0)
+                self._ranks[: self._nulls] = self._ranks[: self._nulls].mean()
+            self._spectrum = spectrum
+        return self._basis
+
+    def _estimate(self) -> Matrix:
+        basis = self._current_basis()
+        cleaned = self._calibration.predict(self._spectrum, self._ranks)
+        sound = sound_directions(cleaned, basis, self._moments.covariance.diagonal())
+        if sound.any() and not sound.all():
+            cleaned[~sound] = typical_small(cleaned[sound])
+        return assemble(basis, cleaned)

@@ -1,0 +1,37 @@
+"""Writing files so that nothing is lost, and so that names stay text."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+# A spreadsheet runs a cell that starts with one of these. A leading apostrophe stops it.
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def protect(name: object) -> str:
+    """A name as a CSV cell that no spreadsheet takes for a formula."""
+    text = str(name)
+    return f"'{text}" if re.match(_FORMULA, text) else text
+
+
+def unprotect(cell: str) -> str:
+    """The name that `protect` was given."""
+    return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` only once the block has succeeded."""
+    path = path.resolve()  # write through a link, not over it
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}{''.join(path.suffixes[-2:])}")
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,152 @@
+"""Specs such as `schur:gamma=0/0.5/1`, and the registries that turn them into objects."""
+
+import dataclasses
+import inspect
+import itertools
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Generic, Self, TypeVar
+
+from schurfolio.errors import InputError, unknown
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+@dataclasses.dataclass(eq=False)
+class Configurable:
+    """Gives a dataclass scikit-learn's parameter protocol, so that `clone` works on it."""
+
+    def __post_init__(self) -> None:
+        """Subclasses check their settings here."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def set_params(self, **settings: Any) -> Self:
+        _require_known(type(self), type(self).__name__, settings)
+        dataclasses.replace(self, **settings)  # refuses bad values before any is stored
+        vars(self).update(settings)
+        return self
+
+
+_Product = TypeVar("_Product", bound=Configurable)
+
+
+@dataclasses.dataclass(frozen=True)
+class Registry(Generic[_Product]):
+    """The classes of one kind by name. `adapt` wraps an object from another library."""
+
+    kind: str
+    classes: Mapping[str, type[_Product]]
+    adapt: Callable[[Any], _Product]
+
+    def build(self, spec: str) -> _Product:
+        """The one object that a spec names."""
+        specs = expand(spec)
+        if len(specs) > 1:
+            raise InputError(f"{spec!r} names {len(specs)} {self.kind}s, and one is needed here.")
+        name, texts = _split(spec)
+        maker = self._find(name)
+        settings = {key: _value(text) for key, text in texts.items()}
+        _require_known(maker, name, settings)
+        try:
+            return self.adapt(maker(**settings))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{spec}: {error}") from error
+
+    def resolve(self, given: Any) -> dict[str, _Product]:
+        """Objects by label, from specs and objects: one, a list, or a mapping from labels."""
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            given = [given]
+        found: dict[str, _Product] = {}
+        if isinstance(given, Mapping):
+            for label, item in given.items():
+                found[str(label)] = self.build(item) if isinstance(item, str) else self.adapt(item)
+        else:
+            for item in given:
+                if isinstance(item, str):
+                    found.update({spec: self.build(spec) for spec in expand(item)})
+                else:
+                    found[_unused(self._label(item), found)] = self.adapt(item)
+        if not found:
+            raise InputError(f"Name at least one {self.kind}; `schurfolio list` shows them.")
+        return found
+
+    def owns(self, item: object) -> bool:
+        """Whether the object is one of ours, whose output needs no checking."""
+        return type(item) in self.classes.values()
+
+    def _find(self, name: str) -> Callable[..., Any]:
+        if name.startswith("py:"):
+            try:
+                return pkgutil.resolve_name(name.removeprefix("py:"))
+            except (ImportError, AttributeError, ValueError) as error:
+                raise InputError(
+                    f"Cannot import {name!r}: {error}. Write py:package.module.Class, "
+                    "with the package installed or on PYTHONPATH."
+                ) from error
+        if name.lower() not in self.classes:
+            raise unknown(self.kind, name, self.classes)
+        return self.classes[name.lower()]
+
+    def _label(self, item: object) -> str:
+        """The spec that would rebuild one of our objects; the class name of any other."""
+        names: dict[type, str] = {maker: name for name, maker in self.classes.items()}
+        if not isinstance(item, Configurable) or type(item) not in names:
+            return type(item).__name__
+        defaults = type(item)().get_params()
+        changed = ",".join(
+            f"{key}={value if isinstance(value, str | int | float) else 'custom'}"
+            for key, value in item.get_params().items()
+            if repr(value) != repr(defaults[key])
+        )
+        return names[type(item)] + (f":{changed}" if changed else "")
+
+
+def expand(spec: str) -> list[str]:
+    """One spec for each combination of the alternatives that slashes separate."""
+    name, texts = _split(spec)
+    if not texts:
+        return [name]
+    choices = [
+        [f"{key}={option.strip()}" for option in text.split("/")] for key, text in texts.items()
+    ]
+    return [f"{name}:{','.join(chosen)}" for chosen in itertools.product(*choices)]
+
+
+def _split(spec: str) -> tuple[str, dict[str, str]]:
+    prefix = "py:" if spec.startswith("py:") else ""
+    name, _, rest = spec.removeprefix(prefix).partition(":")
+    texts: dict[str, str] = {}
+    for pair in filter(str.strip, rest.split(",")):
+        key, _, text = (part.strip() for part in pair.partition("="))
+        if not key or not text or key in texts:
+            raise InputError(
+                f"Cannot read {pair!r} in {spec!r}. Write name:key=value,key=value with each "
+                "key once, and slashes between alternatives, as in schur:gamma=0.5/0.9."
+            )
+        texts[key] = text
+    return prefix + name.strip(), texts
+
+
+def _value(text: str) -> Any:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def _require_known(maker: Callable[..., Any], name: str, keys: Iterable[str]) -> None:
+    if not callable(maker):
+        raise InputError(f"{name} is not a class. Write py:package.module.Class.")
+    parameters = inspect.signature(maker).parameters
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in keys:
+            if key not in parameters:
+                raise unknown(f"{name} setting", key, parameters)
+
+
+def _unused(label: str, taken: Mapping[str, object]) -> str:
+    numbered = (f"{label}#{number}" for number in itertools.count(2))
+    return next(option for option in itertools.chain([label], numbered) if option not in taken)
