@@ -1,6 +1,7 @@
 """Cholesky-based linear algebra that kernels can call without returning to Python.
 
-Matrices are C-ordered and factors live in the lower triangle, which Fortran sees as the upper.
+Matrices are C-ordered, so Fortran sees their transposes. A factor U, with U'U the matrix, lives in
+the upper triangle: that picks the variants of each routine that OpenBLAS runs fastest.
 """
 
 from typing import Any
@@ -18,7 +19,7 @@ from schurfolio.compiled import kernel
 # Rounding in single-precision prices alone leaves about 1e-10.
 REDUNDANT = 1e-8
 
-_UPPER, _LEFT, _TRANSPOSED, _PLAIN = (np.uint8(ord(flag)) for flag in "ULTN")
+_LOWER, _RIGHT, _TRANSPOSED, _PLAIN = (np.uint8(ord(flag)) for flag in "LRTN")
 
 
 def _fortran(library: str, name: str, arguments: int) -> Any:
@@ -49,13 +50,13 @@ _ref = intrinsic(_by_reference)
 
 @kernel
 def factorise(matrix: Matrix) -> bool:
-    """Overwrite the lower triangle with its Cholesky factor L. False if the matrix is singular."""
+    """Overwrite the upper triangle with its Cholesky factor U. False if the matrix is singular."""
     size = len(matrix)
     least_pivot = np.empty(size)
     for i in range(size):
         least_pivot[i] = REDUNDANT * matrix[i, i]
     status = np.zeros(1, np.int32)
-    _dpotrf(_ref(_UPPER), _ref(size), matrix.ctypes, _ref(size), status.ctypes)
+    _dpotrf(_ref(_LOWER), _ref(size), matrix.ctypes, _ref(size), status.ctypes)
     definite = status[0] == 0
     for i in range(size):
         definite &= matrix[i, i] ** 2 > least_pivot[i]
@@ -63,41 +64,50 @@ def factorise(matrix: Matrix) -> bool:
 
 
 @kernel
-def whiten(factor: Matrix, rows: Matrix) -> None:
-    """Overwrite each row x with L^-1 x."""
-    count, size = rows.shape
+def whiten(factor: Matrix, columns: Matrix) -> None:
+    """Overwrite each column x with U'^-1 x."""
+    size, count = columns.shape
     _dtrsm(
-        _ref(_LEFT), _ref(_UPPER), _ref(_TRANSPOSED), _ref(_PLAIN), _ref(size), _ref(count),
-        _ref(1.0), factor.ctypes, _ref(size), rows.ctypes, _ref(size),
+        _ref(_RIGHT), _ref(_LOWER), _ref(_TRANSPOSED), _ref(_PLAIN), _ref(count), _ref(size),
+        _ref(1.0), factor.ctypes, _ref(size), columns.ctypes, _ref(count),
     )  # fmt: skip
 
 
 @kernel
-def subtract_gram(matrix: Matrix, rows: Matrix, weight: float) -> None:
-    """matrix -= weight * rows @ rows.T, for a symmetric matrix."""
-    size, length = rows.shape
+def subtract_gram(matrix: Matrix, columns: Matrix, weight: float) -> None:
+    """matrix -= weight * columns.T @ columns, for a symmetric matrix."""
+    length, size = columns.shape
     _dsyrk(
-        _ref(_UPPER), _ref(_TRANSPOSED), _ref(size), _ref(length), _ref(-weight),
-        rows.ctypes, _ref(length), _ref(1.0), matrix.ctypes, _ref(size),
+        _ref(_LOWER), _ref(_PLAIN), _ref(size), _ref(length), _ref(-weight),
+        columns.ctypes, _ref(size), _ref(1.0), matrix.ctypes, _ref(size),
     )  # fmt: skip
     for i in range(size):
         for j in range(i):
-            matrix[j, i] = matrix[i, j]
+            matrix[i, j] = matrix[j, i]
 
 
 @kernel
 def solve(factor: Matrix, right: Vector) -> Vector:
-    """x with L L' x = right."""
+    """x with U'U x = right."""
     x = right.copy()
-    size = len(x)
-    for i in range(size):
-        known = 0.0
-        for j in range(i):
-            known += factor[i, j] * x[j]
-        x[i] = (x[i] - known) / factor[i, i]
-    for i in range(size - 1, -1, -1):
+    for i in range(len(x)):
         x[i] /= factor[i, i]
-        found = x[i]
-        for j in range(i):
-            x[j] -= factor[i, j] * found
+        add_multiple(x[i + 1 :], factor[i, i + 1 :], -x[i])
+    for i in range(len(x) - 1, -1, -1):
+        x[i] = (x[i] - dot(factor[i, i + 1 :], x[i + 1 :])) / factor[i, i]
     return x
+
+
+@kernel
+def dot(a: Vector, b: Vector) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def add_multiple(total: Vector, addend: Vector, multiple: float) -> None:
+    if multiple != 0:
+        for i in range(len(total)):
+            total[i] += multiple * addend[i]

@@ -123,13 +123,13 @@ def _solve_free(
         else:
             weights[i] = lower[i] if pinned[i] == _AT_LOWER else upper[i]
             budget -= weights[i]
-            _add_multiple(gradient, covariance[i], weights[i])
+            linalg.add_multiple(gradient, covariance[i], weights[i])
 
     factor, descent = np.empty((size, size)), np.empty(size)
     for i in range(size):
         descent[i] = -gradient[free[i]]
         row = covariance[free[i]]
-        for j in range(i + 1):
+        for j in range(size):
             factor[i, j] = row[np.uintp(free[j])]
     if size == 0 or not linalg.factorise(factor):
         return np.empty(0), np.empty(0)
@@ -141,16 +141,9 @@ def _solve_free(
     price = budget / response  # the budget's multiplier
     for i in range(size):
         weights[free[i]] = unbudgeted[i] + price * per_price[i]
-        _add_multiple(gradient, covariance[free[i]], weights[free[i]])
+        linalg.add_multiple(gradient, covariance[free[i]], weights[free[i]])
 
     urge = np.empty(count)
     for i in range(count):
         urge[i] = pinned[i] * (gradient[i] - price) / covariance[i, i] * (lower[i] < upper[i])
     return weights, urge
-
-
-@kernel
-def _add_multiple(total: Vector, row: Vector, multiple: float) -> None:
-    if multiple != 0:
-        for j in range(len(total)):
-            total[j] += multiple * row[j]

@@ -32,10 +32,10 @@ class RiskModel:
                 raise InputError("A covariance needs the same assets, once each, on both axes.")
             given, assets = given.loc[given.columns], given.columns.to_numpy()
         try:
-            matrix = np.array(given, dtype=float, order="C")
+            matrix = np.array(given, dtype=float, order="C", ndmin=2)
         except (TypeError, ValueError) as error:
             raise InputError(f"Not a covariance matrix: {error}.") from error
-        assets = np.arange(len(np.atleast_1d(matrix))) if assets is None else assets
+        assets = np.arange(len(matrix)) if assets is None else assets
         if not matrix.size or matrix.shape != (len(assets), len(assets)):
             raise InputError(
                 f"Not a covariance matrix of {len(assets)} assets: its shape is {matrix.shape}."
@@ -62,7 +62,7 @@ class RiskModel:
 
     @cached_property
     def factor(self) -> Matrix | None:
-        """The Cholesky factor, in the lower triangle; None if the covariance is singular."""
+        """The Cholesky factor, in the upper triangle; None if the covariance is singular."""
         factor = self.covariance.copy()
         return factor if linalg.factorise(factor) else None
 

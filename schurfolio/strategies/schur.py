@@ -103,16 +103,13 @@ def _condition(pair: Matrix, own: int, size: int, other: int, gamma: float) -> M
 
     I is the `size` assets from `own` on, and J is the rest, from `other` on.
     """
-    border = len(pair) - 1
-    half = _block(pair, own, size, own, size + 1)
-    for i in range(size):
-        half[i, size] = half[size, i]
+    half = _block(pair, own, size, own, size, 1)
     if gamma > 0:
-        rest = border - size
-        factor = _block(pair, other, rest, other, rest)[:rest]
+        rest = len(pair) - 1 - size
+        factor = _block(pair, other, rest, other, rest, 0)
         if not linalg.factorise(factor):
             return np.empty((0, 0))
-        coupling = _block(pair, own, size, other, rest)
+        coupling = _block(pair, other, rest, own, size, 1)[:rest]
         linalg.whiten(factor, coupling)
         linalg.subtract_gram(half, coupling, gamma)
         for i in range(size):
@@ -122,13 +119,15 @@ def _condition(pair: Matrix, own: int, size: int, other: int, gamma: float) -> M
 
 
 @kernel
-def _block(pair: Matrix, top: int, height: int, left: int, width: int) -> Matrix:
-    """A copy of a block of Q, with the matching part of b as one more row."""
-    block = np.empty((height + 1, width))
-    for i in range(height + 1):
-        row = pair[top + i if i < height else len(pair) - 1]
+def _block(pair: Matrix, top: int, height: int, left: int, width: int, border: int) -> Matrix:
+    """A copy of a block of Q; bordered by its parts of b if `border` is 1."""
+    block, last = np.empty((height + border, width + border)), len(pair) - 1
+    for i in range(height + border):
+        source = top + i if i < height else last
         for j in range(width):
-            block[i, j] = row[np.uintp(left + j)]
+            block[i, j] = pair[source, np.uintp(left + j)]  # unsigned, so that the copy vectorises
+        if border:
+            block[i, width] = pair[source, last]
     return block
 
 

@@ -1,0 +1,57 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import schurfolio as sf
+from schurfolio.cli.main import main
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real prices, which belong to their vendors and so live outside the repository."""
+    if not SHARED.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("needs real market data in ../shared/data, beside the checkout")
+    return SHARED
+
+
+@pytest.fixture
+def market():
+    """Small and ragged: a listing, a delisting, a halt and scattered missing prices."""
+    prices = sf.simulated_market(assets=12, rows=420, seed=3)
+    prices.iloc[200:204, 4] = np.nan
+    prices.iloc[30::47, 7] = np.nan
+    return prices
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command line in an empty folder; gives the exit code, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def panel(**columns):
+    table = pd.DataFrame(columns, dtype=float)
+    return table.set_axis(pd.bdate_range("2024-01-01", periods=len(table), name="date"))
+
+
+def factor_returns(rows, assets, seed=0):
+    random = np.random.default_rng(seed)
+    common = random.standard_normal((rows, 3)) @ random.normal(0.5, 0.5, (3, assets))
+    own = random.standard_normal((rows, assets)) * random.uniform(0.5, 2, assets)
+    return 0.01 * (common + own)
+
+
+def random_covariance(assets, seed=0):
+    return np.atleast_2d(np.cov(factor_returns(3 * assets + 5, assets, seed), rowvar=False))

@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import panel
+from numpy.testing import assert_allclose
+
+import schurfolio as sf
+from schurfolio.backtest.statistics import max_drawdown
+
+NAN = np.nan
+
+
+class Fixed:
+    def __init__(self, *weights):
+        self.weights = weights
+
+    def allocate(self, covariance, constraints):
+        return np.array(self.weights)
+
+
+def run(a, b, allocator="equal", **settings):
+    """Two warm-up rows, then a first decision and trade on the first price given."""
+    prices = panel(A=[a[0] * 0.9, a[0] * 1.2, *a], B=[b[0] * 1.1, b[0] * 0.8, *b])
+    settings = {"window": 2, "rebalance": 99, "lag": 0, "cost_bps": 0} | settings
+    return sf.walk_forward(prices, "sample", allocator, **settings)
+
+
+def earned(result):
+    return result.returns.iloc[:, 0].to_numpy()
+
+
+def value(result):
+    return np.prod(1 + earned(result))
+
+
+def test_weights_drift_between_trades():
+    assert_allclose(earned(run([100, 110, 121], [100, 90, 81])), [0, 0.01], atol=1e-15)
+
+
+def test_a_cost_is_paid_once_out_of_the_portfolio():
+    result = run([10] * 4, [10] * 4, cost_bps=10)
+    assert 1000 * value(result) == pytest.approx(999.001, abs=1e-3)
+    assert_allclose(earned(result), [1 / 1.001 - 1, 0, 0], atol=1e-15)
+
+
+def test_a_lagged_trade_misses_the_move_in_between():
+    assert_allclose(earned(run([10, 20, 22], [10, 20, 22], lag=1)), [0.1])
+
+
+@pytest.mark.parametrize(("delisting_return", "expected"), [(0, 1.0), (-1, 0.5), (-0.3, 0.85)])
+def test_a_delisting(delisting_return, expected):
+    result = run([10] * 14, [10, 10] + [NAN] * 12, delisting_return=delisting_return)
+    assert value(result) == pytest.approx(expected)
+    event = result.events.query("event == 'delisted'").squeeze()
+    assert (event["asset"], event["weight"]) == ("B", 0.5)
+    assert event["date"] == result.returns.index[10]
+
+
+def test_a_halted_asset_takes_the_whole_move_when_it_returns():
+    result = run([10] * 11, [10] + [NAN] * 9 + [6])
+    assert_allclose(earned(result), [0] * 9 + [-0.2], atol=1e-15)
+    assert result.events["event"].tolist() == ["halted"]
+
+
+def test_a_halted_holding_cannot_be_sold():
+    # On the second decision B has no price, so the target is all A; but half the book is stuck.
+    result = run([10, 11, 10, 12], [10, 11, NAN, 5.5], rebalance=2)
+    assert result.weights("sample", "equal").iloc[1].tolist() == [1, 0]
+    assert value(result) == pytest.approx(0.5 * 1.2 + 0.5 * 0.55)
+
+
+def test_an_order_that_cannot_be_filled_stays_in_cash():
+    result = run([10, 10, 12], [10, NAN, 30], lag=1)
+    assert value(result) == pytest.approx(1.1)
+    assert result.events[["event", "asset", "weight"]].to_numpy().tolist() == [
+        ["unfilled", "B", 0.5]
+    ]
+
+
+def test_ruin_is_shown_and_not_ranked():
+    book = sf.Constraints(long_only=False)
+    result = run([10, 10, 11], [10, 40, 5], [Fixed(2, -1), "equal"], constraints=book)
+    assert earned(result).tolist() == [-1, 0]
+    assert result.summary["rank"].isna().tolist() == [False, True]
+    assert "reached zero on 2024-01-04" in result.summary["reason"].iloc[1]
+
+
+def test_drawdown_counts_from_the_start():
+    assert max_drawdown(np.array([-0.1, 0.0])) == pytest.approx(-0.1)
+
+
+@pytest.mark.parametrize("lag", [0, 1, 9])
+def test_the_books_match_a_plain_loop(lag):
+    prices = sf.simulated_market(assets=6, rows=150, complete=True)
+    result = sf.walk_forward(
+        prices, "sample", "min-variance", window=30, rebalance=7, lag=lag, cost_bps=40,
+        constraints=sf.Constraints(long_only=False),
+    )  # fmt: skip
+    targets = (
+        result.weights("sample", "min-variance").reindex(prices.index).shift(lag)[:-1].dropna()
+    )
+    holdings, cash, values, turnovers = pd.Series(0.0, prices.columns), 1.0, [], []
+    for date, growth in (prices / prices.shift()).loc[targets.index[0] :].iterrows():
+        holdings *= growth
+        values.append(before := cash + holdings.sum())
+        if date in targets.index:
+            after, target = before, targets.loc[date]
+            turnovers.append((target - holdings / before).abs().sum())
+            for _ in range(20):
+                after = before - 0.004 * (after * target - holdings).abs().sum()
+            holdings, cash = after * target, 0.0
+    expected = pd.Series(values).pct_change()[1:]
+
+    assert_allclose(earned(result), expected, atol=1e-13)
+    assert result.returns.index[0] == prices.index[30 + lag + 1]
+    assert result.summary["turnover"].item() == pytest.approx(np.mean(turnovers[1:]))
+    assert result.summary["variance"].item() == pytest.approx(252 * expected.var())

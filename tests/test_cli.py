@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import schurfolio as sf
+from schurfolio.estimators import ESTIMATORS
+from schurfolio.strategies import ALLOCATORS
+
+
+def test_the_demo_says_that_it_is_simulated(cli):
+    code, out, _ = cli("run")
+    assert code == 0
+    assert out.startswith("SIMULATED")
+    assert "Delisted while held (largest weight): TECH1" in out
+
+
+def test_flags_reach_the_engine(cli, market):
+    market.to_csv("prices.csv")
+    flags = (
+        "-e oas -e ew -a schur:gamma=0.5/1 --window 50 --rebalance 9 --lag 2 --cost-bps 12 "
+        "--long-short --max-weight 0.3 --min-weight -0.01 --start 2015-02-01 --end 2016-06-30 "
+        "--delisting-return -0.5 --periods-per-year 250 --jobs 1 --out out"
+    )
+    code, out, _ = cli("run", "prices.csv", *flags.split())
+    expected = sf.walk_forward(
+        market["2015-02-01":"2016-06-30"], ["oas", "ew"], "schur:gamma=0.5/1", window=50,
+        rebalance=9, lag=2, cost_bps=12, delisting_return=-0.5, periods_per_year=250,
+        constraints=sf.Constraints(False, max_weight=0.3, min_weight=-0.01),
+    ).summary  # fmt: skip
+    assert code == 0
+    assert pd.read_csv("out/summary.csv")["variance"].tolist() == pytest.approx(
+        expected["variance"].tolist()
+    )
+    assert f"{expected['volatility'].iloc[0]:.2%}" in out
+
+
+def test_an_unranked_strategy_is_shown_with_its_reason(cli):
+    code, out, _ = cli("run", "-e", "sample", "-e", "oas", "--window", 30, "--long-short")
+    assert code == 0
+    assert "Not ranked, sample with min-variance" in out and "singular" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.csv"], "missing.csv"),
+        (["-e", "nsl"], "Did you mean 'nls'"),
+        (["-a", "schur:gamma=2"], "between 0 and 1"),
+        (["--max-weight", "0.01"], "60 x 0.01 < 1"),
+    ],
+)
+def test_bad_input_is_one_message_and_exit_2(cli, arguments, message):
+    code, out, err = cli("run", *arguments)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+def test_list_shows_the_registries(cli):
+    first_words = {line.split()[0] for line in cli("list")[1].splitlines() if line.strip()}
+    assert {*ESTIMATORS.classes, *ALLOCATORS.classes} <= first_words
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "schurfolio", "run", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--rebalance" in done.stdout
+    assert not any(name in done.stderr for name in ("numpy", "pandas", "numba", "rich"))
+
+
+def test_a_second_process_compiles_nothing(cli):
+    cli("run")
+    command = [sys.executable, "-m", "schurfolio", "run"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
