@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from schurfolio.backtest import Result, walk_forward
-    from schurfolio.data import load_prices, simulated_market
+    from schurfolio.data import Quotes, audit, load_prices, load_quotes, simulated_market
     from schurfolio.errors import InputError, NoAnswerError, SchurfolioError
     from schurfolio.estimators import estimator
     from schurfolio.strategies import Constraints, allocator
@@ -16,11 +16,14 @@ __all__ = [
     "Constraints",
     "InputError",
     "NoAnswerError",
+    "Quotes",
     "Result",
     "SchurfolioError",
     "allocator",
+    "audit",
     "estimator",
     "load_prices",
+    "load_quotes",
     "simulated_market",
     "walk_forward",
 ]

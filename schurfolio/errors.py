@@ -22,6 +22,10 @@ class InfeasibleError(InputError, NoAnswerError):
     """No portfolio of these assets meets the constraints."""
 
 
+class ProviderError(SchurfolioError):
+    """A download failed, through no fault of the input."""
+
+
 def listing(names: Iterable[object], most: int = 6) -> str:
     """The first few names, and a count of the rest."""
     texts = [str(name) for name in names]

@@ -20,6 +20,37 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCHURFOLIO_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def internet(tmp_path, monkeypatch):
+    from canned import Internet
+
+    made = Internet()
+    made.install(monkeypatch.setattr, tmp_path / "yfinance")
+    return made
+
+
+@pytest.fixture
+def fetch(cli):
+    """Runs `schurfolio fetch`, which must succeed; gives the prices written and stderr."""
+
+    def run(*arguments):
+        code, _, err = cli("fetch", *arguments, "--out", "fetched.parquet")
+        assert code == 0, err
+        return pd.read_parquet("fetched.parquet"), err
+
+    return run
+
+
+def assert_same_prices(actual, expected, rtol=1e-12):
+    assert actual.index.tolist() == expected.index.tolist()
+    np.testing.assert_allclose(actual, expected, rtol=rtol)
+
+
 @pytest.fixture
 def market():
     """Small and ragged: a listing, a delisting, a halt and scattered missing prices."""

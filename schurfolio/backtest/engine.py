@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ _FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than
 
 
 def walk_forward(
-    prices: pd.DataFrame,
+    prices: pd.DataFrame | data.Quotes,
     estimators: Any = DEFAULT_ESTIMATORS,
     allocators: Any = DEFAULT_ALLOCATORS,
     *,
@@ -39,6 +40,8 @@ def walk_forward(
     cost_bps: float = 5,
     constraints: Constraints | None = None,
     keep: Iterable[Hashable] = (),
+    top: int | None = None,
+    members: pd.DataFrame | str | PathLike[str] | None = None,
     delisting_return: float = 0.0,
     periods_per_year: float | None = None,
     jobs: int | None = None,
@@ -64,6 +67,10 @@ def walk_forward(
         Long-only by default.
     keep
         Assets to hold even while they look stale or cash-like.
+    top
+        Hold only this many assets, the most traded over each window. Needs `Quotes` as `prices`.
+    members
+        A table or file with the columns asset, from and to. Only members are held.
     delisting_return
         What a held asset returns when it is closed for want of a price.
     periods_per_year
@@ -73,9 +80,12 @@ def walk_forward(
     progress
         Called with the number of estimates done, and their total.
     """
+    if isinstance(members, str | PathLike):
+        members = data.load_members(members)
     settings = Settings(
         window, rebalance, lag, cost_bps, Constraints() if constraints is None else constraints,
-        (keep,) if isinstance(keep, str) else tuple(keep), delisting_return, periods_per_year,
+        (keep,) if isinstance(keep, str) else tuple(keep), top, members,
+        delisting_return, periods_per_year,
     )  # fmt: skip
     if jobs is not None:
         require_integer("jobs", jobs, 1)
@@ -84,7 +94,7 @@ def walk_forward(
     rows = _schedule(market, settings)
     if periods_per_year is None:
         settings = replace(settings, periods_per_year=data.periods_per_year(market.dates))
-    settings.constraints.check(len(market.assets))
+    settings.constraints.check(min(len(market.assets), top or len(market.assets)))
     universe = Universe(market, settings)
 
     workers = 1 if len(market.assets) < _FEW_ASSETS else jobs or available_cores()

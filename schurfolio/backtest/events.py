@@ -10,6 +10,7 @@ from schurfolio.backtest import books
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.record import Record, Strategy
 from schurfolio.backtest.universe import EXCLUSIONS, Universe
+from schurfolio.data import audit
 
 COLUMNS = ["date", "event", "asset", "estimator", "allocator", "weight", "detail"]
 _INCIDENTS = {
@@ -40,3 +41,21 @@ def event_table(
     table = pd.DataFrame(entries, columns=COLUMNS, dtype=object).astype({"weight": float})
     table["date"] = market.dates[table["date"].to_numpy(int)]
     return table.sort_values("date", kind="stable", ignore_index=True)
+
+
+def held_findings(
+    market: Market, trade_rows: Indices, records: Mapping[Strategy, Record]
+) -> pd.DataFrame:
+    """The audit, with the largest absolute target of any strategy during each finding."""
+    # Row k + 1 is what decision k led to; a date without an answer leaves the book as it was.
+    largest = np.zeros((len(trade_rows) + 1, len(market.assets)))
+    for record in records.values():
+        held = pd.DataFrame(record.decisions.targets).ffill().abs()
+        largest[1:] = np.fmax(largest[1:], held.to_numpy())
+    findings = audit(market.panel)
+    first, last = (
+        trade_rows.searchsorted(market.dates.get_indexer(findings[end]))
+        for end in ("first", "last")
+    )
+    spans = zip(first, last + 1, market.columns.get_indexer(findings["asset"]), strict=True)
+    return findings.assign(held=np.array([largest[a:b, column].max() for a, b, column in spans]))

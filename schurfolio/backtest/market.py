@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Matrix
-from schurfolio.data import as_panel
+from schurfolio.data import Quotes, as_panel
 
 
 class Market:
     """`returns[t]` leads from row t - 1 to row t, and is NaN if either has no price."""
 
-    def __init__(self, prices: pd.DataFrame) -> None:
-        panel = as_panel(prices)
+    def __init__(self, prices: pd.DataFrame | Quotes) -> None:
+        quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
+        panel = as_panel(quotes.prices)
+        self.traded = quotes.traded
         self.source: str | None = panel.attrs.get("source")
         self.dates: pd.DatetimeIndex = panel.index
         self.columns: pd.Index = panel.columns
@@ -24,6 +26,10 @@ class Market:
         np.divide(self.prices[1:], self.prices[:-1], out=self.returns[1:])
         self.returns -= 1
         self.prices.flags.writeable = self.returns.flags.writeable = False
+
+    @property
+    def panel(self) -> pd.DataFrame:
+        return pd.DataFrame(self.prices, self.dates, self.columns, copy=False)
 
     def history(self, row: int, length: int, columns: Indices) -> Matrix:
         """Up to `length` returns of some assets, ending on `row`: all that a decision may see."""

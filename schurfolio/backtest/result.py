@@ -12,7 +12,7 @@ import pandas as pd
 
 from schurfolio.arrays import Indices
 from schurfolio.backtest import storage
-from schurfolio.backtest.events import event_table
+from schurfolio.backtest.events import event_table, held_findings
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.record import LEVELS, Record, Strategy
 from schurfolio.backtest.settings import Settings
@@ -54,6 +54,11 @@ class Result:
         """Exclusions, halts, delistings, unfilled orders, and dates without an answer."""
         return event_table(self._market, self._universe, self._rows, self._records)
 
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The prices' audit; `held` is the largest target weight that a finding touched."""
+        return held_findings(self._market, self._rows + self.settings.lag, self._records)
+
     @property
     def exclusions(self) -> pd.DataFrame:
         """For each reason and asset, the number of decision dates left out, the first and last."""
@@ -74,9 +79,8 @@ class Result:
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the run's files. An earlier run there is replaced; any other file is left alone."""
         weights = {strategy: self.weights(*strategy) for strategy in self._records}
-        storage.save(
-            Path(folder), self.summary, self.returns, self.events, weights, self._description()
-        )
+        tables = self.summary, self.returns, self.events, self.findings
+        storage.save(Path(folder), *tables, weights, self._description())
 
     def _description(self) -> dict[str, Any]:
         market = self._market

@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+import pandas as pd
+
 from schurfolio.backtest.schedule import PERIODS
 from schurfolio.errors import InputError, require_choice, require_integer, require_number
 from schurfolio.strategies import Constraints
@@ -18,6 +20,8 @@ class Settings:
     cost_bps: float
     constraints: Constraints
     keep: tuple[Hashable, ...]
+    top: int | None
+    members: pd.DataFrame | None
     delisting_return: float
     periods_per_year: float | None
 
@@ -28,6 +32,8 @@ class Settings:
         else:
             require_integer("rebalance", self.rebalance, 1)
         require_integer("lag", self.lag, 0)
+        if self.top is not None:
+            require_integer("top", self.top, 1)
         require_number("cost_bps", self.cost_bps, 0, 1000)
         require_number("delisting_return", self.delisting_return, -1)
         if self.periods_per_year is not None:

@@ -22,7 +22,7 @@ from schurfolio.files import protect, replacing
 FORMAT = "schurfolio-run"
 FORMAT_VERSION = 1
 _MANIFEST = "run.json"
-_TABLES = ("summary.csv", "returns.csv", "events.csv")
+_TABLES = ("summary.csv", "returns.csv", "events.csv", "audit.csv")
 _WEIGHTS_FILE = r"weights/\w[\w.=+-]*\.csv"
 
 
@@ -56,6 +56,7 @@ def save(
     summary: pd.DataFrame,
     returns: pd.DataFrame,
     events: pd.DataFrame,
+    findings: pd.DataFrame,
     weights: Mapping[Strategy, pd.DataFrame],
     description: Mapping[str, Any],
 ) -> None:
@@ -79,15 +80,22 @@ def save(
         def draft(name: str) -> Path:
             return drafts.enter_context(replacing(folder / name))
 
-        text = json.dumps(manifest, indent=2, default=lambda value: np.asarray(value).tolist())
+        text = json.dumps(manifest, indent=2, default=_plain)
         draft(_MANIFEST).write_text(text + "\n", encoding="utf-8")
-        tables = summary.reset_index(), returns.reset_index(), events
+        tables = summary.reset_index(), returns.reset_index(), events, findings
         for name, table in zip(_TABLES, tables, strict=True):
             write_table(table, draft(name))
         for strategy, name in names.items():
             _write_weights(weights[strategy], draft(name))
     for name in earlier - {_MANIFEST, *_TABLES, *names.values()}:
         (folder / name).unlink(missing_ok=True)
+
+
+def _plain(value: Any) -> Any:
+    """What JSON has no form for."""
+    if isinstance(value, pd.DataFrame):
+        return json.loads(value.to_json(orient="records", date_format="iso"))
+    return value.item() if isinstance(value, np.generic) else str(value)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -4,11 +4,13 @@ import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.backtest.market import Market
+from schurfolio.backtest.selection import Liquidity, Membership
 from schurfolio.backtest.settings import Settings
 from schurfolio.compiled import kernel
+from schurfolio.data.checks import CASH_LIKE_SHARE, STALE_RUN
 from schurfolio.errors import unknown
 
-ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE = range(7)
+ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, OUTSIDER, ILLIQUID = range(9)
 # An ABSENT asset, with no price in the whole window, is not in the market, so not excluded from it.
 EXCLUSIONS = {
     UNPRICED: "no price",
@@ -16,10 +18,9 @@ EXCLUSIONS = {
     GAPS: "gaps",
     STALE: "stale",
     CASH_LIKE: "cash-like",
+    OUTSIDER: "not a member",
+    ILLIQUID: "outside the top",
 }
-
-_STALE_RUN = 10
-_CASH_LIKE = 0.1  # of the median volatility
 
 
 class Universe:
@@ -33,6 +34,8 @@ class Universe:
         self._window = int(settings.window)
         self._kept = market.columns.isin(settings.keep)
         self._first_priced = np.isnan(market.prices).argmin(axis=0)
+        self._members = None if settings.members is None else Membership(market, settings.members)
+        self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
         self._screened: dict[int, Indices] = {}
 
     def status(self, row: int) -> Indices:
@@ -52,12 +55,18 @@ class Universe:
             self._first_priced <= start,
             self._kept,
         )
+        if self._members:
+            status[(status != ABSENT) & ~self._members.on(row)] = OUTSIDER
         eligible = status == ELIGIBLE
         ranked = np.sort(volatility[eligible])
         if len(ranked):
-            limit = _CASH_LIKE * (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
+            limit = (
+                CASH_LIKE_SHARE * (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
+            )
             if ranked[0] < limit:
                 status[eligible & (volatility < limit) & ~self._kept] = CASH_LIKE
+        if self._liquidity:
+            status[self._liquidity.outside(start + 1, row, status == ELIGIBLE)] = ILLIQUID
         return status
 
 
@@ -92,7 +101,7 @@ def _screen_each(
             status[i] = SHORT_HISTORY
         elif 10 * priced[i] < 9 * window:
             status[i] = GAPS
-        elif (run[i] >= _STALE_RUN or 2 * zeros[i] >= window) and not kept[i]:
+        elif (run[i] >= STALE_RUN or 2 * zeros[i] >= window) and not kept[i]:
             status[i] = STALE
         else:
             status[i] = ELIGIBLE

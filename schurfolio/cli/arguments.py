@@ -26,15 +26,36 @@ def build_parser() -> ArgumentParser:
     run.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     run.add_argument("--out", type=Path, metavar="DIR", help="folder for the result files")
 
+    fetch = command("fetch", "Download or convert prices, and write them as one wide file.")
+    _add_sources(fetch)
+    fetch.add_argument("--out", type=Path, required=True, metavar="FILE", help=".parquet or .csv")
+    fetch.add_argument("--volumes-out", type=Path, metavar="FILE", help="also write traded values")
+
+    check = command(
+        "check", "Audit prices: coverage, gaps, stale assets, twins, splits and spikes."
+    )
+    _add_sources(check)
+    check.add_argument("--all", action="store_true", help="list every asset and every finding")
+
     command("list", "Show the estimators and allocators, with their settings.")
     return parser
 
 
 def _add_sources(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("prices").add_argument
-    add("sources", nargs="*", metavar="SOURCE", help="a wide CSV or Parquet file")
+    add("sources", nargs="*", metavar="SOURCE", help="a file, folder or glob; yahoo:AAPL,MSFT; "
+        "binance:BTC/USDT; kraken:top=30; french:49_Industry_Portfolios_daily")  # fmt: skip
     add("--start", metavar="DATE", help="ignore earlier prices")
     add("--end", metavar="DATE", help="ignore later prices")
+    add("--returns", action="store_true", help="the files hold returns, as fractions")
+    add("--percent", action="store_true", help="the files hold returns, in percent")
+    add("--date-order", choices=("dmy", "mdy", "ymd"), help="for dates such as 03/04/24")
+    add("--decimal", choices=("point", "comma"), help="for numbers such as 1,234")
+    add("--volumes", metavar="FILE", help="traded values, laid out like the prices")
+    add("--interval", choices=("1d", "1h"), help="an exchange's bars (default: 1d)")
+    add("--currency", metavar="CODE", help="convert downloaded prices, with Yahoo's rates")
+    add("--offline", action="store_true", help="use the cache alone")
+    add("--cache", metavar="DIR", help="default: $SCHURFOLIO_CACHE, or your user's cache folder")
 
 
 def _add_strategy(parser: ArgumentParser) -> None:
@@ -45,6 +66,8 @@ def _add_strategy(parser: ArgumentParser) -> None:
         help="such as hrp or schur:gamma=0.5/0.9; repeat for more")  # fmt: skip
     add("--window", type=int, metavar="N", help="returns behind each decision (default: 252)")
     add("--keep", action="append", metavar="ASSET", help="hold it even if stale or cash-like")
+    add("--top", type=int, metavar="N", help="hold only the N most traded assets of each window")
+    add("--members", metavar="FILE", help="hold only members: a table of asset, from, to")
     add("--long-short", action="store_true", help="allow negative weights")
     add("--max-weight", type=float, metavar="X", help="largest weight in one asset")
     add("--min-weight", type=float, metavar="X", help="smallest weight; negative to cap shorts")

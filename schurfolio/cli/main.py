@@ -1,5 +1,6 @@
 """The `schurfolio` command."""
 
+import io
 import logging
 import os
 import sys
@@ -14,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 on success, 2 on bad input, and 1 if good input led to no answer."""
     options = vars(build_parser().parse_args(arguments))
     command = options.pop("command")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     notices = logging.StreamHandler(sys.stderr)
     logger = logging.getLogger("schurfolio")
     logger.addHandler(notices)

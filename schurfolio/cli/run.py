@@ -6,11 +6,13 @@ import pandas as pd
 
 from schurfolio.backtest import Result, storage, walk_forward
 from schurfolio.cli import terminal
-from schurfolio.data import load_prices, simulated_market
+from schurfolio.cli.sources import describe, take_quotes
+from schurfolio.data import load_members
 from schurfolio.data.calendar import show
 from schurfolio.errors import NoAnswerError, listing
 from schurfolio.strategies import Constraints
 
+_MOST_WARNINGS = 12
 _FIGURES = {
     "volatility": ("volatility", "{:.2%}"),
     "variance": ("variance", "{:.4g}"),
@@ -28,16 +30,18 @@ def main(options: dict[str, Any]) -> None:
         max_weight=options.pop("max_weight", None),
         min_weight=options.pop("min_weight", None),
     )
-    sources, start, end = (options.pop(name, None) for name in ("sources", "start", "end"))
-    prices = load_prices(sources[0], start, end) if sources else simulated_market().loc[start:end]
+    if "members" in options:
+        options["members"] = load_members(options["members"], options.get("date_order"))
+    quotes = take_quotes(options, demo=True)
     with terminal.progress_bar("Estimating") as progress:
-        result = walk_forward(prices, constraints=constraints, progress=progress, **options)
+        result = walk_forward(quotes, constraints=constraints, progress=progress, **options)
     try:
         if out:
             result.save(out)
             terminal.console(stderr=True).print(f"Saved to {out}", soft_wrap=True)
     finally:  # a long run's table is worth having even if its files could not be written
-        _print(result, prices)
+        _print(result, quotes.prices)
+        _warn(result)
     if result.summary["availability"].max() == 0:
         raise NoAnswerError("No strategy had an answer on any date.")
 
@@ -59,6 +63,21 @@ def _print(result: Result, prices: pd.DataFrame) -> None:
     console.print(table)
     if notes := _notes(result):
         console.print("", *notes, sep="\n", soft_wrap=True)
+
+
+def _warn(result: Result) -> None:
+    """Doubtful prices that moved a held position, heaviest first and mere gaps last."""
+    touched = result.findings.query("held > 0").sort_values("held", ascending=False, kind="stable")
+    touched = touched.sort_values("finding", key=lambda kind: kind == "gap", kind="stable")
+    if len(touched):
+        lines = [
+            f"  {describe(finding)}, held at up to {finding.held:.2%}"
+            for finding in touched.head(_MOST_WARNINGS).itertuples()
+        ]
+        if len(touched) > _MOST_WARNINGS:
+            lines.append(f"  and {len(touched) - _MOST_WARNINGS} more; see `schurfolio check`.")
+        warning = "Warning: doubtful prices touched held positions, and were used as they are."
+        terminal.console(stderr=True).print("", warning, *lines, sep="\n", soft_wrap=True)
 
 
 def _conditions(result: Result, assets: int) -> str:

@@ -1,8 +1,21 @@
-"""Sources in, an aligned price panel out."""
+"""Sources in; an aligned price panel, its calendar and its audit out."""
 
 from schurfolio.data.calendar import periods_per_year
+from schurfolio.data.checks import audit, coverage
+from schurfolio.data.members import load_members
 from schurfolio.data.panel import as_panel
+from schurfolio.data.quotes import Quotes
 from schurfolio.data.simulated import simulated_market
-from schurfolio.data.sources import load_prices
+from schurfolio.data.sources import load_prices, load_quotes
 
-__all__ = ["as_panel", "load_prices", "periods_per_year", "simulated_market"]
+__all__ = [
+    "Quotes",
+    "as_panel",
+    "audit",
+    "coverage",
+    "load_members",
+    "load_prices",
+    "load_quotes",
+    "periods_per_year",
+    "simulated_market",
+]

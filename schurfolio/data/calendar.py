@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from schurfolio.arrays import Mask
+
 _DAY = np.timedelta64(1, "D")
 # Bars of about this many days come this many times a year.
 _LONG_BARS = ((7, 52), (14, 26), (30.4, 12), (91.3, 4), (365.25, 1))
@@ -24,6 +26,32 @@ def periods_per_year(dates: pd.DatetimeIndex) -> float:
     # Holidays and missing days are rare, but a market with weekends breaks once in five days.
     breaks = np.mean(np.diff(days) > _DAY) if len(days) > 1 else 0.0
     return (365.0 if breaks < 0.1 else 252.0) * (1 if bar > 0.9 else float(np.median(bars)))
+
+
+def common_rows(dates: pd.DatetimeIndex, priced: Mask) -> Mask:
+    """Where some assets take weekends off and others do not, the rows on which the former trade.
+
+    A coin's weekend move then falls in Monday's return, as a stock's does.
+    """
+    weekdays = dates.day_of_week.to_numpy()
+    everything = np.ones(len(dates), bool)
+    if priced.all() or not (weekdays == 5).any():
+        return everything
+    listed = np.maximum.accumulate(priced) & np.maximum.accumulate(priced[::-1])[::-1]
+    rows = np.array([listed[weekdays == day].sum(axis=0) for day in range(7)])
+    prices = np.array([priced[weekdays == day].sum(axis=0) for day in range(7)])
+    closed = prices < 0.05 * rows
+    # A short life or a sparse history is not evidence of a calendar.
+    five_day = (
+        closed[5]
+        & (closed.sum(axis=0) <= 2)
+        & (rows[5] >= min(3, np.sum(weekdays == 5)))
+        & (prices.sum(axis=0) >= 0.6 * (rows * ~closed).sum(axis=0))
+    )
+    if not five_day.any():
+        return everything
+    holiday = listed[:, five_day].any(axis=1) & ~priced[:, five_day].any(axis=1)
+    return ~closed[:, five_day].any(axis=1)[weekdays] & ~holiday
 
 
 def show(date: pd.Timestamp) -> str:

@@ -1,11 +1,12 @@
 """The checks that make a table a price panel."""
 
+import logging
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.calendar import show
+from schurfolio.data.calendar import common_rows, show
 from schurfolio.errors import InputError, listing
 
 
@@ -13,6 +14,7 @@ def as_panel(table: Any) -> pd.DataFrame:
     """Dates by assets: ascending unique dates, positive float64 prices, NaN where there is none.
 
     Rows without any price are dropped, so that a return spans a holiday instead of being lost.
+    So are weekends, unless every asset trades then.
     """
     if not isinstance(table, pd.DataFrame):
         raise InputError(
@@ -34,6 +36,13 @@ def as_panel(table: Any) -> pd.DataFrame:
     if empty.all():
         raise InputError("There are no prices.")
     panel = merge_repeats(panel[~empty] if empty.any() else panel)
+    common = common_rows(panel.index, ~np.isnan(panel.to_numpy()))
+    if not common.all():
+        logging.getLogger(__name__).warning(
+            "Some assets do not trade at weekends, so the %d rows without them are left out.",
+            np.sum(~common),
+        )
+        panel = panel[common]
     panel.attrs = table.attrs
     return panel
 
@@ -78,8 +87,11 @@ def _dates(index: pd.Index) -> pd.DatetimeIndex:
 
 def _require_positive(panel: pd.DataFrame) -> None:
     values = panel.to_numpy()
-    impossible = (values <= 0) | (values == np.inf)
-    if impossible.any():
+    if (
+        np.fmin.reduce(values, None, initial=1) <= 0
+        or np.fmax.reduce(values, None, initial=1) == np.inf
+    ):
+        impossible = (values <= 0) | (values == np.inf)
         row, column = np.unravel_index(impossible.argmax(), values.shape)
         cure = "Correct it, or leave the cell empty if there was no price."
         if np.mean(values < 0) > 0.1 * np.mean(~np.isnan(values)):

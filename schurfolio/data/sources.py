@@ -1,16 +1,138 @@
-"""From the name of a source to its panel."""
+"""From the names of sources to one panel."""
 
+import glob
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from schurfolio.data.panel import as_panel
+from schurfolio.data.align import align
+from schurfolio.data.calendar import show
+from schurfolio.data.currency import in_one_currency
+from schurfolio.data.providers.cache import default_folder
+from schurfolio.data.providers.download import Downloader
+from schurfolio.data.providers.exchange import BARS
+from schurfolio.data.quotes import Quotes
+from schurfolio.data.reader import ReadOptions, read_prices, text
+from schurfolio.errors import InputError, require_choice
+
+Source = str | PathLike[str]
+_A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
 
 
-def load_prices(
-    source: str | Path, start: str | None = None, end: str | None = None
-) -> pd.DataFrame:
-    """Prices from a wide CSV or Parquet file."""
-    path = Path(source)
-    table = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, index_col=0)
-    return as_panel(table).loc[start:end]
+def load_prices(*sources: Source | list[Source], **options: Any) -> pd.DataFrame:
+    """Prices by date and asset. It takes the arguments of `load_quotes`."""
+    return load_quotes(*sources, **options).prices
+
+
+def load_quotes(
+    *sources: Source | list[Source],
+    start: Any = None,
+    end: Any = None,
+    returns: bool = False,
+    percent: bool = False,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    volumes: Source | None = None,
+    interval: str = "1d",
+    currency: str | None = None,
+    offline: bool = False,
+    cache: Source | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Quotes:
+    """Prices and traded values from one or more sources, on one calendar.
+
+    Parameters
+    ----------
+    sources
+        Files, folders, globs, or the likes of "yahoo:AAPL,MSFT", "binance:top=50" and
+        "french:49_Industry_Portfolios_daily".
+    start, end
+        The first and last date to keep.
+    returns, percent
+        The files hold returns: as fractions, or in percent.
+    date_order, decimal
+        "dmy", "mdy" or "ymd", and "point" or "comma", for files that leave it in doubt.
+    volumes
+        A file of traded value, laid out like the prices.
+    interval
+        "1d" or "1h", for exchanges.
+    currency
+        Convert downloaded prices to this one.
+    offline, cache
+        Use only what is cached; and the cache's folder.
+    progress
+        Called with the number of symbols downloaded, and their total.
+    """
+    names = [str(s) for given in sources for s in (given if isinstance(given, list) else [given])]
+    if not names:
+        raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
+    require_choice("interval", interval, BARS)
+    first, last = date_span(start, end)
+    options = ReadOptions(returns, percent, date_order, decimal)
+    folder = default_folder() if cache is None else Path(cache).expanduser()
+    downloader = Downloader(first, last, interval, offline, folder, progress)
+
+    parts = [part for name in names for part in _load(name, options, downloader)]
+    parts = in_one_currency(parts, currency, downloader)
+    if first is not None or last is not None:
+        latest = max(part.prices.index.max() for part in parts)
+        earliest = min(part.prices.index.min() for part in parts)
+        parts = [replace(part, prices=part.prices.loc[first:last]) for part in parts]
+        if all(part.prices.empty for part in parts):
+            raise InputError(
+                f"No prices are in that span. They run from {show(earliest)} to {show(latest)}."
+            )
+    with text.about(", ".join(names[:3])):
+        quotes = align(parts)
+    quotes.prices.attrs["source"] = " ".join(names[:9]) + " ..." * (len(names) > 9)
+    if volumes is not None:
+        traded = read_prices(str(volumes), replace(options, returns=False, percent=False)).prices
+        return replace(quotes, traded=traded.reindex(quotes.prices.index))
+    return quotes
+
+
+def date_span(start: Any, end: Any) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
+    """The first and last moment that two dates take in. An end of 2024-03 is all of that month."""
+    first = None if start is None else _period(start).start_time
+    last = None if end is None else _period(end).end_time.floor("s")
+    if first is not None and last is not None and first > last:
+        raise InputError(f"The start, {start}, is after the end, {end}.")
+    return first, last
+
+
+def _period(date: Any) -> pd.Period:
+    written = re.sub(r"[ T]00:00:00$", "", str(date))
+    try:
+        if re.match(r"\d{4}($|[-/\d])", written):
+            return pd.Period(written)
+    except ValueError:
+        pass
+    raise InputError(f"Cannot read {written!r} as a date. Write it as 2024-01-31.")
+
+
+def _load(source: str, options: ReadOptions, downloader: Downloader) -> list[Quotes]:
+    path, _ = text.split_sheet(source)
+    provider = re.fullmatch(r"([A-Za-z]\w+):(?!//)(.*)", source, re.DOTALL)
+    # A long list of symbols is too long to be asked about as a file's name.
+    if provider and not (len(source) < 250 and path.exists()):
+        return downloader.source(provider[1].lower(), provider[2])
+    files = [source]
+    if path.is_dir() or (not path.exists() and re.search(r"[*?\[]", source)):
+        found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+        files = sorted(
+            str(file)
+            for file in found
+            if file.suffix.lower() in text.SUFFIXES and not file.name.startswith((".", "~$"))
+        )
+        if not files:
+            raise InputError(f"{source}: no price files ({', '.join(text.SUFFIXES)}) are there.")
+    parts = {file: read_prices(file, options) for file in files}
+    return [
+        replace(part, market=file) if part.prices.shape[1] >= _A_MARKET else part
+        for file, part in parts.items()
+    ]

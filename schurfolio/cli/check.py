@@ -1,0 +1,44 @@
+"""`schurfolio check`."""
+
+from typing import Any
+
+import pandas as pd
+
+from schurfolio.cli import terminal
+from schurfolio.cli.sources import describe, extent, take_quotes
+from schurfolio.data import audit, coverage, periods_per_year
+from schurfolio.data.calendar import show
+
+_MOST_ROWS = 40  # of each list, without --all
+
+
+def main(options: dict[str, Any]) -> None:
+    most = None if options.get("all") else _MOST_ROWS
+    quotes = take_quotes(options)
+    prices, console = quotes.prices, terminal.console()
+    calendar = f", {periods_per_year(prices.index):g} periods a year" if len(prices) > 1 else ""
+    console.print(prices.attrs["source"], style="bold", soft_wrap=True)
+    console.print(extent(quotes) + calendar)
+
+    def heading(title: str, count: int) -> None:
+        shown = f"; --all shows more than the first {most}" if most and count > most else ""
+        console.print(f"\n{title} ({count}{shown})", style="bold")
+
+    covered = coverage(prices).sort_values("prices", kind="stable")
+    partial = covered[covered["prices"] < len(prices)] if most else covered
+    if len(partial):
+        heading("Coverage of assets that miss rows" if most else "Coverage", len(partial))
+        table = terminal.table("asset", *partial.columns, left=("asset",))
+        for asset, first, last, *counts in partial[:most].itertuples():
+            ends = ("-" if pd.isna(date) else show(date) for date in (first, last))
+            table.add_row(str(asset), *ends, *map(str, counts))
+        console.print(table)
+    else:
+        console.print("Coverage is complete: every asset has a price on every row.")
+
+    findings = audit(prices)
+    for kind, rows in findings.groupby("finding"):
+        heading(str(kind).capitalize(), len(rows))
+        console.print(*map(describe, rows[:most].itertuples()), sep="\n", soft_wrap=True)
+    if findings.empty:
+        console.print("Nothing looks wrong.")

@@ -1,0 +1,26 @@
+"""`schurfolio fetch`."""
+
+from pathlib import Path
+from typing import Any
+
+from schurfolio.cli import terminal
+from schurfolio.cli.sources import extent, take_quotes
+from schurfolio.data.export import require_writable_kind, save_panel
+from schurfolio.errors import InputError
+
+
+def main(options: dict[str, Any]) -> None:
+    out, volumes_out = options["out"], options.get("volumes_out")
+    for path in filter(None, (out, volumes_out)):
+        require_writable_kind(path)
+        if path.resolve() in (
+            Path(source[:250]).resolve() for source in options.get("sources", ())
+        ):
+            raise InputError(f"{path} is also a source. Write to another file.")
+    quotes = take_quotes(options)
+    if volumes_out:
+        if quotes.traded is None:
+            raise InputError("These sources have no volumes. Leave out --volumes-out.")
+        save_panel(quotes.traded, volumes_out)
+    save_panel(quotes.prices, out)
+    terminal.console().print(f"Wrote {out}: {extent(quotes)}", soft_wrap=True)

@@ -1,0 +1,83 @@
+"""Putting prices from several places on one calendar, before any return is taken."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Mask
+from schurfolio.data.calendar import bar_days, show
+from schurfolio.data.panel import as_panel, merge_repeats
+from schurfolio.data.quotes import Quotes, require_size
+from schurfolio.errors import InputError
+
+_LONGEST_HOLIDAY = 6  # rows; Chinese markets close for about a week
+_log = logging.getLogger(__name__)
+
+
+def align(parts: Sequence[Quotes]) -> Quotes:
+    """One panel, on the rows where every market was open and every provider has reported."""
+    _require_one_bar(parts)
+    prices = _join([part.prices for part in parts])
+    limits = [(part.known_until, part.prices.columns[0]) for part in parts if part.known_until]
+    if limits and len(prices) and prices.index[-1] >= min(limits)[0]:
+        limit, asset = min(limits)
+        _log.warning("Rows from %s on are left out: %s has not reported them.", show(limit), asset)
+        prices = prices[prices.index < limit]
+    prices = as_panel(prices)
+
+    markets: dict[str | None, list[str]] = {}
+    for part in parts:
+        markets.setdefault(part.market, []).extend(part.prices.columns)
+    if len(markets) > 1:
+        closed = np.any([_holidays(prices[assets]) for assets in markets.values()], axis=0)
+        if closed.any():
+            _log.warning("%d rows are left out because one market had a holiday.", closed.sum())
+            prices = prices[~closed]
+    traded = [part.traded for part in parts if part.traded is not None]
+    return Quotes(prices, _join(traded, strict=False).reindex(prices.index) if traded else None)
+
+
+def _join(tables: Sequence[pd.DataFrame], strict: bool = True) -> pd.DataFrame:
+    """Side by side. An asset in several tables is pieced together; if `strict`, they must agree."""
+    if len(tables) == 1:
+        return tables[0]
+    stamps = [table.index.to_numpy("M8[us]") for table in tables]
+    dates = pd.DatetimeIndex(np.sort(pd.unique(np.concatenate(stamps))), name="date")
+    assets = pd.Index([*dict.fromkeys(asset for table in tables for asset in table.columns)])
+    require_size(len(dates), len(assets))
+    joined = np.full((len(assets), len(dates)), np.nan)
+    for table, its_dates in zip(tables, stamps, strict=True):
+        rows = dates.to_numpy().searchsorted(its_dates)
+        for asset, new in zip(table.columns, table.to_numpy().T, strict=True):
+            column = joined[assets.get_loc(asset)]
+            old = column[rows]
+            if strict and (np.abs(old - new) > 0).any():
+                merge_repeats(
+                    pd.DataFrame({asset: np.append(old, new)}, table.index.append(table.index))
+                )
+            column[rows] = np.fmax(old, new)
+    return pd.DataFrame(joined.T, dates, assets, copy=False)
+
+
+def _require_one_bar(parts: Sequence[Quotes]) -> None:
+    bars = [
+        (bar_days(p.prices.index[-500:]), p.prices.columns[0]) for p in parts if len(p.prices) > 9
+    ]
+    if bars and max(bars)[0] > 3.5 * min(bars)[0]:
+        (short, first), (long, second) = min(bars), max(bars)
+        raise InputError(
+            f"{first} has a price every {short * 24:g} hours, and {second} every {long * 24:g}. "
+            "Sources must have bars of the same length."
+        )
+
+
+def _holidays(prices: pd.DataFrame) -> Mask:
+    """The rows in short spells during which none of a market's assets has a price."""
+    open_rows = np.flatnonzero(prices.notna().any(axis=1))
+    closed = np.zeros(len(prices), bool)
+    for spell in np.flatnonzero(np.diff(open_rows) > 1):
+        first, stop = open_rows[spell] + 1, open_rows[spell + 1]
+        closed[first:stop] = stop - first <= _LONGEST_HOLIDAY
+    return closed

@@ -1,0 +1,68 @@
+"""What a provider of bars looks like, and how its failures are handled."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import pandas as pd
+import tenacity
+
+from schurfolio.errors import InputError, ProviderError
+
+BEGINNING = pd.Timestamp("1900-01-01")
+_ATTEMPTS = 4
+_Reply = TypeVar("_Reply")
+
+
+class NotServedError(InputError):
+    """The provider says that it has no such symbol."""
+
+
+class BlockedError(ProviderError):
+    """The provider refuses this address, so no retry and no other symbol will do better."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """Finished bars (columns close and traded), and all that there are from `since` to `until`."""
+
+    bars: pd.DataFrame
+    since: pd.Timestamp
+    until: pd.Timestamp  # not included
+    currency: str | None
+    market: str | None
+    last_action: pd.Timestamp | None = None  # a dividend or split, which restates earlier closes
+
+
+class Provider(Protocol):
+    name: str
+    interval: str
+    workers: int
+
+    def span(
+        self, start: pd.Timestamp | None, end: pd.Timestamp | None
+    ) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """The times to have in the cache, for a user who asks for these."""
+
+    def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]: ...
+
+
+def now() -> pd.Timestamp:
+    """UTC, without a zone, as all stamps are."""
+    return pd.Timestamp(time.time(), unit="s").floor("s")
+
+
+def with_retries(request: Callable[[], _Reply]) -> _Reply:
+    """Repeat a request that raises `ProviderError`, after 1, 2 and 4 seconds."""
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception(lambda error: type(error) is ProviderError),
+        stop=tenacity.stop_after_attempt(_ATTEMPTS),
+        wait=tenacity.wait_exponential(),
+        reraise=True,
+    )(request)
+
+
+def brief(error: Exception) -> str:
+    """A library's error on one line; some carry a whole web page."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"

@@ -1,0 +1,96 @@
+"""Downloaded bars on disk: one Parquet file a symbol, replaced atomically, under a lock."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+import platformdirs
+import pyarrow as pa
+import pyarrow.parquet
+
+from schurfolio.data.providers.base import Page
+from schurfolio.errors import InputError
+from schurfolio.files import replacing
+
+FORMAT_VERSION = 1
+_KEY = b"schurfolio"
+_COLUMNS = pd.Index(["close", "traded"])
+Span = tuple[pd.Timestamp, pd.Timestamp]
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("SCHURFOLIO_CACHE") or platformdirs.user_cache_dir("schurfolio"))
+
+
+def entry(folder: Path, provider: str, interval: str, symbol: str) -> Path:
+    return folder / provider / interval / f"{quote(symbol, safe='')}.parquet"
+
+
+@dataclass(frozen=True)
+class History:
+    """A symbol's bars, and the spans of time for which they are all that the provider had."""
+
+    bars: pd.DataFrame
+    spans: tuple[Span, ...] = ()
+    currency: str | None = None
+    market: str | None = None
+    gone: bool = False  # the provider no longer serves it, so its end is a real one
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(pd.DataFrame(np.empty((0, 2)), pd.DatetimeIndex([]), _COLUMNS))
+
+    def holes(self, since: pd.Timestamp, until: pd.Timestamp) -> list[Span]:
+        """The parts of a span that were never downloaded."""
+        edges = [since, *(edge for span in self.spans for edge in span), until]
+        pairs = zip(edges[::2], edges[1::2], strict=True)
+        clipped = ((max(first, since), min(stop, until)) for first, stop in pairs)
+        return [(first, stop) for first, stop in clipped if first < stop]
+
+    def extended(self, page: Page) -> Self:
+        spans: list[Span] = []
+        for first, stop in sorted([*self.spans, (page.since, page.until)]):
+            if spans and first <= spans[-1][1]:
+                first, stop = spans[-1][0], max(stop, spans.pop()[1])
+            spans.append((first, stop))
+        bars = page.bars.combine_first(self.bars) if len(self.bars) else page.bars
+        return replace(
+            self, bars=bars, spans=tuple(spans), currency=page.currency or self.currency,
+            market=page.market or self.market, gone=False,
+        )  # fmt: skip
+
+
+def read(path: Path) -> History:
+    try:
+        with pa.parquet.ParquetFile(path) as file:
+            table = file.read(use_threads=False)
+        about = json.loads(table.schema.metadata[_KEY])
+        version = about.pop("format_version")
+    except FileNotFoundError:
+        return History.empty()
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"The cached {path} is damaged ({error}). Move it away to reload it."
+        ) from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"The cached {path} is from a later schurfolio. Upgrade to read it.")
+    values = np.array([table[name].to_numpy() for name in _COLUMNS]).T
+    bars = pd.DataFrame(values, pd.DatetimeIndex(table["date"].to_numpy()), _COLUMNS, copy=False)
+    spans = tuple((pd.Timestamp(first), pd.Timestamp(stop)) for first, stop in about.pop("spans"))
+    return History(bars, spans, **about)
+
+
+def write(path: Path, history: History) -> None:
+    about = {key: value for key, value in vars(history).items() if key != "bars"}
+    columns = {name: history.bars[name].to_numpy(float) for name in _COLUMNS}
+    table = pa.table(
+        {"date": history.bars.index.to_numpy("M8[us]"), **columns},
+        metadata={_KEY: json.dumps({"format_version": FORMAT_VERSION, **about}, default=str)},
+    )
+    with replacing(path) as draft:
+        pa.parquet.write_table(table, draft, use_dictionary=False)

@@ -1,0 +1,127 @@
+"""Bringing cached symbols up to date, without ever losing a bar."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from schurfolio.data.calendar import show
+from schurfolio.data.providers import cache
+from schurfolio.data.providers.base import BlockedError, NotServedError, Page, Provider
+from schurfolio.data.providers.cache import History
+from schurfolio.errors import InputError, ProviderError, SchurfolioError, listing
+
+_OVERLAP = 5  # bars fetched again, to see whether history was restated
+_SAME = 1e-5  # Yahoo's adjusted closes wobble in the sixth digit from one request to the next
+_PATIENCE = 3  # symbols that may fail in a row before the provider is taken to be down
+
+
+def refresh_all(
+    provider: Provider,
+    symbols: Sequence[str],
+    span: cache.Span,
+    folder: Path,
+    progress: Callable[[int, int], None] | None,
+) -> None:
+    """Try every symbol, then raise one error that names all that failed."""
+    failures: dict[str, SchurfolioError] = {}
+    in_a_row = 0
+    pool = ThreadPoolExecutor(provider.workers)
+    stopping = threading.Event()
+
+    def attempt(symbol: str) -> SchurfolioError | None:
+        try:
+            _refresh(provider, symbol, span, folder, stopping)
+        except (NotServedError, ProviderError) as error:
+            if isinstance(error, BlockedError):
+                stopping.set()
+            return error
+        return None
+
+    try:
+        outcomes = zip(symbols, pool.map(attempt, symbols), strict=True)
+        for done, (symbol, error) in enumerate(outcomes, start=1):
+            if isinstance(error, BlockedError):
+                raise error
+            in_a_row = in_a_row + 1 if isinstance(error, ProviderError) else 0
+            if error:
+                failures[symbol] = error
+            if in_a_row == _PATIENCE:
+                break
+            if progress:
+                progress(done, len(symbols))
+    finally:
+        stopping.set()
+        pool.shutdown(cancel_futures=True)
+    if failures:
+        mistyped = all(isinstance(error, NotServedError) for error in failures.values())
+        cure = "Correct or remove them." if mistyped else "Run again, or pass --offline."
+        raise (InputError if mistyped else ProviderError)(
+            f"{provider.name} gave no prices for {listing(failures, 50)} "
+            f"({next(iter(failures.values()))}). What did arrive is cached. {cure}"
+        )
+
+
+def _refresh(
+    provider: Provider, symbol: str, span: cache.Span, folder: Path, stopping: threading.Event
+) -> None:
+    path = cache.entry(folder, provider.name, provider.interval, symbol)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        history = cache.read(path)
+        try:
+            for since, until in _requests(history, span):
+                for page in [] if stopping.is_set() else provider.pages(symbol, since, until):
+                    if _restates(page, history):
+                        cache.write(path, _reload(provider, symbol, history, span))
+                        return
+                    history = history.extended(page)
+                    if len(history.bars):
+                        cache.write(path, history)  # page by page, so that a kill loses little
+                    if stopping.is_set():
+                        return
+        except NotServedError:
+            if not len(history.bars):
+                raise
+            cache.write(path, replace(history, gone=True))
+        if not len(history.bars) and not stopping.is_set():
+            raise NotServedError(f"it has no bars from {show(span[0])} to {show(span[1])}")
+
+
+def _requests(history: History, span: cache.Span) -> list[cache.Span]:
+    """The holes, each widened to take in a few cached bars on either side."""
+    dates = history.bars.index
+    requests = []
+    for since, until in history.holes(*span):
+        before, after = dates[dates < since][-_OVERLAP:], dates[dates > until][:_OVERLAP]
+        requests.append((min([since, *before]), max([until, *after])))
+    return requests
+
+
+def _restates(page: Page, history: History) -> bool:
+    if not len(history.bars):
+        return False
+    changes = (page.bars["close"] / history.bars["close"]).dropna()
+    new_action = page.last_action is not None and page.last_action > history.bars.index[-1]
+    return new_action or bool((np.abs(changes - 1) > _SAME).any())
+
+
+def _reload(provider: Provider, symbol: str, old: History, span: cache.Span) -> History:
+    """Everything anew. Bars that are no longer served are kept, scaled to join on."""
+    new = History.empty()
+    since, until = min(span[0], old.spans[0][0]), max(span[1], old.spans[-1][1])
+    for page in provider.pages(symbol, since, until):
+        new = new.extended(page)
+    scale = (new.bars["close"] / old.bars["close"]).bfill().ffill().reindex(old.bars.index)
+    if scale.isna().all():
+        logging.getLogger(__name__).warning(
+            "%s was restated, but shares no date with its cached history, which is kept as it was.",
+            symbol,
+        )
+    kept = old.bars.assign(close=old.bars["close"] * scale.fillna(1))
+    return replace(new, bars=new.bars.combine_first(kept))

@@ -1,0 +1,74 @@
+"""Adjusted daily closes from Yahoo, through yfinance."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from schurfolio.data.providers.base import (
+    BEGINNING,
+    NotServedError,
+    Page,
+    brief,
+    now,
+    with_retries,
+)
+from schurfolio.errors import ProviderError
+
+_DAY = pd.Timedelta(days=1)
+_NO_SUCH_DATA = re.compile(r"delisted|no data found|not found|doesn't exist", re.IGNORECASE)
+
+
+class Yahoo:
+    """One `Ticker` a symbol: `yfinance.download` turns failures into columns of NaN."""
+
+    name, interval, workers = "yahoo", "1d", 4
+
+    def span(
+        self, start: pd.Timestamp | None, end: pd.Timestamp | None
+    ) -> tuple[pd.Timestamp, pd.Timestamp]:
+        # A whole history is one request, and any later dividend restates all of it.
+        return BEGINNING, now() + 2 * _DAY
+
+    def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]:
+        yield with_retries(lambda: _request(symbol, since))
+
+
+def _request(symbol: str, since: pd.Timestamp) -> Page:
+    import yfinance
+
+    yfinance.config.debug.hide_exceptions = False
+    yfinance.data.YfData.cache_get.cache_clear()  # it remembers error replies too
+    ticker = yfinance.Ticker(symbol)
+    period = {"period": "max"} if since == BEGINNING else {"start": f"{since:%Y-%m-%d}"}
+    try:
+        try:
+            table = ticker.history(auto_adjust=False, **period)
+        except yfinance.exceptions.YFTzMissingError:
+            ticker.history(period="5d")  # any error reply ends up here; this raises Yahoo's reason
+            raise
+        return _page(table, ticker.history_metadata, since)
+    except Exception as error:  # the transport's errors pass through yfinance unwrapped
+        missing = isinstance(error, yfinance.exceptions.YFTickerMissingError)
+        reason = getattr(error, "yahoo_reason", None)
+        if missing and (reason is None or _NO_SUCH_DATA.search(reason)):
+            raise NotServedError(reason or "it has no such symbol") from error
+        raise ProviderError(brief(error)) from error
+
+
+def _page(table: pd.DataFrame, about: Any, since: pd.Timestamp) -> Page:
+    zone = about["exchangeTimezoneName"]
+    moment = now().tz_localize("UTC").tz_convert(zone)
+    today = moment.tz_localize(None).normalize()
+    # Today's bar is sent unflagged while it is still forming.
+    close = about.get("currentTradingPeriod", {}).get("regular", {}).get("end")
+    closed = close is not None and close.date() == moment.date() and close <= moment
+    table = table.set_axis(table.index.tz_localize(None).normalize())
+    until = today + _DAY if closed and today in table.index else today
+
+    actions = table.filter(["Dividends", "Stock Splits", "Capital Gains"]).fillna(0).any(axis=1)
+    last_action = table.index[actions].max() if actions.any() else None
+    bars = pd.DataFrame({"close": table["Adj Close"], "traded": table["Close"] * table["Volume"]})
+    bars = bars[bars.index < until].dropna(subset="close").groupby(level=0).last()
+    return Page(bars, since, until, about.get("currency"), zone, last_action)
