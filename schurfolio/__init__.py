@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from schurfolio.backtest import Result, walk_forward
+    from schurfolio.backtest import (
+        Account,
+        Result,
+        plan_orders,
+        save_trading_files,
+        target_weights,
+        walk_forward,
+    )
     from schurfolio.data import Quotes, audit, load_prices, load_quotes, simulated_market
     from schurfolio.errors import InputError, NoAnswerError, SchurfolioError
     from schurfolio.estimators import estimator
     from schurfolio.strategies import Constraints, allocator
 
 __all__ = [
+    "Account",
     "Constraints",
     "InputError",
     "NoAnswerError",
@@ -24,7 +32,10 @@ __all__ = [
     "estimator",
     "load_prices",
     "load_quotes",
+    "plan_orders",
+    "save_trading_files",
     "simulated_market",
+    "target_weights",
     "walk_forward",
 ]
 

@@ -18,8 +18,14 @@ class Dendrogram(NamedTuple):
     order: Indices
     heights: Vector
 
-    def cut(self, clusters: int) -> Indices:
-        """Each asset's cluster, counted along the order, once the highest merges are undone."""
+    def cut(self, clusters: int | None = None) -> Indices:
+        """Each asset's cluster, counted along the order, once the highest merges are undone.
+
+        By default the cut is at the largest drop in height among the upper half of the merges.
+        """
+        if clusters is None:
+            upper = np.sort(self.heights)[::-1][: len(self.order) // 2 + 1]
+            clusters = 2 + int(np.argmax(upper[:-1] - upper[1:])) if len(upper) > 1 else 2
         starts = np.zeros(len(self.order), np.intp)
         starts[1 + np.argsort(-self.heights, kind="stable")[: clusters - 1]] = 1
         labels = np.empty_like(starts)
@@ -57,7 +63,10 @@ def _squared_distances(covariance: Matrix, ranked: Indices) -> NDArray[np.float3
     for i in range(size):
         asset = ranked[i]
         for j in range(size):
-            unranked[j] = abs(0.5 - 0.5 * covariance[asset, j] * scale[asset] * scale[j])
+            squared = 0.5 - 0.5 * covariance[asset, j] * scale[asset] * scale[j]
+            unranked[j] = (
+                squared if squared > 1e-12 else 0.0
+            )  # twins are at 0, not at rounding noise
         for j in range(size):
             distances[i, j] = unranked[np.uintp(ranked[j])]
         distances[i, i] = np.inf
@@ -83,7 +92,7 @@ def _agglomerate(
             least = bits[tip, 0]
             for j in range(count):
                 least = min(least, bits[tip, j])
-            if top > 0 and bits[chain[top - 1], tip] <= least:
+            if top > 0 and bits[tip, chain[top - 1]] == least:
                 break
             nearest = 0
             while bits[tip, nearest] != least:
@@ -130,3 +139,26 @@ def _merge(
     for k in range(len(sizes)):
         if sizes[k] > 0:
             distances[k, kept], distances[k, gone] = a[k], np.inf
+
+
+@kernel
+def even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
+    """Give interchangeable neighbours their mean weight: only position could tell them apart."""
+    start = 0
+    for stop in range(1, len(order) + 1):
+        if stop == len(order) or not _interchangeable(covariance, order[start], order[stop]):
+            total = 0.0
+            for i in range(start, stop):
+                total += weights[order[i]]
+            for i in range(start, stop):
+                weights[order[i]] = total / (stop - start)
+            start = stop
+
+
+@kernel
+def _interchangeable(covariance: Matrix, a: int, b: int) -> bool:
+    for k in range(len(covariance)):
+        swapped = b if k == a else a if k == b else k
+        if abs(covariance[a, k] - covariance[b, swapped]) > 1e-12 * covariance[a, a]:
+            return False
+    return True

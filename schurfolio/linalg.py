@@ -52,6 +52,8 @@ _ref = intrinsic(_by_reference)
 def factorise(matrix: Matrix) -> bool:
     """Overwrite the upper triangle with its Cholesky factor U. False if the matrix is singular."""
     size = len(matrix)
+    if size == 0:
+        return True
     least_pivot = np.empty(size)
     for i in range(size):
         least_pivot[i] = REDUNDANT * matrix[i, i]

@@ -5,10 +5,16 @@ import pytest
 from allocation._schur.bridge import bisection_tree, bridge_weights
 from conftest import factor_returns, random_covariance
 from numpy.testing import assert_allclose
+from skfolio.cluster import HierarchicalClustering
+from skfolio.optimization import (
+    HierarchicalEqualRiskContribution,
+    MeanRisk,
+    NestedClustersOptimization,
+)
 
 import schurfolio as sf
 from schurfolio.clustering import cluster
-from schurfolio.strategies import ALLOCATORS, active_set
+from schurfolio.strategies import ALLOCATORS
 
 LONG_SHORT = sf.Constraints(long_only=False)
 BOOKS = {
@@ -114,24 +120,38 @@ def test_the_ends_match_a_peer(covariance, gamma):
     assert_allclose(allocate(f"schur:gamma={gamma}", covariance, LONG_SHORT), expected, atol=1e-11)
 
 
-@pytest.mark.parametrize("solver", [active_set.minimise, active_set._minimise_cautiously])
-def test_the_active_set_is_optimal_from_any_start(solver):
-    random = np.random.default_rng(0)
-    for seed in range(400):
-        count = int(random.integers(1, 25))
-        covariance = random_covariance(count, seed)
-        lower = random.choice([-np.inf, -0.1, 0, 0, 1 / count], count)
-        upper = random.choice([np.inf, 1 / count, 1 / count, 2 / count], count)
-        pull = covariance @ random.normal(0, random.choice([0, 1]), count)
-        weights, status = solver(covariance, pull, lower, upper, random.normal(0, 0.3, count))
+def test_risk_parity_equalises_contributions(covariance):
+    weights = allocate("risk-parity", covariance)
+    contributions = weights * (covariance @ weights)
+    assert weights.min() > 0
+    assert_allclose(contributions, contributions.mean(), rtol=1e-9)
 
-        assert status == active_set.SOLVED
-        assert weights.sum() == pytest.approx(1, abs=1e-11)
-        assert (lower <= weights).all() and (weights <= upper).all()
-        # Optimal means that no transfer from one asset to another lowers the objective.
-        slope = (covariance @ weights - pull) / covariance.diagonal().mean()
-        can_sell, can_buy = weights > lower + 1e-11, weights < upper - 1e-11
-        assert slope[can_sell].max(initial=-np.inf) <= slope[can_buy].min(initial=np.inf) + 1e-9
+
+@pytest.mark.parametrize("book", [sf.Constraints(), LONG_SHORT])
+def test_max_diversification_has_the_highest_ratio(covariance, book):
+    deviations = np.sqrt(covariance.diagonal())
+    best = cp.Variable(len(covariance), nonneg=book.long_only)
+    risk = cp.quad_form(best, cp.psd_wrap(covariance / deviations.mean() ** 2))
+    cp.Problem(cp.Minimize(risk), [deviations / deviations.mean() @ best == 1]).solve(
+        cp.OSQP, eps_abs=1e-12, eps_rel=1e-12
+    )
+    assert_allclose(
+        allocate("max-diversification", covariance, book), best.value / best.value.sum(), atol=1e-7
+    )
+
+
+@pytest.mark.parametrize("clusters", [2, 5])
+def test_herc_and_nco_are_skfolios(clusters):
+    returns = factor_returns(300, 25)
+    sample, tree = np.cov(returns, rowvar=False), HierarchicalClustering(max_clusters=clusters)
+    herc = HierarchicalEqualRiskContribution(hierarchical_clustering_estimator=tree).fit(returns)
+    assert_allclose(allocate(f"herc:clusters={clusters}", sample), herc.weights_, atol=1e-9)
+    for floor, book in ((0, None), (None, LONG_SHORT)):
+        least = MeanRisk(min_weights=floor, max_weights=None, scale_objective=1e4)
+        nco = NestedClustersOptimization(least, least, clustering_estimator=tree, cv="ignore").fit(
+            returns
+        )
+        assert_allclose(allocate(f"nco:clusters={clusters}", sample, book), nco.weights_, atol=2e-4)
 
 
 def tied_covariances():

@@ -115,3 +115,24 @@ def test_the_books_match_a_plain_loop(lag):
     assert result.returns.index[0] == prices.index[30 + lag + 1]
     assert result.summary["turnover"].item() == pytest.approx(np.mean(turnovers[1:]))
     assert result.summary["variance"].item() == pytest.approx(252 * expected.var())
+
+
+def test_costs_by_asset():
+    result = run([10] * 3, [10] * 3, cost_bps=10, costs={"B": 50})
+    assert value(result) == pytest.approx(1 / 1.003)
+    with pytest.raises(sf.InputError, match="Unknown asset 'C'"):
+        run([10] * 3, [10] * 3, costs={"C": 1})
+
+
+def test_shorts_pay_the_borrow_rate():
+    book = sf.Constraints(long_only=False)
+    result = run([10] * 3, [10] * 3, Fixed(1.5, -0.5), constraints=book, borrow_rate=0.252)
+    assert value(result) == pytest.approx(1 - 2 * 0.5 * 0.001)
+
+
+def test_cash_earns_the_cash_rate():
+    book = sf.Constraints(target_volatility=0.05)
+    result = run([10] * 3, [12] * 3, Fixed(1, 0), constraints=book, cash_rate=0.252)
+    cash = 1 - result.weights("sample", "Fixed").iloc[0].sum()
+    assert 0.5 < cash < 1
+    assert value(result) == pytest.approx(1 + cash * (1.001**2 - 1))

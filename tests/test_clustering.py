@@ -23,6 +23,17 @@ def test_the_tree_is_scipys(method, assets):
         np.testing.assert_array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
 
 
+def test_twins_leave_a_whole_tree():
+    for seed in range(200):
+        copies = np.random.default_rng(seed).integers(0, 6, 12)
+        scales = np.random.default_rng(seed).uniform(1, 3, 12)
+        tree = cluster(
+            random_covariance(6, seed)[np.ix_(copies, copies)] * np.outer(scales, scales)
+        )
+        assert sorted(tree.order) == list(range(12))
+        assert np.count_nonzero(tree.heights) == len(set(copies)) - 1
+
+
 def test_the_quieter_side_goes_first():
     correlation = np.kron(np.eye(2), np.full((2, 2), 0.8)) + 0.2 * np.eye(4)
     deviations = np.array([3.0, 2.0, 1.0, 1.5])

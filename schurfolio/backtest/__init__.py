@@ -1,6 +1,21 @@
-"""Walking forward through prices: decisions, books and results."""
+"""Walking forward through prices: decisions, books, results and trading files."""
 
+from schurfolio.backtest.account import Account
 from schurfolio.backtest.engine import walk_forward
+from schurfolio.backtest.orders import Orders, plan_orders
 from schurfolio.backtest.result import Result
+from schurfolio.backtest.settings import Settings
+from schurfolio.backtest.targets import Targets, target_weights
+from schurfolio.backtest.trading_files import save_trading_files
 
-__all__ = ["Result", "walk_forward"]
+__all__ = [
+    "Account",
+    "Orders",
+    "Result",
+    "Settings",
+    "Targets",
+    "plan_orders",
+    "save_trading_files",
+    "target_weights",
+    "walk_forward",
+]

@@ -4,11 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.compiled import kernel
 
 DELISTED_AFTER = 10  # rows without a price
 HALTED, DELISTED, UNFILLED, RUINED = range(4)
+Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
+
+
+class Terms(NamedTuple):
+    costs: Vector  # by asset, per unit of value traded
+    borrow_rate: float  # per row
+    cash_rate: float
+    delisting_return: float
 
 
 class Ledger(NamedTuple):
@@ -16,103 +24,159 @@ class Ledger(NamedTuple):
 
     returns: Vector  # net of costs, one per row after that trade
     turnover: Vector  # one per scheduled trade, NaN where none was made
-    incidents: list[tuple[int, int, int, float]]  # kind, row, column (or -1), weight involved
+    incidents: list[Incident]
 
 
-def keep_books(
-    prices: Matrix, trade_rows: Indices, targets: Matrix, cost: float, delisting_return: float
-) -> Ledger:
-    """Trade to `targets` at the close of `trade_rows`. A row of NaN leaves the book alone.
+class Book:
+    """Trades to `targets` at the close of `trade_rows`. A row of NaN leaves the book alone.
 
     The book is valued before it trades, so a trade's cost is part of the first return that it
     earns. The first purchase is then no special case.
     """
-    return Ledger(*_keep_books(prices, trade_rows, targets, float(cost), float(delisting_return)))
+
+    def __init__(
+        self,
+        prices: Matrix,
+        trade_rows: Indices,
+        targets: Matrix,
+        untouched: Mask | None,
+        terms: Terms,
+    ) -> None:
+        """`untouched` marks the targets that only say to leave a holding as it is."""
+        self._prices, self._trade_rows, self._targets, self._terms = (
+            prices,
+            trade_rows,
+            targets,
+            terms,
+        )
+        self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
+        self._positions = np.zeros((3, prices.shape[1]))  # units, last price, rows without a price
+        self._values = np.zeros(len(prices))
+        self._turnover = np.full(len(trade_rows), np.nan)
+        self._incidents: list[Incident] = []
+        self._state = (int(trade_rows[0]) - 1, 0, 1.0)  # row reached, trades done, cash
+
+    def advance(self, row: int, decided: int) -> None:
+        """Move to the close of `row`, trading on the way to the first `decided` targets."""
+        self._state, incidents = _advance(
+            self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._terms,
+            self._state, row, self._positions, self._values, self._turnover,
+        )  # fmt: skip
+        self._incidents += incidents
+
+    def weights(self) -> Vector | None:
+        """The drifted weights; None before the first purchase."""
+        holdings = self._positions[0] * self._positions[1]
+        value = self._state[2] + holdings.sum()
+        return holdings / value if holdings.any() and value > 0 else None
+
+    def close(self) -> Ledger:
+        """Run to the end. A trade on the last row would earn nothing, so it is not made."""
+        last = len(self._prices) - 1
+        self.advance(last, int(np.sum(self._trade_rows < last)))
+        values = self._values[self._trade_rows[0] :]
+        growth = np.divide(
+            values[1:], values[:-1], out=np.ones(len(values) - 1), where=values[:-1] > 0
+        )
+        return Ledger(growth - 1, self._turnover, self._incidents)
 
 
 @kernel
-def _keep_books(
-    prices: Matrix, trade_rows: Indices, targets: Matrix, cost: float, delisting_return: float
-) -> tuple[Vector, Vector, list[tuple[int, int, int, float]]]:
-    rows, count = prices.shape
-    first = trade_rows[0]
-    units, last_price, unpriced_for = np.zeros(count), np.zeros(count), np.zeros(count)
-    returns, turnover = np.zeros(rows - first - 1), np.full(len(trade_rows), np.nan)
+def _advance(
+    prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, terms: Terms,
+    state: tuple[int, int, float], stop: int, positions: Matrix, values: Vector, turnover: Vector,
+) -> tuple[tuple[int, int, float], list[Incident]]:  # fmt: skip
+    row, trade, cash = state
+    units, last_price, unpriced_for = positions[0], positions[1], positions[2]
     incidents = [(0, 0, 0, 0.0)][:0]
-    cash, previous, trade = 1.0, 1.0, 0
-    for row in range(first, rows):
-        value, halted = cash, 0.0
-        for i in range(count):
-            priced = prices[row, i] > 0
-            last_price[i] = prices[row, i] if priced else last_price[i]
-            unpriced_for[i] = 0.0 if priced else unpriced_for[i] + 1
-            value += units[i] * last_price[i]
-            halted += unpriced_for[i] * abs(units[i])
-        marked = value
-        for i in range(count if halted else 0):
-            holding = units[i] * last_price[i]
-            if holding and unpriced_for[i] == 1:
-                incidents.append((HALTED, row, i, holding / marked))
-            elif holding and unpriced_for[i] == DELISTED_AFTER:
-                incidents.append((DELISTED, row, i, holding / marked))
-                cash += holding * (1 + delisting_return)
-                value += holding * delisting_return
-                units[i] = 0.0
-
-        if row > first:
-            returns[row - first - 1] = value / previous - 1
-        if value <= 1e-12 * previous:
-            incidents.append((RUINED, row, -1, np.nan))
-            returns[row - first - 1] = -1.0
-            break
-        previous = value
-
+    while True:
         if trade < len(trade_rows) and row == trade_rows[trade]:
-            target = targets[trade]
+            target, frozen = targets[trade], untouched[min(trade, len(untouched) - 1)].copy()
             if not np.isnan(target[0]):
-                for i in range(count):
-                    if unpriced_for[i] and (target[i] or units[i]):
-                        incidents.append(
-                            (UNFILLED, row, i, target[i] - units[i] * last_price[i] / value)
-                        )
-                cash, turnover[trade] = _trade(units, last_price, unpriced_for, target, value, cost)
+                for i in range(len(units)):
+                    if unpriced_for[i] and (target[i] or units[i]) and not frozen[i]:
+                        change = target[i] - units[i] * last_price[i] / values[row]
+                        incidents.append((UNFILLED, row, i, change))
+                    frozen[i] |= unpriced_for[i] > 0
+                cash, turnover[trade] = rebalance(
+                    units, last_price, frozen, target, values[row], terms.costs
+                )
             trade += 1
-    return returns, turnover, incidents
+        if row >= stop:
+            return (row, trade, cash), incidents
+        row += 1
+        cash, values[row] = _mark(prices[row], row, positions, cash, terms, trade > 0, incidents)
+        if values[row] <= 1e-12 * values[row - 1]:
+            incidents.append((RUINED, row, -1, np.nan))
+            values[row] = 0.0
+            return (len(prices), trade, -np.inf), incidents
 
 
 @kernel
-def _trade(
-    units: Vector, prices: Vector, unpriced_for: Vector, target: Vector, value: float, cost: float
+def _mark(
+    prices: Vector, row: int, positions: Matrix, cash: float, terms: Terms, accrue: bool,
+    incidents: list[Incident],
+) -> tuple[float, float]:  # fmt: skip
+    """Take in a row's prices and interest. Gives the cash and the value."""
+    units, last_price, unpriced_for = positions[0], positions[1], positions[2]
+    invested = borrowed = halted = 0.0
+    for i in range(len(units)):
+        borrowed -= min(units[i], 0.0) * last_price[i]
+        priced = prices[i] > 0
+        last_price[i] = prices[i] if priced else last_price[i]
+        unpriced_for[i] = 0.0 if priced else unpriced_for[i] + 1
+        invested += units[i] * last_price[i]
+        halted += unpriced_for[i] * abs(units[i])
+    if accrue:
+        cash += cash * terms.cash_rate - borrowed * terms.borrow_rate
+    value = cash + invested
+    for i in range(len(units) if halted else 0):
+        holding = units[i] * last_price[i]
+        if holding and unpriced_for[i] == 1:
+            incidents.append((HALTED, row, i, holding / value))
+        elif holding and unpriced_for[i] == DELISTED_AFTER:
+            incidents.append((DELISTED, row, i, holding / value))
+            cash += holding * (1 + terms.delisting_return)
+            invested -= holding
+            units[i] = 0.0
+    return cash, cash + invested
+
+
+@kernel
+def rebalance(
+    units: Vector, prices: Vector, frozen: Mask, target: Vector, value: float, costs: Vector
 ) -> tuple[float, float]:
-    """Move the priced assets' units to their targets. Gives the cash left, and the turnover.
+    """Move the units that are not frozen to their targets. Gives the cash left, and the turnover.
 
     An order that cannot be filled stays in cash. A holding that cannot be sold ties up its value,
-    and the other targets shrink in proportion to fit.
+    and the long targets shrink in proportion to fit.
     """
-    frozen = wanted = 0.0
+    tied = planned = longs = 0.0
     for i in range(len(units)):
-        if unpriced_for[i]:
-            frozen += units[i] * prices[i]
-        else:
-            wanted += target[i]
+        tied += units[i] * prices[i] if frozen[i] else 0.0
+        planned += target[i] if frozen[i] else 0.0
+        longs += 0.0 if frozen[i] else max(target[i], 0.0)
 
     # Costs come out of what is invested, which in turn sets what is traded: find the fixed point.
+    holdings = np.empty(len(units))
     fees = turnover = 0.0
     for attempt in range(200):
-        invested = value - fees
-        if wanted > 0:
-            invested = min(invested, (invested - frozen) / wanted)
-        invested = max(invested, 0.0)
-        traded = 0.0
+        net = max(value - fees, 0.0)
+        shortfall = max(tied - planned * net, 0.0)
+        for_longs = max(net - shortfall / longs, 0.0) if longs else 0.0
+        traded = due = 0.0
         for i in range(len(units)):
-            traded += 0.0 if unpriced_for[i] else abs(target[i] * invested - units[i] * prices[i])
-        if attempt == 0:
-            turnover = traded / value
-        if abs(cost * traded - fees) <= 1e-16 * value:
+            before = units[i] * prices[i]
+            holdings[i] = before if frozen[i] else target[i] * (for_longs if target[i] > 0 else net)
+            traded += abs(holdings[i] - before)
+            due += abs(holdings[i] - before) * costs[i]
+        turnover = traded / value if attempt == 0 else turnover
+        if abs(due - fees) <= 1e-16 * value:
             break
-        fees = cost * traded
+        fees = due
 
+    cash = value - fees
     for i in range(len(units)):
-        if not unpriced_for[i]:
-            units[i] = target[i] * invested / prices[i]
-    return value - fees - frozen - wanted * invested, turnover
+        units[i] = units[i] if frozen[i] else holdings[i] / prices[i]
+        cash -= holdings[i]
+    return cash, turnover

@@ -3,14 +3,13 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix
+from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.backtest.feeds import open_feed
-from schurfolio.backtest.market import Market
-from schurfolio.backtest.settings import Settings
-from schurfolio.backtest.universe import Universe
+from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError, SchurfolioError
 from schurfolio.estimators import ESTIMATORS, Estimator
 from schurfolio.strategies import ALLOCATORS, Allocator, RiskModel
@@ -21,49 +20,89 @@ class Decisions:
     """One strategy's targets on some dates, and the reason for each date that has none."""
 
     targets: Matrix  # dates x assets, NaN on a date without an answer
+    forecasts: Vector  # of each target's variance, per period
     failures: dict[int, str]  # by row of the market
+    untouched: Mask | None = None  # targets that a no-trade band left at the drifted weight
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Consecutive spans as one. A run with a no-trade band is never split."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate([part.forecasts for part in parts]),
+            {row: reason for part in parts for row, reason in part.failures.items()},
+        )
 
 
 def decide(
-    market: Market,
-    universe: Universe,
-    settings: Settings,
+    study: Study,
     estimator: Estimator,
     allocators: Sequence[Allocator],
     rows: Indices,
     tick: Callable[[], None],
+    held: Vector | None = None,
 ) -> list[Decisions]:
-    """Every allocator's decisions on `rows`, from one estimate per row. Calls `tick` after each."""
-    feed = open_feed(estimator, market, universe, settings.window)
-    allocators = [copy.deepcopy(allocator) for allocator in allocators]
-    made = [Decisions(np.zeros((len(rows), len(market.assets))), {}) for _ in allocators]
+    """Every allocator's decisions on `rows`, from one estimate per row. Calls `tick` after each.
 
-    def fail(decisions: Decisions, date: int, error: Exception, ours: bool) -> None:
-        if ours and not isinstance(error, NoAnswerError):
-            raise error  # a bad setting or a bug, not a hard date
-        named = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
-        decisions.failures[int(rows[date])] = f"{named}{error}"
-        decisions.targets[date] = np.nan
-
+    `held` is a real book, to measure turnover from in place of the backtest's own.
+    """
+    feed = open_feed(estimator, study)
+    managers = [_Manager(study, allocator, rows, held) for allocator in allocators]
     ours = ESTIMATORS.owns(estimator)
     for date, row in enumerate(rows.tolist()):
-        columns = universe.eligible(row)
+        columns = study.universe.eligible(row)
         try:
             if not len(columns):
                 raise NoAnswerError("No asset is eligible.")
-            region = settings.constraints.region(len(columns))
             model = RiskModel if ours else RiskModel.checked
-            risk = model(feed.covariance(row, columns), market.assets[columns])
+            risk = model(feed.covariance(row, columns), study.market.assets[columns])
         except Exception as error:
-            for decisions in made:
-                fail(decisions, date, error, ours)
+            for manager in managers:
+                manager.fail(date, error, ours)
         else:
-            for allocator, decisions in zip(allocators, made, strict=True):
-                warm = date > 0 and int(rows[date - 1]) not in decisions.failures
-                previous = decisions.targets[date - 1][columns] if warm else None
-                try:
-                    decisions.targets[date][columns] = allocator.decide(risk, region, previous)
-                except Exception as error:
-                    fail(decisions, date, error, ALLOCATORS.owns(allocator))
+            for manager in managers:
+                manager.decide(date, columns, risk)
         tick()
-    return made
+    return [manager.decisions for manager in managers]
+
+
+class _Manager:
+    """One allocator's record, and its book if the constraints look at what is held."""
+
+    def __init__(
+        self, study: Study, allocator: Allocator, rows: Indices, held: Vector | None
+    ) -> None:
+        self._limits, self._rows, self._held = study.limits, rows, held
+        self._allocator = copy.deepcopy(allocator)
+        constraints, shape = study.settings.constraints, (len(rows), len(study.market.assets))
+        untouched = np.zeros(shape, bool) if constraints.no_trade_band else None
+        self.decisions = Decisions(np.zeros(shape), np.full(len(rows), np.nan), {}, untouched)
+        self._book = None
+        if constraints.needs_book and held is None:
+            self._book = study.open_book(rows, self.decisions.targets, untouched)
+
+    def decide(self, date: int, columns: Indices, risk: RiskModel) -> None:
+        made, held = self.decisions, self._held
+        if self._book:
+            self._book.advance(int(self._rows[date]), decided=date)
+            held = self._book.weights()
+        warm = date > 0 and int(self._rows[date - 1]) not in made.failures
+        previous = made.targets[date - 1][columns] if warm else None
+        try:
+            weights = self._allocator.decide(risk, self._limits.region(columns, held), previous)
+        except Exception as error:
+            self.fail(date, error, ALLOCATORS.owns(self._allocator))
+            return
+        made.targets[date][columns] = weights
+        made.forecasts[date] = weights @ risk.covariance @ weights
+        if made.untouched is not None and held is not None:
+            made.untouched[date] = (made.targets[date] == held) & (held != 0)
+
+    def fail(self, date: int, error: Exception, ours: bool) -> None:
+        if ours and not isinstance(error, NoAnswerError):
+            raise error  # a bad setting or a bug, not a hard date
+        named = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
+        self.decisions.failures[int(self._rows[date])] = f"{named}{error}"
+        self.decisions.targets[date] = np.nan

@@ -6,6 +6,7 @@ import numpy as np
 
 from schurfolio.arrays import Indices, Matrix
 from schurfolio.backtest.market import Market
+from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import Universe
 from schurfolio.estimators import Estimator, StreamingEstimator, WindowEstimator
 
@@ -75,10 +76,8 @@ class _Stream:
         self.row, self.columns = row, columns
 
 
-def open_feed(
-    estimator: Estimator, market: Market, universe: Universe, window: int
-) -> WindowFeed | StreamFeed:
+def open_feed(estimator: Estimator, study: Study) -> WindowFeed | StreamFeed:
     if isinstance(estimator, StreamingEstimator):
-        return StreamFeed(estimator, market, universe, window)
+        return StreamFeed(estimator, study.market, study.universe, study.settings.window)
     assert isinstance(estimator, WindowEstimator)
-    return WindowFeed(estimator, market, window)
+    return WindowFeed(estimator, study.market, study.settings.window)

@@ -15,7 +15,7 @@ class Market:
     def __init__(self, prices: pd.DataFrame | Quotes) -> None:
         quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
         panel = as_panel(quotes.prices)
-        self.traded = quotes.traded
+        self.traded, self.from_returns = quotes.traded, quotes.from_returns
         self.source: str | None = panel.attrs.get("source")
         self.dates: pd.DatetimeIndex = panel.index
         self.columns: pd.Index = panel.columns

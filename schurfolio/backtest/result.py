@@ -1,46 +1,33 @@
 """The outcome of a run, as labelled tables."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices
 from schurfolio.backtest import storage
 from schurfolio.backtest.events import event_table, held_findings
-from schurfolio.backtest.market import Market
 from schurfolio.backtest.record import LEVELS, Record, Strategy
-from schurfolio.backtest.settings import Settings
 from schurfolio.backtest.statistics import summarise
-from schurfolio.backtest.universe import Universe
+from schurfolio.backtest.study import Study
 from schurfolio.errors import unknown
 
 
 class Result:
     """Tables are built when they are first read."""
 
-    def __init__(
-        self,
-        market: Market,
-        universe: Universe,
-        settings: Settings,
-        rows: Indices,
-        records: Mapping[Strategy, Record],
-    ) -> None:
-        self.settings = settings
-        self.decision_dates = market.dates[rows]
-        self._market, self._universe, self._rows, self._records = market, universe, rows, records
+    def __init__(self, study: Study, records: Mapping[Strategy, Record]) -> None:
+        self.settings = study.settings
+        self.decision_dates = study.market.dates[study.rows]
+        self._study, self._market, self._records = study, study.market, records
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row per (estimator, allocator), least variance first."""
-        assert self.settings.periods_per_year is not None
-        return summarise(self._records, self._market.dates, self.settings.periods_per_year)
+        return summarise(self._records, self._market.dates, self._study.periods_per_year)
 
     @cached_property
     def returns(self) -> pd.DataFrame:
@@ -52,12 +39,12 @@ class Result:
     @cached_property
     def events(self) -> pd.DataFrame:
         """Exclusions, halts, delistings, unfilled orders, and dates without an answer."""
-        return event_table(self._market, self._universe, self._rows, self._records)
+        return event_table(self._market, self._study.universe, self._study.rows, self._records)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
         """The prices' audit; `held` is the largest target weight that a finding touched."""
-        return held_findings(self._market, self._rows + self.settings.lag, self._records)
+        return held_findings(self._market, self._study.rows + self.settings.lag, self._records)
 
     @property
     def exclusions(self) -> pd.DataFrame:
@@ -80,21 +67,7 @@ class Result:
         """Write the run's files. An earlier run there is replaced; any other file is left alone."""
         weights = {strategy: self.weights(*strategy) for strategy in self._records}
         tables = self.summary, self.returns, self.events, self.findings
-        storage.save(Path(folder), *tables, weights, self._description())
-
-    def _description(self) -> dict[str, Any]:
-        market = self._market
-        return {
-            "settings": asdict(self.settings),
-            "data": {
-                "source": market.source,
-                "sha256": market.fingerprint(),
-                "rows": len(market.dates),
-                "first_date": market.dates[0].isoformat(),
-                "last_date": market.dates[-1].isoformat(),
-                "assets": [str(asset) for asset in market.assets],
-            },
-        }
+        storage.save(Path(folder), *tables, weights, storage.provenance(self._study))
 
     def __repr__(self) -> str:
         return repr(self.summary)

@@ -1,29 +1,61 @@
 """The settings that all strategies of a run share."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
 
 import pandas as pd
 
 from schurfolio.backtest.schedule import PERIODS
+from schurfolio.data import load_members
 from schurfolio.errors import InputError, require_choice, require_integer, require_number
 from schurfolio.strategies import Constraints
 
 
 @dataclass(frozen=True)
 class Settings:
-    """See `walk_forward` for what each one means."""
+    """The keywords of `walk_forward` and `target_weights`.
 
-    window: int
-    rebalance: str | int
-    lag: int
-    cost_bps: float
-    constraints: Constraints
-    keep: tuple[Hashable, ...]
-    top: int | None
-    members: pd.DataFrame | None
-    delisting_return: float
-    periods_per_year: float | None
+    Parameters
+    ----------
+    window
+        Returns behind each decision.
+    rebalance
+        "daily", "weekly", "monthly", "quarterly", "yearly", or a number of rows.
+    lag
+        Rows from a decision to the close at which it trades.
+    cost_bps, costs
+        Cost of a trade, in basis points of the value traded; and the same by asset, in its place.
+    borrow_rate, cash_rate
+        Yearly rates, paid on short positions and earned on cash.
+    constraints
+        Long-only by default.
+    keep
+        Assets to hold even while they look stale or cash-like.
+    top
+        Hold only this many assets, the most traded over each window. Needs `Quotes` as the prices.
+    members
+        A table or file with the columns asset, from and to. Only members are held.
+    delisting_return
+        What a held asset returns when it is closed for want of a price.
+    periods_per_year
+        For annualising; read off the dates by default.
+    """
+
+    window: int = 252
+    rebalance: str | int = "monthly"
+    lag: int = 1
+    cost_bps: float = 5
+    costs: Mapping[Any, float] = field(default_factory=dict)
+    borrow_rate: float = 0.0
+    cash_rate: float = 0.0
+    constraints: Constraints = field(default_factory=Constraints)
+    keep: Iterable[Hashable] = ()
+    top: int | None = None
+    members: pd.DataFrame | str | PathLike[str] | None = None
+    delisting_return: float = 0.0
+    periods_per_year: float | None = None
 
     def __post_init__(self) -> None:
         require_integer("window", self.window, 2)
@@ -32,11 +64,24 @@ class Settings:
         else:
             require_integer("rebalance", self.rebalance, 1)
         require_integer("lag", self.lag, 0)
+        require_number("cost_bps", self.cost_bps, 0, 1000)
+        for asset, cost in self.costs.items():
+            require_number(f"The cost of {asset}", cost, 0, 1000)
+        require_number("borrow_rate", self.borrow_rate, 0, 1)  # so that 2 is not taken for 2%
+        require_number("cash_rate", self.cash_rate, -1, 1)
+        require_number("delisting_return", self.delisting_return, -1)
         if self.top is not None:
             require_integer("top", self.top, 1)
-        require_number("cost_bps", self.cost_bps, 0, 1000)
-        require_number("delisting_return", self.delisting_return, -1)
         if self.periods_per_year is not None:
             require_number("periods_per_year", self.periods_per_year, 1)
+        plain = {
+            "constraints": Constraints() if self.constraints is None else self.constraints,
+            "costs": dict(self.costs.items()),
+            "keep": (self.keep,) if isinstance(self.keep, str) else tuple(self.keep),
+            "members": load_members(self.members)
+            if isinstance(self.members, str | PathLike)
+            else self.members,
+        }
+        vars(self).update(plain)
         if not isinstance(self.constraints, Constraints):
             raise InputError(f"constraints must be a Constraints object, not {self.constraints!r}.")

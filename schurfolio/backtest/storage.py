@@ -5,6 +5,8 @@ import platform
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import asdict
+from decimal import Decimal
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ import pyarrow.csv
 
 from schurfolio import __version__
 from schurfolio.backtest.record import Strategy
+from schurfolio.backtest.study import Study
+from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
 from schurfolio.files import protect, replacing
 
@@ -66,8 +70,6 @@ def save(
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "versions": {"schurfolio": __version__, "python": platform.python_version()}
-        | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
         **description,
         "strategies": [
             {"estimator": estimator, "allocator": allocator, "weights": name}
@@ -80,8 +82,7 @@ def save(
         def draft(name: str) -> Path:
             return drafts.enter_context(replacing(folder / name))
 
-        text = json.dumps(manifest, indent=2, default=_plain)
-        draft(_MANIFEST).write_text(text + "\n", encoding="utf-8")
+        draft(_MANIFEST).write_text(to_json(manifest), encoding="utf-8")
         tables = summary.reset_index(), returns.reset_index(), events, findings
         for name, table in zip(_TABLES, tables, strict=True):
             write_table(table, draft(name))
@@ -91,18 +92,46 @@ def save(
         (folder / name).unlink(missing_ok=True)
 
 
+def provenance(study: Study) -> dict[str, Any]:
+    """What it takes to reproduce a result."""
+    market = study.market
+    return {
+        "versions": {"schurfolio": __version__, "python": platform.python_version()}
+        | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
+        "settings": asdict(study.settings),
+        "data": {
+            "source": market.source,
+            "sha256": market.fingerprint(),
+            "rows": len(market.dates),
+            "first_date": show(market.dates[0]),
+            "last_date": show(market.dates[-1]),
+            "assets": [str(asset) for asset in market.assets],
+        },
+    }
+
+
+def to_json(document: Mapping[str, Any]) -> str:
+    return json.dumps(_plain(document), indent=2, default=str) + "\n"
+
+
 def _plain(value: Any) -> Any:
-    """What JSON has no form for."""
+    """Without what JSON has no form for."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, pd.DataFrame):
         return json.loads(value.to_json(orient="records", date_format="iso"))
-    return value.item() if isinstance(value, np.generic) else str(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
     """A CSV in which no text can pass for a formula."""
+
+    def safe(cell: object) -> object:
+        return f"{cell:f}" if isinstance(cell, Decimal) else protect(cell)
+
     texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-    safe = table.assign(**{name: texts[name].map(protect, na_action="ignore") for name in texts})
-    safe.rename(columns=protect).to_csv(path, index=False)
+    table = table.assign(**{name: texts[name].map(safe, na_action="ignore") for name in texts})
+    table.rename(columns=protect).to_csv(path, index=False, **options)
 
 
 def _write_weights(weights: pd.DataFrame, path: Path) -> None:

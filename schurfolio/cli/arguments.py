@@ -1,12 +1,14 @@
 """The flags. One that is not given is left out, so the library's own default applies."""
 
 from argparse import SUPPRESS, ArgumentParser
+from argparse import BooleanOptionalAction as Switch
 from pathlib import Path
 
 from schurfolio import __version__
 
 
-def build_parser() -> ArgumentParser:
+def build_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    """The program's parser, and each command's."""
     parser = ArgumentParser(
         prog="schurfolio",
         description="Which covariance estimator and allocator give the least risk out of sample?",
@@ -20,11 +22,13 @@ def build_parser() -> ArgumentParser:
         )
 
     run = command("run", "Compare strategies out of sample. With no source, on simulated prices.")
-    _add_sources(run)
-    _add_strategy(run)
-    _add_books(run)
+    _add_study(run)
     run.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     run.add_argument("--out", type=Path, metavar="DIR", help="folder for the result files")
+
+    weights = command("weights", "Today's target weights, and the orders that reach them.")
+    _add_study(weights)
+    _add_trading(weights)
 
     fetch = command("fetch", "Download or convert prices, and write them as one wide file.")
     _add_sources(fetch)
@@ -38,7 +42,15 @@ def build_parser() -> ArgumentParser:
     check.add_argument("--all", action="store_true", help="list every asset and every finding")
 
     command("list", "Show the estimators and allocators, with their settings.")
-    return parser
+    return parser, commands.choices
+
+
+def _add_study(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "A source that ends in .toml is a study file, which can hold any of these flags."
+    )
+    for add_group in (_add_sources, _add_strategy, _add_constraints, _add_books):
+        add_group(parser)
 
 
 def _add_sources(parser: ArgumentParser) -> None:
@@ -47,14 +59,14 @@ def _add_sources(parser: ArgumentParser) -> None:
         "binance:BTC/USDT; kraken:top=30; french:49_Industry_Portfolios_daily")  # fmt: skip
     add("--start", metavar="DATE", help="ignore earlier prices")
     add("--end", metavar="DATE", help="ignore later prices")
-    add("--returns", action="store_true", help="the files hold returns, as fractions")
-    add("--percent", action="store_true", help="the files hold returns, in percent")
+    add("--returns", action=Switch, help="the files hold returns, as fractions")
+    add("--percent", action=Switch, help="the files hold returns, in percent")
     add("--date-order", choices=("dmy", "mdy", "ymd"), help="for dates such as 03/04/24")
     add("--decimal", choices=("point", "comma"), help="for numbers such as 1,234")
     add("--volumes", metavar="FILE", help="traded values, laid out like the prices")
     add("--interval", choices=("1d", "1h"), help="an exchange's bars (default: 1d)")
     add("--currency", metavar="CODE", help="convert downloaded prices, with Yahoo's rates")
-    add("--offline", action="store_true", help="use the cache alone")
+    add("--offline", action=Switch, help="use the cache alone")
     add("--cache", metavar="DIR", help="default: $SCHURFOLIO_CACHE, or your user's cache folder")
 
 
@@ -68,19 +80,52 @@ def _add_strategy(parser: ArgumentParser) -> None:
     add("--keep", action="append", metavar="ASSET", help="hold it even if stale or cash-like")
     add("--top", type=int, metavar="N", help="hold only the N most traded assets of each window")
     add("--members", metavar="FILE", help="hold only members: a table of asset, from, to")
-    add("--long-short", action="store_true", help="allow negative weights")
+
+
+def _add_constraints(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "constraints", "Weights are fractions: 0.1 is 10%."
+    ).add_argument
+    add("--long-short", action=Switch, help="allow negative weights")
     add("--max-weight", type=float, metavar="X", help="largest weight in one asset")
     add("--min-weight", type=float, metavar="X", help="smallest weight; negative to cap shorts")
+    add("--bounds", action="append", metavar="FILE|ASSET=MIN:MAX", help="an asset's own bounds")
+    add("--groups", action="append", metavar="FILE|ASSET=GROUP", help="such as sectors")
+    add("--group-bounds", action="append", metavar="FILE|GROUP=MIN:MAX", help="a group's bounds")
+    add("--max-group-weight", type=float, metavar="X", help="for groups without their own")
+    add("--max-leverage", type=float, metavar="X", help="most that absolute weights sum to")
+    add("--max-turnover", type=float, metavar="X", help="most that a rebalance trades")
+    add("--turnover-penalty", type=float, metavar="X", help="in mean variances; try 0.005")
+    add("--no-trade-band", type=float, metavar="X", help="smallest change of weight to trade")
+    add("--max-holdings", type=int, metavar="N", help="most assets to hold")
+    add("--min-position", type=float, metavar="X", help="smallest weight of a held asset")
+    add("--target-volatility", type=float, metavar="X", help="a year; the rest is held in cash")
 
 
 def _add_books(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("trading").add_argument
+    add = parser.add_argument_group("books").add_argument
     add("--rebalance", type=_rows_or_period, metavar="WHEN",
         help="daily, weekly, monthly (default), quarterly, yearly, or every N rows")  # fmt: skip
     add("--lag", type=int, metavar="N", help="rows from decision to trade (default: 1)")
     add("--cost-bps", type=float, metavar="X", help="cost per value traded (default: 5)")
+    add("--costs", action="append", metavar="FILE|ASSET=BPS", help="an asset's own cost")
+    add("--borrow-rate", type=float, metavar="X", help="paid on shorts, a year (default: 0)")
+    add("--cash-rate", type=float, metavar="X", help="earned on cash, a year (default: 0)")
     add("--delisting-return", type=float, metavar="X", help="on a delisted holding (default: 0)")
     add("--periods-per-year", type=float, metavar="N", help="default: read off the dates")
+
+
+def _add_trading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("trading files", "No order is ever placed.").add_argument
+    add("--as-of", metavar="DATE", help="decide on this date (default: the last price)")
+    add("--allow-stale", action=Switch, help="accept prices that are out of date")
+    add("--out", type=Path, metavar="FILE", help="write the weights, as .csv or .json")
+    add("--decimals", type=int, metavar="N", help="of the written weights (default: 10)")
+    add("--holdings", metavar="FILE", help="what you hold: a table of asset, quantity")
+    add("--cash", type=float, metavar="X", help="in the prices' currency")
+    add("--orders", type=Path, metavar="FILE", help="write the orders, as CSV")
+    add("--lot-size", type=float, metavar="X", help="default: whole shares, or the exchange's step")
+    add("--exchange", metavar="ID", help="whose lot sizes apply, if the prices come from a file")
 
 
 def _rows_or_period(text: str) -> int | str:

@@ -7,13 +7,15 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from schurfolio.cli.arguments import build_parser
+from schurfolio.cli.arguments import build_parsers
+from schurfolio.cli.study_file import with_study_file
 from schurfolio.errors import InputError, SchurfolioError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 on success, 2 on bad input, and 1 if good input led to no answer."""
-    options = vars(build_parser().parse_args(arguments))
+    parser, commands = build_parsers()
+    options = vars(parser.parse_args(arguments))
     command = options.pop("command")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
@@ -21,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("schurfolio")
     logger.addHandler(notices)
     try:
+        options = with_study_file(options, command, commands)
         # A command is imported only once it is chosen, so that --help answers at once.
         import_module(f"schurfolio.cli.{command}").main(options)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

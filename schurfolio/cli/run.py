@@ -6,11 +6,10 @@ import pandas as pd
 
 from schurfolio.backtest import Result, storage, walk_forward
 from schurfolio.cli import terminal
+from schurfolio.cli.settings import gather_settings
 from schurfolio.cli.sources import describe, take_quotes
-from schurfolio.data import load_members
 from schurfolio.data.calendar import show
 from schurfolio.errors import NoAnswerError, listing
-from schurfolio.strategies import Constraints
 
 _MOST_WARNINGS = 12
 _FIGURES = {
@@ -25,16 +24,10 @@ def main(options: dict[str, Any]) -> None:
     out = options.pop("out", None)
     if out:
         storage.check_destination(out)
-    constraints = Constraints(
-        long_only=not options.pop("long_short", False),
-        max_weight=options.pop("max_weight", None),
-        min_weight=options.pop("min_weight", None),
-    )
-    if "members" in options:
-        options["members"] = load_members(options["members"], options.get("date_order"))
+    gather_settings(options)
     quotes = take_quotes(options, demo=True)
     with terminal.progress_bar("Estimating") as progress:
-        result = walk_forward(quotes, constraints=constraints, progress=progress, **options)
+        result = walk_forward(quotes, progress=progress, **options)
     try:
         if out:
             result.save(out)

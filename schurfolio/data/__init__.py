@@ -2,6 +2,8 @@
 
 from schurfolio.data.calendar import periods_per_year
 from schurfolio.data.checks import audit, coverage
+from schurfolio.data.lists import load_bounds, load_costs, load_groups, load_holdings
+from schurfolio.data.lots import Lot, load_lots
 from schurfolio.data.members import load_members
 from schurfolio.data.panel import as_panel
 from schurfolio.data.quotes import Quotes
@@ -9,10 +11,16 @@ from schurfolio.data.simulated import simulated_market
 from schurfolio.data.sources import load_prices, load_quotes
 
 __all__ = [
+    "Lot",
     "Quotes",
     "as_panel",
     "audit",
     "coverage",
+    "load_bounds",
+    "load_costs",
+    "load_groups",
+    "load_holdings",
+    "load_lots",
     "load_members",
     "load_prices",
     "load_quotes",

@@ -36,7 +36,12 @@ def align(parts: Sequence[Quotes]) -> Quotes:
             _log.warning("%d rows are left out because one market had a holiday.", closed.sum())
             prices = prices[~closed]
     traded = [part.traded for part in parts if part.traded is not None]
-    return Quotes(prices, _join(traded, strict=False).reindex(prices.index) if traded else None)
+    return Quotes(
+        prices,
+        _join(traded, strict=False).reindex(prices.index) if traded else None,
+        currency=next((part.currency for part in parts if part.currency), None),
+        from_returns=any(part.from_returns for part in parts),
+    )
 
 
 def _join(tables: Sequence[pd.DataFrame], strict: bool = True) -> pd.DataFrame:

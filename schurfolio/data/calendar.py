@@ -1,5 +1,7 @@
 """What a panel's dates say about its calendar."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
@@ -24,8 +26,8 @@ def periods_per_year(dates: pd.DatetimeIndex) -> float:
         return float(next(usual, 365.25 * (len(dates) - 1) / span))
     days, bars = np.unique(dates.tz_localize(None).to_numpy().astype("M8[D]"), return_counts=True)
     # Holidays and missing days are rare, but a market with weekends breaks once in five days.
-    breaks = np.mean(np.diff(days) > _DAY) if len(days) > 1 else 0.0
-    return (365.0 if breaks < 0.1 else 252.0) * (1 if bar > 0.9 else float(np.median(bars)))
+    every_day = np.sum(np.diff(days) > _DAY) < 0.1 * len(days) and not np.is_busday(days).all()
+    return (365.0 if every_day else 252.0) * (1 if bar > 0.9 else float(np.median(bars)))
 
 
 def common_rows(dates: pd.DatetimeIndex, priced: Mask) -> Mask:
@@ -52,6 +54,21 @@ def common_rows(dates: pd.DatetimeIndex, priced: Mask) -> Mask:
         return everything
     holiday = listed[:, five_day].any(axis=1) & ~priced[:, five_day].any(axis=1)
     return ~closed[:, five_day].any(axis=1)[weekdays] & ~holiday
+
+
+def now() -> pd.Timestamp:
+    """UTC, without a zone, as all stamps are."""
+    return pd.Timestamp(time.time(), unit="s").floor("s")
+
+
+def is_out_of_date(dates: pd.DatetimeIndex, moment: pd.Timestamp) -> bool:
+    """Whether more rows have gone missing by `moment` than a holiday or a slow feed explains."""
+    last, bar = dates[-1].tz_localize(None), bar_days(dates)
+    if bar > 1.5:
+        return (moment - last) / _DAY > 2 * bar
+    if (dates[-300:].day_of_week == 5).any():
+        return (moment - last) / _DAY > 3 * bar
+    return bool(np.busday_count(last.date(), moment.date()) > 3)
 
 
 def show(date: pd.Timestamp) -> str:

@@ -47,7 +47,7 @@ def in_one_currency(
         if part.currency:
             major, units = _major(part.currency)
             part = _convert(part, rates.get(major), target_units / units)
-        converted.append(part)
+        converted.append(replace(part, currency=wanted))
     return converted
 
 

@@ -20,6 +20,7 @@ class Quotes:
     market: str | None = None
     # A provider's prices are final before this time; a missing one after it means nothing yet.
     known_until: pd.Timestamp | None = None
+    from_returns: bool = False  # compounded, so that their level means nothing
 
 
 def require_size(rows: int, assets: int) -> None:

@@ -5,14 +5,14 @@ entries; it does not damp a Schur complement.
 """
 
 from dataclasses import dataclass
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Matrix
-from schurfolio.clustering import Dendrogram, cluster
+from schurfolio.clustering import cluster
 from schurfolio.errors import InputError, listing, require_integer
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.linear import centre
@@ -66,9 +66,9 @@ class _BlockShrinkage(WindowEstimator):
         return correlation * np.outer(deviations, deviations) * (n / (n - 1))
 
     def _find_blocks(self, off_diagonal: Matrix) -> Indices:
-        if self.blocks is None or isinstance(self.blocks, Number):
+        if self.blocks is None or isinstance(self.blocks, Integral):
             tree = cluster(off_diagonal + np.eye(len(off_diagonal)))
-            return tree.cut(_natural_count(tree) if self.blocks is None else int(str(self.blocks)))
+            return tree.cut(None if self.blocks is None else int(self.blocks))
         assets, labels = self.feature_names_in_, self.blocks
         if hasattr(labels, "keys"):
             if unplaced := [asset for asset in assets if asset not in labels]:
@@ -105,9 +105,3 @@ class SchurOAS(_BlockShrinkage):
 def _reliability(noise: float, squares: float) -> float:
     """sum(rho^2) / sum(rho^2 + Var r), where sum(r^2) estimates the denominator."""
     return float(np.clip(1 - noise / squares, 0, 1)) if squares > 1e-9 else 1.0
-
-
-def _natural_count(tree: Dendrogram) -> int:
-    """The number of clusters at the sharpest drop in merge height, among the upper half."""
-    heights = np.sort(tree.heights)[::-1][: len(tree.order) // 2 + 1]
-    return 2 + int(np.argmax(heights[:-1] - heights[1:])) if len(heights) > 1 else 2

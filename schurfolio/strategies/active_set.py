@@ -1,149 +1,258 @@
-"""Minimise w'Cw / 2 - pull'w over lower <= w <= upper, sum(w) = 1.
+"""An exact active-set method for the portfolio quadratic programme.
 
-Each step pins some assets to a bound and solves exactly for the rest. Bold steps pin and free
-every offender at once, and nearly always finish within a few. They can cycle, so after a while
-the textbook primal method takes over: it stays feasible and changes one asset a step.
+    minimise    w'Cw / 2 - pull'w + penalty'r(w)
+    subject to  lower <= w <= upper,  least <= r(w) <= most
+
+The few rows r(w) are weighted sums of w (the budget, groups), then sums of |w - anchor| (turnover,
+leverage). Each asset is either pinned, to a bound or an anchor, or free between two of them, where
+every row is linear; so one Cholesky solve gives the best free weights.
+
+Rows are enforced by an augmented Lagrangian. Any weights within their bounds are then a valid
+start, and redundant rows, such as sectors that add up to the budget, do no harm.
+
+Bold steps pin and free every offender at once, and usually finish within a few. They can cycle, so
+the textbook method then takes over: it changes one thing a step, and the objective never rises.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from schurfolio import linalg
-from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.arrays import Matrix, Vector
 from schurfolio.compiled import kernel
 
-SOLVED, SINGULAR, STUCK = range(3)
-_AT_LOWER, _FREE, _AT_UPPER = -1, 0, 1
-_BOLD_STEPS = 25
-_TOLERANCE = 1e-13
+SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
+_SOFTNESS = 1e-8  # how far a row gives way per unit of its multiplier
+_ROUNDS = 6  # of multiplier updates; each one gains about eight digits
+_TOLERANCE = 1e-12
+
+
+class Programme(NamedTuple):
+    lower: Vector
+    upper: Vector
+    sums: Matrix  # the first rows
+    anchors: Matrix  # the last rows
+    least: Vector
+    most: Vector
+    penalty: Vector
 
 
 @kernel
 def minimise(
-    covariance: Matrix, pull: Vector, lower: Vector, upper: Vector, guess: Vector
+    covariance: Matrix, pull: Vector, programme: Programme, guess: Vector, bold_steps: int
 ) -> tuple[Vector, int]:
-    """The weights and a status. Assets that `guess` puts at or past a bound start out pinned."""
-    count = len(pull)
-    pinned = np.zeros(count, np.intp)
-    for i in range(count):
-        pinned[i] = _side(guess[i], lower[i], upper[i])
-    for _ in range(_BOLD_STEPS):
-        weights, urge = _solve_free(covariance, pull, lower, upper, pinned)
-        if not len(weights):
-            break
-        settled = True
-        for i in range(count):
-            if urge[i] > _TOLERANCE:
-                pinned[i], settled = _FREE, False
-            elif weights[i] < lower[i] or weights[i] > upper[i]:
-                pinned[i], settled = _side(weights[i], lower[i], upper[i]), False
-        if settled:
-            return weights, SOLVED
-    return _minimise_cautiously(covariance, pull, lower, upper, guess)
-
-
-@kernel
-def _side(weight: float, lower: float, upper: float) -> int:
-    return _AT_LOWER if weight <= lower else _AT_UPPER if weight >= upper else _FREE
-
-
-@kernel
-def _minimise_cautiously(
-    covariance: Matrix, pull: Vector, lower: Vector, upper: Vector, guess: Vector
-) -> tuple[Vector, int]:
-    count = len(pull)
-    weights, pinned = _corner(lower, upper, guess)
-    for _ in range(50 * count):
-        goal, urge = _solve_free(covariance, pull, lower, upper, pinned)
+    """The weights and a status. `penalty` is relative to the mean variance."""
+    count, rows = len(pull), len(programme.least)
+    # Assets, then rows, in one list: each has a point, and may move from its floor to its ceiling.
+    point, floor, ceiling = _start(programme, guess)
+    prior, rounds = np.zeros(rows), 0
+    for step in range(bold_steps + 30 * (count + rows)):
+        goal, multipliers, gradient = _solve_free(
+            covariance, pull, programme, floor, ceiling, prior
+        )
         if not len(goal):
-            return weights, SINGULAR
-        step, blocker, keenest = 1.0, -1, 0
-        for i in range(count):
-            allowed = min(max(goal[i], lower[i]), upper[i])
-            if abs(goal[i] - allowed) <= 10 * _TOLERANCE:
-                goal[i] = allowed
-            elif (allowed - weights[i]) / (goal[i] - weights[i]) <= step:
-                step, blocker = (allowed - weights[i]) / (goal[i] - weights[i]), i
-            if urge[i] > urge[keenest]:
-                keenest = i
-        for i in range(count):
-            weights[i] += step * (goal[i] - weights[i])
-        if blocker >= 0:
-            pinned[blocker] = _side(goal[blocker], lower[blocker], upper[blocker])
-        elif urge[keenest] > _TOLERANCE:
-            pinned[keenest] = _FREE
-        else:
-            return goal, SOLVED
-    return weights, STUCK
+            return point[:count], SINGULAR
+        bold, largest = step < bold_steps, 1.0
+        for r in range(rows):
+            largest = max(largest, abs(multipliers[r]))
+        tolerance = _TOLERANCE * max(1.0, 0.01 * largest)
+        pinned = floor == ceiling
+        blocked = _move(point, goal, floor, ceiling, bold, tolerance)
+        if blocked and not bold:
+            continue
+        freed = _release(
+            programme, point, floor, ceiling, pinned, multipliers, gradient, bold, tolerance
+        )
+        if blocked or freed:
+            continue
+        slip = 0.0
+        for r in range(rows):
+            slip = max(slip, _SOFTNESS * abs(multipliers[r] - prior[r]))
+        prior, rounds = multipliers, rounds + 1
+        if slip < 0.01 * _TOLERANCE or rounds == _ROUNDS:
+            return point[:count], SOLVED if slip < 100 * _TOLERANCE else INFEASIBLE
+    return point[:count], STUCK
 
 
 @kernel
-def _corner(lower: Vector, upper: Vector, guess: Vector) -> tuple[Vector, Indices]:
-    """A feasible point with few free assets, which fills the largest guesses first."""
-    count = len(guess)
-    weights, pinned = np.empty(count), np.empty(count, np.intp)
-    missing = 1.0
+def _start(programme: Programme, guess: Vector) -> tuple[Vector, Vector, Vector]:
+    count, rows = len(guess), len(programme.least)
+    point, floor, ceiling = np.empty(count + rows), np.empty(count + rows), np.empty(count + rows)
     for i in range(count):
-        weights[i] = lower[i] if lower[i] > -np.inf else min(0.0, upper[i])
-        pinned[i] = _side(weights[i], lower[i], upper[i])
-        missing -= weights[i]
-    priority = guess.copy()
-    for _ in range(count):
-        i = 0
-        for j in range(count):
-            i = j if priority[j] > priority[i] else i
-        priority[i] = -np.inf
-        wanted = weights[i] + missing
-        weights[i] = min(max(wanted, lower[i]), upper[i])
-        missing = wanted - weights[i]
-        if abs(missing) <= 10 * _TOLERANCE:
-            break
-        pinned[i] = _side(weights[i], lower[i], upper[i])
-    pinned[i] = _FREE  # someone has to carry the budget
-    return weights, pinned
+        point[i] = min(max(guess[i], programme.lower[i]), programme.upper[i])
+        floor[i], ceiling[i] = (
+            _next_stop(programme, i, point[i], -1.0),
+            _next_stop(programme, i, point[i], 1.0),
+        )
+        for k in range(len(programme.anchors)):
+            if point[i] == programme.anchors[k, i]:
+                floor[i] = point[i]
+    for r in range(rows):
+        floor[count + r], ceiling[count + r] = programme.least[r], programme.most[r]
+        value = _row_value(programme, r, point[:count], point[:count])
+        point[count + r] = min(max(value, programme.least[r]), programme.most[r])
+    for i in range(count + rows):
+        if point[i] == floor[i] or point[i] == ceiling[i]:
+            floor[i] = ceiling[i] = point[i]
+    return point, floor, ceiling
+
+
+@kernel
+def _next_stop(programme: Programme, asset: int, weight: float, direction: float) -> float:
+    """The nearest anchor or bound above a weight (direction 1) or below it (-1)."""
+    stop = programme.upper[asset] if direction > 0 else programme.lower[asset]
+    for k in range(len(programme.anchors)):
+        if direction * weight < direction * programme.anchors[k, asset] < direction * stop:
+            stop = programme.anchors[k, asset]
+    return stop
+
+
+@kernel
+def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
+    """Of a row in an asset's weight, just above `floor`."""
+    if row < len(programme.sums):
+        return programme.sums[row, asset]
+    return 1.0 if floor >= programme.anchors[row - len(programme.sums), asset] else -1.0
+
+
+@kernel
+def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -> float:
+    """A row's value, were each asset's slope to stay what it is above its floor."""
+    if row < len(programme.sums):
+        return linalg.dot(programme.sums[row], weights)
+    anchor, total = programme.anchors[row - len(programme.sums)], 0.0
+    for i in range(len(weights)):
+        total += weights[i] - anchor[i] if floor[i] >= anchor[i] else anchor[i] - weights[i]
+    return total
 
 
 @kernel
 def _solve_free(
-    covariance: Matrix, pull: Vector, lower: Vector, upper: Vector, pinned: Indices
-) -> tuple[Vector, Vector]:
-    """The best weights with the pinned assets held still, and each one's urge to leave its bound.
+    covariance: Matrix,
+    pull: Vector,
+    programme: Programme,
+    floor: Vector,
+    ceiling: Vector,
+    prior: Vector,
+) -> tuple[Vector, Vector, Vector]:
+    """The best point with the pinned held still, the rows' multipliers, and the risk's gradient.
 
-    The urge is the Lagrange multiplier over the asset's variance, so it is in units of weight.
-    Both arrays are empty if no asset is free or the free ones are collinear.
+    The gradient is over the mean variance. All are empty if the free assets are collinear.
     """
-    count = len(pull)
-    weights, gradient, free = np.zeros(count), np.empty(count), np.empty(count, np.intp)
-    size, budget = 0, 1.0
+    count, rows = len(pull), len(prior)
+    goal, gradient, free = np.zeros(count + rows), np.zeros(count), np.empty(count, np.intp)
+    weights, size, scale = goal[:count], 0, 0.0
+    linalg.add_multiple(gradient, pull, -1.0)
     for i in range(count):
-        gradient[i] = -pull[i]
-    for i in range(count):
-        if pinned[i] == _FREE:
+        scale += covariance[i, i] / count
+        if floor[i] == ceiling[i]:
+            weights[i] = floor[i]
+            linalg.add_multiple(gradient, covariance[i], weights[i])
+        else:
             free[size] = i
             size += 1
-        else:
-            weights[i] = lower[i] if pinned[i] == _AT_LOWER else upper[i]
-            budget -= weights[i]
-            linalg.add_multiple(gradient, covariance[i], weights[i])
 
     factor, descent = np.empty((size, size)), np.empty(size)
-    for i in range(size):
-        descent[i] = -gradient[free[i]]
-        row = covariance[free[i]]
-        for j in range(size):
-            factor[i, j] = row[np.uintp(free[j])]
-    if size == 0 or not linalg.factorise(factor):
-        return np.empty(0), np.empty(0)
-    unbudgeted, per_price = linalg.solve(factor, descent), linalg.solve(factor, np.ones(size))
-    response = 0.0
-    for i in range(size):
-        budget -= unbudgeted[i]
-        response += per_price[i]
-    price = budget / response  # the budget's multiplier
-    for i in range(size):
-        weights[free[i]] = unbudgeted[i] + price * per_price[i]
-        linalg.add_multiple(gradient, covariance[free[i]], weights[free[i]])
+    for j in range(size):
+        for k in range(size):
+            factor[j, k] = covariance[free[j], np.uintp(free[k])] * (1 / scale)
+        descent[j] = -gradient[free[j]] / scale
+        for r in range(len(programme.sums), rows):
+            descent[j] -= programme.penalty[r] * _slope(programme, r, free[j], floor[free[j]])
+    if not linalg.factorise(factor):
+        return np.empty(0), np.empty(0), np.empty(0)
+    best = linalg.solve(factor, descent)
+    for j in range(size):
+        weights[free[j]] = best[j]
 
-    urge = np.empty(count)
+    # Now bring the pinned rows to their limits. A row that is not pinned keeps a multiplier of 0.
+    slopes, responses = np.zeros((rows, size)), np.zeros((rows, size))
+    coupling, excess = np.zeros((rows, rows)), np.zeros(rows)
+    for r in range(rows):
+        if floor[count + r] == ceiling[count + r]:
+            for j in range(size):
+                slopes[r, j] = _slope(programme, r, free[j], floor[free[j]])
+            linalg.add_multiple(responses[r], linalg.solve(factor, slopes[r]), 1.0)
+            excess[r] = (
+                _row_value(programme, r, weights, floor) - floor[count + r] + _SOFTNESS * prior[r]
+            )
+            for s in range(r + 1):
+                coupling[s, r] = linalg.dot(slopes[s], responses[r])
+        coupling[r, r] += _SOFTNESS
+    linalg.factorise(coupling)
+    multipliers = linalg.solve(coupling, excess)
+    for r in range(rows):
+        linalg.add_multiple(best, responses[r], -multipliers[r])
+    for j in range(size):
+        weights[free[j]] = best[j]
+        linalg.add_multiple(gradient, covariance[free[j]], best[j])
     for i in range(count):
-        urge[i] = pinned[i] * (gradient[i] - price) / covariance[i, i] * (lower[i] < upper[i])
-    return weights, urge
+        gradient[i] /= scale
+    for r in range(rows):
+        loose = _row_value(programme, r, weights, floor) + _SOFTNESS * prior[r]
+        goal[count + r] = floor[count + r] if floor[count + r] == ceiling[count + r] else loose
+    return goal, multipliers, gradient
+
+
+@kernel
+def _move(
+    point: Vector, goal: Vector, floor: Vector, ceiling: Vector, bold: bool, tolerance: float
+) -> bool:
+    """Go towards the goal and pin what is in the way: all of it if bold, else the first."""
+    share, first = 1.0, -1
+    for i in range(len(point)):
+        allowed = min(max(goal[i], floor[i]), ceiling[i])
+        if abs(goal[i] - allowed) > tolerance:
+            if bold:
+                floor[i] = ceiling[i] = allowed
+                first = i
+            elif (allowed - point[i]) / (goal[i] - point[i]) <= share:
+                share, first = (allowed - point[i]) / (goal[i] - point[i]), i
+    if first >= 0:
+        floor[first] = ceiling[first] = min(max(goal[first], floor[first]), ceiling[first])
+    for i in range(len(point)):
+        reached = goal[i] if share == 1 else point[i] + share * (goal[i] - point[i])
+        point[i] = min(max(reached, floor[i]), ceiling[i])
+    return first >= 0
+
+
+@kernel
+def _release(
+    programme: Programme, point: Vector, floor: Vector, ceiling: Vector, pinned: Vector,
+    multipliers: Vector, gradient: Vector, bold: bool, tolerance: float,
+) -> bool:  # fmt: skip
+    """Free what would lower the objective by leaving its pin: all if bold, else the keenest."""
+    count, rows = len(gradient), len(multipliers)
+    urge, low, high = np.zeros(count + rows), np.empty(count + rows), np.empty(count + rows)
+    for r in range(rows):
+        least, most, i = programme.least[r], programme.most[r], count + r
+        if pinned[i] and least < most:
+            urge[i], low[i], high[i] = (
+                multipliers[r] * (1 if point[i] == least else -1),
+                least,
+                most,
+            )
+        if r < len(programme.sums):
+            linalg.add_multiple(gradient, programme.sums[r], multipliers[r])
+    for i in range(count):
+        for direction in (-1.0, 1.0):
+            stop = _next_stop(programme, i, point[i], direction)
+            if pinned[i] and stop != point[i]:
+                slope = gradient[i]
+                for r in range(len(programme.sums), rows):
+                    price = multipliers[r] + programme.penalty[r]
+                    slope += price * _slope(programme, r, i, min(stop, point[i]))
+                if -direction * slope > urge[i]:
+                    urge[i], low[i], high[i] = (
+                        -direction * slope,
+                        min(stop, point[i]),
+                        max(stop, point[i]),
+                    )
+    keenest = 0
+    for i in range(count + rows):
+        keenest = i if urge[i] > urge[keenest] else keenest
+    for i in range(count + rows):
+        if urge[i] > tolerance and (bold or i == keenest):
+            floor[i], ceiling[i] = low[i], high[i]
+    return urge[keenest] > tolerance

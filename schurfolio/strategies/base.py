@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Vector
-from schurfolio.errors import NoAnswerError
+from schurfolio.arrays import Names, Vector
+from schurfolio.errors import InputError, NoAnswerError, unknown
 from schurfolio.specs import Configurable
-from schurfolio.strategies.constraints import Constraints, Region
+from schurfolio.strategies.constraints import Constraints
 from schurfolio.strategies.projection import project
+from schurfolio.strategies.region import Limits, Region
 from schurfolio.strategies.risk import RiskModel
 
 
@@ -20,17 +21,46 @@ class Allocator(Configurable):
         """Unconstrained weights that sum to 1. Raise `NoAnswerError` if there are none."""
         raise NotImplementedError
 
+    def long_only_ideal(self, risk: RiskModel) -> Vector:
+        """The same for a long-only book, where a method has a long-only form of its own."""
+        return self.ideal(risk)
+
     def decide(self, risk: RiskModel, region: Region, previous: Vector | None = None) -> Vector:
         """Feasible weights. The `previous` ones may speed up a solve, but never change it."""
-        ideal = np.asarray(self.ideal(risk), dtype=float)
-        if ideal.shape != risk.assets.shape or not abs(ideal.sum() - 1) < 1e-6:
+        wanted = self.long_only_ideal if region.constraints.long_only else self.ideal
+        ideal = np.array(wanted(risk), dtype=float)
+        if ideal.shape != risk.assets.shape or not abs(ideal.sum() - 1) < 1e-9:
             raise NoAnswerError("An allocator must give one weight per asset, summing to 1.")
-        return project(ideal, risk, region)
+        return project(ideal, risk, region, guess=ideal)
 
-    def allocate(self, covariance: Any, constraints: Constraints | None = None) -> Any:
-        """Weights for a covariance: an array for an array, a Series for a DataFrame."""
+    def allocate(
+        self,
+        covariance: Any,
+        constraints: Constraints | None = None,
+        *,
+        held: Any = None,
+        periods_per_year: float | None = None,
+    ) -> Any:
+        """Weights for a covariance: an array for an array, a Series for a DataFrame.
+
+        `held` are the weights that turnover is measured from, by name or in the covariance's
+        order. `periods_per_year` is needed for a volatility target.
+        """
         risk = RiskModel.checked(covariance)
-        weights = self.decide(risk, (constraints or Constraints()).region(len(risk.assets)))
+        limits = Limits(constraints or Constraints(), risk.assets, periods_per_year)
+        book = None if held is None else _in_order(held, risk.assets)
+        weights = self.decide(risk, limits.region(np.arange(len(risk.assets)), book))
         if isinstance(covariance, pd.DataFrame):
             return pd.Series(weights, covariance.columns, name="weight")
         return weights
+
+
+def _in_order(held: Any, assets: Names) -> Vector:
+    if hasattr(held, "keys"):
+        for name in dict(held).keys() - set(assets.tolist()):
+            raise unknown("held asset", name, assets)
+        held = [held.get(asset, 0.0) for asset in assets.tolist()]
+    weights = np.array(held, dtype=float)
+    if weights.shape != assets.shape or not np.isfinite(weights).all():
+        raise InputError(f"held needs a weight for each of {len(assets)} assets, or names.")
+    return weights

@@ -1,62 +1,112 @@
-"""What a portfolio may hold."""
+"""What a portfolio may hold, as the user states it."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
+from schurfolio.errors import InputError, require_integer, require_number, unknown
 
-from schurfolio.arrays import Vector
-from schurfolio.errors import InfeasibleError, InputError, require_number
-
-_SLACK = 1e-12  # lets ten caps of 0.1 add up to 1
-
-
-class Region(NamedTuple):
-    """The feasible weights of some assets: between these bounds, summing to 1."""
-
-    lower: Vector
-    upper: Vector
-
-    def holds(self, weights: Vector) -> bool:
-        return bool((weights >= self.lower).all() and (weights <= self.upper).all())
+Range = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
 class Constraints:
-    """Limits on target weights, which always sum to 1.
+    """Limits on target weights, which sum to 1 unless `target_volatility` holds some in cash.
 
-    `max_weight` caps long positions only. A negative `min_weight` caps short ones.
+    Parameters
+    ----------
+    long_only
+        False allows negative weights.
+    max_weight, min_weight
+        For every asset. `max_weight` caps long positions only; a negative `min_weight` caps shorts.
+    bounds
+        (least, most) by asset, in place of those two. None leaves a side as it was.
+    groups
+        Each asset's group, or each group's list of assets, in which case groups may overlap.
+    group_bounds, max_group_weight
+        (least, most) net weight by group; and the most for any group without its own.
+    max_leverage
+        The most that absolute weights may sum to.
+    max_turnover
+        The most that absolute changes from the drifted book may sum to. The first purchase is free.
+    turnover_penalty
+        The price of a unit of turnover, in units of the assets' mean variance.
+    no_trade_band
+        The smallest change of a weight that is worth a trade.
+    max_holdings, min_position
+        The most assets to hold, and the smallest absolute weight of any that is held.
+    target_volatility
+        The most forecast volatility a year. It is met by holding cash, and never by borrowing.
     """
 
     long_only: bool = True
     max_weight: float | None = None
     min_weight: float | None = None
+    bounds: Mapping[Any, Range] = field(default_factory=dict)
+    groups: Mapping[Any, Any] = field(default_factory=dict)
+    group_bounds: Mapping[Any, Range] = field(default_factory=dict)
+    max_group_weight: float | None = None
+    max_leverage: float | None = None
+    max_turnover: float | None = None
+    turnover_penalty: float | None = None
+    no_trade_band: float | None = None
+    max_holdings: int | None = None
+    min_position: float | None = None
+    target_volatility: float | None = None
 
     def __post_init__(self) -> None:
-        if self.max_weight is not None:
-            require_number("max_weight", self.max_weight, 0)
-        if self.min_weight is not None:
-            require_number("min_weight", self.min_weight)
-            if self.long_only and self.min_weight < 0:
-                raise InputError("A negative min_weight needs long_only=False (--long-short).")
+        for name in ("max_weight", "max_group_weight", "max_turnover", "turnover_penalty"):
+            self._require(name, 0)
+        self._require("no_trade_band", 0, 1)
+        self._require("min_position", 0, 1)
+        self._require("min_weight", -1e6, 1)
+        self._require("max_leverage", 1)
+        self._require("target_volatility", 1e-6, 2)  # so that 10 is not taken for 10%
+        if self.max_holdings is not None:
+            require_integer("max_holdings", self.max_holdings, 1)
+        for name in ("bounds", "groups", "group_bounds"):
+            given = getattr(self, name)
+            if given is not None and not hasattr(given, "items"):
+                raise InputError(f"{name} must be a mapping by name, not {given!r}.")
+            object.__setattr__(self, name, {} if given is None else dict(given.items()))
+        for name, limits in (*self.bounds.items(), *self.group_bounds.items()):
+            _require_range(name, limits)
+        floors = [self.min_weight, *(least for least, _ in self.bounds.values())]
+        if self.long_only and any(floor is not None and floor < 0 for floor in floors):
+            raise InputError("A negative least weight needs long_only=False (--long-short).")
+        for group in self.group_bounds.keys() - self.members.keys():
+            raise unknown("group", group, self.members)
+        if self.max_group_weight is not None and not self.groups:
+            raise InputError("max_group_weight needs groups (--groups).")
 
-    def check(self, most_assets: int) -> None:
-        """Refuse what no choice among this many assets could meet."""
-        if self.max_weight is not None and most_assets * self.max_weight < 1 - _SLACK:
-            raise InfeasibleError(
-                f"max_weight cannot be met: {most_assets} x {self.max_weight:g} < 1. "
-                "Raise it or add assets."
-            )
+    def _require(self, name: str, *span: float) -> None:
+        if getattr(self, name) is not None:
+            require_number(name, getattr(self, name), *span)
 
-    def region(self, count: int) -> Region:
-        """The bounds on `count` assets, refused if no portfolio meets them."""
-        self.check(count)
-        lower = self.min_weight
-        if lower is None:
-            lower = 0.0 if self.long_only else -np.inf
-        if count * lower > 1 + _SLACK:
-            raise InfeasibleError(
-                f"min_weight cannot be met: {count} x {lower:g} > 1. Lower it or drop assets."
-            )
-        upper = np.inf if self.max_weight is None else self.max_weight
-        return Region(np.full(count, float(lower)), np.full(count, float(upper)))
+    @property
+    def members(self) -> dict[Hashable, list[Hashable]]:
+        """Each group's assets, whichever way round `groups` was given."""
+        members: dict[Hashable, list[Hashable]] = {}
+        for key, value in self.groups.items():
+            if isinstance(value, Iterable) and not isinstance(value, str):
+                members.setdefault(key, []).extend(value)
+            else:
+                members.setdefault(value, []).append(key)
+        return members
+
+    @property
+    def needs_book(self) -> bool:
+        """Whether a decision depends on what is held already."""
+        return self.max_turnover is not None or bool(self.turnover_penalty or self.no_trade_band)
+
+
+def _require_range(name: Hashable, limits: Any) -> None:
+    if not isinstance(limits, tuple | list) or len(limits) != 2:
+        raise InputError(f"The bounds of {name} must be a pair (least, most), not {limits!r}.")
+    for limit in limits:
+        if limit is not None:
+            require_number(f"A bound of {name}", limit)
+    if None not in limits and limits[0] > limits[1]:
+        raise InputError(
+            f"The least weight of {name}, {limits[0]}, is above its most, {limits[1]}."
+        )

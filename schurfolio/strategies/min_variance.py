@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Vector
+from schurfolio.arrays import Matrix, Names, Vector
 from schurfolio.strategies.base import Allocator
-from schurfolio.strategies.constraints import Region
-from schurfolio.strategies.projection import least_variance
+from schurfolio.strategies.constraints import Constraints
+from schurfolio.strategies.projection import project
+from schurfolio.strategies.region import Box, Region
 from schurfolio.strategies.risk import RiskModel
+
+_PLAIN = Constraints()
 
 
 @dataclass(eq=False)
@@ -16,12 +19,19 @@ class MinVariance(Allocator):
     """The least variance that the constraints allow."""
 
     def ideal(self, risk: RiskModel) -> Vector:
-        unbounded = np.full(len(risk.assets), np.inf)
-        return self.decide(risk, Region(-unbounded, unbounded))
+        return least_variance(risk.covariance, risk.assets, long_only=False)
 
     def decide(self, risk: RiskModel, region: Region, previous: Vector | None = None) -> Vector:
+        if risk.twins:
+            raise risk.singular()
         if previous is None:
             # Start from the few assets that covary least with the rest, as the answer will.
             exposure = risk.covariance.sum(axis=1)
-            previous = (exposure <= np.quantile(exposure, 0.1)) / len(exposure)
-        return least_variance(risk, region, previous)
+            previous = (exposure <= np.sort(exposure)[len(exposure) // 10]) / len(exposure)
+        return project(None, risk, region, guess=previous)
+
+
+def least_variance(covariance: Matrix, assets: Names, long_only: bool) -> Vector:
+    """Minimum variance as a step in another allocator."""
+    region = Region(_PLAIN, len(assets), {"long_only": Box(lower=0.0)} if long_only else {})
+    return MinVariance().decide(RiskModel(covariance, assets), region)

@@ -72,6 +72,10 @@ class RiskModel:
         first, second = _perfect_pair(self.covariance, self.variances)
         return None if first < 0 else (self.assets[first], self.assets[second])
 
+    def volatility(self, weights: Vector) -> float:
+        """The forecast for a portfolio, per period."""
+        return float(np.sqrt(np.maximum(weights @ self.covariance @ weights, 0.0)))
+
     def dendrogram(self, linkage: str) -> Dendrogram:
         if linkage not in self._dendrograms:
             _ = self.variances  # correlations need them positive

@@ -10,7 +10,7 @@ import numpy as np
 
 from schurfolio import linalg
 from schurfolio.arrays import Indices, Matrix, Vector
-from schurfolio.clustering import LINKAGES
+from schurfolio.clustering import LINKAGES, even_out_twins
 from schurfolio.compiled import kernel
 from schurfolio.errors import NoAnswerError, require_choice, require_number
 from schurfolio.strategies.base import Allocator
@@ -56,7 +56,7 @@ def bridge(risk: RiskModel, gamma: float, linkage: str) -> Vector:
     total = weights.sum()
     if not total > _CANCELLED * np.abs(weights).sum():
         raise NoAnswerError(f"At gamma {gamma:g} the long and short halves cancel out.")
-    _even_out_twins(weights, risk.covariance, order)
+    even_out_twins(weights, risk.covariance, order)
     return weights / total
 
 
@@ -159,26 +159,3 @@ def _budget(z: Vector, pair: Matrix, gamma: float) -> None:
         scale = ((1 - gamma) * cv**2 / vqv + gamma * cz**2 / zqz) / cz
     for i in range(size):
         z[i] *= scale
-
-
-@kernel
-def _even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
-    """Give interchangeable neighbours their mean weight: only position could tell them apart."""
-    start = 0
-    for stop in range(1, len(order) + 1):
-        if stop == len(order) or not _interchangeable(covariance, order[start], order[stop]):
-            total = 0.0
-            for i in range(start, stop):
-                total += weights[order[i]]
-            for i in range(start, stop):
-                weights[order[i]] = total / (stop - start)
-            start = stop
-
-
-@kernel
-def _interchangeable(covariance: Matrix, a: int, b: int) -> bool:
-    for k in range(len(covariance)):
-        swapped = b if k == a else a if k == b else k
-        if abs(covariance[a, k] - covariance[b, swapped]) > 1e-12 * covariance[a, a]:
-            return False
-    return True

@@ -1,6 +1,5 @@
 """What a provider of bars looks like, and how its failures are handled."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -46,11 +45,6 @@ class Provider(Protocol):
         """The times to have in the cache, for a user who asks for these."""
 
     def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]: ...
-
-
-def now() -> pd.Timestamp:
-    """UTC, without a zone, as all stamps are."""
-    return pd.Timestamp(time.time(), unit="s").floor("s")
 
 
 def with_retries(request: Callable[[], _Reply]) -> _Reply:

@@ -31,7 +31,7 @@ def is_plain_coin(base: str, listed: Collection[str]) -> bool:
 
 def rank_markets(exchange: Exchange, quote: str | None) -> list[str]:
     """Spot pairs by the last day's traded value, in `quote` or else in the busiest dollar."""
-    markets = exchange.ask(exchange.client.load_markets)
+    markets = exchange.load_markets()
     spot = {name: m for name, m in markets.items() if m["spot"] and m["active"] is not False}
     exchange.client.options["defaultType"] = "spot"
     tickers = exchange.ask(exchange.client.fetch_tickers)

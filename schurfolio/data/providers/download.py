@@ -43,7 +43,7 @@ class Downloader:
             return [
                 load_french(part.strip(), self.folder, self.offline) for part in request.split(",")
             ]
-        provider = Yahoo() if name == "yahoo" else Exchange(name, self.interval)
+        provider = Yahoo() if name == "yahoo" else Exchange(name, self.interval, self.folder)
         if isinstance(provider, Exchange) and "=" in request:
             symbols = self._top(provider, request)
         else:

@@ -1,21 +1,26 @@
 """Candles and markets of any exchange that ccxt knows."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 
+from schurfolio.data.calendar import now
 from schurfolio.data.providers.base import (
     BlockedError,
     NotServedError,
     Page,
     brief,
-    now,
     with_retries,
 )
+from schurfolio.data.providers.cache import FORMAT_VERSION
 from schurfolio.errors import InputError, ProviderError, unknown
+from schurfolio.files import replacing
 
 BARS = {"1d": pd.Timedelta(days=1), "1h": pd.Timedelta(hours=1)}
 _FIRST_CANDLE = pd.Timestamp("2010-07-01")  # no exchange is older
@@ -23,13 +28,18 @@ _HOURLY_HISTORY = pd.Timedelta(days=730)  # unless a start is given
 _REGIONAL_BLOCK = re.compile(r"restricted location|your country|\b451\b Unavail", re.IGNORECASE)
 
 
+def lots_file(folder: Path, exchange: str) -> Path:
+    return folder / quote(exchange, safe="") / "lots.json"
+
+
 class Exchange:
     """One client, used serially, since ccxt's rate limiter is per client and has no lock."""
 
     workers = 1
 
-    def __init__(self, name: str, interval: str) -> None:
+    def __init__(self, name: str, interval: str, folder: Path) -> None:
         self.name, self.interval, self._bar = name, interval, BARS[interval]
+        self._folder = folder
 
     @cached_property
     def client(self) -> Any:
@@ -69,6 +79,28 @@ class Exchange:
 
         return with_retries(attempt)
 
+    def load_markets(self) -> dict[str, Any]:
+        """Today's markets. Their lot sizes are kept, for orders that are planned offline."""
+        import ccxt
+
+        if self.client.markets:
+            return self.client.markets
+        markets, lots = self.ask(self.client.load_markets), {}
+        for pair, market in markets.items():
+            step = market["precision"]["amount"]
+            if step is None or self.client.precisionMode == ccxt.SIGNIFICANT_DIGITS:
+                step = 1e-8
+            elif self.client.precisionMode == ccxt.DECIMAL_PLACES:
+                step = 10.0**-step
+            if market["spot"]:
+                lots[pair] = [
+                    step,
+                    *(market["limits"][kind]["min"] or 0 for kind in ("amount", "cost")),
+                ]
+        with replacing(lots_file(self._folder, self.name)) as draft:
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "lots": lots}))
+        return markets
+
     def span(
         self, start: pd.Timestamp | None, end: pd.Timestamp | None
     ) -> tuple[pd.Timestamp, pd.Timestamp]:
@@ -82,7 +114,7 @@ class Exchange:
         client = self.client
         if not client.has["fetchOHLCV"] or self.interval not in (client.timeframes or ()):
             raise InputError(f"{self.name} has no {self.interval} candles.")
-        self.ask(client.load_markets)
+        self.load_markets()
         market = self.ask(client.market, symbol)
         features = ((client.features or {}).get("spot") or {}).get("fetchOHLCV") or {}
         limit = min(features.get("limit") or 100, 1000)

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from schurfolio.data.calendar import now
 from schurfolio.data.providers.base import (
     BEGINNING,
     NotServedError,
     Page,
     brief,
-    now,
     with_retries,
 )
 from schurfolio.errors import ProviderError

@@ -71,10 +71,12 @@ def _quotes(found: table.Table, name: str, options: ReadOptions) -> Quotes:
             for asset, of in layout.assets.items()
             if of.traded
         }
-        return Quotes(prices, widen(values).groupby(level=0).max() if values else None)
+        return Quotes(
+            prices, widen(values).groupby(level=0).max() if values else None, from_returns=returns
+        )
     except InputError as error:  # only --top needs volumes, and it says so when they are missing
         logging.getLogger(__name__).warning("%s: its volumes are left out. %s", name, error)
-        return Quotes(prices)
+        return Quotes(prices, from_returns=returns)
 
 
 def _date_cells(found: table.Table) -> pd.Series:

@@ -19,7 +19,10 @@ def read_records(source: str | Path, fields: Mapping[str, tuple[str, ...]]) -> p
     content = text.load(*text.split_sheet(source))
     if not isinstance(content, str):
         content = content.to_csv(sep="\t", index=any(content.index.names))
-    wanted = {"asset": ("asset", "symbol", "ticker", *sorted(SYMBOL_WORDS), "name"), **fields}
+    wanted = {
+        "asset": ("asset", "symbol", "ticker", *sorted(SYMBOL_WORDS), "name", "group"),
+        **fields,
+    }
     for separator in text.SEPARATORS:
         rows = enumerate(text.cells(content, separator), start=1)
         for _, header in rows:
@@ -29,7 +32,7 @@ def read_records(source: str | Path, fields: Mapping[str, tuple[str, ...]]) -> p
                 for names in wanted.values()
                 if (found := [name for name in names if name in words])
             ]
-            if len(columns) == len(wanted):
+            if len({*columns}) == len(wanted):
                 records = {
                     line: _pick(row, columns, len(header), line)
                     for line, row in rows

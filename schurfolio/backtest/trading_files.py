@@ -1,0 +1,97 @@
+"""Weight and order files."""
+
+from contextlib import ExitStack
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.backtest import storage
+from schurfolio.backtest.orders import Orders
+from schurfolio.backtest.targets import Targets
+from schurfolio.data.calendar import show
+from schurfolio.errors import InputError, require_integer, require_number
+from schurfolio.files import replacing
+
+FORMAT, FORMAT_VERSION = "schurfolio-weights", 1
+DECIMALS = 10
+_WEIGHTS_OPENINGS = (b"date,asset,weight", b'{"format":"schurfolio-weights"')
+_ORDERS_OPENINGS = (b"asset,side,quantity,price",)
+
+
+def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
+    """Decimals that sum exactly to the budget, without the assets that round to nothing.
+
+    The odd last digits go to the weights that rounding moved the most, and never to dust.
+    """
+    require_integer("decimals", decimals, 1)
+    require_number("decimals", decimals, 1, 14)
+    scaled = weights[weights.abs() > 1e-11] * 10.0**decimals
+    digits = scaled.round().astype(np.int64)
+    odd = round(round(weights.sum(), 11) * 10**decimals) - int(digits.sum())
+    neediest = np.argsort(-np.sign(odd) * (scaled - digits).to_numpy(), kind="stable")
+    digits += np.sign(odd) * np.bincount(np.resize(neediest, abs(odd)), minlength=len(digits))
+    return digits[digits != 0].map(lambda count: Decimal(count).scaleb(-decimals))
+
+
+def check_destinations(weights_path: Path | None, orders_path: Path | None) -> None:
+    """Refuse to replace anything but an earlier file of the same kind."""
+    if weights_path and weights_path.suffix.lower() not in (".csv", ".json"):
+        raise InputError(f"Cannot write {weights_path}. End its name in .csv or .json.")
+    if weights_path and orders_path and weights_path.resolve() == orders_path.resolve():
+        raise InputError("The weights and the orders need a file each.")
+    for path, openings in ((weights_path, _WEIGHTS_OPENINGS), (orders_path, _ORDERS_OPENINGS)):
+        if path and path.exists():
+            with path.open("rb") as file:
+                opening = b"".join(file.read(100).removeprefix(b"\xef\xbb\xbf").split())
+            if opening and not opening.startswith(openings):
+                raise InputError(f"{path} holds something else. Choose another name, or move it.")
+
+
+def save_trading_files(
+    targets: Targets,
+    weights_path: Path | str | None,
+    orders: Orders | None = None,
+    orders_path: Path | str | None = None,
+    decimals: int = DECIMALS,
+) -> None:
+    """Write the weights as CSV or JSON, and the orders as CSV. Both are drafted first."""
+    weights_path, orders_path = (
+        Path(path) if path else None for path in (weights_path, orders_path)
+    )
+    check_destinations(weights_path, orders_path)
+    weights = round_weights(targets.weights, decimals)
+    with ExitStack() as drafts:
+        if weights_path and weights_path.suffix.lower() == ".json":
+            drafts.enter_context(replacing(weights_path)).write_text(
+                _json(targets, weights), "utf-8"
+            )
+        elif weights_path:
+            table = pd.DataFrame(
+                {"date": show(targets.date), "asset": weights.index, "weight": weights.to_numpy()}
+            )
+            storage.write_table(table, drafts.enter_context(replacing(weights_path)))
+        if orders and orders_path:
+            draft = drafts.enter_context(replacing(orders_path))
+            storage.write_table(orders.table, draft, float_format=plain_number)
+
+
+def plain_number(number: float) -> str:
+    """Without an exponent, which brokers' importers refuse."""
+    return np.format_float_positional(number, trim="-")
+
+
+def _json(targets: Targets, weights: pd.Series) -> str:
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "date": show(targets.date),
+        "estimator": targets.estimator,
+        "allocator": targets.allocator,
+        "weights": {str(asset): float(weight) for asset, weight in weights.items()},
+        "cash": float(1 - sum(weights)),
+        "forecast_volatility": targets.volatility,
+        "excluded": {str(asset): reason for asset, reason in targets.excluded.items()},
+    }
+    return storage.to_json(document | storage.provenance(targets.study))

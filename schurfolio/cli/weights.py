@@ -1,0 +1,132 @@
+"""`schurfolio weights`."""
+
+import re
+from typing import Any
+
+from schurfolio import data
+from schurfolio.backtest import Account, Orders, Targets, plan_orders, target_weights, trading_files
+from schurfolio.backtest.trading_files import plain_number
+from schurfolio.cli import terminal
+from schurfolio.cli.settings import gather_settings
+from schurfolio.cli.sources import take_quotes
+from schurfolio.data.calendar import show
+from schurfolio.errors import InputError, listing
+
+_MOST_ROWS = 30  # of a table that is also written to a file
+
+
+def main(options: dict[str, Any]) -> None:
+    out, orders_out = options.pop("out", None), options.pop("orders", None)
+    decimals = options.pop("decimals", trading_files.DECIMALS)
+    trading_files.check_destinations(out, orders_out)
+    account = _take_account(options)
+    if orders_out and not account:
+        raise InputError("--orders needs --holdings FILE, --cash X, or both.")
+    lot_size = options.pop("lot_size", None)
+    venues = _venues(options.pop("exchange", None), options.get("sources", []))
+    lookup: dict[str, Any] = {
+        name: options[name] for name in ("offline", "cache") if name in options
+    }
+    strategy = {
+        name[:-1]: options.pop(name) for name in ("estimators", "allocators") if name in options
+    }
+    gather_settings(options)
+    quotes = take_quotes(options)
+
+    targets = target_weights(quotes, **strategy, account=account, **options)
+    orders = None
+    if account:
+        lots = lot_size if lot_size is not None else _lots(targets, account, venues, lookup)
+        orders = plan_orders(targets, account, lots)
+    trading_files.save_trading_files(targets, out, orders, orders_out, decimals)
+
+    _print_targets(targets, _MOST_ROWS if out else None)
+    if orders:
+        _print_orders(orders, quotes.currency, _MOST_ROWS if orders_out else None)
+    if written := [path for path in (out, orders_out) if path]:
+        terminal.console(stderr=True).print(f"Wrote {listing(written)}", soft_wrap=True)
+
+
+def _take_account(options: dict[str, Any]) -> Account | None:
+    path, cash = options.pop("holdings", None), options.pop("cash", None)
+    if path is None and cash is None:
+        return None
+    return Account(data.load_holdings(path, options.get("decimal")) if path else {}, cash or 0.0)
+
+
+def _venues(exchange: str | None, sources: list[str]) -> list[str]:
+    named = {match[1].lower() for source in sources if (match := re.match(r"(\w\w+):", source))}
+    return [exchange.lower()] if exchange else sorted(named - {"yahoo", "french"})
+
+
+def _lots(
+    targets: Targets, account: Account, venues: list[str], lookup: dict[str, Any]
+) -> dict[str, data.Lot]:
+    """The exchange's rules for every pair that may be traded. Other assets go in whole shares."""
+    position = account.position(targets.study.market)
+    traded = targets.weights.index[
+        position.priced & ((targets.weights != 0) | (position.units != 0))
+    ]
+    pairs = [asset for asset in traded if "/" in str(asset)]
+    if pairs and len(venues) != 1:
+        raise InputError(
+            f"Whose lot sizes apply to {pairs[0]}? Pass --exchange ID or --lot-size X."
+        )
+    if venues and not any("/" in str(asset) for asset in targets.weights.index):
+        raise InputError(
+            f"{venues[0]} knows pairs such as BTC/USDT, not {traded[0]}. Pass --lot-size X."
+        )
+    return data.load_lots(venues[0], pairs, **lookup) if pairs else {}
+
+
+def _print_targets(targets: Targets, most: int | None) -> None:
+    console, weights = terminal.console(), targets.weights
+    held = weights[weights.abs() > 1e-10].sort_values(key=abs, ascending=False, kind="stable")
+    console.print(
+        f"{targets.estimator} with {targets.allocator}, as of {show(targets.date)}", style="bold"
+    )
+    console.print(
+        f"{len(held)} of {len(weights)} assets held, {abs(1 - weights.sum()):.1%} in cash, "
+        f"forecast volatility {targets.volatility:.2%} a year\n"
+    )
+    rows = [(str(asset), f"{weight:.2%}") for asset, weight in held.items()]
+    _print_table(("asset", "weight"), rows, most)
+    for reason in dict.fromkeys(targets.excluded.values()):
+        assets = [asset for asset, why in targets.excluded.items() if why == reason]
+        console.print(f"Excluded ({reason}): {listing(assets)}", soft_wrap=True)
+
+
+def _print_orders(orders: Orders, currency: str | None, most: int | None) -> None:
+    console = terminal.console()
+    console.print(f"\n{len(orders.table)} orders, none placed", style="bold")
+    rows = [
+        (
+            str(order.asset),
+            order.side,
+            plain_number(order.quantity),
+            f"{order.price:.6g}",
+            f"{order.value:,.2f}",
+        )
+        for order in orders.table.itertuples()
+    ]
+    if rows:
+        _print_table(("asset", "side", "quantity", "price", "value"), rows, most)
+    money = f"Costs {orders.table['cost'].sum():,.2f}, cash left {orders.cash:,.2f}"
+    console.print(f"{money} {currency}" if currency else money)
+    console.print(f"Gap between the rounded book and the target: {orders.gap:.2%} of its value")
+    warnings = terminal.console(stderr=True)
+    for assets, why in (
+        (orders.outside, "outside the universe"),
+        (orders.unpriced, "without a price that day"),
+    ):
+        if assets:
+            warnings.print(f"Held {why}, and left alone: {listing(assets, 99)}", soft_wrap=True)
+
+
+def _print_table(headers: tuple[str, ...], rows: list[Any], most: int | None) -> None:
+    table = terminal.table(*headers, left=("asset", "side"))
+    for row in rows[:most]:
+        table.add_row(*row)
+    terminal.console().print(table)
+    if most and len(rows) > most:
+        terminal.console().print(f"and {len(rows) - most} more in the file")
