@@ -76,12 +76,12 @@ def whiten(factor: Matrix, columns: Matrix) -> None:
 
 
 @kernel
-def subtract_gram(matrix: Matrix, columns: Matrix, weight: float) -> None:
-    """matrix -= weight * columns.T @ columns, for a symmetric matrix."""
+def add_gram(matrix: Matrix, kept: float, columns: Matrix, weight: float) -> None:
+    """matrix = kept * matrix + weight * columns.T @ columns, for a symmetric matrix."""
     length, size = columns.shape
     _dsyrk(
-        _ref(_LOWER), _ref(_PLAIN), _ref(size), _ref(length), _ref(-weight),
-        columns.ctypes, _ref(size), _ref(1.0), matrix.ctypes, _ref(size),
+        _ref(_LOWER), _ref(_PLAIN), _ref(size), _ref(length), _ref(weight),
+        columns.ctypes, _ref(size), _ref(kept), matrix.ctypes, _ref(size),
     )  # fmt: skip
     for i in range(size):
         for j in range(i):

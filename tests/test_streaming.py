@@ -7,8 +7,17 @@ from conftest import factor_returns
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
+from schurfolio.estimators import load_state, save_state
 
-STREAMS = ["ew", "online", "online:feature=rank,refresh=7", "online:feature=shared"]
+STREAMS = [
+    "ew",
+    "ew-lw",
+    "ew-oas",
+    "nls-expanding",
+    "online",
+    "online:feature=rank,refresh=7",
+    "online:feature=shared",
+]
 every_stream = pytest.mark.parametrize("spec", STREAMS)
 
 
@@ -98,5 +107,79 @@ def test_streamed_columns_are_matched_by_name():
     returns = pd.DataFrame(factor_returns(60, 3), columns=list("ABC"))
     stream = sf.estimator("ew").fit(returns[:30]).partial_fit(returns[30:][list("CAB")])
     assert_allclose(stream.covariance_, sf.estimator("ew").fit(returns).covariance_)
-    with pytest.raises(sf.InputError, match="changed: C"):
-        stream.partial_fit(returns[list("AB")])
+
+
+@every_stream
+def test_assets_leave_and_join(spec):
+    returns = pd.DataFrame(factor_returns(1500, 6), columns=list("ABCDEF"))
+    stream = sf.estimator(spec).fit(returns[list("ABCDE")][:300])
+    for _, row in returns[list("FBCDE")][300:321].iterrows():
+        assert "F" not in stream.feature_names_in_
+        stream.partial_fit(row)
+    assert stream.feature_names_in_.tolist() == list("BCDEF")
+    assert np.linalg.eigvalsh(stream.covariance_)[0] > 0
+    throughout = sf.estimator(spec).fit(returns[list("BCDEF")]).covariance_
+    later = stream.partial_fit(returns[list("FBCDE")][321:]).covariance_
+    assert_allclose(later, throughout, atol=0.1 * throughout.max())
+
+
+def test_a_change_of_assets_leaves_the_others_alone():
+    returns = pd.DataFrame(factor_returns(400, 4), columns=list("ABCD"))
+    stream = (
+        sf.estimator("ew").fit(returns[list("ABC")][:350]).partial_fit(returns[list("BCD")][350:])
+    )
+    assert_allclose(
+        stream.covariance_[:2, :2], sf.estimator("ew").fit(returns[list("BC")]).covariance_
+    )
+
+
+@every_stream
+@pytest.mark.parametrize("saved_at", [42, 50])
+def test_a_saved_stream_resumes_with_the_same_results(spec, saved_at, tmp_path):
+    returns = pd.DataFrame(factor_returns(120, 5), columns=list("ABCDE"))
+    returns.iloc[::9, 1] = np.nan
+    stream = sf.estimator(spec).fit(returns[list("ABCD")][:35]).partial_fit(returns[35:saved_at])
+    save_state(stream, tmp_path / "state")
+    resumed = load_state(tmp_path / "state")
+    for each in (stream, resumed):
+        each.partial_fit(returns[saved_at:])
+    assert resumed.feature_names_in_.tolist() == list("ABCDE")
+    np.testing.assert_array_equal(resumed.covariance_, stream.covariance_)
+
+
+def test_the_keys_of_format_1(tmp_path):
+    save_state(sf.estimator("online").fit(factor_returns(30, 3)), tmp_path / "state.npz")
+    assert sorted(np.load(tmp_path / "state.npz")) == [
+        "about", "basis", "covariance", "fourth", "label_sums", "masses", "mean", "nulls", "ranks",
+        "recent", "rows", "rows_seen", "spectrum", "squared_weights",
+    ]  # fmt: skip
+    (tmp_path / "junk").write_text("junk")
+    with pytest.raises(sf.InputError, match="no saved stream"):
+        load_state(tmp_path / "junk")
+
+
+@pytest.mark.parametrize("shape", [(200, 20), (30, 50)])
+def test_expanding_nls_is_nls_on_every_row(shape):
+    returns = factor_returns(*shape)
+    expected = sf.estimator("nls").fit(returns).covariance_
+    assert_allclose(sf.estimator("nls-expanding").fit(returns).covariance_, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("spec", ["ew-lw", "ew-oas"])
+def test_weighted_shrinkage_is_its_formula(spec):
+    returns, mean, surprises, shares = factor_returns(200, 9), factor_returns(200, 9)[0], [], []
+    for t, row in enumerate(returns, start=1):
+        w = max(1 / t, 0.03)
+        surprises.append(row - mean)
+        mean, shares = mean + w * (row - mean), [*np.multiply(shares, 1 - w), w]
+    a, d = np.array(shares), np.array(surprises)
+    S = d.T * a @ d
+    target, squares = np.eye(9) * S.trace() / 9, np.sum(S**2)
+    noise = np.sum(a**2 * (np.sum(d**2, axis=1) ** 2 - squares))
+    if spec == "ew-oas":
+        noise = (squares + S.trace() ** 2) / (1 / np.sum(a**2) + 1)
+    intensity = noise / np.sum((S - target) ** 2)
+    assert 0 < intensity < 1
+    assert_allclose(
+        sf.estimator(f"{spec}:rate=0.03").fit(returns).covariance_, S + intensity * (target - S)
+    )

@@ -7,6 +7,7 @@ from schurfolio.backtest.result import Result
 from schurfolio.backtest.settings import Settings
 from schurfolio.backtest.targets import Targets, target_weights
 from schurfolio.backtest.trading_files import save_trading_files
+from schurfolio.backtest.whitening import select_regression
 
 __all__ = [
     "Account",
@@ -16,6 +17,7 @@ __all__ = [
     "Targets",
     "plan_orders",
     "save_trading_files",
+    "select_regression",
     "target_weights",
     "walk_forward",
 ]

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.backtest.diagnostics import Notes, note_estimate
 from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError, SchurfolioError
@@ -43,14 +44,15 @@ def decide(
     rows: Indices,
     tick: Callable[[], None],
     held: Vector | None = None,
-) -> list[Decisions]:
-    """Every allocator's decisions on `rows`, from one estimate per row. Calls `tick` after each.
+) -> tuple[list[Decisions], list[Notes]]:
+    """Every allocator's decisions on `rows`, from one estimate per row, and notes on those.
 
-    `held` is a real book, to measure turnover from in place of the backtest's own.
+    `tick` is called after each row. `held` is a real book, to stand in for the backtest's own.
     """
     feed = open_feed(estimator, study)
     managers = [_Manager(study, allocator, rows, held) for allocator in allocators]
-    ours = ESTIMATORS.owns(estimator)
+    ours = ESTIMATORS.owns(estimator) and estimator.is_plain
+    notes: list[Notes] = [{} for _ in rows]
     for date, row in enumerate(rows.tolist()):
         columns = study.universe.eligible(row)
         try:
@@ -62,10 +64,11 @@ def decide(
             for manager in managers:
                 manager.fail(date, error, ours)
         else:
+            notes[date] = note_estimate(study, feed.estimator, risk.covariance, row, columns)
             for manager in managers:
                 manager.decide(date, columns, risk)
         tick()
-    return [manager.decisions for manager in managers]
+    return [manager.decisions for manager in managers], notes
 
 
 class _Manager:

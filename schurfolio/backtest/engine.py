@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.backtest.decisions import Decisions, decide
+from schurfolio.backtest.diagnostics import Notes
 from schurfolio.backtest.record import Record, Strategy
 from schurfolio.backtest.result import Result
 from schurfolio.backtest.study import Study
@@ -58,11 +59,12 @@ def walk_forward(
             f"of {given.lag}. Use more history or a shorter window."
         )
     workers = 1 if len(study.market.assets) < _FEW_ASSETS else jobs or available_cores()
+    decided, notes = _decide_all(study, estimators, allocators, workers, progress)
     records = {
         strategy: Record(made, study.open_book(study.rows, made.targets, made.untouched).close())
-        for strategy, made in _decide_all(study, estimators, allocators, workers, progress).items()
+        for strategy, made in decided.items()
     }
-    return Result(study, records)
+    return Result(study, records, notes)
 
 
 def _decide_all(
@@ -71,7 +73,7 @@ def _decide_all(
     allocators: Mapping[str, Allocator],
     workers: int,
     progress: Progress | None,
-) -> dict[Strategy, Decisions]:
+) -> tuple[dict[Strategy, Decisions], dict[str, list[Notes]]]:
     """Dates are split among workers, unless each depends on the last. Whole runs start first."""
     rows, by_book = study.rows, study.settings.constraints.needs_book
     whole = [
@@ -87,7 +89,9 @@ def _decide_all(
     outputs = run_tasks(tasks, workers, len(estimators) * len(rows), progress)
 
     parts: dict[Strategy, list[Decisions]] = {(e, a): [] for e in estimators for a in allocators}
-    for (label, _), output in zip(work, outputs, strict=True):
+    notes: dict[str, list[Notes]] = {label: [] for label in estimators}
+    for (label, _), (output, its_notes) in zip(work, outputs, strict=True):
+        notes[label] += its_notes
         for allocator, decisions in zip(allocators, output, strict=True):
             parts[label, allocator].append(decisions)
-    return {strategy: Decisions.joined(pieces) for strategy, pieces in parts.items()}
+    return {strategy: Decisions.joined(pieces) for strategy, pieces in parts.items()}, notes

@@ -36,7 +36,7 @@ class StreamFeed:
     def __init__(
         self, estimator: StreamingEstimator, market: Market, universe: Universe, window: int
     ) -> None:
-        self._blank = estimator
+        self.estimator = self._blank = estimator
         self._market, self._universe = market, universe
         self._checkpoint = window
         self._stream: _Stream | None = None

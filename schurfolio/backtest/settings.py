@@ -41,6 +41,8 @@ class Settings:
         What a held asset returns when it is closed for want of a price.
     periods_per_year
         For annualising; read off the dates by default.
+    scores
+        Also score each estimate on the rows that follow it.
     """
 
     window: int = 252
@@ -56,6 +58,7 @@ class Settings:
     members: pd.DataFrame | str | PathLike[str] | None = None
     delisting_return: float = 0.0
     periods_per_year: float | None = None
+    scores: bool = False
 
     def __post_init__(self) -> None:
         require_integer("window", self.window, 2)

@@ -26,8 +26,8 @@ from schurfolio.files import protect, replacing
 FORMAT = "schurfolio-run"
 FORMAT_VERSION = 1
 _MANIFEST = "run.json"
-_TABLES = ("summary.csv", "returns.csv", "events.csv", "audit.csv")
-_WEIGHTS_FILE = r"weights/\w[\w.=+-]*\.csv"
+_ALWAYS = ("summary.csv", "returns.csv", "events.csv")
+_OUR_FILE = r"(weights/)?\w[\w.=+-]*\.(csv|html)"
 
 
 def check_destination(folder: Path, also: tuple[str, ...] = ()) -> set[str]:
@@ -35,7 +35,7 @@ def check_destination(folder: Path, also: tuple[str, ...] = ()) -> set[str]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the results.")
     earlier = _earlier_files(folder)
-    wanted = (_MANIFEST, *_TABLES, *also)
+    wanted = dict.fromkeys((_MANIFEST, *_ALWAYS, *also))
     if foreign := [name for name in wanted if name not in earlier and (folder / name).exists()]:
         raise InputError(
             f"{folder} holds {listing(foreign)}, which schurfolio did not write. "
@@ -49,46 +49,43 @@ def _earlier_files(folder: Path) -> set[str]:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
             return set()
-        listed = [strategy["weights"] for strategy in manifest["strategies"]]
+        listed = manifest["files"] + [strategy["weights"] for strategy in manifest["strategies"]]
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         return set()
-    return {_MANIFEST, *_TABLES, *(name for name in listed if re.fullmatch(_WEIGHTS_FILE, name))}
+    return {_MANIFEST, *(name for name in listed if re.fullmatch(_OUR_FILE, name))}
 
 
 def save(
     folder: Path,
-    summary: pd.DataFrame,
-    returns: pd.DataFrame,
-    events: pd.DataFrame,
-    findings: pd.DataFrame,
+    tables: Mapping[str, pd.DataFrame],
     weights: Mapping[Strategy, pd.DataFrame],
     description: Mapping[str, Any],
 ) -> None:
     """Every file is drafted before any is replaced, so a full disk leaves the earlier run whole."""
     names = _file_names(list(weights))
-    earlier = check_destination(folder, tuple(names.values()))
+    files = [f"{name}.csv" for name in tables]
+    earlier = check_destination(folder, (*files, *names.values()))
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         **description,
+        "files": files,
         "strategies": [
             {"estimator": estimator, "allocator": allocator, "weights": name}
             for (estimator, allocator), name in names.items()
         ],
     }
-    returns = returns.set_axis([" | ".join(strategy) for strategy in returns.columns], axis=1)
     with ExitStack() as drafts:
 
         def draft(name: str) -> Path:
             return drafts.enter_context(replacing(folder / name))
 
         draft(_MANIFEST).write_text(to_json(manifest), encoding="utf-8")
-        tables = summary.reset_index(), returns.reset_index(), events, findings
-        for name, table in zip(_TABLES, tables, strict=True):
+        for name, table in zip(files, tables.values(), strict=True):
             write_table(table, draft(name))
         for strategy, name in names.items():
             _write_weights(weights[strategy], draft(name))
-    for name in earlier - {_MANIFEST, *_TABLES, *names.values()}:
+    for name in earlier - {_MANIFEST, *files, *names.values()}:
         (folder / name).unlink(missing_ok=True)
 
 

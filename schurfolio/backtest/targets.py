@@ -77,7 +77,7 @@ def target_weights(
             held = account.position(market).weights
     (estimator,) = estimators.values()
     task = partial(decide, study, estimator, [*allocators.values()], rows, held=held)
-    ((made,),) = run_tasks([task], workers=1, steps=len(rows), progress=None)
+    (made,), _ = run_tasks([task], workers=1, steps=len(rows), progress=None)[0]
     if row in made.failures:
         raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)

@@ -23,6 +23,7 @@ def build_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 
     run = command("run", "Compare strategies out of sample. With no source, on simulated prices.")
     _add_study(run)
+    run.add_argument("--scores", action=Switch, help="also score each estimator on held-out rows")
     run.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     run.add_argument("--out", type=Path, metavar="DIR", help="folder for the result files")
 

@@ -9,7 +9,7 @@ from schurfolio.cli import terminal
 from schurfolio.cli.settings import gather_settings
 from schurfolio.cli.sources import describe, take_quotes
 from schurfolio.data.calendar import show
-from schurfolio.errors import NoAnswerError, listing
+from schurfolio.errors import InputError, NoAnswerError, listing
 
 _MOST_WARNINGS = 12
 _FIGURES = {
@@ -34,6 +34,8 @@ def main(options: dict[str, Any]) -> None:
             terminal.console(stderr=True).print(f"Saved to {out}", soft_wrap=True)
     finally:  # a long run's table is worth having even if its files could not be written
         _print(result, quotes.prices)
+        if result.settings.scores:
+            _print_scores(result)
         _warn(result)
     if result.summary["availability"].max() == 0:
         raise NoAnswerError("No strategy had an answer on any date.")
@@ -56,6 +58,21 @@ def _print(result: Result, prices: pd.DataFrame) -> None:
     console.print(table)
     if notes := _notes(result):
         console.print("", *notes, sep="\n", soft_wrap=True)
+
+
+def _print_scores(result: Result) -> None:
+    console, scores = terminal.console(), result.scores
+    console.print("\nLosses on the rows after each decision (lower is better)", style="bold")
+    table = terminal.table("estimator", *scores.columns[:-1], "available", left=("estimator",))
+    for estimator, *losses, availability in scores.itertuples():
+        figures = ("-" if pd.isna(loss) else f"{loss:.5g}" for loss in losses)
+        table.add_row(estimator, *figures, f"{availability:.1%}")
+    console.print(table)
+    try:
+        chosen = listing(result.informative_forecasts().chosen, 99) or "none"
+    except InputError as error:
+        chosen = f"not known. {error}"
+    console.print(f"Forecasts that inform on the variance that followed: {chosen}", soft_wrap=True)
 
 
 def _warn(result: Result) -> None:

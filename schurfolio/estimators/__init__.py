@@ -1,41 +1,78 @@
 """Returns in, covariance out."""
 
+from schurfolio.estimators import scores
 from schurfolio.estimators.base import Estimator, WindowEstimator
-from schurfolio.estimators.ew import ExponentiallyWeighted
+from schurfolio.estimators.conditional import SchurConditional, reliability
+from schurfolio.estimators.ew import ExponentiallyWeighted, WeightedLedoitWolf, WeightedOAS
 from schurfolio.estimators.foreign import as_estimator
 from schurfolio.estimators.linear import OAS, LedoitWolf, Sample
-from schurfolio.estimators.nls import NonlinearShrinkage
+from schurfolio.estimators.nls import ExpandingNonlinearShrinkage, NonlinearShrinkage
 from schurfolio.estimators.online import OnlineCleaner
-from schurfolio.estimators.schur import SchurLedoitWolf, SchurOAS
+from schurfolio.estimators.qis import QuadraticInverseShrinkage
+from schurfolio.estimators.schur import BlockLedoitWolf, SchurFixed, SchurLedoitWolf, SchurOAS
+from schurfolio.estimators.select import Select
+from schurfolio.estimators.state import load_state, save_state
 from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.structured import ConstantCorrelation, Diagonal, Factor, Identity
+from schurfolio.estimators.tapered import Tapered
 from schurfolio.specs import Registry
 
 __all__ = [
     "ESTIMATORS",
     "OAS",
+    "BlockLedoitWolf",
+    "ConstantCorrelation",
+    "Diagonal",
     "Estimator",
+    "ExpandingNonlinearShrinkage",
     "ExponentiallyWeighted",
+    "Factor",
+    "Identity",
     "LedoitWolf",
     "NonlinearShrinkage",
     "OnlineCleaner",
+    "QuadraticInverseShrinkage",
     "Sample",
+    "SchurConditional",
+    "SchurFixed",
     "SchurLedoitWolf",
     "SchurOAS",
+    "Select",
     "StreamingEstimator",
+    "Tapered",
+    "WeightedLedoitWolf",
+    "WeightedOAS",
     "WindowEstimator",
     "estimator",
+    "load_state",
+    "reliability",
+    "save_state",
+    "scores",
 ]
 
 ESTIMATORS: Registry[Estimator] = Registry(
     "estimator",
     {
         "sample": Sample,
-        "ew": ExponentiallyWeighted,
+        "tapered": Tapered,
         "ledoit-wolf": LedoitWolf,
         "oas": OAS,
         "schur-lw": SchurLedoitWolf,
         "schur-oas": SchurOAS,
+        "schur-fixed": SchurFixed,
+        "schur-conditional": SchurConditional,
+        "block-lw": BlockLedoitWolf,
         "nls": NonlinearShrinkage,
+        "qis": QuadraticInverseShrinkage,
+        "factor": Factor,
+        "constant-correlation": ConstantCorrelation,
+        "diagonal": Diagonal,
+        "identity": Identity,
+        "select": Select,
+        "ew": ExponentiallyWeighted,
+        "ew-lw": WeightedLedoitWolf,
+        "ew-oas": WeightedOAS,
+        "nls-expanding": ExpandingNonlinearShrinkage,
         "online": OnlineCleaner,
     },
     as_estimator,

@@ -14,7 +14,13 @@ from schurfolio.specs import Configurable
 class Estimator(Configurable):
     """`fit(returns)` leaves `covariance_`, per period. NaN marks a missing return."""
 
+    covariance_: Matrix
     feature_names_in_: Names  # the assets: a DataFrame's columns, else their positions
+
+    @property
+    def is_plain(self) -> bool:
+        """False if it runs other libraries' code, whose output and errors must be checked."""
+        return True
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Learn from returns of shape (rows, assets), oldest first. `y` is ignored."""
@@ -59,8 +65,10 @@ def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
             f"Returns must be rows by assets, with {least_rows} or more rows, "
             f"not of shape {returns.shape}."
         )
-    assets = np.asarray(getattr(given, "columns", range(returns.shape[1])))
-    infinite = np.isinf(returns).any(axis=0)
+    assets = np.asarray(given.columns) if hasattr(given, "columns") else np.arange(returns.shape[1])
+    infinite = np.isinf(returns)
     if infinite.any():
-        raise InputError(f"{assets[infinite][0]} has an infinite return. Is one of its prices 0?")
+        raise InputError(
+            f"{assets[infinite.any(axis=0)][0]} has an infinite return. Is one of its prices 0?"
+        )
     return returns, assets

@@ -1,9 +1,13 @@
-"""The exponentially weighted covariance."""
+"""The exponentially weighted covariance, raw and linearly shrunk."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError, require_number
+from schurfolio.estimators.linear import shrink_linearly
+from schurfolio.estimators.moments import Moments
 from schurfolio.estimators.streaming import StreamingEstimator
 
 _HALFLIFE = 126
@@ -24,8 +28,31 @@ class ExponentiallyWeighted(StreamingEstimator):
         if self.rate is not None:
             require_number("rate", self.rate, 0, 0.5)
 
-    def _rate(self) -> float:
-        return 1 - 0.5 ** (1 / (self.halflife or _HALFLIFE)) if self.rate is None else self.rate
+    def _new_moments(self, count: int) -> Moments:
+        decay = 1 - 0.5 ** (1 / (self.halflife or _HALFLIFE))
+        return Moments(count, decay if self.rate is None else self.rate)
 
     def _estimate(self) -> Matrix:
         return self._moments.covariance.copy()
+
+
+@dataclass(eq=False)
+class WeightedLedoitWolf(ExponentiallyWeighted):
+    """`ew`, shrunk linearly by the noise in its weighted fourth moments."""
+
+    def _noise(self, trace: float, squares: float) -> float:
+        return self._moments.fourth - self._moments.squared_weights * squares
+
+    def _estimate(self) -> Matrix:
+        covariance = super()._estimate()
+        trace, squares = float(covariance.trace()), float(np.vdot(covariance, covariance))
+        self.shrinkage_ = shrink_linearly(covariance, squares, self._noise(trace, squares))
+        return covariance
+
+
+@dataclass(eq=False)
+class WeightedOAS(WeightedLedoitWolf):
+    """`ew`, shrunk linearly as OAS would for its effective number of rows."""
+
+    def _noise(self, trace: float, squares: float) -> float:
+        return (squares + trace**2) / (1 / self._moments.squared_weights + 1)

@@ -21,6 +21,19 @@ class Sample(WindowEstimator):
         return x.T @ x / (len(x) - 1)
 
 
+def shrink_linearly(covariance: Matrix, squares: float, noise: float) -> float:
+    """Pull S, in place, towards its mean variance times I. Gives the intensity.
+
+    `squares` is ||S||^2, and `noise` the sampling error in its squared distance from that.
+    """
+    p, mean = len(covariance), float(covariance.trace()) / len(covariance)
+    distance = squares - p * mean**2
+    shrinkage = min(max(noise, 0.0) / distance, 1.0) if distance > 0 else 1.0
+    covariance *= 1 - shrinkage
+    covariance.reshape(-1)[:: p + 1] += shrinkage * mean
+    return shrinkage
+
+
 class _LinearShrinkage(WindowEstimator):
     """(1 - shrinkage_) S + shrinkage_ mu I, where S = X'X / n and mu is its mean variance."""
 
@@ -29,15 +42,12 @@ class _LinearShrinkage(WindowEstimator):
         raise NotImplementedError
 
     def estimate(self, returns: Matrix) -> Matrix:
-        n, p = returns.shape
         x = centre(returns)
         covariance = x.T @ x
-        trace, squares = covariance.trace() / n, np.vdot(covariance, covariance) / n**2
-        distance = squares - trace**2 / p
-        noise = self._noise(x, float(trace), float(squares))
-        self.shrinkage_ = float(min(max(noise, 0) / distance, 1)) if distance > 0 else 1.0
-        covariance *= (1 - self.shrinkage_) / n
-        covariance.reshape(-1)[:: p + 1] += self.shrinkage_ * trace / p
+        covariance /= len(x)
+        squares = float(np.vdot(covariance, covariance))
+        noise = self._noise(x, float(covariance.trace()), squares)
+        self.shrinkage_ = shrink_linearly(covariance, squares, noise)
         return covariance
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.linear import centre
-from schurfolio.estimators.spectrum import assemble, sound_directions, typical_small
+from schurfolio.estimators.moments import Moments
+from schurfolio.estimators.spectrum import clean, clean_rows, nonzero_axes
+from schurfolio.estimators.streaming import StreamingEstimator
 
 _ROOT5 = 5**0.5
-_NULL = 1e-9  # of the mean eigenvalue
 
 
 @dataclass(eq=False)
@@ -19,34 +19,25 @@ class NonlinearShrinkage(WindowEstimator):
     """Keeps the sample eigenvectors and moves each eigenvalue by its own amount."""
 
     def estimate(self, returns: Matrix) -> Matrix:
-        from scipy.optimize import isotonic_regression  # slow to import
-
-        n, p = len(returns) - 1, returns.shape[1]
-        x = centre(returns) / np.sqrt(n)
-        values, basis = _principal_axes(x)
-        if not len(values):
-            return np.zeros((p, p))
-        # Near p = n this also sets aside the few smallest eigenvalues, where the map is fragile.
-        sound = sound_directions(values, basis, np.einsum("ti,ti->i", x, x))
-        if not sound.all():
-            values, basis = values[sound], basis[:, sound]
-        cleaned = shrink_spectrum(values, n)
-        others = p - len(values)
-        if not others:
-            return assemble(basis, isotonic_regression(cleaned).x)
-        # The kernel of the p > n formula reaches below zero with fewer than 12 rows.
-        rest = null_variance(values, n, p) if p > n >= 12 else typical_small(cleaned)
-        ordered = isotonic_regression([rest, *cleaned], weights=[others] + [1] * len(cleaned)).x
-        return assemble(basis, ordered[1:], rest=ordered[0])
+        return clean_rows(returns, analytical_map)
 
 
-def _principal_axes(x: Matrix) -> tuple[Vector, Matrix]:
-    """The non-zero eigenvalues of x'x, ascending, and their eigenvectors as columns."""
-    wide = x.shape[1] > len(x)  # then xx' has the same ones, and is smaller
-    values, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
-    nulls = np.sum(values <= _NULL * values.mean())
-    values, vectors = values[nulls:], vectors[:, nulls:]
-    return values, x.T @ (vectors / np.sqrt(values)) if wide else vectors
+@dataclass(eq=False)
+class ExpandingNonlinearShrinkage(StreamingEstimator):
+    """`nls` on every row so far, as a stream."""
+
+    def _new_moments(self, count: int) -> Moments:
+        return Moments(count, rate=0.0, exact=True)
+
+    def _estimate(self) -> Matrix:
+        n = max(self._moments.rows - 1, 1)
+        sample = self._moments.covariance * ((n + 1) / n)
+        return clean(*nonzero_axes(sample), sample.diagonal(), n, analytical_map)
+
+
+def analytical_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
+    # The kernel of the p > n formula reaches below zero with fewer than 12 rows.
+    return shrink_spectrum(values, n), null_variance(values, n, p) if p > n >= 12 else None
 
 
 @kernel

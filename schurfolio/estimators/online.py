@@ -5,12 +5,14 @@ A row costs O(p^2), and the basis is refreshed every few rows at O(p^3).
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from schurfolio.arrays import Matrix
+from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import require_choice, require_integer, require_number
 from schurfolio.estimators.calibration import FEATURES, Calibration
+from schurfolio.estimators.moments import Moments
 from schurfolio.estimators.spectrum import assemble, sound_directions, typical_small
 from schurfolio.estimators.streaming import StreamingEstimator
 
@@ -25,6 +27,11 @@ class OnlineCleaner(StreamingEstimator):
     `refresh` is the number of rows between eigendecompositions, and `feature` indexes the map.
     """
 
+    STATE: ClassVar[dict[str, str]] = StreamingEstimator.STATE | {
+        "rows_seen": "_rows_seen", "basis": "_basis", "spectrum": "_spectrum", "ranks": "_ranks",
+        "nulls": "_nulls", "label_sums": "_calibration.label_sums", "masses": "_calibration.masses",
+    }  # fmt: skip
+
     rate: float = 0.005
     refresh: int = 21
     forget: float = 0.01
@@ -36,18 +43,18 @@ class OnlineCleaner(StreamingEstimator):
         require_number("forget", self.forget, 1e-6, 0.5)
         require_choice("feature", self.feature, FEATURES)
 
-    def _rate(self) -> float:
-        return self.rate
+    def _new_moments(self, count: int) -> Moments:
+        return Moments(count, self.rate)
 
-    def _reset(self, count: int) -> None:
-        super()._reset(count)
+    def reset(self, assets: Names) -> None:
+        super().reset(assets)
         self._calibration = Calibration(self.feature, self.forget)
-        self._rows_seen = 0
-        self._basis: Matrix | None = None
+        self._rows_seen = self._nulls = 0
+        self._spectrum = self._ranks = np.empty(0)
 
-    def _swap_assets(self, history: Matrix) -> None:
-        super()._swap_assets(history)
-        self._basis = None
+    def _adopt(self, moments: Moments) -> None:
+        super()._adopt(moments)
+        self._basis: Matrix | None = None
 
     def _learn(self, returns: Matrix) -> None:
         while len(returns):

@@ -1,10 +1,67 @@
 """What the eigenvalue cleaners share: a guard for near-twins, and the way back to a matrix."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from scipy.linalg import eigh
 
 from schurfolio.arrays import Mask, Matrix, Vector
+from schurfolio.estimators.linear import centre
 
+_NULL = 1e-9  # of the mean eigenvalue
 _NEAR_NULL = 0.02
+# From the sound eigenvalues, n and p: their cleaned values, and the rest's if it has a formula.
+SpectralMap = Callable[[Vector, int, int], tuple[Vector, float | None]]
+
+
+def nonzero_axes(matrix: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
+    """The non-zero eigenvalues, ascending, and their eigenvectors as columns.
+
+    `subset` is for scipy's `eigh`, which is quicker for a few of them.
+    """
+    values, vectors = (
+        eigh(matrix, check_finite=False, **subset) if subset else np.linalg.eigh(matrix)
+    )
+    nulls = np.sum(values <= _NULL * matrix.trace() / len(matrix))
+    return values[nulls:], vectors[:, nulls:]
+
+
+def principal_axes(x: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
+    """Those of x'x. With more columns than rows, xx' has the same eigenvalues and is smaller."""
+    if x.shape[1] <= len(x):
+        return nonzero_axes(x.T @ x, **subset)
+    values, vectors = nonzero_axes(x @ x.T, **subset)
+    return values, x.T @ (vectors / np.sqrt(values))
+
+
+def clean_rows(returns: Matrix, spectral_map: SpectralMap) -> Matrix:
+    n = len(returns) - 1
+    x = centre(returns) / np.sqrt(n)
+    return clean(*principal_axes(x), np.einsum("ti,ti->i", x, x), n, spectral_map)
+
+
+def clean(
+    values: Vector, basis: Matrix, variances: Vector, n: int, spectral_map: SpectralMap
+) -> Matrix:
+    """A sample covariance of n degrees of freedom, its eigenvalues mapped and kept in order."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
+    p = len(basis)
+    if not len(values):
+        return np.zeros((p, p))
+    # Near p = n this also sets aside the few smallest eigenvalues, where the maps are fragile.
+    sound = sound_directions(values, basis, variances)
+    if not sound.all():
+        values, basis = values[sound], basis[:, sound]
+    cleaned, rest = spectral_map(values, n, p)
+    if len(values) == p:
+        return assemble(basis, isotonic_regression(cleaned).x)
+    ordered = isotonic_regression(
+        np.append(rest or typical_small(cleaned), cleaned),
+        weights=np.append(p - len(values), np.ones(len(values))),
+    ).x
+    return assemble(basis, ordered[1:], rest=ordered[0])
 
 
 def sound_directions(values: Vector, basis: Matrix, variances: Vector) -> Mask:

@@ -2,111 +2,150 @@
 
 import math
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Matrix, Names
-from schurfolio.errors import InputError, listing
+from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator, as_returns
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.moments import Moments
 
 _CONTEXT_ROWS = 252  # kept to fill the gaps of rows that arrive a few at a time
 _FORGOTTEN = 1e-6  # the weight at which an old row is no longer worth rereading
+_TO_JOIN = 21  # returns that a new asset waits for
 
 
 class StreamingEstimator(Estimator):
     """Built on exponentially weighted moments. `covariance_` is formed only when it is read."""
 
-    _moments: Moments
-    _recent: Matrix
+    # The keys of a saved state, which must not change, and where each lives.
+    STATE: ClassVar[dict[str, str]] = {
+        "recent": "_recent",
+        **{
+            name: f"_moments.{name}"
+            for name in ("rows", "mean", "covariance", "squared_weights", "fourth")
+        },
+    }
 
-    def _rate(self) -> float:
-        """The weight of each new row."""
+    def _new_moments(self, count: int) -> Moments:
         raise NotImplementedError
 
-    def _reset(self, count: int) -> None:
-        """Forget everything, and expect `count` assets."""
-        self._moments = Moments(count, self._rate())
+    def _estimate(self) -> Matrix:
+        raise NotImplementedError
 
     def _learn(self, returns: Matrix) -> None:
         """Advance over complete rows."""
         self._moments.update(returns)
 
-    def _swap_assets(self, history: Matrix) -> None:
-        """Rebuild what belongs to particular assets, and keep anything else that was learned."""
-        self._moments = Moments(history.shape[1], self._rate())
-        self._moments.update(history)
+    def _adopt(self, moments: Moments) -> None:
+        """Take the moments of other assets. What was learned about no asset in particular stays."""
+        self._moments = moments
 
-    def _estimate(self) -> Matrix:
-        raise NotImplementedError
+    def reset(self, assets: Names) -> None:
+        """Forget everything."""
+        self._adopt(self._new_moments(len(assets)))
+        self._remember(np.empty((0, len(assets))), assets)
+        self.waiting_: dict[Any, list[float]] = {}  # the returns of assets that have yet to join
 
     @cached_property
-    def covariance_(self) -> Matrix:
+    def covariance_(self) -> Matrix:  # type: ignore[override]
         return self._estimate()
 
     @property
     def memory(self) -> int:
         """The number of past rows that still carry weight."""
-        return max(_CONTEXT_ROWS, math.ceil(-math.log(_FORGOTTEN) / max(self._rate(), 1e-12)))
+        return max(_CONTEXT_ROWS, math.ceil(-math.log(_FORGOTTEN) / max(self._moments.rate, 1e-12)))
 
     def fit(self, X: Any, y: None = None) -> Self:
         self.start(*as_returns(X, least_rows=2))
         return self
 
     def partial_fit(self, X: Any, y: None = None) -> Self:
-        """Learn from one more row, or several. Labelled columns are matched by name."""
+        """Learn from one more row, or several.
+
+        Labelled columns are matched by name. An asset that is not among them leaves at once, and
+        a new one joins the end of `feature_names_in_` once it has 21 returns.
+        """
         if np.ndim(X) == 1:
             X = X.to_frame().T if isinstance(X, pd.Series) else [X]
         returns, assets = as_returns(X, least_rows=1)
         if not hasattr(self, "_moments"):
             self.start(returns, assets)
-            return self
-        known = self.feature_names_in_
-        if isinstance(X, pd.DataFrame) and not np.array_equal(assets, known):
-            if differing := set(assets) ^ set(known):
-                raise InputError(
-                    f"The stream's assets have changed: {listing(sorted(map(str, differing)))}. "
-                    "Call follow() with the history of the new assets."
-                )
-            returns = np.ascontiguousarray(returns[:, X.columns.get_indexer(known)])
-        if returns.shape[1] != len(known):
-            raise InputError(f"Expected returns of {len(known)} assets, got {returns.shape[1]}.")
-        self.advance(returns)
-        return self
-
-    def advance(self, returns: Matrix) -> None:
-        """`partial_fit` on rows that are already checked."""
-        missing = np.isnan(returns)
-        returns = returns[~missing.all(axis=1)]
-        context = np.concatenate([self._recent, returns])
-        if missing.any() and len(returns):
-            returns = fill_gaps(context, self.feature_names_in_)[-len(returns) :]
-        self._learn(returns)
-        self._remember(context, self.feature_names_in_)
-
-    def follow(self, history: Any, assets: Names | None = None, new_rows: int = 0) -> Self:
-        """Switch to other assets, given their returns. The last `new_rows` are not yet seen."""
-        returns, columns = as_returns(history, least_rows=2)
-        assets = columns if assets is None else assets
-        complete = fill_gaps(returns, assets)
-        fresh = np.sum(~np.isnan(returns[len(returns) - new_rows :]).all(axis=1))
-        seen = max(len(complete) - int(fresh), 1)
-        self._swap_assets(complete[:seen])
-        self._learn(complete[seen:])
-        self._remember(returns, assets)
+        elif isinstance(X, pd.DataFrame):
+            self._advance_by_name(returns, X.columns)
+        elif len(assets) == len(self.feature_names_in_):
+            self.advance(returns)
+        else:
+            raise InputError(f"Expected {len(self.feature_names_in_)} assets, got {len(assets)}.")
         return self
 
     def start(self, returns: Matrix, assets: Names) -> None:
         """`fit` on rows that are already checked."""
         complete = fill_gaps(returns, assets)
-        self._reset(len(assets))
+        self.reset(assets)
         self._learn(complete)
-        self._remember(returns, assets)
+        self._remember(_informative(returns[-_CONTEXT_ROWS:]), assets)
+
+    def advance(self, returns: Matrix) -> None:
+        """`partial_fit` on rows that are already checked."""
+        ragged = np.isnan(returns.sum())
+        returns = _informative(returns) if ragged else returns
+        context = np.concatenate([self._recent, returns])
+        if ragged and len(returns):
+            returns = fill_gaps(context, self.feature_names_in_)[-len(returns) :]
+        self._learn(returns)
+        self._remember(context, self.feature_names_in_)
+
+    def follow(self, history: Matrix, assets: Names, new_rows: int) -> None:
+        """Switch to other assets, given their past. Its last `new_rows` are not yet seen."""
+        complete = fill_gaps(history, assets)
+        seen = max(len(_informative(history[:-new_rows])), 1)
+        moments = self._new_moments(len(assets))
+        moments.update(complete[:seen])
+        self._adopt(moments)
+        self._learn(complete[seen:])
+        self._remember(_informative(history[-_CONTEXT_ROWS:]), assets)
+
+    def _advance_by_name(self, returns: Matrix, columns: pd.Index) -> None:
+        places = columns.get_indexer(self.feature_names_in_)
+        staying = places >= 0
+        if not staying.any():
+            raise InputError("None of the stream's assets is among these columns. Use fit().")
+        if not staying.all():
+            self._adopt(self._moments.of(staying))
+            self._remember(_informative(self._recent[:, staying]), self.feature_names_in_[staying])
+        known = returns.take(places[staying], axis=1)
+        self.advance(known)
+
+        arrivals = returns[~np.isnan(known).all(axis=1)]
+        self.waiting_ = {
+            columns[at]: (self.waiting_.get(columns[at], []) + arrivals[:, at].tolist())[
+                -_CONTEXT_ROWS:
+            ]
+            for at in np.setdiff1d(np.arange(len(columns)), places)
+        }
+        for asset, own in [*self.waiting_.items()]:
+            if np.isfinite(own).sum() >= _TO_JOIN:
+                self._join(asset, np.array(self.waiting_.pop(asset)))
+
+    def _join(self, asset: Any, own: Matrix) -> None:
+        own = own[-len(self._recent) :]
+        column = np.append(np.full(len(self._recent) - len(own), np.nan), own)
+        others = fill_gaps(self._recent, self.feature_names_in_)
+        seen = np.isfinite(column)
+        self._adopt(self._moments.joined_by(column[seen], others[seen]))
+        assets = np.append(self.feature_names_in_.astype(object), np.array([asset], object))
+        self._remember(np.column_stack([self._recent, column]), assets)
 
     def _remember(self, returns: Matrix, assets: Names) -> None:
-        self._recent = returns[-_CONTEXT_ROWS:].copy()
+        self._recent = returns[-_CONTEXT_ROWS:]
         self.feature_names_in_ = assets
         vars(self).pop("covariance_", None)
+
+
+def _informative(returns: Matrix) -> Matrix:
+    """A copy without the rows that have no return at all."""
+    return returns[~np.isnan(returns).all(axis=1)]

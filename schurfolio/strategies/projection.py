@@ -14,7 +14,7 @@ from schurfolio.strategies.thinning import thin
 # Under a singular covariance many portfolios track equally well. This much of the identity,
 # relative to the mean variance, picks the one whose weights are nearest.
 _TIE_BREAK = 1e-6
-_BISECTIONS = 36
+_BISECTIONS = 12  # each may be a whole thinning, and this ends within 0.03% of the target
 
 
 def project(ideal: Vector | None, risk: RiskModel, region: Region, guess: Vector) -> Vector:

@@ -111,7 +111,7 @@ def _condition(pair: Matrix, own: int, size: int, other: int, gamma: float) -> M
             return np.empty((0, 0))
         coupling = _block(pair, other, rest, own, size, 1)[:rest]
         linalg.whiten(factor, coupling)
-        linalg.subtract_gram(half, coupling, gamma)
+        linalg.add_gram(half, 1.0, coupling, -gamma)
         for i in range(size):
             if half[i, i] <= linalg.REDUNDANT * pair[own + i, own + i]:
                 return np.empty((0, 0))

@@ -1,0 +1,107 @@
+"""What the estimators that work on correlations, and on blocks of them, have in common."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Indices, Matrix, Names, Vector
+from schurfolio.clustering import cluster
+from schurfolio.errors import InputError, listing, require_integer
+from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.linear import centre
+
+
+@dataclass
+class Standardised:
+    z: Matrix  # returns of mean 0 and variance 1
+    deviations: Vector
+
+    @cached_property
+    def correlation(self) -> Matrix:
+        return towards_identity(self.z.T @ self.z, 1 / len(self.z))
+
+    def rescale(self, correlation: Matrix) -> Matrix:
+        """A correlation with the sample variances, over n - 1, put back."""
+        scale = self.deviations * np.sqrt(len(self.z) / (len(self.z) - 1))
+        return correlation * np.outer(scale, scale)
+
+
+def standardise(returns: Matrix) -> Standardised:
+    z = centre(returns)
+    deviations = np.sqrt(np.einsum("ti,ti->i", z, z) / len(z))
+    z /= np.where(deviations > 0, deviations, 1.0)
+    return Standardised(z, deviations)
+
+
+def towards_identity(correlation: Matrix, keep: float | Matrix) -> Matrix:
+    shrunk = correlation * keep
+    np.fill_diagonal(shrunk, 1.0)
+    return shrunk
+
+
+def sampling_noise(z: Matrix, squares: float, labels: Indices) -> float:
+    """The sum of Var(r_ij), from fourth moments, over the pairs i != j that share a label.
+
+    `squares` is the sum of those r_ij^2.
+    """
+    energy = z**2
+    by_block = energy @ np.eye(labels.max() + 1)[labels]
+    products = np.vdot(by_block, by_block) - np.vdot(energy, energy)  # sum of z_ti^2 z_tj^2
+    return float(products / len(z) - squares) / len(z)
+
+
+def keep_share(noise: float, squares: float) -> float:
+    """sum(rho^2) / sum(rho^2 + Var r), where sum(r^2) estimates the denominator."""
+    return min(max(1 - noise / squares, 0.0), 1.0) if squares > 1e-9 else 1.0
+
+
+def shrunk_correlation(sample: Standardised) -> Matrix:
+    """Ledoit-Wolf shrinkage of the correlations towards zero."""
+    count = len(sample.correlation)
+    squares = float(np.vdot(sample.correlation, sample.correlation)) - count
+    noise = sampling_noise(sample.z, squares, np.zeros(count, np.intp))
+    return towards_identity(sample.correlation, keep_share(noise, squares))
+
+
+def find_blocks(blocks: Any, correlation: Matrix, assets: Names) -> Indices:
+    """Each asset's block, numbered in the tree's order, or in that of the labels given."""
+    if blocks is None or isinstance(blocks, Integral):
+        return cluster(correlation).cut(None if blocks is None else int(blocks))
+    if hasattr(blocks, "keys"):
+        if unplaced := [asset for asset in assets if asset not in blocks]:
+            raise InputError(f"blocks has no entry for {listing(unplaced)}.")
+        blocks = [blocks[asset] for asset in assets]
+    if len(blocks) != len(assets):
+        raise InputError(
+            f"blocks has {len(blocks)} labels for {len(assets)} assets. "
+            "Give a mapping from asset to block."
+        )
+    return pd.factorize(np.asarray(blocks), sort=True, use_na_sentinel=False)[0]
+
+
+@dataclass(eq=False)
+class BlockEstimator(WindowEstimator):
+    """`blocks` is their number, a mapping from asset to block, or one label per column.
+
+    By default they are found by clustering the shrunk correlation, and so is their number.
+    """
+
+    blocks: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.blocks, Number | str):
+            require_integer("blocks", self.blocks, 1)
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        sample = standardise(returns)
+        shrunk = shrunk_correlation(sample)
+        self.blocks_ = find_blocks(self.blocks, shrunk, self.feature_names_in_)
+        return sample.rescale(self._correlation(sample, shrunk))
+
+    def _correlation(self, sample: Standardised, shrunk: Matrix) -> Matrix:
+        raise NotImplementedError

@@ -1,0 +1,106 @@
+"""A Gaussian as a chain of block conditionals, with the coupling between them damped."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg.lapack import dsygvd, dtrtri
+
+from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.errors import NoAnswerError, require_choice, require_number
+from schurfolio.estimators.blocks import (
+    BlockEstimator,
+    Standardised,
+    shrunk_correlation,
+    standardise,
+)
+from schurfolio.linalg import factorise
+
+_GAMMAS = np.linspace(0, 1, 21)
+
+
+def reliability(rows: float, rho_squared: float) -> float:
+    """The best damping of a coupling with that R^2, estimated from so many rows."""
+    require_number("rho_squared", rho_squared, 0, 1)
+    require_number("rows", rows, 2)
+    signal = (rows - 2) * rho_squared
+    return signal / (signal + 1 - rho_squared) if signal else 0.0
+
+
+class BlockChain:
+    """Block k, given the earlier ones, has mean gamma H x and covariance S_k(gamma).
+
+    H regresses each block on those before it, and S_k(gamma) = (1 - gamma) R_kk + gamma S_k
+    lies between the block's own covariance and its Schur complement.
+    """
+
+    def __init__(self, covariance: Matrix, labels: Indices) -> None:
+        self._order = np.argsort(labels, kind="stable")
+        self._own = covariance[np.ix_(self._order, self._order)]
+        edges = np.cumsum([0, *np.bincount(labels)])
+        self._blocks = [slice(a, b) for a, b in pairwise(edges) if b > a]
+        factor = self._own.copy()
+        if not factorise(factor):
+            raise NoAnswerError("The covariance is singular, so it has no likelihood.")
+        factor = np.triu(factor).T
+        inverse, self._hedge = dtrtri(factor, lower=True)[0], np.zeros_like(factor)
+        self._complements = [factor[k, k] @ factor[k, k].T for k in self._blocks]
+        for k in self._blocks[1:]:
+            self._hedge[k, : k.start] = -factor[k, k] @ inverse[k, : k.start]
+
+    def log_likelihoods(self, rows: Matrix, gammas: Vector) -> Vector:
+        """The mean log density of rows with mean zero, at each gamma."""
+        x = rows[:, self._order]
+        hedged, total = x @ self._hedge.T, np.full(len(gammas), x.shape[1] * np.log(2 * np.pi))
+        for k, complement in zip(self._blocks, self._complements, strict=True):
+            # One basis makes S_k(gamma) diagonal for every gamma.
+            shares, basis, _ = dsygvd(complement, self._own[k, k])
+            a, b, g = x[:, k] @ basis, hedged[:, k] @ basis, gammas[:, None]
+            aa, ab, bb = (np.vecdot(u, v, axis=0) / len(x) for u, v in ((a, a), (a, b), (b, b)))
+            variances = 1 - g + g * shares
+            total += ((aa - g * (2 * ab - g * bb)) / variances + np.log(variances)).sum(axis=1)
+            total += np.linalg.slogdet(self._own[k, k])[1]
+        return -total / 2
+
+    def covariance(self, gamma: float) -> Matrix:
+        """The covariance of the damped chain."""
+        root = np.zeros_like(self._own)
+        for k, complement in zip(self._blocks, self._complements, strict=True):
+            root[k] = gamma * self._hedge[k, : k.start] @ root[: k.start]
+            root[k, k] = np.linalg.cholesky((1 - gamma) * self._own[k, k] + gamma * complement)
+        root = root[np.argsort(self._order)]
+        return root @ root.T
+
+
+@dataclass(eq=False)
+class SchurConditional(BlockEstimator):
+    """Regresses each cluster on the earlier ones, through shrunk correlations, and damps that.
+
+    `gamma` is a number, "closed" for the reliability formula, or "fitted" to the pseudo-likelihood
+    of the last quarter of the rows.
+    """
+
+    gamma: float | str = "fitted"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.gamma, str):
+            require_choice("gamma", self.gamma, ("fitted", "closed"))
+        else:
+            require_number("gamma", self.gamma, 0, 1)
+
+    def _correlation(self, sample: Standardised, shrunk: Matrix) -> Matrix:
+        if self.gamma == "closed":
+            across = sample.correlation[self.blocks_[:, None] != self.blocks_]
+            self.gamma_ = reliability(
+                len(sample.z), min(np.sum(across**2) / max(len(across), 1), 1)
+            )
+        elif self.gamma == "fitted":
+            train, test = np.split(sample.z, [len(sample.z) * 3 // 4])
+            if len(train) < 3:
+                raise NoAnswerError("Fitting gamma takes at least 4 rows.")
+            chain = BlockChain(shrunk_correlation(standardise(train)), self.blocks_)
+            self.gamma_ = float(_GAMMAS[chain.log_likelihoods(test, _GAMMAS).round(10).argmax()])
+        else:
+            self.gamma_ = float(self.gamma)
+        return BlockChain(shrunk, self.blocks_).covariance(self.gamma_)

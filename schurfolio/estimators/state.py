@@ -1,0 +1,63 @@
+"""A streaming estimator's state as a file: NumPy arrays and JSON, with nothing to unpickle."""
+
+import json
+import zipfile
+from operator import attrgetter
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from schurfolio.errors import InputError
+from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.files import replacing
+
+FORMAT, FORMAT_VERSION = "schurfolio-stream", 1
+
+
+def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
+    from schurfolio.estimators import ESTIMATORS
+
+    names = {maker: name for name, maker in ESTIMATORS.classes.items()}
+    if type(stream) not in names or not hasattr(stream, "feature_names_in_"):
+        raise InputError("Only one of schurfolio's own streams can be saved, once it is fitted.")
+    about = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "estimator": names[type(stream)],
+        "settings": stream.get_params(),
+        "assets": stream.feature_names_in_.tolist(),
+        "waiting": [*stream.waiting_.items()],
+    }
+    values = {key: attrgetter(place)(stream) for key, place in stream.STATE.items()}
+    arrays = {key: value for key, value in values.items() if value is not None}
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        np.savez(file, about=json.dumps(about), **arrays)
+
+
+def load_state(path: str | PathLike[str]) -> StreamingEstimator:
+    """The stream that `save_state` wrote, ready for its next row."""
+    from schurfolio.estimators import ESTIMATORS
+
+    try:
+        with np.load(path) as file:
+            arrays = dict(file)
+        about = json.loads(arrays.pop("about").item())
+        if about["format"] != FORMAT or about["format_version"] > FORMAT_VERSION:
+            raise ValueError("it is of another or a later format")
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} is no saved stream that this schurfolio can read: {error}"
+        ) from None
+    stream = ESTIMATORS.classes[about["estimator"]](**about["settings"])
+    assert isinstance(stream, StreamingEstimator)
+    stream.reset(np.array(about["assets"], object))
+    stream.waiting_ = dict(about["waiting"])
+    for key, value in arrays.items():
+        owner, _, name = stream.STATE[key].rpartition(".")
+        setattr(
+            attrgetter(owner)(stream) if owner else stream,
+            name,
+            value if value.ndim else value.item(),
+        )
+    return stream

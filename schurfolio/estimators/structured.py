@@ -1,0 +1,63 @@
+"""Estimators that impose a simple structure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schurfolio.arrays import Matrix
+from schurfolio.errors import require_integer
+from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.blocks import standardise, towards_identity
+from schurfolio.estimators.spectrum import principal_axes
+
+_LEAST_OWN = 0.01  # share of an asset's variance that no factor may explain
+
+
+@dataclass(eq=False)
+class Factor(WindowEstimator):
+    """`k` principal components of the correlations; by default, those above the noise."""
+
+    k: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.k is not None:
+            require_integer("k", self.k, 1)
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        (n, p), sample = returns.shape, standardise(returns)
+        edge, size = (1 + np.sqrt(p / (n - 1))) ** 2, min(n, p)  # Marchenko-Pastur
+        subset: dict[str, tuple[float, float]] = {"subset_by_value": (edge, np.inf)}
+        if self.k is not None:
+            subset = {"subset_by_index": (max(size - self.k, 0), size - 1)}
+        values, basis = principal_axes(sample.z / np.sqrt(n), **subset)
+        self.factors_, loadings = len(values), basis * np.sqrt(values)
+        common = np.sum(loadings**2, axis=1, keepdims=True)
+        loadings /= np.sqrt(np.maximum(common / (1 - _LEAST_OWN), 1))
+        return sample.rescale(towards_identity(loadings @ loadings.T, 1.0))
+
+
+@dataclass(eq=False)
+class ConstantCorrelation(WindowEstimator):
+    """The sample variances, and the mean correlation for every pair."""
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        sample, p = standardise(returns), returns.shape[1]
+        self.correlation_ = float(sample.correlation.sum() - p) / max(p * (p - 1), 1)
+        return sample.rescale(towards_identity(np.ones((p, p)), self.correlation_))
+
+
+@dataclass(eq=False)
+class Diagonal(WindowEstimator):
+    """The sample variances, and no correlation."""
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        return np.diag(returns.var(axis=0, ddof=1))
+
+
+@dataclass(eq=False)
+class Identity(WindowEstimator):
+    """The mean sample variance for every asset, and no correlation."""
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        return np.eye(returns.shape[1]) * returns.var(axis=0, ddof=1).mean()

@@ -1,0 +1,24 @@
+"""The long-run covariance, for closes that are stale or struck at different times."""
+
+from dataclasses import dataclass
+
+from schurfolio.arrays import Matrix
+from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.linear import centre
+from schurfolio.tapering import long_run_covariance, taper
+
+
+@dataclass(eq=False)
+class Tapered(WindowEstimator):
+    """Adds tapered lagged covariances, which stale closes push correlation into. Not shrunk."""
+
+    lags: int = 4
+    kernel: str = "bartlett"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        taper(self.lags, self.kernel)
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        n = len(returns)
+        return long_run_covariance(centre(returns), self.lags, self.kernel) * (n / (n - 1))
