@@ -56,7 +56,7 @@ class BlockChain:
             # One basis makes S_k(gamma) diagonal for every gamma.
             shares, basis, _ = dsygvd(complement, self._own[k, k])
             a, b, g = x[:, k] @ basis, hedged[:, k] @ basis, gammas[:, None]
-            aa, ab, bb = (np.vecdot(u, v, axis=0) / len(x) for u, v in ((a, a), (a, b), (b, b)))
+            aa, ab, bb = ((u * v).sum(axis=0) / len(x) for u, v in ((a, a), (a, b), (b, b)))
             variances = 1 - g + g * shares
             total += ((aa - g * (2 * ab - g * bb)) / variances + np.log(variances)).sum(axis=1)
             total += np.linalg.slogdet(self._own[k, k])[1]
