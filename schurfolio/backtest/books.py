@@ -23,6 +23,7 @@ class Ledger(NamedTuple):
     """What a strategy's books recorded, from the first scheduled trade on."""
 
     returns: Vector  # net of costs, one per row after that trade
+    starts: Indices  # where in `returns` each scheduled trade starts to earn
     turnover: Vector  # one per scheduled trade, NaN where none was made
     incidents: list[Incident]
 
@@ -73,12 +74,13 @@ class Book:
     def close(self) -> Ledger:
         """Run to the end. A trade on the last row would earn nothing, so it is not made."""
         last = len(self._prices) - 1
-        self.advance(last, int(np.sum(self._trade_rows < last)))
+        made = self._trade_rows[self._trade_rows < last]
+        self.advance(last, len(made))
         values = self._values[self._trade_rows[0] :]
         growth = np.divide(
             values[1:], values[:-1], out=np.ones(len(values) - 1), where=values[:-1] > 0
         )
-        return Ledger(growth - 1, self._turnover, self._incidents)
+        return Ledger(growth - 1, made - made[0], self._turnover, self._incidents)
 
 
 @kernel

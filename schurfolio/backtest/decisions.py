@@ -44,13 +44,14 @@ def decide(
     rows: Indices,
     tick: Callable[[], None],
     held: Vector | None = None,
+    own_book: bool = True,
 ) -> tuple[list[Decisions], list[Notes]]:
     """Every allocator's decisions on `rows`, from one estimate per row, and notes on those.
 
-    `tick` is called after each row. `held` is a real book, to stand in for the backtest's own.
+    `tick` is called after each row. Unless `own_book`, turnover is measured from `held`.
     """
     feed = open_feed(estimator, study)
-    managers = [_Manager(study, allocator, rows, held) for allocator in allocators]
+    managers = [_Manager(study, allocator, rows, held, own_book) for allocator in allocators]
     ours = ESTIMATORS.owns(estimator) and estimator.is_plain
     notes: list[Notes] = [{} for _ in rows]
     for date, row in enumerate(rows.tolist()):
@@ -75,21 +76,28 @@ class _Manager:
     """One allocator's record, and its book if the constraints look at what is held."""
 
     def __init__(
-        self, study: Study, allocator: Allocator, rows: Indices, held: Vector | None
+        self, study: Study, allocator: Allocator, rows: Indices, held: Vector | None, own_book: bool
     ) -> None:
         self._limits, self._rows, self._held = study.limits, rows, held
         self._allocator = copy.deepcopy(allocator)
         constraints, shape = study.settings.constraints, (len(rows), len(study.market.assets))
         untouched = np.zeros(shape, bool) if constraints.no_trade_band else None
         self.decisions = Decisions(np.zeros(shape), np.full(len(rows), np.nan), {}, untouched)
+        self._market = study.market
+        self._last: tuple[int, Indices] | None = None
         self._book = None
-        if constraints.needs_book and held is None:
+        if constraints.needs_book and own_book:
             self._book = study.open_book(rows, self.decisions.targets, untouched)
 
     def decide(self, date: int, columns: Indices, risk: RiskModel) -> None:
-        made, held = self.decisions, self._held
+        made, held, row = self.decisions, self._held, int(self._rows[date])
+        if self._allocator.learns:
+            if self._last:
+                last_row, last_columns = self._last
+                self._allocator.observe(self._market.history(row, row - last_row, last_columns))
+            self._last = row, columns
         if self._book:
-            self._book.advance(int(self._rows[date]), decided=date)
+            self._book.advance(row, decided=date)
             held = self._book.weights()
         warm = date > 0 and int(self._rows[date - 1]) not in made.failures
         previous = made.targets[date - 1][columns] if warm else None

@@ -18,7 +18,7 @@ from schurfolio.errors import InputError, require_integer
 from schurfolio.estimators import ESTIMATORS, Estimator, StreamingEstimator
 from schurfolio.strategies import ALLOCATORS, Allocator
 
-DEFAULT_ESTIMATORS = ("ledoit-wolf", "schur-lw", "nls", "online")
+DEFAULT_ESTIMATORS = ("ledoit-wolf", "schur-lw", "nls", "online", "adaptive")
 DEFAULT_ALLOCATORS = ("hrp", "schur:gamma=0.5", "min-variance")
 _FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than they save
 
@@ -75,9 +75,10 @@ def _decide_all(
     progress: Progress | None,
 ) -> tuple[dict[Strategy, Decisions], dict[str, list[Notes]]]:
     """Dates are split among workers, unless each depends on the last. Whole runs start first."""
-    rows, by_book = study.rows, study.settings.constraints.needs_book
+    rows, learning = study.rows, any(allocator.learns for allocator in allocators.values())
+    in_order = learning or study.settings.constraints.needs_book
     whole = [
-        label for label, it in estimators.items() if by_book or isinstance(it, StreamingEstimator)
+        label for label, it in estimators.items() if in_order or isinstance(it, StreamingEstimator)
     ]
     spans = np.array_split(rows, 1 if workers == 1 else min(4 * workers, len(rows)))
     work = [(label, rows) for label in whole]

@@ -19,7 +19,7 @@ class WindowFeed:
     def __init__(self, estimator: WindowEstimator, market: Market, window: int) -> None:
         self.estimator = copy.copy(estimator)
         self._market = market
-        self._window = estimator.window or window
+        self._window = estimator.span(window)
 
     def covariance(self, row: int, columns: Indices) -> Matrix:
         returns = self._market.history(row, self._window, columns)

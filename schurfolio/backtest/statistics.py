@@ -46,8 +46,19 @@ def _figures(
         "availability": 1 - len(record.decisions.failures) / len(record.decisions.targets),
         "annual_return": annual_return,
         "max_drawdown": max_drawdown(returns),
+        "realised_over_forecast": _realised_over_forecast(record),
         "reason": _reason_unranked(record, dates),
     }
+
+
+def _realised_over_forecast(record: Record) -> float:
+    """The mean over holding periods of the mean squared return over the variance forecast."""
+    returns, starts = record.ledger.returns, record.ledger.starts
+    lengths = np.diff(starts, append=len(returns))
+    forecasts = record.decisions.forecasts[: len(starts)]
+    known = forecasts > 0
+    realised = np.add.reduceat(returns**2, starts) / lengths
+    return float(np.mean(realised[known] / forecasts[known])) if known.any() else np.nan
 
 
 def _reason_unranked(record: Record, dates: pd.DatetimeIndex) -> str:

@@ -20,7 +20,7 @@ from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 
-DEFAULT_ESTIMATOR, DEFAULT_ALLOCATOR = "nls", "min-variance"
+DEFAULT_ESTIMATOR, DEFAULT_ALLOCATOR = "adaptive", "min-variance"
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,12 @@ def target_weights(
             f"Refresh them, or pass --as-of {last[:10]} or --allow-stale."
         )
 
-    rows, held = np.array([row]), None
-    if study.settings.constraints.needs_book:
-        if account is None:
-            rows = np.append(study.rows[study.rows < row], row)
-        else:
-            held = account.position(market).weights
-    (estimator,) = estimators.values()
-    task = partial(decide, study, estimator, [*allocators.values()], rows, held=held)
+    (estimator,), (allocator,) = estimators.values(), allocators.values()
+    needs_book = study.settings.constraints.needs_book
+    replay = allocator.learns or (needs_book and account is None)
+    rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
+    held = account.position(market).weights if needs_book and account else None
+    task = partial(decide, study, estimator, [allocator], rows, held=held, own_book=account is None)
     (made,), _ = run_tasks([task], workers=1, steps=len(rows), progress=None)[0]
     if row in made.failures:
         raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")

@@ -1,13 +1,17 @@
 """Returns in, covariance out."""
 
 from schurfolio.estimators import scores
+from schurfolio.estimators.adaptive import Adaptive
 from schurfolio.estimators.base import Estimator, WindowEstimator
+from schurfolio.estimators.blend import Blend
+from schurfolio.estimators.calibrated import Calibrated
 from schurfolio.estimators.conditional import SchurConditional, reliability
 from schurfolio.estimators.ew import ExponentiallyWeighted, WeightedLedoitWolf, WeightedOAS
 from schurfolio.estimators.foreign import as_estimator
 from schurfolio.estimators.linear import OAS, LedoitWolf, Sample
 from schurfolio.estimators.nls import ExpandingNonlinearShrinkage, NonlinearShrinkage
 from schurfolio.estimators.online import OnlineCleaner
+from schurfolio.estimators.power_law import PowerLawShrinkage
 from schurfolio.estimators.qis import QuadraticInverseShrinkage
 from schurfolio.estimators.schur import BlockLedoitWolf, SchurFixed, SchurLedoitWolf, SchurOAS
 from schurfolio.estimators.select import Select
@@ -15,12 +19,16 @@ from schurfolio.estimators.state import load_state, save_state
 from schurfolio.estimators.streaming import StreamingEstimator
 from schurfolio.estimators.structured import ConstantCorrelation, Diagonal, Factor, Identity
 from schurfolio.estimators.tapered import Tapered
+from schurfolio.estimators.volatility import VolatilityScaled
 from schurfolio.specs import Registry
 
 __all__ = [
     "ESTIMATORS",
     "OAS",
+    "Adaptive",
+    "Blend",
     "BlockLedoitWolf",
+    "Calibrated",
     "ConstantCorrelation",
     "Diagonal",
     "Estimator",
@@ -31,6 +39,7 @@ __all__ = [
     "LedoitWolf",
     "NonlinearShrinkage",
     "OnlineCleaner",
+    "PowerLawShrinkage",
     "QuadraticInverseShrinkage",
     "Sample",
     "SchurConditional",
@@ -40,6 +49,7 @@ __all__ = [
     "Select",
     "StreamingEstimator",
     "Tapered",
+    "VolatilityScaled",
     "WeightedLedoitWolf",
     "WeightedOAS",
     "WindowEstimator",
@@ -53,6 +63,7 @@ __all__ = [
 ESTIMATORS: Registry[Estimator] = Registry(
     "estimator",
     {
+        "adaptive": Adaptive,
         "sample": Sample,
         "tapered": Tapered,
         "ledoit-wolf": LedoitWolf,
@@ -69,6 +80,10 @@ ESTIMATORS: Registry[Estimator] = Registry(
         "diagonal": Diagonal,
         "identity": Identity,
         "select": Select,
+        "nls-power": PowerLawShrinkage,
+        "vol-scaled": VolatilityScaled,
+        "blend": Blend,
+        "calibrated": Calibrated,
         "ew": ExponentiallyWeighted,
         "ew-lw": WeightedLedoitWolf,
         "ew-oas": WeightedOAS,

@@ -37,13 +37,17 @@ class WindowEstimator(Estimator):
         if self.window is not None:
             require_integer("window", self.window, 2)
 
+    def span(self, default: int) -> int:
+        """The number of rows to read, where a backtest or the data at hand suggest `default`."""
+        return self.window or default
+
     def estimate(self, returns: Matrix) -> Matrix:
         """The covariance of complete, read-only returns. It must be positive semidefinite."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: None = None) -> Self:
         returns, assets = as_returns(X, least_rows=2)
-        return self.fit_window(returns[-(self.window or len(returns)) :], assets)
+        return self.fit_window(returns[-self.span(len(returns)) :], assets)
 
     def fit_window(self, returns: Matrix, assets: Names) -> Self:
         """`fit` on rows that are already checked and cut to the window."""

@@ -36,15 +36,20 @@ class ExpandingNonlinearShrinkage(StreamingEstimator):
 
 
 def analytical_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
+    """Equation (4.3) on the non-zero eigenvalues. With n of them it is (C.4), for p > n."""
+    cleaned = values / np.abs(1 - resolvent_trace(values, n) / n) ** 2
     # The kernel of the p > n formula reaches below zero with fewer than 12 rows.
-    return shrink_spectrum(values, n), null_variance(values, n, p) if p > n >= 12 else None
+    return cleaned, null_variance(values, n, p) if p > n >= 12 else None
 
 
 @kernel
-def shrink_spectrum(values: Vector, n: int) -> Vector:
-    """Equation (4.3) on the non-zero eigenvalues. With n of them it is (C.4), for p > n."""
+def resolvent_trace(values: Vector, n: int) -> Vector:
+    """p + l tr (S - l)^-1 at each non-zero eigenvalue l, from the kernel estimate of the spectrum.
+
+    It is complex: the real part holds the density's Hilbert transform, the imaginary the density.
+    """
     bandwidth = n ** (-1 / 3)
-    cleaned = np.empty(len(values))
+    traces = np.empty(len(values), np.complex128)
     for i in range(len(values)):
         density = hilbert = 0.0
         for value in values:
@@ -52,11 +57,8 @@ def shrink_spectrum(values: Vector, n: int) -> Vector:
             x = (values[i] - value) / width
             density += 3 / (4 * _ROOT5) * max(1 - x**2 / 5, 0.0) / width
             hilbert += _kernel_hilbert(x) / width
-        scale = np.pi * values[i] / n
-        cleaned[i] = values[i] / (
-            (scale * density) ** 2 + (1 - len(values) / n - scale * hilbert) ** 2
-        )
-    return cleaned
+        traces[i] = len(values) + np.pi * values[i] * complex(hilbert, density)
+    return traces
 
 
 def null_variance(values: Vector, n: int, p: int) -> float:

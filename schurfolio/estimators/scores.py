@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix
+from schurfolio.arrays import Indices, Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.errors import InputError, NoAnswerError, require_number
 from schurfolio.estimators.base import as_returns
@@ -69,8 +69,13 @@ def variogram_loss(covariance: Any, rows: Any) -> float:
 def min_variance_loss(covariance: Any, rows: Any) -> float:
     """The mean squared return of the covariance's unconstrained minimum-variance portfolio."""
     matrix, x = _checked(covariance, rows)
-    weights = solve(_factor(matrix), np.ones(len(matrix)))
+    weights = min_variance_direction(matrix)
     return float(np.mean((x @ weights / weights.sum()) ** 2))
+
+
+def min_variance_direction(covariance: Matrix) -> Vector:
+    """C^-1 1, whose sum is 1 over the minimum variance."""
+    return solve(_factor(np.array(covariance, dtype=float, order="C")), np.ones(len(covariance)))
 
 
 # As losses, of (covariance, rows, block labels): lower is better for all.
@@ -107,7 +112,7 @@ def _factor(matrix: Matrix) -> Matrix:
 
 
 def _singular() -> NoAnswerError:
-    return NoAnswerError("The covariance is singular, and this score needs its inverse.")
+    return NoAnswerError("The covariance is singular, and its inverse is needed.")
 
 
 _ROOT_MOMENT = 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)  # E sqrt|Z|

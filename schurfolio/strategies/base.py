@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Names, Vector
+from schurfolio.arrays import Matrix, Names, Vector
 from schurfolio.errors import InputError, NoAnswerError, unknown
 from schurfolio.specs import Configurable
 from schurfolio.strategies.constraints import Constraints
@@ -24,6 +24,14 @@ class Allocator(Configurable):
     def long_only_ideal(self, risk: RiskModel) -> Vector:
         """The same for a long-only book, where a method has a long-only form of its own."""
         return self.ideal(risk)
+
+    @property
+    def learns(self) -> bool:
+        """Whether it is to `observe` a backtest, whose dates must then be decided in order."""
+        return False
+
+    def observe(self, returns: Matrix) -> None:
+        """Take the returns, since the last decision, of that decision's assets."""
 
     def decide(self, risk: RiskModel, region: Region, previous: Vector | None = None) -> Vector:
         """Feasible weights. The `previous` ones may speed up a solve, but never change it."""

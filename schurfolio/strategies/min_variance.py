@@ -6,12 +6,9 @@ import numpy as np
 
 from schurfolio.arrays import Matrix, Names, Vector
 from schurfolio.strategies.base import Allocator
-from schurfolio.strategies.constraints import Constraints
 from schurfolio.strategies.projection import project
-from schurfolio.strategies.region import Box, Region
+from schurfolio.strategies.region import Region, plain_region
 from schurfolio.strategies.risk import RiskModel
-
-_PLAIN = Constraints()
 
 
 @dataclass(eq=False)
@@ -33,5 +30,4 @@ class MinVariance(Allocator):
 
 def least_variance(covariance: Matrix, assets: Names, long_only: bool) -> Vector:
     """Minimum variance as a step in another allocator."""
-    region = Region(_PLAIN, len(assets), {"long_only": Box(lower=0.0)} if long_only else {})
-    return MinVariance().decide(RiskModel(covariance, assets), region)
+    return MinVariance().decide(RiskModel(covariance, assets), plain_region(len(assets), long_only))

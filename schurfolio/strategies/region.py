@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -80,6 +80,12 @@ class Region:
 
     def under(self, rules: Mapping[str, Box | Sum | Distance]) -> Self:
         return replace(self, rules=rules)
+
+
+@lru_cache(64)
+def plain_region(count: int, long_only: bool) -> Region:
+    """Fully invested, and no more than that unless it is long-only."""
+    return Region(Constraints(long_only), count, {"long_only": Box(lower=0.0)} if long_only else {})
 
 
 class Limits:

@@ -13,7 +13,10 @@ from schurfolio.arrays import Indices, Matrix, Vector
 from schurfolio.clustering import LINKAGES, even_out_twins
 from schurfolio.compiled import kernel
 from schurfolio.errors import NoAnswerError, require_choice, require_number
+from schurfolio.strategies.auto_gamma import GammaRecord
 from schurfolio.strategies.base import Allocator
+from schurfolio.strategies.projection import project
+from schurfolio.strategies.region import plain_region
 from schurfolio.strategies.risk import RiskModel
 
 _CANCELLED = 1e-12  # a sum this small beside its terms has no reliable sign
@@ -36,15 +39,35 @@ class HRP(Allocator):
 class Schur(Allocator):
     """HRP with each half hedged by the other: HRP at gamma 0, minimum variance at 1."""
 
-    gamma: float = 0.5
+    gamma: float | str = 0.5  # or "auto", to learn it as a backtest goes
     linkage: str = "ward"
 
     def __post_init__(self) -> None:
-        require_number("gamma", self.gamma, 0, 1)
+        if self.gamma != "auto":
+            require_number("gamma", self.gamma, 0, 1)
         require_choice("linkage", self.linkage, LINKAGES)
+        self._record = GammaRecord()
+
+    @property
+    def learns(self) -> bool:
+        return self.gamma == "auto"
+
+    def observe(self, returns: Matrix) -> None:
+        self._record.observe(returns)
 
     def ideal(self, risk: RiskModel) -> Vector:
-        return bridge(risk, float(self.gamma), self.linkage)
+        return self._ideal(risk, long_only=False)
+
+    def long_only_ideal(self, risk: RiskModel) -> Vector:
+        return self._ideal(risk, long_only=True)
+
+    def _ideal(self, risk: RiskModel, long_only: bool) -> Vector:
+        def paper_portfolio(gamma: float) -> Vector:
+            ideal = bridge(risk, gamma, self.linkage)
+            return project(ideal, risk, plain_region(len(ideal), long_only), guess=ideal)
+
+        self.gamma_ = self._record.choose(paper_portfolio) if self.learns else float(self.gamma)
+        return bridge(risk, self.gamma_, self.linkage)
 
 
 def bridge(risk: RiskModel, gamma: float, linkage: str) -> Vector:

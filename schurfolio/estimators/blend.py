@@ -1,0 +1,28 @@
+"""An average of covariances."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from schurfolio.arrays import Matrix, Vector
+from schurfolio.estimators.composite import Composite
+from schurfolio.estimators.scores import min_variance_direction
+
+
+@dataclass(eq=False)
+class Blend(Composite):
+    """The mean of several estimates, each first scaled to the same minimum variance."""
+
+    parts: Any = "nls+schur-lw"
+
+    def _given(self) -> Any:
+        return self.parts
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        estimates = [self._fit_part(part, returns) for part in self._parts().values()]
+        least: Vector = np.array([1 / min_variance_direction(each).sum() for each in estimates])
+        shares = np.exp(np.log(least).mean()) / least / len(least)
+        return sum(
+            (share * each for share, each in zip(shares, estimates, strict=True)), np.zeros(1)
+        )

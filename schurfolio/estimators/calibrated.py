@@ -1,0 +1,50 @@
+"""Setting the level of a covariance, without moving its minimum-variance portfolios."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from schurfolio.arrays import Matrix, Vector
+from schurfolio.estimators.composite import Composite
+from schurfolio.estimators.linear import centre
+from schurfolio.estimators.power_law import fading_weights
+from schurfolio.estimators.scores import min_variance_direction
+
+_ONSET = 20
+_OPTIMISM = 0.5
+_MOST_RESCALING = 10  # in case the equal-weight portfolio happens to be a perfect hedge
+
+
+@dataclass(eq=False)
+class Calibrated(Composite):
+    """Rescales an estimate so that its equal-weight and minimum-variance forecasts hold.
+
+    The result is `scale_` C + `floor_` 11'. The second term adds the same variance to every fully
+    invested portfolio: the part of the risk that an optimiser believes it has hedged, and has not.
+    """
+
+    inner: Any = "nls"
+
+    def _given(self) -> Any:
+        return [self.inner]
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        (inner,) = self._parts().values()
+        covariance = self._fit_part(inner, returns)
+        direction = min_variance_direction(covariance)
+        equal, p = covariance.mean(), len(direction)
+        promised = 1 - 1 / direction.sum() / equal  # the share of equal-weight variance hedged away
+
+        weights = fading_weights(len(returns), _ONSET)
+        portfolios = np.column_stack([np.full(p, 1 / p), direction / direction.sum()])
+        recent_equal, recent_least = centre(returns @ portfolios).T ** 2 * weights
+        # These rows chose the hedge, the more so the more they weigh, so they flatter it.
+        flattery: Vector = (1 + _OPTIMISM * np.sqrt((p - 1) * weights)) ** 2
+        delivered = 1 - recent_least @ flattery / max(recent_equal.sum(), 1e-300)
+
+        # Where little was promised there is little to correct, and the ratio is mostly noise.
+        trust = np.clip(delivered / max(promised, 1e-9), 1 - promised / 2, 1)
+        level = np.clip(recent_equal.sum() / equal, 1 / _MOST_RESCALING, _MOST_RESCALING)
+        self.scale_, self.floor_ = float(level * trust), float(level * (1 - trust) * equal)
+        return self.scale_ * covariance + self.floor_

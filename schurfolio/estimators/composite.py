@@ -1,0 +1,47 @@
+"""Estimators that are built around others."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+from schurfolio.arrays import Matrix
+from schurfolio.estimators.base import Estimator, WindowEstimator
+from schurfolio.estimators.streaming import StreamingEstimator
+
+
+@dataclass(eq=False)
+class Composite(WindowEstimator):
+    """Its parts are specs or objects: one, a list, or names joined by "+"."""
+
+    def _given(self) -> Any:
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._parts()
+
+    def _parts(self) -> dict[str, Estimator]:
+        from schurfolio.estimators import ESTIMATORS  # which lists these classes too
+
+        given = self._given()
+        return ESTIMATORS.resolve(given.split("+") if isinstance(given, str) else given)
+
+    @property
+    def is_plain(self) -> bool:
+        from schurfolio.estimators import ESTIMATORS
+
+        return all(ESTIMATORS.owns(part) and part.is_plain for part in self._parts().values())
+
+    def span(self, default: int) -> int:
+        windowed = (part for part in self._parts().values() if isinstance(part, WindowEstimator))
+        return self.window or max((part.span(default) for part in windowed), default=default)
+
+    def _fit_part(self, part: Estimator, returns: Matrix) -> Matrix:
+        """On a copy, since the part may be shared with other threads or with its owner."""
+        if isinstance(part, StreamingEstimator):
+            stream = copy.deepcopy(part)
+            stream.start(returns, self.feature_names_in_)
+            return stream.covariance_
+        assert isinstance(part, WindowEstimator)
+        rows = returns[-part.span(len(returns)) :]
+        return copy.copy(part).fit_window(rows, self.feature_names_in_).covariance_

@@ -1,0 +1,92 @@
+"""Nonlinear shrinkage of a covariance whose rows fade as a power of their age.
+
+For weights a_t, and s(l) = p + l tr (S - l)^-1 from the same kernel estimate as `nls`, let u solve
+
+    sum_t a_t / (u + a_t) = s(l).
+
+The variance out of sample along the eigenvector of l is then l / sum_t a_t |u / (u + a_t)|^2.
+With equal weights that is Ledoit and Wolf's l / |1 - s / n|^2. It takes one eigendecomposition,
+where cross-validated eigenvalues take one a fold.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from schurfolio.arrays import Matrix, Vector
+from schurfolio.compiled import kernel
+from schurfolio.errors import require_number
+from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.linear import centre
+from schurfolio.estimators.nls import resolvent_trace
+from schurfolio.estimators.spectrum import clean, principal_axes
+
+MEMORY = 1260  # rows
+_POWER = 1.25
+_BINS = 24
+
+
+@lru_cache(16)
+def fading_weights(rows: int, onset: float) -> Vector:
+    """(age + onset)^-1.25, oldest row first, summing to 1."""
+    weights = (np.arange(rows - 1, -1, -1) + float(onset)) ** -_POWER
+    return weights / weights.sum()
+
+
+@dataclass(eq=False)
+class PowerLawShrinkage(WindowEstimator):
+    """`nls` with a long memory that fades. A row `onset` rows old has 42% of the newest's weight."""
+
+    window: int | None = MEMORY
+    onset: float = 60
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("onset", self.onset, 1)
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        n, weights = len(returns) - 1, fading_weights(len(returns), self.onset)
+        x = centre(returns)
+        x *= np.sqrt(weights * (n + 1) / n)[:, None]
+        # Runs of rows stand in for their members: shorter ones where the weights change fast.
+        edges = np.unique(np.round(n * (1 - np.linspace(1, 0, _BINS + 1) ** 2)).astype(int))
+        counts = np.diff(edges).astype(float)
+        binned = np.add.reduceat(weights[1:], edges[:-1]) / counts / weights[1:].sum()
+
+        def spectral_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
+            rest = (
+                np.sum(counts / binned) / ((p - len(values)) * np.sum(1 / values))
+                if p > n
+                else None
+            )
+            return _shrink(values, resolvent_trace(values, n), binned, counts), rest
+
+        return clean(*principal_axes(x), np.einsum("ti,ti->i", x, x), n, spectral_map)
+
+
+@kernel
+def _shrink(values: Vector, traces: Vector, weights: Vector, counts: Vector) -> Vector:
+    cleaned, typical = np.empty(len(values)), 0.0
+    for t in range(len(weights)):
+        typical += counts[t] * weights[t] ** 2
+    for i in range(len(values)):
+        # Newton's method on the reciprocal, which for equal weights is linear in u.
+        u = 1 / traces[i] - typical
+        for _ in range(50):
+            total = slope = 0j
+            for t in range(len(weights)):
+                inverse = 1 / (u + weights[t])
+                total += counts[t] * weights[t] * inverse
+                slope += counts[t] * weights[t] * inverse * inverse
+            step = (1 / total - 1 / traces[i]) * total * total / slope
+            u = complex(
+                u.real - step.real, u.imag - step.imag if step.imag > u.imag else u.imag / 2
+            )
+            if abs(step) < 1e-13 * abs(u):
+                break
+        kept = 0.0
+        for t in range(len(weights)):
+            kept += counts[t] * weights[t] * abs(u / (u + weights[t])) ** 2
+        cleaned[i] = values[i] / kept
+    return cleaned
