@@ -22,6 +22,7 @@ from schurfolio.estimators import (
     NonlinearShrinkage,
     PowerLawShrinkage,
     StreamingEstimator,
+    Tamed,
     VolatilityScaled,
 )
 from schurfolio.estimators.moments import Moments
@@ -30,7 +31,7 @@ BOOKS = {"long-short": False, "long-only": True}
 
 
 class PeerStream(StreamingEstimator):
-    """Feeds one of precise's estimators each row once, as its users would."""
+    """Feeds a peer's streaming estimator each row once, as its users would."""
 
     def __init__(self, peer: Any) -> None:
         self.peer = peer
@@ -47,19 +48,20 @@ class PeerStream(StreamingEstimator):
 
 PEERS = {
     "precise EwaNLS 0.008": PeerStream(precise.EwaNonlinearShrinkageCovariance(0.008)),
-    "precise EwaNLS 0.004": PeerStream(precise.EwaNonlinearShrinkageCovariance(0.004)),
     "precise WindowedNLS 252": PeerStream(precise.WindowedNonlinearShrinkageCovariance(252)),
     "precise SchurLW 0.004": PeerStream(precise.SchurLedoitWolfCovariance(0.004)),
-    "skfolio Denoise": DenoiseCovariance(),
-    "skfolio RegimeAdjustedEW": RegimeAdjustedEWCovariance(half_life=40, corr_half_life=250),
+    "skfolio Denoise": DenoiseCovariance(nearest=False),
+    "skfolio RegimeAdjustedEW": PeerStream(
+        RegimeAdjustedEWCovariance(half_life=40, corr_half_life=250, nearest=False)
+    ),
 }
 
 
-def views(inner: Any = None, **changes: Any) -> list[VolatilityScaled]:
+def views(inner: Any = None, spread: float = 1.2, **changes: Any) -> list[Tamed]:
     """The two halves of `adaptive`, with something changed."""
     return [
-        VolatilityScaled(inner=inner or PowerLawShrinkage(onset=120), halflife=None, **changes),
-        VolatilityScaled(inner=inner or PowerLawShrinkage(onset=20), **changes),
+        Tamed(inner=inner or PowerLawShrinkage(onset=120), **changes),
+        VolatilityScaled(inner=inner or PowerLawShrinkage(onset=35), spread=spread, **changes),
     ]
 
 
@@ -70,6 +72,7 @@ ABLATION = {
     "fast view alone": Calibrated(inner=views()[1]),
     "no spread": Calibrated(inner=Blend(parts=views(spread=1))),
     "no damping": Calibrated(inner=Blend(parts=views(damping=0))),
+    "no downside": Calibrated(inner=Blend(parts=views(downside=0))),
     "nls on 252 rows as the cleaner": Calibrated(inner=Blend(parts=views(NonlinearShrinkage()))),
     "the cleaner alone": "nls-power",
 }

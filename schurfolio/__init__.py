@@ -9,9 +9,12 @@ if TYPE_CHECKING:
     from schurfolio.backtest import (
         Account,
         Result,
+        confidence_set,
+        load_result,
         plan_orders,
         save_trading_files,
         target_weights,
+        variance_test,
         walk_forward,
     )
     from schurfolio.data import Quotes, audit, load_prices, load_quotes, simulated_market
@@ -29,13 +32,16 @@ __all__ = [
     "SchurfolioError",
     "allocator",
     "audit",
+    "confidence_set",
     "estimator",
     "load_prices",
     "load_quotes",
+    "load_result",
     "plan_orders",
     "save_trading_files",
     "simulated_market",
     "target_weights",
+    "variance_test",
     "walk_forward",
 ]
 

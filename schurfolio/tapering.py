@@ -1,6 +1,7 @@
 """Tapered autocovariances: positive semidefinite for every input, where truncated ones are not."""
 
 import numpy as np
+from scipy import fft
 
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.errors import require_choice, require_integer
@@ -20,8 +21,9 @@ def taper(lags: int, kernel: str = "bartlett") -> Vector:
 
 def long_run_covariance(x: Matrix, lags: int, kernel: str = "bartlett") -> Matrix:
     """G_0 + sum_k w_k (G_k + G_k') of centred rows, where G_k = sum_t x_t x_(t-k)' / n."""
-    smoothed = x / 2
-    for lag, weight in enumerate(taper(lags, kernel)[1 : len(x)], start=1):
-        smoothed[lag:] += weight * x[:-lag]
-    half = x.T @ smoothed
+    weights = taper(lags, kernel)[: len(x)]
+    weights[0] /= 2  # lag 0 comes back in the transpose
+    size = fft.next_fast_len(len(x) + len(weights), real=True)
+    smoothed = fft.irfft(fft.rfft(x, size, axis=0) * fft.rfft(weights, size)[:, None], size, axis=0)
+    half = x.T @ smoothed[: len(x)]
     return (half + half.T) / len(x)

@@ -5,7 +5,7 @@ from conftest import panel
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
-from schurfolio.backtest.statistics import max_drawdown
+from schurfolio.backtest.statistics import drawdowns
 
 NAN = np.nan
 
@@ -86,7 +86,7 @@ def test_ruin_is_shown_and_not_ranked():
 
 
 def test_drawdown_counts_from_the_start():
-    assert max_drawdown(np.array([-0.1, 0.0])) == pytest.approx(-0.1)
+    assert drawdowns(np.array([-0.1, 0.0])).min() == pytest.approx(-0.1)
 
 
 @pytest.mark.parametrize("lag", [0, 1, 9])

@@ -75,7 +75,13 @@ def test_jobs_and_company_change_nothing():
 
 @pytest.mark.parametrize(
     ("spec", "rows"),
-    [("nls", 60), ("sample:window=25", 25), ("oas:window=90", 90), ("online", 999)],
+    [
+        ("nls", 60),
+        ("sample:window=25", 25),
+        ("oas:window=90", 90),
+        ("online", 999),
+        ("adaptive", 999),
+    ],
 )
 def test_an_estimator_gets_its_window_or_the_whole_past(spec, rows):
     prices = sf.simulated_market(assets=8, rows=300, complete=True)

@@ -19,7 +19,7 @@ def run(prices, allocators="hrp"):
 
 def test_the_files_hold_the_result_exactly(market, tmp_path):
     result = run(market, ["schur:gamma=0.5", "min-variance"])
-    result.save(tmp_path)
+    result.save(tmp_path, report=False)
 
     def read(name):
         return pd.read_csv(tmp_path / name, engine="pyarrow")
@@ -37,7 +37,7 @@ def test_the_files_hold_the_result_exactly(market, tmp_path):
 
 def test_the_hash_follows_the_data(market, tmp_path):
     def fingerprint(prices):
-        run(prices).save(tmp_path)
+        run(prices).save(tmp_path, report=False)
         return json.loads((tmp_path / "run.json").read_text())["data"]["sha256"]
 
     original = fingerprint(market)
@@ -47,9 +47,9 @@ def test_the_hash_follows_the_data(market, tmp_path):
 
 
 def test_a_new_run_replaces_the_old_one_and_nothing_else(market, tmp_path):
-    run(market, "equal").save(tmp_path)
+    run(market, "equal").save(tmp_path, report=False)
     (tmp_path / "weights" / "mine.csv").write_text("mine")
-    run(market, "hrp").save(tmp_path)
+    run(market, "hrp").save(tmp_path, report=False)
     assert {path.name for path in (tmp_path / "weights").iterdir()} == {"mine.csv", "oas__hrp.csv"}
 
 
@@ -58,12 +58,12 @@ def test_someone_elses_file_is_not_overwritten(market, tmp_path, name):
     (tmp_path / "weights").mkdir()
     (tmp_path / name).write_text("[1]")
     with pytest.raises(sf.InputError, match="did not write"):
-        run(market).save(tmp_path)
+        run(market).save(tmp_path, report=False)
     assert contents(tmp_path) == {tmp_path / name: b"[1]"}
 
 
 def test_a_failed_save_leaves_the_earlier_run_whole(market, tmp_path, monkeypatch):
-    run(market, "equal").save(tmp_path)
+    run(market, "equal").save(tmp_path, report=False)
     before = contents(tmp_path)
 
     def disk_full(*_):
@@ -71,7 +71,7 @@ def test_a_failed_save_leaves_the_earlier_run_whole(market, tmp_path, monkeypatc
 
     monkeypatch.setattr(storage, "_write_weights", disk_full)
     with pytest.raises(OSError, match="No space"):
-        run(market).save(tmp_path)
+        run(market).save(tmp_path, report=False)
     assert contents(tmp_path) == before
 
 
@@ -90,7 +90,9 @@ def test_names_stay_text(market, tmp_path):
         "é",
         "'",
     ]
-    run(market.set_axis(names, axis=1), {"../=up": "equal", "../=UP": "equal"}).save(tmp_path)
+    run(market.set_axis(names, axis=1), {"../=up": "equal", "../=UP": "equal"}).save(
+        tmp_path, report=False
+    )
     first, second = (tmp_path / "weights").iterdir()
     assert first.name.lower() != second.name.lower()
     cells = pd.read_csv(first, dtype=str, keep_default_na=False)["asset"].unique()

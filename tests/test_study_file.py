@@ -47,8 +47,10 @@ def test_a_study_is_its_flags_and_flags_override_it(cli, study):
         "-a hrp -a schur:gamma=0.2/0.8 --max-group-weight 0.1 --out flagged"
     )
     assert cli("run", folder / "p.csv", "--groups", folder / "sectors.csv", *flags.split())[0] == 0
-    for name in ("summary.csv", "run.json"):
-        assert (folder / "results" / name).read_text() == Path("flagged", name).read_text()
+    first, second = (
+        json.loads((out / "run.json").read_text()) for out in (folder / "results", Path("flagged"))
+    )
+    assert first | {"command": None} == second | {"command": None}
 
 
 def test_one_study_serves_weights_too(cli, study):

@@ -28,7 +28,7 @@ def read_weights(path):
 def test_weights_as_of_a_date_are_the_backtests(cli, market, estimator, flags):
     market.to_parquet("p.parquet")
     strategy = ("p.parquet", "-e", estimator, "-a", "schur", "--window", 60, *flags)
-    assert cli("run", *strategy, "--out", "run")[0] == 0
+    assert cli("run", *strategy, "--out", "run", "--no-report")[0] == 0
     tested = pd.read_csv(next(Path("run/weights").iterdir()), index_col=["date", "asset"])["weight"]
     for date in tested.index.unique("date")[[0, 7, 11, -1]]:
         assert cli("weights", *strategy, "--as-of", date, "--out", "w.csv")[0] == 0

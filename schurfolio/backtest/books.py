@@ -24,7 +24,7 @@ class Ledger(NamedTuple):
 
     returns: Vector  # net of costs, one per row after that trade
     starts: Indices  # where in `returns` each scheduled trade starts to earn
-    turnover: Vector  # one per scheduled trade, NaN where none was made
+    trades: Matrix  # turnover and cost, as shares of the value; NaN where no trade was made
     incidents: list[Incident]
 
 
@@ -53,7 +53,7 @@ class Book:
         self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
         self._positions = np.zeros((3, prices.shape[1]))  # units, last price, rows without a price
         self._values = np.zeros(len(prices))
-        self._turnover = np.full(len(trade_rows), np.nan)
+        self._trades = np.full((len(trade_rows), 2), np.nan)
         self._incidents: list[Incident] = []
         self._state = (int(trade_rows[0]) - 1, 0, 1.0)  # row reached, trades done, cash
 
@@ -61,7 +61,7 @@ class Book:
         """Move to the close of `row`, trading on the way to the first `decided` targets."""
         self._state, incidents = _advance(
             self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._terms,
-            self._state, row, self._positions, self._values, self._turnover,
+            self._state, row, self._positions, self._values, self._trades,
         )  # fmt: skip
         self._incidents += incidents
 
@@ -80,13 +80,13 @@ class Book:
         growth = np.divide(
             values[1:], values[:-1], out=np.ones(len(values) - 1), where=values[:-1] > 0
         )
-        return Ledger(growth - 1, made - made[0], self._turnover, self._incidents)
+        return Ledger(growth - 1, made - made[0], self._trades, self._incidents)
 
 
 @kernel
 def _advance(
     prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, terms: Terms,
-    state: tuple[int, int, float], stop: int, positions: Matrix, values: Vector, turnover: Vector,
+    state: tuple[int, int, float], stop: int, positions: Matrix, values: Vector, trades: Matrix,
 ) -> tuple[tuple[int, int, float], list[Incident]]:  # fmt: skip
     row, trade, cash = state
     units, last_price, unpriced_for = positions[0], positions[1], positions[2]
@@ -100,7 +100,7 @@ def _advance(
                         change = target[i] - units[i] * last_price[i] / values[row]
                         incidents.append((UNFILLED, row, i, change))
                     frozen[i] |= unpriced_for[i] > 0
-                cash, turnover[trade] = rebalance(
+                cash, trades[trade, 0], trades[trade, 1] = rebalance(
                     units, last_price, frozen, target, values[row], terms.costs
                 )
             trade += 1
@@ -147,8 +147,8 @@ def _mark(
 @kernel
 def rebalance(
     units: Vector, prices: Vector, frozen: Mask, target: Vector, value: float, costs: Vector
-) -> tuple[float, float]:
-    """Move the units that are not frozen to their targets. Gives the cash left, and the turnover.
+) -> tuple[float, float, float]:
+    """Move the units that are not frozen to their targets. Gives the cash, turnover and cost.
 
     An order that cannot be filled stays in cash. A holding that cannot be sold ties up its value,
     and the long targets shrink in proportion to fit.
@@ -181,4 +181,4 @@ def rebalance(
     for i in range(len(units)):
         units[i] = units[i] if frozen[i] else holdings[i] / prices[i]
         cash -= holdings[i]
-    return cash, turnover
+    return cash, turnover, fees / value

@@ -10,7 +10,7 @@ from schurfolio.arrays import Indices, Matrix
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.whitening import Selection, select_regression
 from schurfolio.errors import NoAnswerError
-from schurfolio.estimators import Estimator
+from schurfolio.estimators import Estimator, Sample
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.scores import LOSSES, shared_blocks
 
@@ -25,6 +25,8 @@ def note_estimate(
     learned = vars(estimator)
     notes = {name: learned[f"{name}_"] for name in _LEARNED if f"{name}_" in learned}
     notes["forecast"] = covariance.sum() / covariance.size
+    if row in study.rows[-1:]:
+        notes["covariance"] = covariance
     return notes | _losses(study, covariance, row, columns) if study.settings.scores else notes
 
 
@@ -63,7 +65,27 @@ def estimate_table(study: Study, notes: dict[str, list[Notes]]) -> pd.DataFrame:
         label: pd.DataFrame(its, dates).assign(realised=realised) for label, its in notes.items()
     }
     table = pd.concat(tables, names=["estimator"])
-    return table.reindex(columns=[*dict.fromkeys(["forecast", "realised", *table.columns])])
+    names = dict.fromkeys(
+        ["forecast", "realised", *table.columns.drop("covariance", errors="ignore")]
+    )
+    return table.reindex(columns=[*names])
+
+
+def spectra(study: Study, notes: dict[str, list[Notes]]) -> pd.DataFrame:
+    """The last estimates' eigenvalues, largest first, beside those of the window's sample."""
+    last = {label: its[-1]["covariance"] for label, its in notes.items() if its[-1]}
+    row = int(study.rows[-1])
+    columns = study.universe.eligible(row)
+    index = pd.MultiIndex.from_product(
+        [[*last], range(1, len(columns) + 1)], names=["estimator", "place"]
+    )
+    table = pd.DataFrame(0.0, index, ["sample", "estimate"])
+    if last:
+        past = study.market.history(row, study.settings.window, columns)
+        sample = np.linalg.eigvalsh(Sample().fit(past).covariance_)[::-1]
+        table["sample"] = np.tile(sample, len(last))
+        table["estimate"] = np.ravel([np.linalg.eigvalsh(matrix)[::-1] for matrix in last.values()])
+    return table
 
 
 def mean_losses(estimates: pd.DataFrame) -> pd.DataFrame:

@@ -9,8 +9,10 @@ import pandas as pd
 
 from schurfolio.backtest.decisions import Decisions, decide
 from schurfolio.backtest.diagnostics import Notes
-from schurfolio.backtest.record import Record, Strategy
+from schurfolio.backtest.live import LiveRecord
+from schurfolio.backtest.record import Strategy
 from schurfolio.backtest.result import Result
+from schurfolio.backtest.statistics import find_strategy
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.workers import Progress, available_cores, run_tasks
 from schurfolio.data import Quotes
@@ -28,6 +30,7 @@ def walk_forward(
     estimators: Any = DEFAULT_ESTIMATORS,
     allocators: Any = DEFAULT_ALLOCATORS,
     *,
+    baseline: Any = None,
     jobs: int | None = None,
     progress: Progress | None = None,
     **settings: Any,
@@ -40,6 +43,9 @@ def walk_forward(
         Dates by assets, NaN where there is no price.
     estimators, allocators
         Specs or objects: one, a list, or a mapping from labels.
+    baseline
+        The (estimator, allocator) to test the others against. By default Ledoit-Wolf with minimum
+        variance if it is ranked, else the first strategy that is.
     jobs
         Cores to use; all by default. It never changes the result.
     progress
@@ -50,6 +56,8 @@ def walk_forward(
     if jobs is not None:
         require_integer("jobs", jobs, 1)
     estimators, allocators = ESTIMATORS.resolve(estimators), ALLOCATORS.resolve(allocators)
+    if baseline is not None:
+        find_strategy(baseline, [(e, a) for e in estimators for a in allocators])
     study = Study(prices, **settings)
     dates, given = study.market.dates, study.settings
     if not len(study.rows) or study.rows[0] + given.lag + 1 >= len(dates):
@@ -60,11 +68,7 @@ def walk_forward(
         )
     workers = 1 if len(study.market.assets) < _FEW_ASSETS else jobs or available_cores()
     decided, notes = _decide_all(study, estimators, allocators, workers, progress)
-    records = {
-        strategy: Record(made, study.open_book(study.rows, made.targets, made.untouched).close())
-        for strategy, made in decided.items()
-    }
-    return Result(study, records, notes)
+    return Result(LiveRecord(study, decided, notes), study.settings, baseline)
 
 
 def _decide_all(

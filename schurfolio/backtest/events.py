@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices
 from schurfolio.backtest import books
-from schurfolio.backtest.market import Market
-from schurfolio.backtest.record import Record, Strategy
-from schurfolio.backtest.universe import EXCLUSIONS, Universe
+from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.record import Strategy
+from schurfolio.backtest.study import Study
+from schurfolio.backtest.universe import EXCLUSIONS
 from schurfolio.data import audit
 
 COLUMNS = ["date", "event", "asset", "estimator", "allocator", "weight", "detail"]
@@ -22,19 +22,20 @@ _INCIDENTS = {
 
 
 def event_table(
-    market: Market, universe: Universe, rows: Indices, records: Mapping[Strategy, Record]
+    study: Study, decided: Mapping[Strategy, Decisions], ledgers: Mapping[Strategy, books.Ledger]
 ) -> pd.DataFrame:
     """Exclusions, which hold for every strategy, and each strategy's own incidents, by date."""
-    status = np.array([universe.status(row) for row in rows.tolist()])
+    market, rows = study.market, study.rows
+    status = np.array([study.universe.status(row) for row in rows.tolist()])
     entries: list[tuple[object, ...]] = [
         (rows[date], "excluded", market.assets[column], None, None, np.nan, reason)
         for code, reason in EXCLUSIONS.items()
         for date, column in np.argwhere(status == code).tolist()
     ]
-    for strategy, record in records.items():
-        for row, reason in record.decisions.failures.items():
+    for strategy, made in decided.items():
+        for row, reason in made.failures.items():
             entries.append((row, "unavailable", None, *strategy, np.nan, reason))
-        for kind, row, column, weight in record.ledger.incidents:
+        for kind, row, column, weight in ledgers[strategy].incidents:
             event, detail = _INCIDENTS[kind]
             asset = market.assets[column] if column >= 0 else None
             entries.append((row, event, asset, *strategy, weight, detail))
@@ -43,14 +44,13 @@ def event_table(
     return table.sort_values("date", kind="stable", ignore_index=True)
 
 
-def held_findings(
-    market: Market, trade_rows: Indices, records: Mapping[Strategy, Record]
-) -> pd.DataFrame:
+def held_findings(study: Study, decided: Mapping[Strategy, Decisions]) -> pd.DataFrame:
     """The audit, with the largest absolute target of any strategy during each finding."""
+    market, trade_rows = study.market, study.rows + study.settings.lag
     # Row k + 1 is what decision k led to; a date without an answer leaves the book as it was.
     largest = np.zeros((len(trade_rows) + 1, len(market.assets)))
-    for record in records.values():
-        held = pd.DataFrame(record.decisions.targets).ffill().abs()
+    for made in decided.values():
+        held = pd.DataFrame(made.targets).ffill().abs()
         largest[1:] = np.fmax(largest[1:], held.to_numpy())
     findings = audit(market.panel)
     first, last = (

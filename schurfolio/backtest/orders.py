@@ -57,7 +57,7 @@ def plan_orders(
     position, target = account.position(market), targets.weights.to_numpy(float, copy=True)
     ideal = position.units.copy()
     frozen = ~position.priced | targets.untouched
-    spare, _ = rebalance(ideal, position.prices, frozen, target, position.value, costs)
+    spare, _, _ = rebalance(ideal, position.prices, frozen, target, position.value, costs)
 
     noise, orders = _NOISE * _exact(position.value), []
     for column in np.flatnonzero(ideal != position.units).tolist():

@@ -1,77 +1,84 @@
 """The outcome of a run, as labelled tables."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.backtest import diagnostics, storage
-from schurfolio.backtest.events import event_table, held_findings
-from schurfolio.backtest.record import LEVELS, Record, Strategy
-from schurfolio.backtest.statistics import summarise
-from schurfolio.backtest.study import Study
+from schurfolio.backtest import diagnostics, statistics, storage
+from schurfolio.backtest.record import LEVELS, Record
+from schurfolio.backtest.saved import SavedRecord
+from schurfolio.backtest.settings import Settings
+from schurfolio.backtest.verdict import verdict
 from schurfolio.backtest.whitening import Selection
 from schurfolio.errors import InputError, unknown
+from schurfolio.strategies import Constraints
+
+if TYPE_CHECKING:
+    from schurfolio.backtest.report.plots import Plots
 
 
 class Result:
     """Tables are built when they are first read."""
 
-    def __init__(
-        self,
-        study: Study,
-        records: Mapping[Strategy, Record],
-        notes: dict[str, list[diagnostics.Notes]],
-    ) -> None:
-        self._notes = notes
-        self.settings = study.settings
-        self.decision_dates = study.market.dates[study.rows]
-        self._study, self._market, self._records = study, study.market, records
+    def __init__(self, record: Record, settings: Settings, baseline: Any = None) -> None:
+        self._record, self.settings = record, settings
+        self.strategies, self.decision_dates = record.strategies, record.decision_dates
+        self.baseline = (
+            statistics.default_baseline(record.strategies, record.reasons)
+            if baseline is None
+            else statistics.find_strategy(baseline, record.strategies)
+        )
+        self.command: str | None = None  # the command line that made it, if one did
+
+    @property
+    def returns(self) -> pd.DataFrame:
+        """Dates by (estimator, allocator), net of costs."""
+        return self._record.returns
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row per (estimator, allocator), least variance first."""
-        return summarise(self._records, self._market.dates, self._study.periods_per_year)
+        figures = self._figures(slice(None), slice(None))
+        return statistics.ranked_table(figures, self.returns, self._record.reasons, self.baseline)
 
     @cached_property
-    def returns(self) -> pd.DataFrame:
-        """Dates by (estimator, allocator), net of costs."""
-        values = np.column_stack([record.ledger.returns for record in self._records.values()])
-        strategies = pd.MultiIndex.from_tuples(self._records, names=LEVELS)
-        return pd.DataFrame(values, self._market.dates[-len(values) :], strategies)
+    def by_year(self) -> pd.DataFrame:
+        """The summary's figures for each strategy and calendar year."""
+        years = self.returns.index.year
+        tables = {
+            year: pd.DataFrame(
+                self._figures(years == year, self.decision_dates.year == year), self.returns.columns
+            )
+            for year in years.unique()
+        }
+        table = pd.concat(tables, names=["year"]).reorder_levels([*LEVELS, "year"])
+        return table.iloc[np.arange(len(table)).reshape(len(tables), -1).T.ravel()]
+
+    @property
+    def verdict(self) -> str:
+        """What won, whether that is more than luck, and what it costs to trade."""
+        return verdict(self.summary, self.baseline)
+
+    @cached_property
+    def rebalances(self) -> pd.DataFrame:
+        """By strategy and decision date: what was traded and forecast, and what followed."""
+        figures = self._record.rebalances
+        tables = {
+            strategy: pd.DataFrame(
+                {name: by_date[:, place] for name, by_date in figures.items()}, self.decision_dates
+            )
+            for place, strategy in enumerate(self.strategies)
+        }
+        return pd.concat(tables, names=LEVELS)
 
     @cached_property
     def events(self) -> pd.DataFrame:
         """Exclusions, halts, delistings, unfilled orders, and dates without an answer."""
-        return event_table(self._market, self._study.universe, self._study.rows, self._records)
-
-    @cached_property
-    def findings(self) -> pd.DataFrame:
-        """The prices' audit; `held` is the largest target weight that a finding touched."""
-        return held_findings(self._market, self._study.rows + self.settings.lag, self._records)
-
-    @cached_property
-    def estimates(self) -> pd.DataFrame:
-        """By estimator and decision date: its forecast, what followed, and what it learned."""
-        return diagnostics.estimate_table(self._study, self._notes)
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        """Each estimator's mean losses on the rows after each decision. Lower is better."""
-        if not self.settings.scores:
-            raise InputError("This run has no scores. Pass scores=True (--scores).")
-        return diagnostics.mean_losses(self.estimates)
-
-    def informative_forecasts(self, **options: Any) -> Selection:
-        """The estimators whose log forecasts help to explain the log variance that followed.
-
-        It takes the options of `select_regression`.
-        """
-        return diagnostics.informative_forecasts(self.estimates, **options)
+        return self._record.table("events")
 
     @property
     def exclusions(self) -> pd.DataFrame:
@@ -80,29 +87,103 @@ class Result:
         dates = excluded.groupby(["reason", "asset"], sort=False)["date"]
         return dates.agg(dates="size", first="min", last="max")
 
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The prices' audit; `held` is the largest target weight that a finding touched."""
+        return self._record.table("audit")
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """By estimator and decision date: its forecast, what followed, and what it learned."""
+        return self._record.table("estimates")
+
+    @cached_property
+    def spectra(self) -> pd.DataFrame:
+        """On the last decision date, each estimate's eigenvalues beside the window's own."""
+        return self._record.table("spectra")
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Each estimator's mean losses on the rows after each decision. Lower is better."""
+        if not self.settings.scores:
+            raise InputError("This run has no scores. Pass scores=True (--scores).")
+        return diagnostics.mean_losses(self.estimates)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """Versions, settings, and the prices' source, span and hash."""
+        return self._record.provenance
+
+    @property
+    def plot(self) -> "Plots":
+        """Each of its methods gives one of the report's figures."""
+        from schurfolio.backtest.report.plots import Plots  # matplotlib is slow to import
+
+        return Plots(self)
+
+    def informative_forecasts(self, **options: Any) -> Selection:
+        """The estimators whose log forecasts help to explain the log variance that followed.
+
+        It takes the options of `select_regression`.
+        """
+        return diagnostics.informative_forecasts(self.estimates, **options)
+
     def weights(self, estimator: str, allocator: str) -> pd.DataFrame:
         """Targets by decision date and asset: 0 where not held, NaN on a date without an answer."""
-        for kind, label, labels in zip(
-            LEVELS, (estimator, allocator), zip(*self._records, strict=True), strict=True
-        ):
-            if label not in labels:
-                raise unknown(kind, label, labels)
-        targets = self._records[estimator, allocator].decisions.targets
-        return pd.DataFrame(targets, self.decision_dates, self._market.columns, copy=True)
+        for level, label in enumerate((estimator, allocator)):
+            if label not in (labels := [strategy[level] for strategy in self.strategies]):
+                raise unknown(LEVELS[level], label, labels)
+        return self._record.weights((estimator, allocator))
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def report(self) -> str:
+        """One self-contained HTML page."""
+        from schurfolio.backtest.report.page import render
+
+        return render(self)
+
+    def save(self, folder: str | PathLike[str], report: bool = True) -> None:
         """Write the run's files. An earlier run there is replaced; any other file is left alone."""
-        weights = {strategy: self.weights(*strategy) for strategy in self._records}
         tables = {
             "summary": self.summary.reset_index(),
+            "by_year": self.by_year.reset_index(),
             "returns": self.returns.set_axis(
-                self.returns.columns.map(" | ".join), axis=1
+                [*map(" | ".join, self.strategies)], axis=1
             ).reset_index(),
+            "rebalances": self.rebalances.reset_index(),
             "events": self.events,
             "audit": self.findings,
             "estimates": self.estimates.reset_index(),
+            "spectra": self.spectra.reset_index(),
         } | ({"scores": self.scores.reset_index()} if self.settings.scores else {})
-        storage.save(Path(folder), tables, weights, storage.provenance(self._study))
+        about = {"command": self.command, "baseline": self.baseline}
+        storage.save(Path(folder), self._record, tables, about, self.report() if report else None)
+
+    def _figures(self, rows: Any, dates: Any) -> dict[str, Any]:
+        rebalances = self._record.rebalances
+        return statistics.figures(
+            self.returns.to_numpy()[rows],
+            {name: values[dates] for name, values in rebalances.items()},
+            np.isfinite(rebalances["cost"]).sum(axis=0) > 0,
+            self.settings.periods_per_year or np.nan,
+            self.settings.cash_rate,
+        )
 
     def __repr__(self) -> str:
-        return repr(self.summary)
+        shown = ["rank", "volatility", "variance_ratio", "p_value", "turnover", "availability"]
+        return f"{self.verdict}\n\n{self.summary[shown]}"
+
+    def _repr_html_(self) -> str:
+        from schurfolio.backtest.report.page import render_brief
+
+        return render_brief(self)
+
+
+def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
+    """A saved run, compared with its own baseline or with another."""
+    record = SavedRecord(Path(folder))
+    saved = dict(record.provenance["settings"])
+    saved["constraints"] = Constraints(**saved["constraints"])
+    saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
+    result = Result(record, Settings(**saved), baseline or record.baseline)
+    result.command = record.command
+    return result

@@ -1,76 +1,102 @@
-"""The ranked table."""
+"""The figures of each strategy, and the ranked table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Vector
-from schurfolio.backtest.books import RUINED
-from schurfolio.backtest.record import LEVELS, Record, Strategy
-from schurfolio.data.calendar import show
+from schurfolio.arrays import Mask, Matrix, Vector
+from schurfolio.backtest import significance
+from schurfolio.backtest.record import Strategy
+from schurfolio.errors import unknown
+
+_DEFAULT_BASELINE = ("ledoit-wolf", "min-variance")
+_TAIL = 0.05
+_TESTS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value_alone"]
 
 
-def max_drawdown(returns: Vector) -> float:
-    """The worst fall from a peak, the starting value included. Zero or negative."""
-    growth = np.cumprod(1 + returns)
-    return float((growth / np.maximum(np.maximum.accumulate(growth), 1)).min() - 1)
+def drawdowns(returns: Matrix) -> Matrix:
+    """The fall from the last peak, the starting value included. Zero or negative."""
+    growth = np.cumprod(1 + returns, axis=0)
+    return growth / np.maximum(np.maximum.accumulate(growth), 1) - 1
 
 
-def summarise(
-    records: Mapping[Strategy, Record], dates: pd.DatetimeIndex, periods_per_year: float
+def figures(
+    returns: Matrix,
+    rebalances: Mapping[str, Matrix],
+    traded: Mask,
+    periods: float,
+    cash_rate: float,
+) -> dict[str, Vector]:
+    """By strategy, from rows of returns and of rebalances. A book that never `traded` has none."""
+    rows = len(returns)
+    returns = np.where(traded, returns, np.nan)
+    with np.errstate(all="ignore"):
+        variance = np.sum((returns - returns.mean(axis=0)) ** 2, axis=0) / (rows - 1) * periods
+        worst = np.sort(returns, axis=0)[: max(round(_TAIL * rows), 1)]
+
+        def mean(values: Matrix) -> Vector:
+            return np.nansum(values, axis=0) / np.sum(~np.isnan(values), axis=0)
+
+        forecast = np.where(rebalances["forecast"] > 0, rebalances["forecast"], np.nan)
+        return {
+            "variance": variance,
+            "volatility": np.sqrt(variance),
+            "turnover": mean(rebalances["turnover"]),
+            "availability": mean(rebalances["available"]),
+            "annual_return": np.prod(1 + returns, axis=0) ** (periods / rows) - 1,
+            "sharpe": (returns.mean(axis=0) * periods - cash_rate) / np.sqrt(variance),
+            "max_drawdown": drawdowns(returns).min(axis=0),
+            "expected_shortfall": worst.mean(axis=0),
+            "cost_drag": np.nansum(rebalances["cost"], axis=0) * periods / rows,
+            "leverage": mean(rebalances["leverage"]),
+            "effective_holdings": mean(rebalances["effective_holdings"]),
+            "realised_over_forecast": mean(rebalances["realised"] / forecast),
+        }
+
+
+def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:
+    """From a pair of labels, or from both in one text, as in "nls | hrp"."""
+    for strategy in strategies:
+        if name in (strategy, [*strategy], *(joint.join(strategy) for joint in (" | ", *"| /+,"))):
+            return strategy
+    raise unknown("strategy", name, map(" | ".join, strategies))
+
+
+def default_baseline(strategies: Sequence[Strategy], reasons: Sequence[str]) -> Strategy:
+    ranked = [strategy for strategy, reason in zip(strategies, reasons, strict=True) if not reason]
+    return _DEFAULT_BASELINE if _DEFAULT_BASELINE in ranked else [*ranked, *strategies][0]
+
+
+def ranked_table(
+    columns: dict[str, Any], returns: pd.DataFrame, reasons: Sequence[str], baseline: Strategy
 ) -> pd.DataFrame:
-    """One row per strategy, least variance first. Those with a `reason` are last, and unranked."""
-    rows = {name: _figures(record, dates, periods_per_year) for name, record in records.items()}
-    table = pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows, names=LEVELS))
+    """Least variance first. Strategies with a reason come last, unranked and untested."""
+    count, variance = len(reasons), columns["variance"]
+    fair = np.array([not reason for reason in reasons]) & np.isfinite(variance)
     # Strategies that differ only by rounding, such as `equal` on two estimators, share a rank.
-    comparable = table["variance"].astype(np.float32).where(table["reason"] == "")
-    table.insert(0, "rank", comparable.rank(method="min").astype("Int64"))
-    return table.iloc[np.argsort(comparable.to_numpy(), kind="stable")]
+    comparable = np.where(fair, variance, np.inf).astype(np.float32)
+    ranks = pd.arrays.IntegerArray(1 + np.sort(comparable).searchsorted(comparable), ~fair)
 
-
-def _figures(
-    record: Record, dates: pd.DatetimeIndex, periods_per_year: float
-) -> dict[str, float | str]:
-    returns, turnover = record.ledger.returns, record.ledger.turnover
-    trades = turnover[~np.isnan(turnover)]
-    if not len(trades):  # a book that never left cash has no risk to report, least of all zero
-        returns = np.full(len(returns), np.nan)
-    variance = returns.var(ddof=1) * periods_per_year if len(returns) > 1 else np.nan
-    with np.errstate(over="ignore"):
-        annual_return = np.prod(1 + returns) ** (periods_per_year / len(returns)) - 1
-    return {
-        "variance": variance,
-        "volatility": np.sqrt(variance),
-        "turnover": trades[1:].mean() if len(trades) > 1 else np.nan,
-        "availability": 1 - len(record.decisions.failures) / len(record.decisions.targets),
-        "annual_return": annual_return,
-        "max_drawdown": max_drawdown(returns),
-        "realised_over_forecast": _realised_over_forecast(record),
-        "reason": _reason_unranked(record, dates),
-    }
-
-
-def _realised_over_forecast(record: Record) -> float:
-    """The mean over holding periods of the mean squared return over the variance forecast."""
-    returns, starts = record.ledger.returns, record.ledger.starts
-    lengths = np.diff(starts, append=len(returns))
-    forecasts = record.decisions.forecasts[: len(starts)]
-    known = forecasts > 0
-    realised = np.add.reduceat(returns**2, starts) / lengths
-    return float(np.mean(realised[known] / forecasts[known])) if known.any() else np.nan
-
-
-def _reason_unranked(record: Record, dates: pd.DatetimeIndex) -> str:
-    reasons = [
-        f"Its value reached zero on {show(dates[row])}."
-        for kind, row, _, _ in record.ledger.incidents
-        if kind == RUINED
-    ]
-    if failures := record.decisions.failures:
-        first = min(failures)
-        reasons.append(
-            f"No answer on {len(failures)} of {len(record.decisions.targets)} dates, "
-            f"first on {show(dates[first])}: {failures[first]}"
-        )
-    return " ".join(reasons)
+    tests = np.full((len(_TESTS), count), np.nan)
+    in_set = fair & (comparable == comparable.min())
+    testable, base = fair & (variance > 0), [*returns.columns].index(baseline)
+    if testable[base]:
+        tests[0] = np.where(testable, variance / variance[base], np.nan)
+    if len(returns) < significance.LEAST_ROWS:
+        in_set = fair  # too few rows to rule any out
+    elif testable.sum() > 1:
+        in_set[testable] = significance.confidence_set(returns.loc[:, testable])
+        if testable[base]:
+            tests[:, testable] = significance.variance_test(returns.loc[:, testable], baseline)[
+                _TESTS
+            ].T
+    table = {
+        "rank": ranks, **columns, **dict(zip(_TESTS, tests, strict=True)),
+        "in_confidence_set": in_set, "reason": np.array(reasons, object),
+    }  # fmt: skip
+    order = np.argsort(comparable, kind="stable")
+    return pd.DataFrame(
+        {name: column[order] for name, column in table.items()}, returns.columns[order]
+    )

@@ -1,13 +1,11 @@
 """A run as a folder of files."""
 
+import hashlib
 import json
-import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict
 from decimal import Decimal
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,26 +14,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from schurfolio import __version__
-from schurfolio.backtest.record import Strategy
-from schurfolio.backtest.study import Study
-from schurfolio.data.calendar import show
+from schurfolio.backtest.provenance import to_json
+from schurfolio.backtest.record import Record, Strategy
 from schurfolio.errors import InputError, listing
 from schurfolio.files import protect, replacing
 
-FORMAT = "schurfolio-run"
-FORMAT_VERSION = 1
-_MANIFEST = "run.json"
+FORMAT, FORMAT_VERSION = "schurfolio-run", 1
+MANIFEST, REPORT = "run.json", "report.html"
+OUR_FILE = r"(weights/)?\w[\w.=+-]*\.csv"
 _ALWAYS = ("summary.csv", "returns.csv", "events.csv")
-_OUR_FILE = r"(weights/)?\w[\w.=+-]*\.(csv|html)"
 
 
-def check_destination(folder: Path, also: tuple[str, ...] = ()) -> set[str]:
+def check_destination(folder: Path, also: Iterable[str] = ()) -> set[str]:
     """The files of an earlier run in `folder`. Refuses if saving would replace any other file."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the results.")
     earlier = _earlier_files(folder)
-    wanted = dict.fromkeys((_MANIFEST, *_ALWAYS, *also))
+    wanted = dict.fromkeys((MANIFEST, REPORT, *_ALWAYS, *also))
     if foreign := [name for name in wanted if name not in earlier and (folder / name).exists()]:
         raise InputError(
             f"{folder} holds {listing(foreign)}, which schurfolio did not write. "
@@ -46,78 +41,56 @@ def check_destination(folder: Path, also: tuple[str, ...] = ()) -> set[str]:
 
 def _earlier_files(folder: Path) -> set[str]:
     try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
             return set()
-        listed = manifest["files"] + [strategy["weights"] for strategy in manifest["strategies"]]
+        ours = {MANIFEST, *(name for name in manifest["files"] if re.fullmatch(OUR_FILE, name))}
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         return set()
-    return {_MANIFEST, *(name for name in listed if re.fullmatch(_OUR_FILE, name))}
+    report = folder / REPORT
+    signed = report.is_file() and b'"generator" content="schurfolio"' in report.read_bytes()[:500]
+    return ours | {REPORT} if signed else ours
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def save(
     folder: Path,
+    record: Record,
     tables: Mapping[str, pd.DataFrame],
-    weights: Mapping[Strategy, pd.DataFrame],
-    description: Mapping[str, Any],
+    about: Mapping[str, Any],
+    report: str | None,
 ) -> None:
     """Every file is drafted before any is replaced, so a full disk leaves the earlier run whole."""
-    names = _file_names(list(weights))
-    files = [f"{name}.csv" for name in tables]
-    earlier = check_destination(folder, (*files, *names.values()))
-    manifest = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        **description,
-        "files": files,
-        "strategies": [
-            {"estimator": estimator, "allocator": allocator, "weights": name}
-            for (estimator, allocator), name in names.items()
-        ],
-    }
-    with ExitStack() as drafts:
-
-        def draft(name: str) -> Path:
-            return drafts.enter_context(replacing(folder / name))
-
-        draft(_MANIFEST).write_text(to_json(manifest), encoding="utf-8")
-        for name, table in zip(files, tables.values(), strict=True):
-            write_table(table, draft(name))
-        for strategy, name in names.items():
-            _write_weights(weights[strategy], draft(name))
-    for name in earlier - {_MANIFEST, *files, *names.values()}:
+    weights = _file_names(record.strategies)
+    files = [*(f"{name}.csv" for name in tables), *weights.values()]
+    earlier = check_destination(folder, files)
+    with ExitStack() as stack:
+        # The manifest goes in first, so that files left by a kill are still known to be ours.
+        names = [*[REPORT] * bool(report), *files, MANIFEST]
+        drafts = {name: stack.enter_context(replacing(folder / name)) for name in names}
+        for name, table in tables.items():
+            write_table(table, drafts[f"{name}.csv"])
+        for strategy, name in weights.items():
+            _write_weights(record.weights(strategy), drafts[name])
+        if report:
+            drafts[REPORT].write_text(report, encoding="utf-8")
+        strategies = [
+            {"estimator": estimator, "allocator": allocator, "weights": name, "reason": reason}
+            for ((estimator, allocator), name), reason in zip(
+                weights.items(), record.reasons, strict=True
+            )
+        ]
+        manifest = {
+            "format": FORMAT, "format_version": FORMAT_VERSION, **about, **record.provenance,
+            "strategies": strategies, "files": {name: digest(drafts[name]) for name in files},
+        }  # fmt: skip
+        drafts[MANIFEST].write_text(to_json(manifest), encoding="utf-8")
+    for name in earlier - {*names}:
         (folder / name).unlink(missing_ok=True)
-
-
-def provenance(study: Study) -> dict[str, Any]:
-    """What it takes to reproduce a result."""
-    market = study.market
-    return {
-        "versions": {"schurfolio": __version__, "python": platform.python_version()}
-        | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
-        "settings": asdict(study.settings),
-        "data": {
-            "source": market.source,
-            "sha256": market.fingerprint(),
-            "rows": len(market.dates),
-            "first_date": show(market.dates[0]),
-            "last_date": show(market.dates[-1]),
-            "assets": [str(asset) for asset in market.assets],
-        },
-    }
-
-
-def to_json(document: Mapping[str, Any]) -> str:
-    return json.dumps(_plain(document), indent=2, default=str) + "\n"
-
-
-def _plain(value: Any) -> Any:
-    """Without what JSON has no form for."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, pd.DataFrame):
-        return json.loads(value.to_json(orient="records", date_format="iso"))
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from schurfolio.backtest import storage
 from schurfolio.backtest.orders import Orders
+from schurfolio.backtest.provenance import provenance, to_json
 from schurfolio.backtest.targets import Targets
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, require_integer, require_number
@@ -94,4 +95,4 @@ def _json(targets: Targets, weights: pd.Series) -> str:
         "forecast_volatility": targets.volatility,
         "excluded": {str(asset): reason for asset, reason in targets.excluded.items()},
     }
-    return storage.to_json(document | storage.provenance(targets.study))
+    return to_json(document | provenance(targets.study))

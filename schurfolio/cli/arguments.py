@@ -27,6 +27,14 @@ def build_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     run.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     run.add_argument("--out", type=Path, metavar="DIR", help="folder for the result files")
 
+    run.add_argument("--report", action=Switch, help="write report.html there (default: yes)")
+
+    report = command("report", "Show a saved run again, and rewrite its report.html.")
+    report.add_argument("folder", type=Path, metavar="DIR")
+    for comparison in (run, report):
+        comparison.add_argument("--baseline", metavar="'ESTIMATOR | ALLOCATOR'",
+                                help="the strategy to test the others against")  # fmt: skip
+
     weights = command("weights", "Today's target weights, and the orders that reach them.")
     _add_study(weights)
     _add_trading(weights)

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -24,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.addHandler(notices)
     try:
         options = with_study_file(options, command, commands)
+        if command == "run":
+            options["command"] = shlex.join(["schurfolio", *(arguments or sys.argv[1:])])
         # A command is imported only once it is chosen, so that --help answers at once.
         import_module(f"schurfolio.cli.{command}").main(options)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

@@ -19,7 +19,7 @@ from schurfolio.estimators.state import load_state, save_state
 from schurfolio.estimators.streaming import StreamingEstimator
 from schurfolio.estimators.structured import ConstantCorrelation, Diagonal, Factor, Identity
 from schurfolio.estimators.tapered import Tapered
-from schurfolio.estimators.volatility import VolatilityScaled
+from schurfolio.estimators.volatility import Tamed, VolatilityScaled
 from schurfolio.specs import Registry
 
 __all__ = [
@@ -48,6 +48,7 @@ __all__ = [
     "SchurOAS",
     "Select",
     "StreamingEstimator",
+    "Tamed",
     "Tapered",
     "VolatilityScaled",
     "WeightedLedoitWolf",
@@ -81,6 +82,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
         "identity": Identity,
         "select": Select,
         "nls-power": PowerLawShrinkage,
+        "tamed": Tamed,
         "vol-scaled": VolatilityScaled,
         "blend": Blend,
         "calibrated": Calibrated,

@@ -8,7 +8,7 @@ from schurfolio.estimators.blend import Blend
 from schurfolio.estimators.calibrated import Calibrated
 from schurfolio.estimators.composite import Composite
 from schurfolio.estimators.power_law import PowerLawShrinkage
-from schurfolio.estimators.volatility import VolatilityScaled
+from schurfolio.estimators.volatility import Tamed, VolatilityScaled
 
 
 @dataclass(eq=False)
@@ -16,10 +16,9 @@ class Adaptive(Composite):
     """A slow and a fast view of risk, cleaned, averaged and calibrated. The one to start with."""
 
     def _given(self) -> Any:
-        slow = VolatilityScaled(inner=PowerLawShrinkage(onset=120), halflife=None)
-        fast = VolatilityScaled(inner=PowerLawShrinkage(onset=20))
+        slow = Tamed(inner=PowerLawShrinkage(onset=120))
+        fast = VolatilityScaled(inner=PowerLawShrinkage(onset=35))
         return [Calibrated(inner=Blend(parts=[slow, fast]))]
 
     def estimate(self, returns: Matrix) -> Matrix:
-        (whole,) = self._parts().values()
-        return self._fit_part(whole, returns)
+        return self._fit_only_part(returns)

@@ -30,8 +30,7 @@ class Calibrated(Composite):
         return [self.inner]
 
     def estimate(self, returns: Matrix) -> Matrix:
-        (inner,) = self._parts().values()
-        covariance = self._fit_part(inner, returns)
+        covariance = self._fit_only_part(returns)
         direction = min_variance_direction(covariance)
         equal, p = covariance.mean(), len(direction)
         promised = 1 - 1 / direction.sum() / equal  # the share of equal-weight variance hedged away

@@ -36,6 +36,10 @@ class Composite(WindowEstimator):
         windowed = (part for part in self._parts().values() if isinstance(part, WindowEstimator))
         return self.window or max((part.span(default) for part in windowed), default=default)
 
+    def _fit_only_part(self, returns: Matrix) -> Matrix:
+        (part,) = self._parts().values()
+        return self._fit_part(part, returns)
+
     def _fit_part(self, part: Estimator, returns: Matrix) -> Matrix:
         """On a copy, since the part may be shared with other threads or with its owner."""
         if isinstance(part, StreamingEstimator):

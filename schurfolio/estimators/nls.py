@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import Complex, Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.moments import Moments
@@ -43,7 +43,7 @@ def analytical_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None
 
 
 @kernel
-def resolvent_trace(values: Vector, n: int) -> Vector:
+def resolvent_trace(values: Vector, n: int) -> Complex:
     """p + l tr (S - l)^-1 at each non-zero eigenvalue l, from the kernel estimate of the spectrum.
 
     It is complex: the real part holds the density's Hilbert transform, the imaginary the density.

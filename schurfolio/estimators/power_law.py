@@ -14,12 +14,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import Complex, Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.errors import require_number
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.linear import centre
-from schurfolio.estimators.nls import resolvent_trace
+from schurfolio.estimators.nls import null_variance, resolvent_trace
 from schurfolio.estimators.spectrum import clean, principal_axes
 
 MEMORY = 1260  # rows
@@ -36,7 +36,7 @@ def fading_weights(rows: int, onset: float) -> Vector:
 
 @dataclass(eq=False)
 class PowerLawShrinkage(WindowEstimator):
-    """`nls` with a long memory that fades. A row `onset` rows old has 42% of the newest's weight."""
+    """`nls` with a long memory that fades. A row of age `onset` has 42% of a new one's weight."""
 
     window: int | None = MEMORY
     onset: float = 60
@@ -55,9 +55,10 @@ class PowerLawShrinkage(WindowEstimator):
         binned = np.add.reduceat(weights[1:], edges[:-1]) / counts / weights[1:].sum()
 
         def spectral_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
+            # With equal weights, the sum is n^2.
             rest = (
-                np.sum(counts / binned) / ((p - len(values)) * np.sum(1 / values))
-                if p > n
+                null_variance(values, n, p) * np.sum(counts / binned) / n**2
+                if p > n >= 12
                 else None
             )
             return _shrink(values, resolvent_trace(values, n), binned, counts), rest
@@ -66,7 +67,7 @@ class PowerLawShrinkage(WindowEstimator):
 
 
 @kernel
-def _shrink(values: Vector, traces: Vector, weights: Vector, counts: Vector) -> Vector:
+def _shrink(values: Vector, traces: Complex, weights: Vector, counts: Vector) -> Vector:
     cleaned, typical = np.empty(len(values)), 0.0
     for t in range(len(weights)):
         typical += counts[t] * weights[t] ** 2

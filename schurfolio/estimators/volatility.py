@@ -12,56 +12,64 @@ from schurfolio.estimators.composite import Composite
 from schurfolio.estimators.linear import centre
 from schurfolio.estimators.power_law import fading_weights
 
-HALFLIFE = 40
-_ONSET = 25  # of the fading weights behind a long-run volatility
+# A variance is 3/4 of a month's memory and 1/4 of a year's, which keeps a past jump in mind.
+_FAST, _SLOW, _FAST_SHARE = 1 - 0.5 ** (1 / 21), 1 - 0.5 ** (1 / 250), 0.75
+_FIRST_ROWS = 126  # whose variance starts it off
+_ONSET = 25  # of the fading weights that set the level
 _CLIP = 6.0  # deviations, so that one bad tick does not decide a correlation
 
 
 @dataclass(eq=False)
-class VolatilityScaled(Composite):
-    """Estimates correlations on returns over their volatility, then puts today's volatility back.
+class Tamed(Composite):
+    """Clips outliers at their running volatility, and reweighs the rows, before estimating.
 
-    `halflife` is that of the volatility, in rows; none keeps one long-run figure for each asset.
-    Each row is also divided by its size to the power `damping`, so that wild days count for less.
-    Volatilities are raised to the power `spread` about their mean, since in a crisis the riskier
-    assets' volatility rises the most.
+    Each row is divided by its size to the power `damping`, so that wild days count for less.
+    A day on which most assets fall counts up to `downside` more, and a rising one as much less.
     """
 
     inner: Any = "nls"
-    halflife: float | None = HALFLIFE
     damping: float = 0.3
-    spread: float = 1.15
+    downside: float = 0.3
 
     def _given(self) -> Any:
         return [self.inner]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.halflife is not None:
-            require_number("halflife", self.halflife, 1)
         require_number("damping", self.damping, 0, 1)
+        require_number("downside", self.downside, 0, 0.9)
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        rows, weights = centre(returns), fading_weights(len(returns), _ONSET)
+        before = _mean_squares(rows, weights).sum()
+        _tame(rows, False, float(self.damping), float(self.downside))
+        after = _mean_squares(rows, weights).sum()
+        return self._fit_only_part(rows) * (before / after if after else 0.0)
+
+
+@dataclass(eq=False)
+class VolatilityScaled(Tamed):
+    """Estimates correlations on tamed returns over their volatility, and puts today's back.
+
+    Volatilities are raised to the power `spread` about their mean, since in a crisis those of the
+    riskier assets rise the most.
+    """
+
+    spread: float = 1.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         require_number("spread", self.spread, 0, 2)
 
     def estimate(self, returns: Matrix) -> Matrix:
-        z, weights = centre(returns), fading_weights(len(returns), _ONSET)
-        today = np.sqrt(_mean_squares(z, weights))
-        if self.halflife is None:
-            _standardise(z, today, 0.0, float(self.damping))
-        else:
-            # Absolute returns are steadier than squares; the long-run ratio turns them back.
-            start = np.abs(z[:126]).mean(axis=0) + 0.05 * today
-            ratio = today / np.where(today > 0, weights @ np.abs(z), 1)
-            today = ratio.mean() * _standardise(
-                z, start, 1 - 0.5 ** (1 / self.halflife), float(self.damping)
-            )
-        sizes = np.sqrt(_mean_squares(z, weights))
-        z /= np.where(sizes > 0, sizes, 1)
-
+        z = centre(returns)
+        today = _tame(z, True, float(self.damping), float(self.downside))
+        sizes = np.sqrt(_mean_squares(z, fading_weights(len(z), _ONSET)))
         moving = sizes > 0
+        z /= np.where(moving, sizes, 1)
         middle = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
         scale = moving * middle * (today / middle) ** self.spread
-        (inner,) = self._parts().values()
-        return self._fit_part(inner, z) * np.outer(scale, scale)
+        return self._fit_only_part(z) * np.outer(scale, scale)
 
 
 @kernel
@@ -74,17 +82,25 @@ def _mean_squares(rows: Matrix, weights: Vector) -> Vector:
 
 
 @kernel
-def _standardise(rows: Matrix, start: Vector, rate: float, damping: float) -> Vector:
-    """Divide each row, in place, by the volatility known before it. Gives the volatility after."""
-    level = start.copy()
+def _tame(rows: Matrix, standardise: bool, damping: float, downside: float) -> Vector:
+    """In place, each row by the volatility known before it. Gives the volatility after the last."""
+    count, first = rows.shape[1], min(len(rows), _FIRST_ROWS)
+    fast = _mean_squares(rows[:first], np.full(first, 1 / first))
+    slow = fast.copy()
     for t in range(len(rows)):
-        size = 0.0
-        for i in range(len(level)):
-            value = rows[t, i]
-            rows[t, i] = min(max(value / level[i], -_CLIP), _CLIP) if level[i] > 0 else 0.0
-            level[i] += rate * (abs(value) - level[i])
-            size += rows[t, i] ** 2
-        factor = max(size / len(level), 1e-3) ** (-damping / 2)
-        for i in range(len(level)):
+        size = typical = market = 0.0
+        for i in range(count):
+            value, level = rows[t, i], np.sqrt(_FAST_SHARE * fast[i] + (1 - _FAST_SHARE) * slow[i])
+            score = min(max(value / level, -_CLIP), _CLIP) if level > 0 else 0.0
+            unit = 1.0 if standardise else level
+            rows[t, i] = score * unit
+            fast[i] += _FAST * (value**2 - fast[i])
+            slow[i] += _SLOW * (value**2 - slow[i])
+            size, typical, market = size + (score * unit) ** 2, typical + unit**2, market + score
+        weight = max(size, 1e-3 * typical, 1e-300) ** -damping
+        factor = np.sqrt(weight * (1 - downside * np.tanh(2 * market / count)))
+        for i in range(count):
             rows[t, i] *= factor
-    return level
+    for i in range(count):
+        fast[i] = np.sqrt(_FAST_SHARE * fast[i] + (1 - _FAST_SHARE) * slow[i])
+    return fast

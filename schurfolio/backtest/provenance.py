@@ -1,0 +1,43 @@
+"""What it takes to reproduce a result, in a form that JSON can hold."""
+
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from schurfolio import __version__
+from schurfolio.backtest.study import Study
+from schurfolio.data.calendar import show
+
+
+def provenance(study: Study) -> dict[str, Any]:
+    market = study.market
+    return {
+        "versions": {"schurfolio": __version__, "python": platform.python_version()}
+        | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
+        "settings": _plain(asdict(study.settings)),
+        "data": {
+            "source": market.source,
+            "sha256": market.fingerprint(),
+            "rows": len(market.dates),
+            "first_date": show(market.dates[0]),
+            "last_date": show(market.dates[-1]),
+            "assets": [str(asset) for asset in market.assets],
+        },
+    }
+
+
+def to_json(document: Mapping[str, Any]) -> str:
+    return json.dumps(document, indent=2, default=str) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, pd.DataFrame):
+        return json.loads(value.to_json(orient="records", date_format="iso"))
+    return value.tolist() if hasattr(value, "tolist") else value

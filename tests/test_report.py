@@ -1,0 +1,126 @@
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
+
+import schurfolio as sf
+
+HOSTILE = "<img src=x onerror=alert(1)>$\\bad$"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+def study(size):
+    prices = sf.simulated_market(assets=400 if size == 1 else 12, rows=400).rename(
+        columns={"TECH1": HOSTILE}
+    )
+    estimators, allocators = {
+        1: ("oas", "hrp"),
+        12: ({HOSTILE: "schur-lw", "oas": "oas", "sample": "sample:window=8"}, ["equal", "hrp", "schur", "min-variance"]),
+        200: ("oas:window=" + "/".join(map(str, range(20, 60, 2))), "schur:gamma=" + "/".join(str(g / 10) for g in range(1, 11))),
+    }[size]  # fmt: skip
+    return sf.walk_forward(prices, estimators, allocators, window=60, scores=size == 12)
+
+
+@pytest.mark.parametrize("size", [1, 12, 200])
+def test_the_page_in_a_browser(browser, tmp_path, size):
+    result, path = study(size), tmp_path / "report.html"
+    path.write_text(result.report(), encoding="utf-8")
+    page, trouble = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda happening: trouble.append(happening))
+    page.on(
+        "request",
+        lambda request: (
+            request.url.startswith(("data:", path.as_uri())) or trouble.append(request.url)
+        ),
+    )
+    page.goto(path.as_uri())
+
+    def column(number):
+        return page.locator(f"#ranking tbody td:nth-child({number})").all_inner_texts()
+
+    assert page.inner_text(".verdict") == result.verdict and HOSTILE in page.inner_text("body")
+    assert len(column(1)) == size
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    for descending in (False, True):
+        page.click("#ranking th:has-text('Turnover')")
+        known = [float(cell[:-1]) for cell in column(8) if cell.endswith("%")]
+        assert known == sorted(known, reverse=descending) and column(8)[0].endswith("%")
+    assert not trouble
+    assert path.stat().st_size < 3e6
+
+
+def test_each_plot_is_a_figure_and_a_notebook_gets_a_table():
+    result = study(12)
+    names = "ratios heatmap gamma_curve risk_and_turnover rolling_volatility growth weights forecasts spectrum learned"
+    assert all(isinstance(getattr(result.plot, name)(), Figure) for name in names.split())
+    curve = result.plot.gamma_curve().axes[0].lines
+    assert result.summary.loc[("oas", "hrp"), "volatility"] in [
+        line.get_ydata()[0] for line in curve
+    ]
+    assert "<table" in result._repr_html_() and "<img src" not in result._repr_html_()
+
+
+def test_a_run_in_which_nothing_answers_still_has_a_report(market):
+    result = sf.walk_forward(
+        market, "sample:window=3", "min-variance", window=60, constraints=sf.Constraints(False)
+    )
+    assert "No strategy can be ranked" in result.report()
+
+
+def test_a_saved_run_comes_back_whole(tmp_path):
+    result = study(12)
+    result.save(tmp_path, report=False)
+    loaded = sf.load_result(tmp_path)
+    for name in (
+        "summary",
+        "by_year",
+        "returns",
+        "rebalances",
+        "estimates",
+        "spectra",
+        "scores",
+        "findings",
+        "exclusions",
+    ):
+        pd.testing.assert_frame_equal(
+            getattr(loaded, name),
+            getattr(result, name),
+            check_dtype=False,
+            check_index_type=False,
+            check_freq=False,
+        )
+    for strategy in result.strategies:
+        pd.testing.assert_frame_equal(
+            loaded.weights(*strategy),
+            result.weights(*strategy),
+            check_index_type=False,
+            check_freq=False,
+        )
+    assert (loaded.settings, loaded.verdict) == (result.settings, result.verdict)
+
+
+def test_the_report_command(cli, market):
+    market.to_csv("p.csv")
+    _, first, _ = cli("run", "p.csv", "-e", "oas", "--window", 60, "--out", "o", "--no-report")
+    code, again, _ = cli("report", "o")
+    assert (code, again) == (0, first)
+    assert "schurfolio run p.csv -e oas" in Path("o/report.html").read_text()
+    assert "It is the baseline" in cli("report", "o", "--baseline", "oas | min-variance")[1]
+    Path("o/returns.csv").write_text("edited")
+    code, _, err = cli("report", "o")
+    assert code == 2 and "returns.csv was changed or damaged" in err
+    assert "no saved run" in cli("report", "nowhere")[2]
