@@ -16,7 +16,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-dev
-	$(BIN)/python benchmarks/peers.py $(PRICES)
+	$(BIN)/python benchmarks/all.py $(PRICES)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -22,11 +22,15 @@ WINDOW, STEP = 252, 21
 Rule = Callable[[np.ndarray], np.ndarray]
 
 
-def peer_schur(covariance: np.ndarray) -> np.ndarray:
+def peer_tree(covariance: np.ndarray) -> tuple:
     deviations = np.sqrt(covariance.diagonal())
     distances = np.sqrt(np.abs(1 - covariance / np.outer(deviations, deviations)) / 2)
     order = leaves_list(linkage(squareform(distances, checks=False), "ward"))
-    return bridge_weights(covariance, bisection_tree(order), gamma=0.5, eta=0.5)
+    return bisection_tree(order)
+
+
+def peer_schur(covariance: np.ndarray) -> np.ndarray:
+    return bridge_weights(covariance, peer_tree(covariance), gamma=0.5, eta=0.5)
 
 
 def peer_min_variance(covariance: np.ndarray) -> np.ndarray:
@@ -51,7 +55,7 @@ def our_backtest(prices: pd.DataFrame, allocator: str, long_only: bool) -> float
         prices, "ledoit-wolf", allocator, window=WINDOW, rebalance=STEP, lag=0, cost_bps=0,
         constraints=sf.Constraints(long_only=long_only), jobs=1,
     )  # fmt: skip
-    return float(result.summary["variance"].item())
+    return float(result.returns.to_numpy().var(ddof=1) * 252)
 
 
 JOBS = {
@@ -65,6 +69,7 @@ def main() -> None:
     rebalances = len(range(WINDOW, len(panel) - 1, STEP))
     print("| job | assets | ours, ms | peer, ms | ratio | variance, ours over peer's |")
     print("|---|---|---|---|---|---|")
+    ratios = []
     for job, (allocator, long_only, rule) in JOBS.items():
         for assets in (20, 100, 400):
             prices = panel.iloc[:, :assets]
@@ -72,11 +77,13 @@ def main() -> None:
             peer = partial(peer_backtest, prices, rule)
             agreement = ours() / peer()  # also warms both up
             our_time, peer_time = (1e3 * seconds / rebalances for seconds in race(ours, peer))
+            ratios.append(peer_time / our_time)
             print(
                 f"| {job} | {prices.shape[1]} | {our_time:.3f} | {peer_time:.2f} "
                 f"| {peer_time / our_time:.1f} | {agreement:.4f} |",
                 flush=True,
             )
+    print(f"\nGeometric mean of the ratios: {np.exp(np.log(ratios).mean()):.1f}")
 
 
 if __name__ == "__main__":

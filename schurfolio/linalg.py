@@ -83,9 +83,19 @@ def add_gram(matrix: Matrix, kept: float, columns: Matrix, weight: float) -> Non
         _ref(_LOWER), _ref(_PLAIN), _ref(size), _ref(length), _ref(weight),
         columns.ctypes, _ref(size), _ref(kept), matrix.ctypes, _ref(size),
     )  # fmt: skip
-    for i in range(size):
-        for j in range(i):
-            matrix[i, j] = matrix[j, i]
+    for left in range(0, size, 16):  # in strips, so that the transposed reads stay in cache
+        for i in range(left, size):
+            for j in range(left, min(left + 16, i)):
+                matrix[i, j] = matrix[j, i]
+
+
+def gram(columns: Matrix, weight: float = 1.0) -> Matrix:
+    """weight * columns.T @ columns. NumPy's own fills the second triangle far more slowly."""
+    product = np.empty((columns.shape[1],) * 2)
+    if not columns.size:
+        return np.zeros_like(product)
+    add_gram(product, 0.0, np.require(columns, float, ["C", "W"]), weight)
+    return product
 
 
 @kernel

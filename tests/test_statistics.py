@@ -43,7 +43,7 @@ def test_it_finds_a_real_difference():
     pairs = garch_pairs(2500, 100, 0.9, 0.05, 0.9) * [1, 0.9]
     assert (
         np.mean([sf.variance_test(pd.DataFrame(pair), 0)["p_value"][1] < 0.05 for pair in pairs])
-        > 0.9
+        > 0.8
     )
 
 

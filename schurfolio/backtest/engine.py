@@ -1,24 +1,27 @@
 """The walk-forward comparison."""
 
-from collections.abc import Mapping
-from functools import partial
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from schurfolio.backtest.decisions import Decisions, decide
-from schurfolio.backtest.diagnostics import Notes
+from schurfolio.backtest.checkpoints import Checkpoints
 from schurfolio.backtest.live import LiveRecord
-from schurfolio.backtest.record import Strategy
+from schurfolio.backtest.memory import fitting_workers
 from schurfolio.backtest.result import Result
 from schurfolio.backtest.statistics import find_strategy
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.workers import Progress, available_cores, run_tasks
+from schurfolio.backtest.tasks import Output, Task, gather, plan
+from schurfolio.backtest.workers import available_cores, run_locally, run_on_cluster
 from schurfolio.data import Quotes
 from schurfolio.errors import InputError, require_integer
-from schurfolio.estimators import ESTIMATORS, Estimator, StreamingEstimator
-from schurfolio.strategies import ALLOCATORS, Allocator
+from schurfolio.estimators import ESTIMATORS
+from schurfolio.strategies import ALLOCATORS
 
 DEFAULT_ESTIMATORS = ("ledoit-wolf", "schur-lw", "nls", "online", "adaptive")
 DEFAULT_ALLOCATORS = ("hrp", "schur:gamma=0.5", "min-variance")
@@ -32,7 +35,9 @@ def walk_forward(
     *,
     baseline: Any = None,
     jobs: int | None = None,
-    progress: Progress | None = None,
+    scheduler: Any = None,
+    checkpoints: str | PathLike[str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
     **settings: Any,
 ) -> Result:
     """Backtest every estimator with every allocator, out of sample.
@@ -48,6 +53,10 @@ def walk_forward(
         variance if it is ranked, else the first strategy that is.
     jobs
         Cores to use; all by default. It never changes the result.
+    scheduler
+        A dask scheduler's address, or a Client, to run on instead.
+    checkpoints
+        A folder for finished tasks, from which the same call goes on after an interruption.
     progress
         Called with the number of estimates done, and their total.
     settings
@@ -56,8 +65,9 @@ def walk_forward(
     if jobs is not None:
         require_integer("jobs", jobs, 1)
     estimators, allocators = ESTIMATORS.resolve(estimators), ALLOCATORS.resolve(allocators)
+    strategies = [(estimator, allocator) for estimator in estimators for allocator in allocators]
     if baseline is not None:
-        find_strategy(baseline, [(e, a) for e in estimators for a in allocators])
+        find_strategy(baseline, strategies)
     study = Study(prices, **settings)
     dates, given = study.market.dates, study.settings
     if not len(study.rows) or study.rows[0] + given.lag + 1 >= len(dates):
@@ -67,36 +77,45 @@ def walk_forward(
             f"of {given.lag}. Use more history or a shorter window."
         )
     workers = 1 if len(study.market.assets) < _FEW_ASSETS else jobs or available_cores()
-    decided, notes = _decide_all(study, estimators, allocators, workers, progress)
-    return Result(LiveRecord(study, decided, notes), study.settings, baseline)
+    workers = fitting_workers(study, len(estimators), len(allocators), workers)
+    split = workers > 1 or scheduler is not None or checkpoints is not None
+    tasks = plan(study, estimators, [*allocators.values()], split)
+    store = None if checkpoints is None else Checkpoints(Path(checkpoints), study)
+    outputs = _run(study, tasks, workers, scheduler, store, progress)
+    return Result(LiveRecord(study, *gather(tasks, outputs, strategies)), study.settings, baseline)
 
 
-def _decide_all(
-    study: Study,
-    estimators: Mapping[str, Estimator],
-    allocators: Mapping[str, Allocator],
-    workers: int,
-    progress: Progress | None,
-) -> tuple[dict[Strategy, Decisions], dict[str, list[Notes]]]:
-    """Dates are split among workers, unless each depends on the last. Whole runs start first."""
-    rows, learning = study.rows, any(allocator.learns for allocator in allocators.values())
-    in_order = learning or study.settings.constraints.needs_book
-    whole = [
-        label for label, it in estimators.items() if in_order or isinstance(it, StreamingEstimator)
-    ]
-    spans = np.array_split(rows, 1 if workers == 1 else min(4 * workers, len(rows)))
-    work = [(label, rows) for label in whole]
-    work += [(label, span) for label in estimators if label not in whole for span in spans]
-    tasks = [
-        partial(decide, study, estimators[label], [*allocators.values()], span)
-        for label, span in work
-    ]
-    outputs = run_tasks(tasks, workers, len(estimators) * len(rows), progress)
+def _run(
+    study: Study, tasks: list[Task], workers: int, scheduler: Any, store: Checkpoints | None,
+    progress: Callable[[int, int], None] | None,
+) -> list[Output]:  # fmt: skip
+    outputs = {
+        place: output for place, task in enumerate(tasks) if store and (output := store.load(task))
+    }
+    left = [place for place in range(len(tasks)) if place not in outputs]
+    done, total = (
+        sum(len(tasks[place].rows) for place in places) for places in (outputs, range(len(tasks)))
+    )
+    if done:
+        logging.getLogger(__name__).warning("Resuming: %d of %d estimates are done.", done, total)
+    lock = threading.Lock()
 
-    parts: dict[Strategy, list[Decisions]] = {(e, a): [] for e in estimators for a in allocators}
-    notes: dict[str, list[Notes]] = {label: [] for label in estimators}
-    for (label, _), (output, its_notes) in zip(work, outputs, strict=True):
-        notes[label] += its_notes
-        for allocator, decisions in zip(allocators, output, strict=True):
-            parts[label, allocator].append(decisions)
-    return {strategy: Decisions.joined(pieces) for strategy, pieces in parts.items()}, notes
+    def advance(estimates: int) -> None:
+        nonlocal done
+        if progress:
+            with lock:
+                done += estimates
+                progress(done, total)
+
+    pending = [tasks[place] for place in left]
+    finished = (
+        run_locally(study, pending, workers, advance)
+        if scheduler is None
+        else run_on_cluster(study, pending, scheduler, advance)
+    )
+    with closing(finished):
+        for at, output in finished:
+            outputs[left[at]] = output
+            if store:
+                store.save(pending[at], output)
+    return [outputs[place] for place in range(len(tasks))]

@@ -1,7 +1,6 @@
 """What to hold today, from the backtest's own decision code."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,10 @@ import pandas as pd
 from schurfolio.arrays import Mask
 from schurfolio.backtest.account import Account
 from schurfolio.backtest.decisions import decide
+from schurfolio.backtest.memory import fitting_workers
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import EXCLUSIONS
-from schurfolio.backtest.workers import run_tasks
+from schurfolio.backtest.workers import single_threaded_blas
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import is_out_of_date, now, show
 from schurfolio.data.sources import date_span
@@ -74,8 +74,11 @@ def target_weights(
     replay = allocator.learns or (needs_book and account is None)
     rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
     held = account.position(market).weights if needs_book and account else None
-    task = partial(decide, study, estimator, [allocator], rows, held=held, own_book=account is None)
-    (made,), _ = run_tasks([task], workers=1, steps=len(rows), progress=None)[0]
+    fitting_workers(study, 1, 1, 1)
+    with single_threaded_blas():
+        (made,), _ = decide(
+            study, estimator, [allocator], rows, lambda: None, held, account is None
+        )
     if row in made.failures:
         raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)

@@ -1,21 +1,26 @@
-"""Spreading decisions over cores.
+"""Running tasks: in this thread, in several, or on a dask cluster.
 
-Workers are threads: the heavy work is in BLAS and kernels, which release the GIL, and threads
+Local workers are threads. The heavy work is in BLAS and kernels, which release the GIL, and threads
 cost nothing to start. BLAS itself is held to one thread, so results do not depend on `jobs`.
 """
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from functools import cache
-from typing import TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-Progress = Callable[[int, int], None]
-_Output = TypeVar("_Output")
-Task = Callable[[Callable[[], None]], _Output]
+from schurfolio import __version__
+from schurfolio.backtest.study import Study
+from schurfolio.backtest.tasks import Output, Task
+from schurfolio.errors import InputError
+
+Advance = Callable[[int], None]  # told of each further number of estimates that are done
+Finished = Generator[tuple[int, Output], None, None]  # each task's place and output, as it ends
 
 
 def available_cores() -> int:
@@ -27,26 +32,70 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()  # finding the libraries takes milliseconds
 
 
-def run_tasks(
-    tasks: Sequence[Task[_Output]], workers: int, steps: int, progress: Progress | None
-) -> list[_Output]:
-    """Run tasks that each call a function after every one of their steps."""
-    done, abandoned, lock = 0, False, threading.Lock()
+def single_threaded_blas() -> Any:
+    return _thread_pools().limit(limits=1)
+
+
+def run_locally(study: Study, tasks: Sequence[Task], workers: int, advance: Advance) -> Finished:
+    abandoned = threading.Event()
 
     def tick() -> None:
-        nonlocal done
-        if abandoned:
+        if abandoned.is_set():
             raise CancelledError
-        if progress:
-            with lock:
-                done += 1
-                progress(done, steps)
+        advance(1)
 
-    with _thread_pools().limit(limits=1):
+    with single_threaded_blas():
         if workers == 1:
-            return [task(tick) for task in tasks]
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                return list(pool.map(lambda task: task(tick), tasks))
-            finally:
-                abandoned = True  # after an error or Ctrl-C, the others stop at their next step
+            yield from ((place, task.run(study, tick)) for place, task in enumerate(tasks))
+            return
+        pool = ThreadPoolExecutor(workers)
+        try:
+            places = {pool.submit(task.run, study, tick): at for at, task in enumerate(tasks)}
+            yield from ((places[future], future.result()) for future in as_completed(places))
+        finally:
+            abandoned.set()  # after an error or Ctrl-C, the others stop at their next date
+            pool.shutdown(cancel_futures=True)
+
+
+def run_on_cluster(
+    study: Study, tasks: Sequence[Task], scheduler: Any, advance: Advance
+) -> Finished:
+    """`scheduler` is an address or a Client. dask reruns the tasks of a worker that dies."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            "A scheduler needs dask. Install schurfolio with its dask extra."
+        ) from None
+    with ExitStack() as stack:
+        client = scheduler
+        try:
+            if isinstance(scheduler, str):
+                client = stack.enter_context(
+                    distributed.Client(scheduler, timeout=15, set_as_default=False)
+                )
+            client.wait_for_workers(1, timeout=60)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No dask scheduler with workers answers at {scheduler}: {error}"
+            ) from None
+        (shared,) = client.scatter([study], broadcast=True, hash=False)  # once to each worker
+        futures = [
+            client.submit(_run_remotely, shared, task, __version__, pure=False) for task in tasks
+        ]
+        stack.callback(client.cancel, futures)
+        places = {future.key: place for place, future in enumerate(futures)}
+        for future, output in distributed.as_completed(
+            futures, loop=client.loop, with_results=True
+        ):
+            if isinstance(output, BaseException):
+                raise output
+            advance(len(tasks[places[future.key]].rows))
+            yield places[future.key], output
+
+
+def _run_remotely(study: Study, task: Task, version: str) -> Output:
+    if version != __version__:
+        raise InputError(f"A worker has schurfolio {__version__}. Install {version} on every one.")
+    single_threaded_blas()  # and left so: a worker's other threads may be in the midst of a task
+    return task.run(study, lambda: None)

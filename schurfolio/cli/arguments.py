@@ -25,7 +25,8 @@ def build_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     _add_study(run)
     run.add_argument("--scores", action=Switch, help="also score each estimator on held-out rows")
     run.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
-    run.add_argument("--out", type=Path, metavar="DIR", help="folder for the result files")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
+    run.add_argument("--out", type=Path, metavar="DIR", help="for results, and for resuming")
 
     run.add_argument("--report", action=Switch, help="write report.html there (default: yes)")
 

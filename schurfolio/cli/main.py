@@ -34,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (SchurfolioError, OSError) as error:
         print(f"schurfolio: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError | OSError) else 1
+    except MemoryError:
+        print("schurfolio: out of memory. Use fewer assets, rows or jobs.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("schurfolio: interrupted.", file=sys.stderr)
         return 130

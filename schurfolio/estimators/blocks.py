@@ -13,6 +13,7 @@ from schurfolio.clustering import cluster
 from schurfolio.errors import InputError, listing, require_integer
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.linear import centre
+from schurfolio.linalg import gram
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Standardised:
 
     @cached_property
     def correlation(self) -> Matrix:
-        return towards_identity(self.z.T @ self.z, 1 / len(self.z))
+        return towards_identity(gram(self.z), 1 / len(self.z))
 
     def rescale(self, correlation: Matrix) -> Matrix:
         """A correlation with the sample variances, over n - 1, put back."""

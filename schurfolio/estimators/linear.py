@@ -6,6 +6,7 @@ import numpy as np
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import WindowEstimator
+from schurfolio.linalg import gram
 
 
 def centre(returns: Matrix) -> Matrix:
@@ -18,7 +19,7 @@ class Sample(WindowEstimator):
 
     def estimate(self, returns: Matrix) -> Matrix:
         x = centre(returns)
-        return x.T @ x / (len(x) - 1)
+        return gram(x, 1 / (len(x) - 1))
 
 
 def shrink_linearly(covariance: Matrix, squares: float, noise: float) -> float:
@@ -43,8 +44,7 @@ class _LinearShrinkage(WindowEstimator):
 
     def estimate(self, returns: Matrix) -> Matrix:
         x = centre(returns)
-        covariance = x.T @ x
-        covariance /= len(x)
+        covariance = gram(x, 1 / len(x))
         squares = float(np.vdot(covariance, covariance))
         noise = self._noise(x, float(covariance.trace()), squares)
         self.shrinkage_ = shrink_linearly(covariance, squares, noise)

@@ -8,6 +8,7 @@ from scipy.linalg import eigh
 
 from schurfolio.arrays import Mask, Matrix, Vector
 from schurfolio.estimators.linear import centre
+from schurfolio.linalg import gram
 
 _NULL = 1e-9  # of the mean eigenvalue
 _NEAR_NULL = 0.02
@@ -30,9 +31,9 @@ def nonzero_axes(matrix: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
 def principal_axes(x: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
     """Those of x'x. With more columns than rows, xx' has the same eigenvalues and is smaller."""
     if x.shape[1] <= len(x):
-        return nonzero_axes(x.T @ x, **subset)
+        return nonzero_axes(gram(x), **subset)
     values, vectors = nonzero_axes(x @ x.T, **subset)
-    return values, x.T @ (vectors / np.sqrt(values))
+    return values, ((vectors / np.sqrt(values)).T @ x).T
 
 
 def clean_rows(returns: Matrix, spectral_map: SpectralMap) -> Matrix:
@@ -84,7 +85,6 @@ def typical_small(cleaned: Vector) -> float:
 
 def assemble(basis: Matrix, values: Vector, rest: float = 0.0) -> Matrix:
     """U diag(values) U', with `rest` (at most the least value) wherever U does not span."""
-    scaled = basis * np.sqrt(np.maximum(values - rest, 0))
-    covariance = scaled @ scaled.T
+    covariance = gram(basis.T * np.sqrt(np.maximum(values - rest, 0))[:, None])
     covariance.reshape(-1)[:: len(basis) + 1] += rest
     return covariance

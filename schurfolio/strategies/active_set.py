@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schurfolio import linalg
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import Indices, Matrix, Vector
 from schurfolio.compiled import kernel
 
 SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
@@ -46,13 +46,17 @@ def minimise(
     count, rows = len(pull), len(programme.least)
     # Assets, then rows, in one list: each has a point, and may move from its floor to its ceiling.
     point, floor, ceiling = _start(programme, guess)
-    prior, rounds = np.zeros(rows), 0
+    prior, rounds, changed = np.zeros(rows), 0, True
+    free, factor = np.empty(0, np.intp), np.empty((0, 0))
     for step in range(bold_steps + 30 * (count + rows)):
+        if changed:
+            free, factor, definite = _factorise_free(covariance, floor, ceiling)
+            if not definite:
+                return point[:count], SINGULAR
         goal, multipliers, gradient = _solve_free(
-            covariance, pull, programme, floor, ceiling, prior
+            covariance, pull, programme, floor, ceiling, prior, free, factor
         )
-        if not len(goal):
-            return point[:count], SINGULAR
+        changed = True
         bold, largest = step < bold_steps, 1.0
         for r in range(rows):
             largest = max(largest, abs(multipliers[r]))
@@ -69,7 +73,7 @@ def minimise(
         slip = 0.0
         for r in range(rows):
             slip = max(slip, _SOFTNESS * abs(multipliers[r] - prior[r]))
-        prior, rounds = multipliers, rounds + 1
+        prior, rounds, changed = multipliers, rounds + 1, False
         if slip < 0.01 * _TOLERANCE or rounds == _ROUNDS:
             return point[:count], SOLVED if slip < 100 * _TOLERANCE else INFEASIBLE
     return point[:count], STUCK
@@ -128,6 +132,22 @@ def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -
 
 
 @kernel
+def _factorise_free(
+    covariance: Matrix, floor: Vector, ceiling: Vector
+) -> tuple[Indices, Matrix, bool]:
+    """The free assets, their covariance's Cholesky factor, and whether it has one."""
+    free, size = np.empty(len(covariance), np.intp), 0
+    for i in range(len(covariance)):
+        free[size] = i
+        size += floor[i] < ceiling[i]
+    factor = np.empty((size, size))
+    for j in range(size):
+        for k in range(np.uintp(j), np.uintp(size)):
+            factor[j, k] = covariance[free[j], np.uintp(free[k])]
+    return free[:size], factor, linalg.factorise(factor)
+
+
+@kernel
 def _solve_free(
     covariance: Matrix,
     pull: Vector,
@@ -135,34 +155,29 @@ def _solve_free(
     floor: Vector,
     ceiling: Vector,
     prior: Vector,
+    free: Indices,
+    factor: Matrix,
 ) -> tuple[Vector, Vector, Vector]:
     """The best point with the pinned held still, the rows' multipliers, and the risk's gradient.
 
-    The gradient is over the mean variance. All are empty if the free assets are collinear.
+    The gradient is over the mean variance.
     """
     count, rows = len(pull), len(prior)
-    goal, gradient, free = np.zeros(count + rows), np.zeros(count), np.empty(count, np.intp)
-    weights, size, scale = goal[:count], 0, 0.0
+    goal, gradient, descent = np.zeros(count + rows), np.zeros(count), np.empty(len(free))
+    weights, size, scale = goal[:count], len(free), 0.0
     linalg.add_multiple(gradient, pull, -1.0)
     for i in range(count):
         scale += covariance[i, i] / count
         if floor[i] == ceiling[i]:
             weights[i] = floor[i]
             linalg.add_multiple(gradient, covariance[i], weights[i])
-        else:
-            free[size] = i
-            size += 1
-
-    factor, descent = np.empty((size, size)), np.empty(size)
     for j in range(size):
-        for k in range(size):
-            factor[j, k] = covariance[free[j], np.uintp(free[k])] * (1 / scale)
-        descent[j] = -gradient[free[j]] / scale
+        descent[j] = -gradient[free[j]]
         for r in range(len(programme.sums), rows):
-            descent[j] -= programme.penalty[r] * _slope(programme, r, free[j], floor[free[j]])
-    if not linalg.factorise(factor):
-        return np.empty(0), np.empty(0), np.empty(0)
-    best = linalg.solve(factor, descent)
+            descent[j] -= (
+                scale * programme.penalty[r] * _slope(programme, r, free[j], floor[free[j]])
+            )
+    best = linalg.solve(factor, descent) if linalg.dot(descent, descent) else descent
     for j in range(size):
         weights[free[j]] = best[j]
 
@@ -173,7 +188,7 @@ def _solve_free(
         if floor[count + r] == ceiling[count + r]:
             for j in range(size):
                 slopes[r, j] = _slope(programme, r, free[j], floor[free[j]])
-            linalg.add_multiple(responses[r], linalg.solve(factor, slopes[r]), 1.0)
+            linalg.add_multiple(responses[r], linalg.solve(factor, slopes[r]), scale)
             excess[r] = (
                 _row_value(programme, r, weights, floor) - floor[count + r] + _SOFTNESS * prior[r]
             )
@@ -186,7 +201,8 @@ def _solve_free(
         linalg.add_multiple(best, responses[r], -multipliers[r])
     for j in range(size):
         weights[free[j]] = best[j]
-        linalg.add_multiple(gradient, covariance[free[j]], best[j])
+        if size < count:  # only pinned assets need it
+            linalg.add_multiple(gradient, covariance[free[j]], best[j])
     for i in range(count):
         gradient[i] /= scale
     for r in range(rows):
