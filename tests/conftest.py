@@ -15,7 +15,8 @@ SHARED = Path(__file__).parents[2] / "shared" / "data"
 def shared():
     """Real prices, which belong to their vendors and so live outside the repository."""
     if not SHARED.is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        required = os.environ.get("CI") and not os.environ.get("SCHURFOLIO_WITHOUT_REAL_PRICES")
+        stop = pytest.fail if required else pytest.skip
         stop("needs real market data in ../shared/data, beside the checkout")
     return SHARED
 

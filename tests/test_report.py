@@ -14,7 +14,7 @@ HOSTILE = "<img src=x onerror=alert(1)>$\\bad$"
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium")
+    path = shutil.which("chromium") or shutil.which("google-chrome")
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
     with sync_playwright() as playwright:

@@ -5,14 +5,14 @@ from typing import Any
 
 from schurfolio.cli import terminal
 from schurfolio.cli.sources import extent, take_quotes
-from schurfolio.data.export import require_writable_kind, save_panel
+from schurfolio.data.export import check_destination, save_panel
 from schurfolio.errors import InputError
 
 
 def main(options: dict[str, Any]) -> None:
     out, volumes_out = options["out"], options.get("volumes_out")
     for path in filter(None, (out, volumes_out)):
-        require_writable_kind(path)
+        check_destination(path)
         if path.resolve() in (
             Path(source[:250]).resolve() for source in options.get("sources", ())
         ):

@@ -3,26 +3,44 @@
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 
 from schurfolio.errors import InputError
 from schurfolio.files import protect, replacing
 
+_MARK = "schurfolio_format_version"
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
-def require_writable_kind(path: Path) -> str:
+def check_destination(path: Path) -> str:
+    """The kind of file to write. Refuses to replace anything but an earlier one of ours."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     if kind not in _SEPARATORS and path.suffix.lower() != ".parquet":
         raise InputError(
             f"Cannot write {path.name}. End its name in .parquet, .csv, .tsv or .csv.gz."
         )
+    if path.exists() and not _is_ours(path, kind):
+        raise InputError(f"{path} holds something else. Choose another name, or move it.")
     return kind
 
 
+def _is_ours(path: Path, kind: str) -> bool:
+    """Whether a file is an earlier `fetch`: by its mark in Parquet, by its first cell in text."""
+    try:
+        if kind == ".parquet":
+            return _MARK.encode() in pa.parquet.read_schema(path).metadata[b"PANDAS_ATTRS"]
+        return bool(pd.read_csv(path, sep=_SEPARATORS[kind], nrows=0).columns[0] == "date")
+    except (ValueError, LookupError, TypeError, OSError):
+        return path.stat().st_size == 0
+
+
 def save_panel(panel: pd.DataFrame, path: Path) -> None:
-    kind = require_writable_kind(path)
+    kind = check_destination(path)
     with replacing(path) as draft:
         if kind == ".parquet":
-            panel.to_parquet(draft)
+            marked = panel.copy(deep=False)
+            marked.attrs = {_MARK: 1}
+            marked.to_parquet(draft)
         else:
             panel.rename(columns=protect).to_csv(draft, sep=_SEPARATORS[kind])

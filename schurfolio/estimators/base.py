@@ -26,6 +26,20 @@ class Estimator(Configurable):
         """Learn from returns of shape (rows, assets), oldest first. `y` is ignored."""
         raise NotImplementedError
 
+    def score(self, X: Any, y: None = None) -> float:
+        """The mean Gaussian log likelihood of other returns, as scikit-learn's searches use it."""
+        from schurfolio.estimators.scores import likelihood  # which builds on this module
+
+        returns, assets = as_returns(X, least_rows=1)
+        return likelihood(self.covariance_, fill_gaps(returns, assets))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.base import BaseEstimator  # only scikit-learn asks, so it is installed
+
+        tags = BaseEstimator().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
 
 @dataclass(eq=False)
 class WindowEstimator(Estimator):
