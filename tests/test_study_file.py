@@ -50,7 +50,7 @@ def test_a_study_is_its_flags_and_flags_override_it(cli, study):
     first, second = (
         json.loads((out / "run.json").read_text()) for out in (folder / "results", Path("flagged"))
     )
-    assert first | {"command": None} == second | {"command": None}
+    assert all(first[key] == second[key] for key in ("settings", "strategies", "files"))
 
 
 def test_one_study_serves_weights_too(cli, study):

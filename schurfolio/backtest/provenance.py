@@ -40,4 +40,8 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, pd.DataFrame):
         return json.loads(value.to_json(orient="records", date_format="iso"))
+    if isinstance(value, list | tuple | set | frozenset):
+        return [
+            *map(_plain, sorted(value, key=str) if isinstance(value, set | frozenset) else value)
+        ]
     return value.tolist() if hasattr(value, "tolist") else value

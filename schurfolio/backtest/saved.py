@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.backtest.record import LEVELS, REBALANCE_FIGURES, Strategy
-from schurfolio.backtest.storage import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, digest
+from schurfolio.backtest.storage import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, digest, seal
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
 
@@ -39,6 +39,8 @@ class SavedRecord:
             raise InputError(
                 f"{self._folder} is not a run that this schurfolio can read. Upgrade it."
             )
+        if manifest.pop("sha256") != seal(manifest):
+            raise ValueError("it does not match its own hash")
         self.provenance = {key: manifest[key] for key in ("versions", "settings", "data")}
         self.baseline, self.command = tuple(manifest["baseline"]), manifest["command"]
         self._digests = manifest["files"]

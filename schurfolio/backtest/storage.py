@@ -57,6 +57,11 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def seal(manifest: Mapping[str, Any]) -> str:
+    """A hash of the manifest's content, whatever its layout."""
+    return hashlib.sha256(to_json(manifest).encode()).hexdigest()
+
+
 def save(
     folder: Path,
     record: Record,
@@ -88,7 +93,9 @@ def save(
             "format": FORMAT, "format_version": FORMAT_VERSION, **about, **record.provenance,
             "strategies": strategies, "files": {name: digest(drafts[name]) for name in files},
         }  # fmt: skip
-        drafts[MANIFEST].write_text(to_json(manifest), encoding="utf-8")
+        drafts[MANIFEST].write_text(
+            to_json(manifest | {"sha256": seal(manifest)}), encoding="utf-8"
+        )
     for name in earlier - {*names}:
         (folder / name).unlink(missing_ok=True)
 

@@ -32,9 +32,12 @@ def verdict(summary: pd.DataFrame, baseline: Strategy) -> str:
             f"{first}. There are too few rows, or no sound baseline, to say whether that is luck."
         )
     luck = "is more than luck" if best["p_value"] < LEVEL else "may be luck"
+    # The two tests can disagree near the line, and the sentence must not read as a contradiction.
+    alone_by_luck = not rivals and best["p_value"] >= LEVEL
+    company = "though it is alone in the confidence set" if alone_by_luck else f"and {company}"
     gain = f"{1 - best['variance_ratio']:.1%} below that of {' with '.join(baseline)}"
     p_value = p_text(best["p_value"], sign=True)
-    return f"{first}. Its variance is {gain}, which {luck} (p {p_value}), and {company}."
+    return f"{first}. Its variance is {gain}, which {luck} (p {p_value}), {company}."
 
 
 def p_text(p_value: float, sign: bool = False) -> str:

@@ -1,7 +1,7 @@
 """A streaming estimator's state as a file: NumPy arrays and JSON, with nothing to unpickle."""
 
+import io
 import json
-import zipfile
 from operator import attrgetter
 from os import PathLike
 from pathlib import Path
@@ -39,13 +39,14 @@ def load_state(path: str | PathLike[str]) -> StreamingEstimator:
     """The stream that `save_state` wrote, ready for its next row."""
     from schurfolio.estimators import ESTIMATORS
 
+    content = Path(path).read_bytes()
     try:
-        with np.load(path) as file:
+        with np.load(io.BytesIO(content)) as file:
             arrays = dict(file)
         about = json.loads(arrays.pop("about").item())
         if about["format"] != FORMAT or about["format_version"] > FORMAT_VERSION:
             raise ValueError("it is of another or a later format")
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # a damaged zip raises a dozen kinds
         raise InputError(
             f"{path} is no saved stream that this schurfolio can read: {error}"
         ) from None
