@@ -72,7 +72,6 @@ ABLATION = {
     "fast view alone": Calibrated(inner=views()[1]),
     "no spread": Calibrated(inner=Blend(parts=views(spread=1))),
     "no damping": Calibrated(inner=Blend(parts=views(damping=0))),
-    "no downside": Calibrated(inner=Blend(parts=views(downside=0))),
     "nls on 252 rows as the cleaner": Calibrated(inner=Blend(parts=views(NonlinearShrinkage()))),
     "the cleaner alone": "nls-power",
 }

@@ -86,6 +86,10 @@ class Registry(Generic[_Product]):
                     f"Cannot import {name!r}: {error}. Write py:package.module.Class, "
                     "with the package installed or on PYTHONPATH."
                 ) from error
+        if "," in name:
+            raise InputError(
+                f"Give each {self.kind} in {name!r} by itself: repeat -{self.kind[0]}."
+            )
         if name.lower() not in self.classes:
             raise unknown(self.kind, name, self.classes)
         return self.classes[name.lower()]

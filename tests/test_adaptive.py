@@ -44,7 +44,7 @@ def test_the_volatility_model_is_its_formula():
         level = np.sqrt(0.75 * fast + 0.25 * slow)
         score = np.clip(row / level, -6, 6)
         for out, kept in ((z, score), (tamed, score * level)):
-            out[t] = kept * np.sqrt((kept @ kept) ** -0.3 * (1 - 0.3 * np.tanh(2 * score.mean())))
+            out[t] = kept * (kept @ kept) ** -0.15
         fast, slow = (v + (1 - 0.5 ** (1 / h)) * (row**2 - v) for v, h in ((fast, 21), (slow, 250)))
     today = np.sqrt(0.75 * fast + 0.25 * slow)
     scale = today * (today / np.exp(np.log(today).mean())) ** 0.2 / np.sqrt(weights @ z**2)
@@ -133,7 +133,7 @@ def test_it_beats_the_best_peer_long_short(shared, name):
 )
 def test_it_holds_up_away_from_the_scoreboard(shared, path, cut, settings):
     row = compared(sf.load_prices(shared / f"{path}.parquet").iloc[cut], **settings)
-    print(path, settings, row["variance_ratio"], row["realised_over_forecast"])
+    print(f"{path} {settings}: {row['variance_ratio']:.2f}")  # for docs/adaptive.md, with -s
     assert row["variance_ratio"] < 1
 
 

@@ -133,3 +133,19 @@ def test_members(tmp_path, content, caplog):
     assert held(result) == [everyone - {"NA"}, everyone, everyone - {"A"}, everyone]
     assert "LOST" in caplog.text
     result.save(tmp_path / "out")
+
+
+def test_a_hole_in_the_dates_is_reported(cli, market):
+    market.drop(market.index[200:260]).to_csv("p.csv")
+    assert "once, from 2015-10-07 to 2015-12-31" in cli("check", "p.csv")[1]
+    assert "The dates jump" in cli("run", "p.csv", "-e", "oas", "--window", 60)[2]
+
+
+def test_a_book_in_one_quiet_asset_is_pointed_out_and_can_be_barred(cli, market):
+    market.assign(EUR=market["FUEL1"] ** 0.2 * market["CARE2"] ** -0.1).to_csv("p.csv")
+    command = ("run", "p.csv", "-e", "nls", "-a", "min-variance", "--window", 60)
+    assert "largest weights: EUR" in cli(*command)[1]
+    assert (
+        "(on request): " in cli(*command, "--exclude", "EUR,CARE1", "--out", "o", "--no-report")[1]
+    )
+    assert not {"EUR", "CARE1"} & {*pd.read_csv("o/weights/nls__min-variance.csv")["asset"]}

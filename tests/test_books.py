@@ -120,7 +120,7 @@ def test_the_books_match_a_plain_loop(lag):
 def test_costs_by_asset():
     result = run([10] * 3, [10] * 3, cost_bps=10, costs={"B": 50})
     assert value(result) == pytest.approx(1 / 1.003)
-    with pytest.raises(sf.InputError, match="Unknown asset 'C'"):
+    with pytest.raises(sf.InputError, match="Unknown asset in costs 'C'"):
         run([10] * 3, [10] * 3, costs={"C": 1})
 
 

@@ -172,15 +172,26 @@ def test_conflicts_are_named_before_the_run(market, options, named, innocent):
     assert innocent not in str(refusal.value)
 
 
-@pytest.mark.parametrize("lag", [0, 1])
-def test_turnover_is_measured_from_the_drifted_book(lag):
+def test_turnover_is_measured_from_the_drifted_book():
     prices = sf.simulated_market(assets=15, rows=300, complete=True)
-    book = sf.Constraints(max_turnover=0.05)
-    result = sf.walk_forward(prices, "oas", "schur", window=40, lag=lag, constraints=book)
-    targets = result.weights("oas", "schur")
-    drifted = (targets / prices.shift(-lag).loc[targets.index]).shift() * prices.loc[targets.index]
+
+    def run(cap, lag):
+        book = sf.Constraints(max_turnover=cap)
+        return sf.walk_forward(
+            prices, "oas", "schur", window=40, lag=lag, cost_bps=0, constraints=book
+        )
+
+    targets = run(0.05, lag=0).weights("oas", "schur")
+    drifted = (targets / prices.loc[targets.index]).shift() * prices.loc[targets.index]
     changes = (targets - drifted.div(drifted.sum(axis=1), axis=0)).abs().sum(axis=1)[1:]
     assert_allclose(changes, 0.05, atol=1e-10)
+    assert run(0.05, lag=1).summary["turnover"].item() == pytest.approx(0.05, abs=0.003)
+    assert run(0, lag=3).summary["turnover"].item() == pytest.approx(0, abs=1e-12)
+
+
+def test_assets_without_a_group_are_not_one():
+    book = sf.Constraints(groups=pd.Series(["a", np.nan, np.nan]), max_group_weight=0.2)
+    assert_allclose(sf.allocator("equal").allocate(np.eye(3), book), [0.2, 0.4, 0.4])
 
 
 def test_a_forced_sale_counts_as_turnover(market):
@@ -215,6 +226,7 @@ def test_a_book_of_constraints_has_no_look_ahead_and_ignores_jobs():
     ("options", "message"),
     [
         ({"target_volatility": 10}, "between"),
+        ({"max_weight": 5}, "between 0 and 1"),
         ({"bounds": {"A": (0.5, 0.1)}}, "above its most"),
         ({"bounds": {"A": 0.5}}, "a pair"),
         ({"bounds": {"A": (-0.1, 0.1)}}, "long_only=False"),

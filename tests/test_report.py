@@ -124,3 +124,16 @@ def test_the_report_command(cli, market):
     code, _, err = cli("report", "o")
     assert code == 2 and "returns.csv was changed or damaged" in err
     assert "no saved run" in cli("report", "nowhere")[2]
+
+
+def test_zones_and_numeric_names_survive_saving(market, tmp_path):
+    prices = market.set_axis(range(7200, 7212), axis=1).tz_localize("Europe/Berlin")
+    book = sf.Constraints(groups={7200: 10, 7201: 10}, group_bounds={10: (0, 0.1)})
+    result = sf.walk_forward(prices, "oas", "hrp", window=60, constraints=book, keep=[7203])
+    result.save(tmp_path, report=False)
+    loaded = sf.load_result(tmp_path)
+    assert loaded.returns.index.astype(str).tolist() == result.returns.index.astype(str).tolist()
+    assert (
+        loaded.weights("oas", "hrp")["7205"].tolist() == result.weights("oas", "hrp")[7205].tolist()
+    )
+    assert "7200" in loaded.report()

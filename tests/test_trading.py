@@ -204,6 +204,10 @@ def test_an_exchanges_own_lots(internet, cli):
     [
         (load_holdings, 'Ticker,Shares\nNA,"1,200.5"\n0700,0.1\n0700,0.2\nTotal,9\n', {"NA": 1200.5, "0700": 0.3}),
         (load_holdings, "asset,quantity\n", {}),
+        (load_holdings, "Symbol,Qty,Side\nA,100,Short\nB,5,Long\nC,(7),\n", {"A": -100, "B": 5, "C": -7}),
+        (load_holdings, 'Symbol,Qty,Price\nA,"1,200",138.37\nCash & Cash Investments,--,--\nAccount Total,--,--\n', {"A": 1200}),
+        (load_holdings, "Date,Symbol,Qty\n2024-01-02,A,100\n2024-01-03,A,100\n", "several dates"),
+        (load_holdings, "asset,side,quantity\nA,sell,5\n", "list of trades"),
         (load_bounds, "group\tmin\tmax\ntech\t\t30%\n", {"tech": (None, 0.3)}),
         (load_groups, "Symbol,Sector\nA,Tech\nB,tech\nC,Tech\nA,US\nD,\n", {"Tech": [*"ABC"], "US": ["A"]}),
         (load_holdings, "asset,quantity\nA,ten\n", "Line 2: A is 'ten'"),

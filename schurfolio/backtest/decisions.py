@@ -23,11 +23,11 @@ class Decisions:
     targets: Matrix  # dates x assets, NaN on a date without an answer
     forecasts: Vector  # of each target's variance, per period
     failures: dict[int, str]  # by row of the market
-    untouched: Mask | None = None  # targets that a no-trade band left at the drifted weight
+    untouched: Mask | None = None  # targets that were left at the drifted weight
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Consecutive spans as one. A run with a no-trade band is never split."""
+        """Consecutive spans as one. A run that looks at its book is never split."""
         if len(parts) == 1:
             return parts[0]
         return cls(
@@ -81,7 +81,7 @@ class _Manager:
         self._limits, self._rows, self._held = study.limits, rows, held
         self._allocator = copy.deepcopy(allocator)
         constraints, shape = study.settings.constraints, (len(rows), len(study.market.assets))
-        untouched = np.zeros(shape, bool) if constraints.no_trade_band else None
+        untouched = np.zeros(shape, bool) if constraints.needs_book else None
         self.decisions = Decisions(np.zeros(shape), np.full(len(rows), np.nan), {}, untouched)
         self._market = study.market
         self._last: tuple[int, Indices] | None = None
@@ -109,7 +109,7 @@ class _Manager:
         made.targets[date][columns] = weights
         made.forecasts[date] = weights @ risk.covariance @ weights
         if made.untouched is not None and held is not None:
-            made.untouched[date] = (made.targets[date] == held) & (held != 0)
+            made.untouched[date] = (np.abs(made.targets[date] - held) < 1e-11) & (held != 0)
 
     def fail(self, date: int, error: Exception, ours: bool) -> None:
         if ours and not isinstance(error, NoAnswerError):

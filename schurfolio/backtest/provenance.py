@@ -23,6 +23,7 @@ def provenance(study: Study) -> dict[str, Any]:
         "data": {
             "source": market.source,
             "sha256": market.fingerprint(),
+            "time_zone": market.dates.tz and str(market.dates.tz),
             "rows": len(market.dates),
             "first_date": show(market.dates[0]),
             "last_date": show(market.dates[-1]),

@@ -182,7 +182,10 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
     """A saved run, compared with its own baseline or with another."""
     record = SavedRecord(Path(folder))
     saved = dict(record.provenance["settings"])
-    saved["constraints"] = Constraints(**saved["constraints"])
+    # JSON turned the keys into text, so the groups' labels must follow them.
+    groups = saved["constraints"]["groups"]
+    groups = {key: of if isinstance(of, list | None) else str(of) for key, of in groups.items()}
+    saved["constraints"] = Constraints(**saved["constraints"] | {"groups": groups})
     saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
     result = Result(record, Settings(**saved), baseline or record.baseline)
     result.command = record.command

@@ -81,13 +81,13 @@ class SavedRecord:
             raise ValueError("it does not match run.json")
         table = pd.read_csv(
             self._folder / name,
-            dtype=dict.fromkeys(_TEXT, "category"),
+            dtype=dict.fromkeys(_TEXT, str),
             keep_default_na=False,
             na_values=[""],
         )
         for column in table.columns.intersection(_TEXT):
             table[column] = table[column].map(unprotect, na_action="ignore").astype(object)
         for column in table.columns.intersection(_DATES):
-            zoned = table[column].astype(str).head(1).str.contains(r":\d\d[+-]").any()
-            table[column] = pd.to_datetime(table[column], format="ISO8601", utc=zoned)
+            dates = pd.to_datetime(table[column], format="ISO8601", utc=True)
+            table[column] = dates.dt.tz_convert(self.provenance["data"]["time_zone"])
         return table

@@ -31,8 +31,8 @@ class Settings:
         Yearly rates, paid on short positions and earned on cash.
     constraints
         Long-only by default.
-    keep
-        Assets to hold even while they look stale or cash-like.
+    keep, exclude
+        Assets to hold even while they look stale or cash-like; and assets never to hold.
     top
         Hold only this many assets, the most traded over each window. Needs `Quotes` as the prices.
     members
@@ -54,6 +54,7 @@ class Settings:
     cash_rate: float = 0.0
     constraints: Constraints = field(default_factory=Constraints)
     keep: Iterable[Hashable] = ()
+    exclude: Iterable[Hashable] = ()
     top: int | None = None
     members: pd.DataFrame | str | PathLike[str] | None = None
     delisting_return: float = 0.0
@@ -80,7 +81,8 @@ class Settings:
         plain = {
             "constraints": Constraints() if self.constraints is None else self.constraints,
             "costs": dict(self.costs.items()),
-            "keep": (self.keep,) if isinstance(self.keep, str) else tuple(self.keep),
+            "keep": _names(self.keep),
+            "exclude": _names(self.exclude),
             "members": load_members(self.members)
             if isinstance(self.members, str | PathLike)
             else self.members,
@@ -88,3 +90,7 @@ class Settings:
         vars(self).update(plain)
         if not isinstance(self.constraints, Constraints):
             raise InputError(f"constraints must be a Constraints object, not {self.constraints!r}.")
+
+
+def _names(given: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -71,11 +71,11 @@ def confidence_set(returns: pd.DataFrame, seed: int = 0) -> pd.Series:
 
 
 def _losses(returns: pd.DataFrame) -> Matrix:
-    values = returns.to_numpy(float)
+    values = returns.dropna(how="all").to_numpy(float)
     losses = (values - values.mean(axis=0)) ** 2
     if len(values) < LEAST_ROWS or not (losses.sum(axis=0) > 0).all():
         raise InputError(
-            f"A test takes {LEAST_ROWS} or more rows of returns that are complete and vary."
+            f"A test takes {LEAST_ROWS} or more rows of returns that vary and have no gaps."
         )
     return losses
 

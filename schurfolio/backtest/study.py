@@ -1,5 +1,6 @@
 """Prices and settings, checked against each other: all that a decision needs but its strategy."""
 
+import logging
 from dataclasses import fields, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from schurfolio.backtest.market import Market
 from schurfolio.backtest.schedule import decision_rows
 from schurfolio.backtest.settings import Settings
 from schurfolio.backtest.universe import Universe
+from schurfolio.data.calendar import describe_holes
 from schurfolio.errors import InfeasibleError, InputError, unknown
 from schurfolio.strategies import solver
 from schurfolio.strategies.region import Limits
@@ -29,7 +31,11 @@ class Study:
                 f"{len(market.dates)} rows of prices leave nothing after a window of "
                 f"{settings.window} returns. Use more history or a shorter window."
             )
-        self.periods_per_year = settings.periods_per_year or data.periods_per_year(market.dates)
+        if holes := describe_holes(market.dates):
+            logging.getLogger(__name__).warning(holes)
+        self.periods_per_year = float(
+            settings.periods_per_year or data.periods_per_year(market.dates)
+        )
         self.settings = replace(settings, periods_per_year=self.periods_per_year)
         self.market = market
         self.rows = decision_rows(market.dates, settings.window, settings.rebalance)
@@ -38,13 +44,16 @@ class Study:
         self._require_feasible()
 
         for asset in settings.costs.keys() - {*market.columns}:
-            raise unknown("asset", asset, market.assets)
+            raise unknown("asset in costs", asset, market.assets)
         self.terms = Terms(
             np.array(
-                [settings.costs.get(asset, settings.cost_bps) / 1e4 for asset in market.columns]
+                [
+                    float(settings.costs.get(asset, settings.cost_bps)) / 1e4
+                    for asset in market.columns
+                ]
             ),
-            settings.borrow_rate / self.periods_per_year,
-            settings.cash_rate / self.periods_per_year,
+            float(settings.borrow_rate) / self.periods_per_year,
+            float(settings.cash_rate) / self.periods_per_year,
             float(settings.delisting_return),
         )
 

@@ -34,7 +34,7 @@ class Targets:
     estimator: str
     allocator: str
     study: Study
-    untouched: Mask  # left as they are by a no-trade band
+    untouched: Mask  # left as they are by limits on trading
 
 
 def target_weights(

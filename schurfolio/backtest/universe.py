@@ -10,7 +10,9 @@ from schurfolio.compiled import kernel
 from schurfolio.data.checks import CASH_LIKE_SHARE, STALE_RUN
 from schurfolio.errors import unknown
 
-ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, OUTSIDER, ILLIQUID = range(9)
+ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, OUTSIDER, ILLIQUID, BARRED = (
+    range(10)
+)
 # An ABSENT asset, with no price in the whole window, is not in the market, so not excluded from it.
 EXCLUSIONS = {
     UNPRICED: "no price",
@@ -20,6 +22,7 @@ EXCLUSIONS = {
     CASH_LIKE: "cash-like",
     OUTSIDER: "not a member",
     ILLIQUID: "outside the top",
+    BARRED: "on request",
 }
 
 
@@ -27,12 +30,13 @@ class Universe:
     """Each row is screened once, from the rows up to it, whoever asks."""
 
     def __init__(self, market: Market, settings: Settings) -> None:
-        for name in settings.keep:
+        for name in (*settings.keep, *settings.exclude):
             if name not in market.columns:
-                raise unknown("asset to keep", name, market.assets)
+                raise unknown("asset to keep or exclude", name, market.assets)
         self._market = market
         self._window = int(settings.window)
         self._kept = market.columns.isin(settings.keep)
+        self._barred = np.flatnonzero(market.columns.isin(settings.exclude))
         self._first_priced = np.isnan(market.prices).argmin(axis=0)
         self._members = None if settings.members is None else Membership(market, settings.members)
         self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
@@ -55,6 +59,7 @@ class Universe:
             self._first_priced <= start,
             self._kept,
         )
+        status[self._barred] = BARRED
         if self._members:
             status[(status != ABSENT) & ~self._members.on(row)] = OUTSIDER
         eligible = status == ELIGIBLE

@@ -88,6 +88,7 @@ def _add_strategy(parser: ArgumentParser) -> None:
         help="such as hrp or schur:gamma=0.5/0.9; repeat for more")  # fmt: skip
     add("--window", type=int, metavar="N", help="returns behind each decision (default: 252)")
     add("--keep", action="append", metavar="ASSET", help="hold it even if stale or cash-like")
+    add("--exclude", action="append", metavar="ASSET", help="never hold it")
     add("--top", type=int, metavar="N", help="hold only the N most traded assets of each window")
     add("--members", metavar="FILE", help="hold only members: a table of asset, from, to")
 
@@ -104,7 +105,7 @@ def _add_constraints(parser: ArgumentParser) -> None:
     add("--group-bounds", action="append", metavar="FILE|GROUP=MIN:MAX", help="a group's bounds")
     add("--max-group-weight", type=float, metavar="X", help="for groups without their own")
     add("--max-leverage", type=float, metavar="X", help="most that absolute weights sum to")
-    add("--max-turnover", type=float, metavar="X", help="most that a rebalance trades")
+    add("--max-turnover", type=float, metavar="X", help="most that a decision changes")
     add("--turnover-penalty", type=float, metavar="X", help="in mean variances; try 0.005")
     add("--no-trade-band", type=float, metavar="X", help="smallest change of weight to trade")
     add("--max-holdings", type=int, metavar="N", help="most assets to hold")

@@ -7,7 +7,7 @@ import pandas as pd
 from schurfolio.cli import terminal
 from schurfolio.cli.sources import describe, extent, take_quotes
 from schurfolio.data import audit, coverage, periods_per_year
-from schurfolio.data.calendar import show
+from schurfolio.data.calendar import describe_holes, show
 
 _MOST_ROWS = 40  # of each list, without --all
 
@@ -19,6 +19,9 @@ def main(options: dict[str, Any]) -> None:
     calendar = f", {periods_per_year(prices.index):g} periods a year" if len(prices) > 1 else ""
     console.print(prices.attrs["source"], style="bold", soft_wrap=True)
     console.print(extent(quotes) + calendar)
+
+    if holes := describe_holes(prices.index):
+        console.print(holes)
 
     def heading(title: str, count: int) -> None:
         shown = f"; --all shows more than the first {most}" if most and count > most else ""
@@ -40,5 +43,5 @@ def main(options: dict[str, Any]) -> None:
     for kind, rows in findings.groupby("finding"):
         heading(str(kind).capitalize(), len(rows))
         console.print(*map(describe, rows[:most].itertuples()), sep="\n", soft_wrap=True)
-    if findings.empty:
+    if findings.empty and not holes:
         console.print("Nothing looks wrong.")

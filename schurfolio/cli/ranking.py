@@ -7,7 +7,7 @@ import pandas as pd
 from schurfolio.backtest import Result
 from schurfolio.backtest.verdict import p_text
 from schurfolio.cli import terminal
-from schurfolio.cli.sources import describe
+from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, describe
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
 
@@ -84,14 +84,22 @@ def _warn(result: Result) -> None:
 
 def _conditions(result: Result, assets: int) -> str:
     settings, dates = result.settings, result.returns.index
-    every = settings.rebalance
+    every, given = settings.rebalance, result.provenance["settings"]
+    limits = [
+        name if isinstance(value, dict) else f"{name} {value:g}"
+        for name, value in ({"top": given["top"]} | given["constraints"]).items()
+        if value not in (None, {}) and name not in ("long_only", "groups")
+    ]
+    trading = [
+        "long-only" if settings.constraints.long_only else "long-short",
+        f"window {settings.window}",
+        f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}",
+        f"lag {settings.lag}",
+        f"costs {settings.cost_bps:g} bp",
+    ]
     return (
         f"{assets} assets, out of sample from {show(dates[0])} to {show(dates[-1])}, "
-        f"{settings.periods_per_year:g} periods a year\n"
-        f"{'long-only' if settings.constraints.long_only else 'long-short'}, "
-        f"window {settings.window}, "
-        f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}, "
-        f"lag {settings.lag}, costs {settings.cost_bps:g} bp"
+        f"{settings.periods_per_year:g} periods a year\n{', '.join(trading + limits)}"
     )
 
 
@@ -104,6 +112,10 @@ def _notes(result: Result) -> list[str]:
     for reason, rows in result.exclusions.groupby("reason", sort=False):
         assets = rows["dates"].sort_values(ascending=False, kind="stable").index.unique("asset")
         notes.append(f"Excluded on some dates ({reason}): {listing(assets)}")
+    largest = result.weights(*result.summary.index[0]).max().nlargest(3)
+    if len(result.provenance["data"]["assets"]) > 10 and largest.iloc[0] > CONCENTRATED:
+        shares = listing(f"{asset} ({weight:.0%})" for asset, weight in largest.items())
+        notes.append(f"The winner's largest weights: {shares}. {CONCENTRATION_CURE}")
     delisted = result.events.query("event == 'delisted'")
     if len(delisted):
         largest = delisted["weight"].abs().groupby(delisted["asset"]).max()

@@ -8,6 +8,10 @@ from schurfolio.data import Quotes, load_quotes, simulated_market
 from schurfolio.data.calendar import show
 from schurfolio.data.sources import date_span
 
+# Least risk is often one quiet asset, such as a currency among coins, which few users mean.
+CONCENTRATED = 0.5
+CONCENTRATION_CURE = "To spread the book, see --max-weight and --exclude."
+
 
 def take_quotes(options: dict[str, Any], demo: bool = False) -> Quotes:
     """Load the prices that the options describe, and remove those options."""

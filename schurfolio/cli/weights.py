@@ -8,10 +8,11 @@ from schurfolio.backtest import Account, Orders, Targets, plan_orders, target_we
 from schurfolio.backtest.trading_files import plain_number
 from schurfolio.cli import terminal
 from schurfolio.cli.settings import gather_settings
-from schurfolio.cli.sources import take_quotes
+from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, take_quotes
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
 
+_WIDE_GAP = 0.05
 _MOST_ROWS = 30  # of a table that is also written to a file
 
 
@@ -91,6 +92,8 @@ def _print_targets(targets: Targets, most: int | None) -> None:
     )
     rows = [(str(asset), f"{weight:.2%}") for asset, weight in held.items()]
     _print_table(("asset", "weight"), rows, most)
+    if len(weights) > 10 and held.max() > CONCENTRATED:
+        console.print(f"Over half the book is in {held.idxmax()}. {CONCENTRATION_CURE}")
     for reason in dict.fromkeys(targets.excluded.values()):
         assets = [asset for asset, why in targets.excluded.items() if why == reason]
         console.print(f"Excluded ({reason}): {listing(assets)}", soft_wrap=True)
@@ -114,6 +117,8 @@ def _print_orders(orders: Orders, currency: str | None, most: int | None) -> Non
     money = f"Costs {orders.table['cost'].sum():,.2f}, cash left {orders.cash:,.2f}"
     console.print(f"{money} {currency}" if currency else money)
     console.print(f"Gap between the rounded book and the target: {orders.gap:.2%} of its value")
+    if orders.gap > _WIDE_GAP:
+        console.print("If fractions can be traded, a smaller --lot-size narrows it.")
     warnings = terminal.console(stderr=True)
     for assets, why in (
         (orders.outside, "outside the universe"),
@@ -121,6 +126,8 @@ def _print_orders(orders: Orders, currency: str | None, most: int | None) -> Non
     ):
         if assets:
             warnings.print(f"Held {why}, and left alone: {listing(assets, 99)}", soft_wrap=True)
+    if any(re.search("cash|^usd[tc]?$", str(name), re.IGNORECASE) for name in orders.outside):
+        warnings.print("Cash among the holdings is not counted. Give it as --cash.")
 
 
 def _print_table(headers: tuple[str, ...], rows: list[Any], most: int | None) -> None:

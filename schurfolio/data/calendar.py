@@ -30,6 +30,20 @@ def periods_per_year(dates: pd.DatetimeIndex) -> float:
     return (365.0 if every_day else 252.0) * (1 if bar > 0.9 else float(np.median(bars)))
 
 
+def describe_holes(dates: pd.DatetimeIndex) -> str | None:
+    """A warning if some rows lie much further apart than any holiday explains."""
+    steps = np.diff(dates.tz_localize(None).to_numpy()) / _DAY
+    holes = np.sum(steps > max(12, 3 * np.median(steps))) if len(steps) else 0
+    if not holes:
+        return None
+    longest = steps.argmax()
+    where = "once," if holes == 1 else f"{holes} times, furthest"
+    return (
+        f"The dates jump {where} from {show(dates[longest])} to {show(dates[longest + 1])}. "
+        "A jump counts as one period, which overstates risk."
+    )
+
+
 def common_rows(dates: pd.DatetimeIndex, priced: Mask) -> Mask:
     """Where some assets take weekends off and others do not, the rows on which the former trade.
 

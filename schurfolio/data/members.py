@@ -18,7 +18,7 @@ _FIELDS = {
 def load_members(source: str | PathLike[str], date_order: str | None = None) -> pd.DataFrame:
     """Columns asset, from and to. Both dates are included; an empty one is open-ended."""
     with about(source):
-        records = read_records(Path(source), _FIELDS)
+        records = read_records(Path(source), _FIELDS)[["asset", *_FIELDS]]
         cells = pd.Series(sorted({*records["from"], *records["to"]} - {""}), dtype=object)
         order = ReadOptions(date_order=date_order).date_order
         dates = stamps.parse(cells, order, in_order=False)[0] if len(cells) else []

@@ -13,6 +13,7 @@ import pandas as pd
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
 from schurfolio.data.currency import in_one_currency
+from schurfolio.data.panel import as_panel
 from schurfolio.data.providers.cache import default_folder
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.providers.exchange import BARS
@@ -49,8 +50,8 @@ def load_quotes(
     Parameters
     ----------
     sources
-        Files, folders, globs, or the likes of "yahoo:AAPL,MSFT", "binance:top=50" and
-        "french:49_Industry_Portfolios_daily".
+        One DataFrame; or files, folders, globs, and the likes of "yahoo:AAPL,MSFT",
+        "binance:top=50" and "french:49_Industry_Portfolios_daily".
     start, end
         The first and last date to keep.
     returns, percent
@@ -68,6 +69,8 @@ def load_quotes(
     progress
         Called with the number of symbols downloaded, and their total.
     """
+    if len(sources) == 1 and isinstance(sources[0], pd.DataFrame):
+        return Quotes(as_panel(sources[0]).loc[slice(*date_span(start, end))])
     names = [str(s) for given in sources for s in (given if isinstance(given, list) else [given])]
     if not names:
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")

@@ -24,12 +24,10 @@ class Tamed(Composite):
     """Clips outliers at their running volatility, and reweighs the rows, before estimating.
 
     Each row is divided by its size to the power `damping`, so that wild days count for less.
-    A day on which most assets fall counts up to `downside` more, and a rising one as much less.
     """
 
     inner: Any = "nls"
     damping: float = 0.3
-    downside: float = 0.3
 
     def _given(self) -> Any:
         return [self.inner]
@@ -37,12 +35,11 @@ class Tamed(Composite):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number("damping", self.damping, 0, 1)
-        require_number("downside", self.downside, 0, 0.9)
 
     def estimate(self, returns: Matrix) -> Matrix:
         rows, weights = centre(returns), fading_weights(len(returns), _ONSET)
         before = _mean_squares(rows, weights).sum()
-        _tame(rows, False, float(self.damping), float(self.downside))
+        _tame(rows, False, float(self.damping))
         after = _mean_squares(rows, weights).sum()
         return self._fit_only_part(rows) * (before / after if after else 0.0)
 
@@ -63,7 +60,7 @@ class VolatilityScaled(Tamed):
 
     def estimate(self, returns: Matrix) -> Matrix:
         z = centre(returns)
-        today = _tame(z, True, float(self.damping), float(self.downside))
+        today = _tame(z, True, float(self.damping))
         sizes = np.sqrt(_mean_squares(z, fading_weights(len(z), _ONSET)))
         moving = sizes > 0
         z /= np.where(moving, sizes, 1)
@@ -82,13 +79,13 @@ def _mean_squares(rows: Matrix, weights: Vector) -> Vector:
 
 
 @kernel
-def _tame(rows: Matrix, standardise: bool, damping: float, downside: float) -> Vector:
+def _tame(rows: Matrix, standardise: bool, damping: float) -> Vector:
     """In place, each row by the volatility known before it. Gives the volatility after the last."""
     count, first = rows.shape[1], min(len(rows), _FIRST_ROWS)
     fast = _mean_squares(rows[:first], np.full(first, 1 / first))
     slow = fast.copy()
     for t in range(len(rows)):
-        size = typical = market = 0.0
+        size = typical = 0.0
         for i in range(count):
             value, level = rows[t, i], np.sqrt(_FAST_SHARE * fast[i] + (1 - _FAST_SHARE) * slow[i])
             score = min(max(value / level, -_CLIP), _CLIP) if level > 0 else 0.0
@@ -96,9 +93,8 @@ def _tame(rows: Matrix, standardise: bool, damping: float, downside: float) -> V
             rows[t, i] = score * unit
             fast[i] += _FAST * (value**2 - fast[i])
             slow[i] += _SLOW * (value**2 - slow[i])
-            size, typical, market = size + (score * unit) ** 2, typical + unit**2, market + score
-        weight = max(size, 1e-3 * typical, 1e-300) ** -damping
-        factor = np.sqrt(weight * (1 - downside * np.tanh(2 * market / count)))
+            size, typical = size + (score * unit) ** 2, typical + unit**2
+        factor = max(size, 1e-3 * typical, 1e-300) ** (-damping / 2)
         for i in range(count):
             rows[t, i] *= factor
     for i in range(count):

@@ -1,8 +1,11 @@
 """What a portfolio may hold, as the user states it."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+import pandas as pd
 
 from schurfolio.errors import InputError, require_integer, require_number, unknown
 
@@ -55,7 +58,9 @@ class Constraints:
     target_volatility: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("max_weight", "max_group_weight", "max_turnover", "turnover_penalty"):
+        for name in ("max_weight", "max_group_weight"):  # so that 5 is not taken for 5%
+            self._require(name, 0, 1 if self.long_only else math.inf)
+        for name in ("max_turnover", "turnover_penalty"):
             self._require(name, 0)
         self._require("no_trade_band", 0, 1)
         self._require("min_position", 0, 1)
@@ -90,7 +95,7 @@ class Constraints:
         for key, value in self.groups.items():
             if isinstance(value, Iterable) and not isinstance(value, str):
                 members.setdefault(key, []).extend(value)
-            else:
+            elif not pd.isna(value):  # as `tickers.map(sectors)` leaves for an unknown one
                 members.setdefault(value, []).append(key)
         return members
 

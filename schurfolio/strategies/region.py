@@ -99,7 +99,7 @@ class Limits:
 
         def find(asset: Hashable) -> int:
             if asset not in positions:
-                raise unknown("asset", asset, assets)
+                raise unknown("asset in the bounds or groups", asset, assets)
             return positions[asset]
 
         self._least, self._most = np.full((2, len(assets)), np.nan)
@@ -126,6 +126,8 @@ class Limits:
         if cap is not None or penalty:
             forced = np.abs(np.delete(held, columns)).sum()
             name = f"max_turnover {cap}" + f" ({forced:.3g} goes on forced sales)" * bool(forced)
+            if (idle := 1 - held.sum()) > 1e-3:
+                name += f" ({idle:.3g} is cash to invest)"
             most = np.inf if cap is None else cap - forced
             rules[name] = Distance(book, most, penalty or 0.0)
         return replace(last[1], rules=rules, held=book)

@@ -43,7 +43,7 @@ class Plots:
 
     @styled
     def ratios(self) -> Figure:
-        """95% intervals, each taken alone. A filled dot cannot be told from the best."""
+        """The best 30 at most, each with its own 95% interval. Filled: in the confidence set."""
         rows = self._result.summary.loc[self._leaders(_MOST_BARS)]
         figure, axes = canvas(0.9 + 0.22 * len(rows))
         colours = [self._palette.colour(estimator) for estimator, _ in rows.index]
@@ -89,7 +89,7 @@ class Plots:
                     color=ink,
                     fontsize=9 - 2 * crowded,
                 )
-        percent(figure.colorbar(image, pad=0.015, aspect=12).ax.yaxis)
+        percent(figure.colorbar(image, pad=0.015, aspect=max(12, 2 * len(grid))).ax.yaxis)
         return figure
 
     def gammas(self) -> pd.DataFrame:
@@ -145,12 +145,12 @@ class Plots:
         percent(axes.yaxis)
         marked = palette.marked[:6]
         keys = [
-            Line2D([], [], color=palette.colour(name), linewidth=4) for name in palette.coloured[:6]
+            Line2D([], [], color=palette.colour(name), linewidth=4) for name in palette.coloured
         ]
         keys += [
             Line2D([], [], color=GREY, marker=palette.marker(name), linestyle="") for name in marked
         ]
-        legend(axes, keys, [short(name, 22) for name in palette.coloured[:6] + marked], below=True)
+        legend(axes, keys, [short(name, 22) for name in palette.coloured + marked], below=True)
         return figure
 
     def _over_time(self, axes: Any, values: pd.DataFrame, with_legend: bool = True) -> None:

@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from schurfolio.backtest.record import Strategy
 
@@ -60,9 +60,13 @@ def percent(axis: Any) -> None:
 
 def plain_log(axis: Any, form: str = "{x:g}") -> None:
     """Labels for a log axis that need no mathematical text."""
-    axis.set_major_formatter(form)
     low, high = axis.get_view_interval()
-    axis.set_minor_formatter(form if high < 5 * low else "")
+    steps = (
+        (1.0,) if high > 100 * low else (1.0, 2.0, 5.0) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
+    )
+    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_formatter(form)
+    axis.set_minor_formatter("")
 
 
 def legend(

@@ -59,7 +59,7 @@ def to_numbers(column: pd.Series, decimal: str, place: Callable[[int], str]) -> 
         row = int(wrong.argmax())
         raise InputError(
             f"{place(row)} is {text.iloc[row]!r}, which is not a number with a decimal {decimal}. "
-            "Correct it, or leave the cell empty."
+            "Correct it."
         )
     digits = bare.str.rstrip("".join(_SCALES)).str.lstrip("+")
     digits = digits.str.replace("," if decimal == "point" else ".", "").str.replace(",", ".")
