@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import precise
-from skfolio.moments import DenoiseCovariance, RegimeAdjustedEWCovariance
+from skfolio.moments import RegimeAdjustedEWCovariance
 
 import schurfolio as sf
 from schurfolio.estimators import (
@@ -50,7 +50,6 @@ PEERS = {
     "precise EwaNLS 0.008": PeerStream(precise.EwaNonlinearShrinkageCovariance(0.008)),
     "precise WindowedNLS 252": PeerStream(precise.WindowedNonlinearShrinkageCovariance(252)),
     "precise SchurLW 0.004": PeerStream(precise.SchurLedoitWolfCovariance(0.004)),
-    "skfolio Denoise": DenoiseCovariance(nearest=False),
     "skfolio RegimeAdjustedEW": PeerStream(
         RegimeAdjustedEWCovariance(half_life=40, corr_half_life=250, nearest=False)
     ),

@@ -1,11 +1,15 @@
 """Writing files so that nothing is lost, and so that names stay text."""
 
+import io
 import os
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 # A spreadsheet runs a cell that starts with one of these. A leading apostrophe stops it.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -35,3 +39,11 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    """As an npz file, without those that are None."""
+    packed = io.BytesIO()
+    np.savez(packed, **{name: array for name, array in arrays.items() if array is not None})
+    with replacing(path) as draft:
+        draft.write_bytes(packed.getbuffer())

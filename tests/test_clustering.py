@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from conftest import random_covariance
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 
 from schurfolio.clustering import LINKAGES, cluster
@@ -19,7 +19,7 @@ def test_the_tree_is_scipys(method, assets):
 
     np.testing.assert_allclose(np.sort(tree.heights), merges[:, 2], rtol=1e-5)
     for count in range(1, assets):
-        ours, theirs = tree.cut(count), fcluster(merges, count, "maxclust")
+        ours, theirs = tree.cut(count), cut_tree(merges, count).ravel()
         np.testing.assert_array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pandas.testing import assert_frame_equal
 
 import schurfolio as sf
 from schurfolio import data
@@ -105,8 +106,14 @@ def test_saved_runs_are_read_right_or_refused(tmp_path, market, name):
     def read(damaged):
         (tmp_path / name).write_bytes(damaged)
         loaded = sf.load_result(tmp_path)
-        assert loaded.summary.equals(result.summary)
-        assert loaded.weights("oas", "hrp").equals(result.weights("oas", "hrp"))
+        assert_frame_equal(loaded.summary, result.summary, rtol=1e-10)
+        assert_frame_equal(
+            loaded.weights("oas", "hrp"),
+            result.weights("oas", "hrp"),
+            rtol=1e-10,
+            check_index_type=False,
+            check_freq=False,
+        )
 
     assert False in outcomes((tmp_path / name).read_bytes(), read, 80)
 

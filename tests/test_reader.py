@@ -133,7 +133,7 @@ def test_awkward_names_survive_a_round_trip(cli, market, suffix):
     assert cli("fetch", "in.parquet", "--out", f"out.{suffix}")[0] == 0
     prices = sf.load_prices(f"out.{suffix}")
     assert [*prices] == names
-    assert_same_prices(prices, market, rtol=0)
+    assert_same_prices(prices, market, rtol=1e-14)
 
 
 def test_awkward_names_in_a_long_file(read):

@@ -15,7 +15,7 @@ from schurfolio.backtest.provenance import provenance, to_json
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.tasks import Output, Task
 from schurfolio.estimators import ESTIMATORS
-from schurfolio.files import replacing
+from schurfolio.files import save_arrays
 from schurfolio.strategies import ALLOCATORS
 
 _SUFFIX = ".task.npz"
@@ -57,8 +57,7 @@ class Checkpoints:
 
     def save(self, task: Task, output: Output) -> None:
         if path := self._path(task):
-            with replacing(path) as draft:
-                np.savez(draft, **_pack(output))
+            save_arrays(path, _pack(output))
 
 
 def clear_checkpoints(folder: Path) -> None:
@@ -81,7 +80,7 @@ def _pack(output: Output) -> dict[str, Any]:
     for name in ("targets", "forecasts", "untouched"):
         arrays |= {f"{name}{place}": getattr(made, name) for place, made in enumerate(decided)}
     about = json.dumps([[[*made.failures.items()] for made in decided], [*notes[:-1], last]])
-    return {name: array for name, array in arrays.items() if array is not None} | {"about": about}
+    return arrays | {"about": about}
 
 
 def _unpack(arrays: dict[str, Any]) -> Output:

@@ -10,7 +10,7 @@ import numpy as np
 
 from schurfolio.errors import InputError
 from schurfolio.estimators.streaming import StreamingEstimator
-from schurfolio.files import replacing
+from schurfolio.files import save_arrays
 
 FORMAT, FORMAT_VERSION = "schurfolio-stream", 1
 
@@ -29,10 +29,8 @@ def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
         "assets": stream.feature_names_in_.tolist(),
         "waiting": [*stream.waiting_.items()],
     }
-    values = {key: attrgetter(place)(stream) for key, place in stream.STATE.items()}
-    arrays = {key: value for key, value in values.items() if value is not None}
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
-        np.savez(file, about=json.dumps(about), **arrays)
+    arrays = {key: attrgetter(place)(stream) for key, place in stream.STATE.items()}
+    save_arrays(Path(path), arrays | {"about": json.dumps(about)})
 
 
 def load_state(path: str | PathLike[str]) -> StreamingEstimator:
