@@ -75,7 +75,9 @@ def load_groups(source: Source) -> dict[str, list[str]]:
         )
     placed = records[records["group"] != ""]
     # Tech and TECH are one group, whose cap must not be doubled.
-    spellings = placed.groupby(placed["group"].str.casefold(), sort=False)
+    spellings = placed.groupby(
+        placed["group"].str.normalize("NFKC").str.casefold().str.rstrip("."), sort=False
+    )
     return {rows["group"].mode()[0]: rows["asset"].unique().tolist() for _, rows in spellings}
 
 
