@@ -18,7 +18,7 @@ class Configurable:
     """Gives a dataclass scikit-learn's parameter protocol, so that `clone` works on it."""
 
     def __post_init__(self) -> None:
-        """Subclasses check their settings here."""
+        """Subclasses check their settings here, and derive what follows from them."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -27,6 +27,7 @@ class Configurable:
         _require_known(type(self), type(self).__name__, settings)
         dataclasses.replace(self, **settings)  # refuses bad values before any is stored
         vars(self).update(settings)
+        self.__post_init__()
         return self
 
 

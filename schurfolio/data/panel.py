@@ -32,11 +32,14 @@ def as_panel(table: Any) -> pd.DataFrame:
         raise InputError(f"Prices must be numbers, with the dates in the index: {error}.") from None
     panel = pd.DataFrame(values, dates, table.columns, copy=False)
     _require_positive(panel)
-    empty = np.isnan(values).all(axis=1)
-    if empty.all():
+    priced = values > 0
+    if not priced.any():
         raise InputError("There are no prices.")
-    panel = merge_repeats(panel[~empty] if empty.any() else panel)
-    common = common_rows(panel.index, ~np.isnan(panel.to_numpy()))
+    filled = priced.any(axis=1)
+    if not (filled.all() and dates.is_unique and dates.is_monotonic_increasing):
+        panel = merge_repeats(panel[filled])
+        priced = panel.to_numpy() > 0
+    common = common_rows(panel.index, priced)
     if not common.all():
         logging.getLogger(__name__).warning(
             "Some assets do not trade at weekends, so the %d rows without them are left out.",

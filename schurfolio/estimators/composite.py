@@ -18,26 +18,25 @@ class Composite(WindowEstimator):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._parts()
-
-    def _parts(self) -> dict[str, Estimator]:
         from schurfolio.estimators import ESTIMATORS  # which lists these classes too
 
         given = self._given()
-        return ESTIMATORS.resolve(given.split("+") if isinstance(given, str) else given)
+        self._parts: dict[str, Estimator] = ESTIMATORS.resolve(
+            given.split("+") if isinstance(given, str) else given
+        )
 
     @property
     def is_plain(self) -> bool:
         from schurfolio.estimators import ESTIMATORS
 
-        return all(ESTIMATORS.owns(part) and part.is_plain for part in self._parts().values())
+        return all(ESTIMATORS.owns(part) and part.is_plain for part in self._parts.values())
 
     def span(self, default: int) -> int:
-        windowed = (part for part in self._parts().values() if isinstance(part, WindowEstimator))
+        windowed = (part for part in self._parts.values() if isinstance(part, WindowEstimator))
         return self.window or max((part.span(default) for part in windowed), default=default)
 
     def _fit_only_part(self, returns: Matrix) -> Matrix:
-        (part,) = self._parts().values()
+        (part,) = self._parts.values()
         return self._fit_part(part, returns)
 
     def _fit_part(self, part: Estimator, returns: Matrix) -> Matrix:

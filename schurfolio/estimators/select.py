@@ -34,7 +34,7 @@ class Select(Composite):
         train, test = np.split(returns, [len(returns) - max(round(self.holdout * len(returns)), 1)])
         if len(train) < 2:
             raise NoAnswerError("Too few rows are left to fit on, once some are held out.")
-        candidates, labels = self._parts(), shared_blocks(train)
+        candidates, labels = self._parts, shared_blocks(train)
         self.losses_: dict[str, float] = {}
         for name, candidate in candidates.items():
             try:
