@@ -1,5 +1,6 @@
 """Writing files so that nothing is lost, and so that names stay text."""
 
+import hashlib
 import io
 import os
 import re
@@ -24,6 +25,11 @@ def protect(name: object) -> str:
 def unprotect(cell: str) -> str:
     """The name that `protect` was given."""
     return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

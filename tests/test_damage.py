@@ -142,7 +142,7 @@ def snapshot():
     return {
         path: path.read_bytes()
         for path in Path().rglob("*")
-        if path.is_file() and ".unfinished" not in path.parts
+        if path.is_file() and not {".unfinished", "cache"} & {*path.parts}
     }
 
 
@@ -170,9 +170,17 @@ def test_fetch_replaces_only_its_own_files(cli, market):
     (
         market.to_csv("p.csv"),
         market.to_parquet("mine.parquet"),
-        Path("notes.csv").write_text("Date,Close\n"),
+        Path("notes.csv").write_text("date,A\n"),
     )
     assert [
         cli("fetch", "p.csv", "--out", out)[0]
-        for out in ("mine.parquet", "notes.csv", "p.csv", "f.parquet", "f.parquet")
-    ] == [2, 2, 2, 0, 0]
+        for out in (
+            "mine.parquet",
+            "notes.csv",
+            "p.csv",
+            "f.parquet",
+            "f.parquet",
+            "f.csv",
+            "f.csv",
+        )
+    ] == [2, 2, 2, 0, 0, 0, 0]

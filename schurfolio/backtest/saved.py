@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.backtest.record import LEVELS, REBALANCE_FIGURES, Strategy
-from schurfolio.backtest.storage import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, digest, seal
+from schurfolio.backtest.storage import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, seal
 from schurfolio.errors import InputError
-from schurfolio.files import unprotect
+from schurfolio.files import digest, unprotect
 
 _TEXT = ("estimator", "allocator", "asset", "event", "finding", "detail", "pick")
 _DATES = ("date", "first", "last")

@@ -17,7 +17,7 @@ import pyarrow.csv
 from schurfolio.backtest.provenance import to_json
 from schurfolio.backtest.record import Record, Strategy
 from schurfolio.errors import InputError, listing
-from schurfolio.files import protect, replacing
+from schurfolio.files import digest, protect, replacing
 
 FORMAT, FORMAT_VERSION = "schurfolio-run", 1
 MANIFEST, REPORT = "run.json", "report.html"
@@ -50,11 +50,6 @@ def _earlier_files(folder: Path) -> set[str]:
     report = folder / REPORT
     signed = report.is_file() and b'"generator" content="schurfolio"' in report.read_bytes()[:500]
     return ours | {REPORT} if signed else ours
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def seal(manifest: Mapping[str, Any]) -> str:

@@ -1,13 +1,15 @@
 """Writing a panel in a form that `load_prices` reads back unchanged."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
+from schurfolio.data.providers.cache import default_folder
 from schurfolio.errors import InputError
-from schurfolio.files import protect, replacing
+from schurfolio.files import digest, protect, replacing
 
 _MARK = "schurfolio_format_version"
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -20,19 +22,9 @@ def check_destination(path: Path) -> str:
         raise InputError(
             f"Cannot write {path.name}. End its name in .parquet, .csv, .tsv or .csv.gz."
         )
-    if path.exists() and not _is_ours(path, kind):
+    if path.exists() and path.stat().st_size and not _is_ours(path, kind):
         raise InputError(f"{path} holds something else. Choose another name, or move it.")
     return kind
-
-
-def _is_ours(path: Path, kind: str) -> bool:
-    """Whether a file is an earlier `fetch`: by its mark in Parquet, by its first cell in text."""
-    try:
-        if kind == ".parquet":
-            return _MARK.encode() in pa.parquet.read_schema(path).metadata[b"PANDAS_ATTRS"]
-        return bool(pd.read_csv(path, sep=_SEPARATORS[kind], nrows=0).columns[0] == "date")
-    except (ValueError, LookupError, TypeError, OSError):
-        return path.stat().st_size == 0
 
 
 def save_panel(panel: pd.DataFrame, path: Path) -> None:
@@ -44,3 +36,20 @@ def save_panel(panel: pd.DataFrame, path: Path) -> None:
             marked.to_parquet(draft)
         else:
             panel.rename(columns=protect).to_csv(draft, sep=_SEPARATORS[kind])
+            with suppress(OSError):  # without a receipt, the file is merely never replaced
+                receipt = _receipt(draft)
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                receipt.touch()
+
+
+def _is_ours(path: Path, kind: str) -> bool:
+    if kind != ".parquet":
+        return _receipt(path).exists()
+    with suppress(ValueError, LookupError, TypeError, OSError):
+        return _MARK.encode() in pa.parquet.read_schema(path).metadata[b"PANDAS_ATTRS"]
+    return False
+
+
+def _receipt(path: Path) -> Path:
+    """A plain table has no room for a mark, so the cache remembers its hash."""
+    return default_folder() / "written" / digest(path)
