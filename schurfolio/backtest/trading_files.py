@@ -75,7 +75,8 @@ def save_trading_files(
             storage.write_table(table, drafts.enter_context(replacing(weights_path)))
         if orders and orders_path:
             draft = drafts.enter_context(replacing(orders_path))
-            storage.write_table(orders.table, draft, float_format=plain_number)
+            table = orders.table.round({"value": 6, "cost": 6})
+            storage.write_table(table, draft, float_format=plain_number)
 
 
 def plain_number(number: float) -> str:

@@ -20,7 +20,7 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "cost_drag": ("cost", "{:.2%}".format),
     "availability": ("avail", "{:.1%}".format),
 }
-_KEY = "* cannot be told from the best. ratio: variance over the baseline's. cost: a year."
+_KEY = "* cannot be told from the best. ratio: variance over base. cost: a year."
 
 
 def print_result(result: Result) -> None:
