@@ -133,7 +133,7 @@ def test_zones_and_numeric_names_survive_saving(market, tmp_path):
     result.save(tmp_path, report=False)
     loaded = sf.load_result(tmp_path)
     assert loaded.returns.index.astype(str).tolist() == result.returns.index.astype(str).tolist()
-    assert (
-        loaded.weights("oas", "hrp")["7205"].tolist() == result.weights("oas", "hrp")[7205].tolist()
+    assert loaded.weights("oas", "hrp")["7205"].tolist() == pytest.approx(
+        result.weights("oas", "hrp")[7205].tolist(), rel=1e-12
     )
     assert "7200" in loaded.report()

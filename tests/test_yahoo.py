@@ -8,7 +8,13 @@ from conftest import assert_same_prices
 
 YESTERDAY = "2024-06-11"
 SERVER_ERROR = {"chart": {"result": None, "error": {"description": "Internal Server Error"}}}
-FAULTS = [(429, "Too Many Requests"), (500, "<html>"), (500, SERVER_ERROR), (200, "<html>Consent")]
+FAULTS = [
+    (429, "Too Many Requests"),
+    (500, "<html>"),
+    (500, SERVER_ERROR),
+    (500, {"finance": {"error": "Oops"}}),
+    (200, "<html>Consent"),
+]
 
 
 def pay_dividend(stock, date, amount):
@@ -54,9 +60,10 @@ def test_mixed_currencies_are_converted_or_refused(internet, fetch, cli):
 
 @pytest.mark.parametrize(("status", "body"), FAULTS)
 @pytest.mark.parametrize("after", [0, 1], ids=["time zone probe", "history"])
-def test_a_passing_fault_is_retried(internet, fetch, status, body, after):
+@pytest.mark.parametrize("times", [1, 2, 3])
+def test_a_passing_fault_is_retried(internet, fetch, status, body, after, times):
     apple = internet.stock("AAPL")
-    internet.fail("chart/AAPL", status, body, times=3, after=after)
+    internet.fail("chart/AAPL", status, body, times=times, after=after)
     assert_same_prices(fetch("yahoo:AAPL")[0]["AAPL"], apple["close"][:YESTERDAY])
 
 

@@ -50,10 +50,14 @@ def _request(symbol: str, since: pd.Timestamp) -> Page:
             raise
         return _page(table, ticker.history_metadata, since)
     except Exception as error:  # the transport's errors pass through yfinance unwrapped
-        missing = isinstance(error, yfinance.exceptions.YFTickerMissingError)
-        reason = getattr(error, "yahoo_reason", None)
-        if missing and (reason is None or _NO_SUCH_DATA.search(reason)):
-            raise NotServedError(reason or "it has no such symbol") from error
+        # Only Yahoo's own word counts as a missing symbol. Anything unclear is a fault, to be
+        # retried, since a missing symbol ends its history as a delisting would.
+        if isinstance(error, yfinance.exceptions.YFPricesMissingError):
+            reason = error.yahoo_reason
+            if reason and _NO_SUCH_DATA.search(reason):
+                raise NotServedError(reason) from error
+            if not reason and "exchangeTimezoneName" in ticker.history_metadata:
+                raise NotServedError("it has no prices") from error
         raise ProviderError(brief(error)) from error
 
 
