@@ -74,9 +74,13 @@ class Registry(Generic[_Product]):
             raise InputError(f"Name at least one {self.kind}; `schurfolio list` shows them.")
         return found
 
+    def name_of(self, item: object) -> str | None:
+        """The name that an object's class is registered under, if it is one of ours."""
+        return next((name for name, maker in self.classes.items() if type(item) is maker), None)
+
     def owns(self, item: object) -> bool:
         """Whether the object is one of ours, whose output needs no checking."""
-        return type(item) in self.classes.values()
+        return self.name_of(item) is not None
 
     def _find(self, name: str) -> Callable[..., Any]:
         if name.startswith("py:"):
@@ -97,8 +101,8 @@ class Registry(Generic[_Product]):
 
     def _label(self, item: object) -> str:
         """The spec that would rebuild one of our objects; the class name of any other."""
-        names: dict[type, str] = {maker: name for name, maker in self.classes.items()}
-        if not isinstance(item, Configurable) or type(item) not in names:
+        name = self.name_of(item)
+        if not isinstance(item, Configurable) or name is None:
             return type(item).__name__
         defaults = type(item)().get_params()
         changed = ",".join(
@@ -106,7 +110,7 @@ class Registry(Generic[_Product]):
             for key, value in item.get_params().items()
             if repr(value) != repr(defaults[key])
         )
-        return names[type(item)] + (f":{changed}" if changed else "")
+        return name + (f":{changed}" if changed else "")
 
 
 def expand(spec: str) -> list[str]:

@@ -17,7 +17,7 @@ from schurfolio.backtest.universe import Universe
 from schurfolio.data.calendar import describe_holes
 from schurfolio.errors import InfeasibleError, InputError, unknown
 from schurfolio.strategies import solver
-from schurfolio.strategies.region import Limits
+from schurfolio.strategies.region import SLACK, Limits
 
 
 class Study:
@@ -67,7 +67,7 @@ class Study:
         given, assets = self.settings.constraints, self.market.assets
         most = min(given.max_holdings or len(assets), self.settings.top or len(assets))
         cap = np.inf if given.max_weight is None or given.bounds else given.max_weight
-        if most == self.settings.top and most * cap < 1 - 1e-12:
+        if most == self.settings.top and most * cap < 1 - SLACK:
             raise InfeasibleError(f"max_weight conflicts with top: {most} x {cap:g} < 1.")
         if (given.min_position or 0) > cap:
             raise InfeasibleError(f"min_position {given.min_position} is above max_weight {cap}.")

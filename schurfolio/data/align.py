@@ -59,6 +59,7 @@ def _join(tables: Sequence[pd.DataFrame], strict: bool = True) -> pd.DataFrame:
             column = joined[assets.get_loc(asset)]
             old = column[rows]
             if strict and (np.abs(old - new) > 0).any():
+                # Raises, naming the asset, the date and both prices.
                 merge_repeats(
                     pd.DataFrame({asset: np.append(old, new)}, table.index.append(table.index))
                 )

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from schurfolio.data.providers.cache import default_folder
+from schurfolio.data.providers.cache import cache_folder
 from schurfolio.errors import InputError
 from schurfolio.files import digest, protect, replacing
 
@@ -52,4 +52,4 @@ def _is_ours(path: Path, kind: str) -> bool:
 
 def _receipt(path: Path) -> Path:
     """A plain table has no room for a mark, so the cache remembers its hash."""
-    return default_folder() / "written" / digest(path)
+    return cache_folder() / "written" / digest(path)

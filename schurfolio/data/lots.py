@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
-from schurfolio.data.providers.cache import default_folder
+from schurfolio.data.providers.cache import cache_folder
 from schurfolio.data.providers.exchange import Exchange, lots_file
 from schurfolio.errors import InputError, listing, require_number
 
@@ -30,7 +29,7 @@ def load_lots(
     cache: str | PathLike[str] | None = None,
 ) -> dict[str, Lot]:
     """Each spot pair's rules: today's, or if `offline`, those of the last download."""
-    folder = default_folder() if cache is None else Path(cache).expanduser()
+    folder = cache_folder(cache)
     if not offline:
         Exchange(exchange, "1d", folder).load_markets()
     path = lots_file(folder, exchange)

@@ -14,7 +14,7 @@ from schurfolio.data.align import align
 from schurfolio.data.calendar import show
 from schurfolio.data.currency import in_one_currency
 from schurfolio.data.panel import as_panel
-from schurfolio.data.providers.cache import default_folder
+from schurfolio.data.providers.cache import cache_folder
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.providers.exchange import BARS
 from schurfolio.data.quotes import Quotes
@@ -77,7 +77,7 @@ def load_quotes(
     require_choice("interval", interval, BARS)
     first, last = date_span(start, end)
     options = ReadOptions(returns, percent, date_order, decimal)
-    folder = default_folder() if cache is None else Path(cache).expanduser()
+    folder = cache_folder(cache)
     downloader = Downloader(first, last, interval, offline, folder, progress)
 
     parts = [part for name in names for part in _load(name, options, downloader)]

@@ -18,13 +18,13 @@ FORMAT, FORMAT_VERSION = "schurfolio-stream", 1
 def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
     from schurfolio.estimators import ESTIMATORS
 
-    names = {maker: name for name, maker in ESTIMATORS.classes.items()}
-    if type(stream) not in names or not hasattr(stream, "feature_names_in_"):
+    name = ESTIMATORS.name_of(stream)
+    if name is None or not hasattr(stream, "feature_names_in_"):
         raise InputError("Only one of schurfolio's own streams can be saved, once it is fitted.")
     about = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "estimator": names[type(stream)],
+        "estimator": name,
         "settings": stream.get_params(),
         "assets": stream.feature_names_in_.tolist(),
         "waiting": [*stream.waiting_.items()],

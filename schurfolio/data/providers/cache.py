@@ -23,7 +23,10 @@ _COLUMNS = pd.Index(["close", "traded"])
 Span = tuple[pd.Timestamp, pd.Timestamp]
 
 
-def default_folder() -> Path:
+def cache_folder(given: str | os.PathLike[str] | None = None) -> Path:
+    """The folder given, else the environment's, else the user's own."""
+    if given is not None:
+        return Path(given).expanduser()
     return Path(os.environ.get("SCHURFOLIO_CACHE") or platformdirs.user_cache_dir("schurfolio"))
 
 
