@@ -70,6 +70,15 @@ def test_encodings(read, encoding):
     assert [*read(CLEAN.replace("B", "Nestlé"), encoding=encoding)] == ["A", "Nestlé"]
 
 
+def test_a_dataframe_is_a_source_like_any_other(tmp_path):
+    WIDE[["B"]].to_csv(tmp_path / "b.csv")
+    assert_same_prices(sf.load_prices(WIDE), WIDE)
+    assert_same_prices(sf.load_prices(WIDE[["A"]], tmp_path / "b.csv"), WIDE)
+    compounded = sf.load_prices(WIDE[["A"]].pct_change()[1:], returns=True)
+    assert compounded["A"].tolist() == pytest.approx((WIDE["A"] / 1200.5).tolist())
+    assert sf.load_quotes(WIDE, volumes=tmp_path / "b.csv").traded["B"].iloc[0] == 5.5
+
+
 def test_containers(tmp_path):
     (tmp_path / "p.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     with zipfile.ZipFile(tmp_path / "p.zip", "w") as archive:

@@ -6,22 +6,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
 from schurfolio.data.currency import in_one_currency
-from schurfolio.data.panel import as_panel
 from schurfolio.data.providers.cache import cache_folder
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.providers.exchange import BARS
 from schurfolio.data.quotes import Quotes
-from schurfolio.data.reader import ReadOptions, read_prices, text
+from schurfolio.data.reader import ReadOptions, read_frame, read_prices, text
 from schurfolio.errors import InputError, require_choice
 
-Source = str | PathLike[str]
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
 
 
@@ -38,11 +37,11 @@ def load_quotes(
     percent: bool = False,
     date_order: str | None = None,
     decimal: str | None = None,
-    volumes: Source | None = None,
+    volumes: str | PathLike[str] | None = None,
     interval: str = "1d",
     currency: str | None = None,
     offline: bool = False,
-    cache: Source | None = None,
+    cache: str | PathLike[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Quotes:
     """Prices and traded values from one or more sources, on one calendar.
@@ -50,7 +49,7 @@ def load_quotes(
     Parameters
     ----------
     sources
-        One DataFrame; or files, folders, globs, and the likes of "yahoo:AAPL,MSFT",
+        DataFrames, files, folders, globs, and the likes of "yahoo:AAPL,MSFT",
         "binance:top=50" and "french:49_Industry_Portfolios_daily".
     start, end
         The first and last date to keep.
@@ -69,9 +68,10 @@ def load_quotes(
     progress
         Called with the number of symbols downloaded, and their total.
     """
-    if len(sources) == 1 and isinstance(sources[0], pd.DataFrame):
-        return Quotes(as_panel(sources[0]).loc[slice(*date_span(start, end))])
-    names = [str(s) for given in sources for s in (given if isinstance(given, list) else [given])]
+    given = [
+        each for source in sources for each in (source if isinstance(source, list) else [source])
+    ]
+    names = ["a DataFrame" if isinstance(each, pd.DataFrame) else str(each) for each in given]
     if not names:
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
     require_choice("interval", interval, BARS)
@@ -80,7 +80,7 @@ def load_quotes(
     folder = cache_folder(cache)
     downloader = Downloader(first, last, interval, offline, folder, progress)
 
-    parts = [part for name in names for part in _load(name, options, downloader)]
+    parts = [part for each in given for part in _load(each, options, downloader)]
     parts = in_one_currency(parts, currency, downloader)
     if first is not None or last is not None:
         latest = max(part.prices.index.max() for part in parts)
@@ -118,7 +118,10 @@ def _period(date: Any) -> pd.Period:
     raise InputError(f"Cannot read {written!r} as a date. Write it as 2024-01-31.")
 
 
-def _load(source: str, options: ReadOptions, downloader: Downloader) -> list[Quotes]:
+def _load(given: Source, options: ReadOptions, downloader: Downloader) -> list[Quotes]:
+    if isinstance(given, pd.DataFrame):
+        return [read_frame(given, "asset", options)]
+    source = str(given)
     path, _ = text.split_sheet(source)
     provider = re.fullmatch(r"([A-Za-z]\w+):(?!//)(.*)", source, re.DOTALL)
     # A long list of symbols is too long to be asked about as a file's name.

@@ -5,7 +5,7 @@ columns mean, and `numbers` and `stamps` read the cells. No vendor has a parser 
 """
 
 from schurfolio.data.reader.options import ReadOptions
-from schurfolio.data.reader.prices import read_prices, read_text_prices
+from schurfolio.data.reader.prices import read_frame, read_prices, read_text_prices
 from schurfolio.data.reader.records import read_records
 
-__all__ = ["ReadOptions", "read_prices", "read_records", "read_text_prices"]
+__all__ = ["ReadOptions", "read_frame", "read_prices", "read_records", "read_text_prices"]

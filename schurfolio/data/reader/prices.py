@@ -30,7 +30,11 @@ def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
         content = text.load(path, sheet)
         if isinstance(content, str):
             return read_text_prices(content, name, options)
-        return _quotes(table.from_frame(content), name, options)
+        return read_frame(content, name, options)
+
+
+def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
+    return _quotes(table.from_frame(frame), name, options)
 
 
 def read_text_prices(content: str, name: str, options: ReadOptions) -> Quotes:
