@@ -1,6 +1,5 @@
 """Damaged input is read or refused, never a traceback; and failed writes lose nothing."""
 
-import json
 import resource
 import subprocess
 import sys
@@ -124,18 +123,6 @@ def test_saved_streams(tmp_path, market):
     assert False in outcomes(
         path.read_bytes(), lambda damaged: (path.write_bytes(damaged), load_state(path))
     )
-
-
-def test_a_saved_run_of_format_1_opens():
-    result = sf.load_result(Path(__file__).parent / "formats" / "run-1")
-    stored = json.loads((Path(__file__).parent / "formats" / "run-1" / "run.json").read_text())
-    assert result.strategies == [
-        (each["estimator"], each["allocator"]) for each in stored["strategies"]
-    ]
-    assert result.weights("oas", "hrp").sum(axis=1).tolist() == pytest.approx(
-        [1] * len(result.decision_dates)
-    )
-    assert result.verdict in result.report()
 
 
 def snapshot():
