@@ -3,66 +3,111 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from scipy.linalg import toeplitz
-from statsmodels.stats.multitest import multipletests
 
 import schurfolio as sf
-from schurfolio.tapering import taper
+from schurfolio.backtest import significance
 
 
-def garch_pairs(rows, draws, correlation, alpha, beta, seed=0):
-    """Pairs of equal true variance, each with its own GARCH, under t(5) shocks."""
+def garch(rows, draws, strategies, correlation, alpha, beta, seed=0):
+    """Strategies of equal true variance, each with its own GARCH, under t(5) shocks."""
     random = np.random.default_rng(seed)
-    variance, paths = np.ones((draws, 2)), np.empty((rows + 300, draws, 2))
-    mix = np.linalg.cholesky([[1, correlation], [correlation, 1]])
+    variance, paths = np.ones((draws, strategies)), np.empty((rows + 300, draws, strategies))
+    mix = np.linalg.cholesky(correlation + (1 - correlation) * np.eye(strategies))
     for row in range(len(paths)):
-        shocks = (
-            random.standard_normal((draws, 2))
-            @ mix.T
-            * np.sqrt(3 / random.chisquare(5, (draws, 1)))
-        )
-        paths[row] = np.sqrt(variance) * shocks
+        shocks = random.standard_normal((draws, strategies)) @ mix.T
+        paths[row] = np.sqrt(variance * 3 / random.chisquare(5, (draws, 1))) * shocks
         variance = 1 - alpha - beta + alpha * paths[row] ** 2 + beta * variance
     return paths[300:].swapaxes(0, 1)
 
 
+def rejections(draws):
+    """How often the last column differs from the first, any does, and any loses its star."""
+    tables = [significance.compare(pd.DataFrame(draw), 0) for draw in draws]
+    rates = np.mean(
+        [[t["p_value"].iloc[-1] < 0.05, t["p_value"].min() < 0.05, not t["in_confidence_set"].all()] for t in tables],
+        axis=0,
+    )  # fmt: skip
+    print(draws.shape, rates)  # for docs/statistics.md, with -s
+    return rates
+
+
 @pytest.mark.parametrize(
-    ("rows", "correlation", "alpha", "beta"),
-    [(2500, 0.9, 0.08, 0.9), (2500, 0.5, 0.05, 0.9), (750, 0.9, 0.05, 0.9), (750, 0.5, 0, 0)],
-)
-def test_the_test_is_honest(rows, correlation, alpha, beta):
-    p_values = [
-        sf.variance_test(pd.DataFrame(pair), 0)["p_value"][1]
-        for pair in garch_pairs(rows, 1000, correlation, alpha, beta)
-    ]
-    print(rows, correlation, alpha, beta, np.mean(np.array(p_values) < 0.05))
-    assert 0.03 <= np.mean(np.array(p_values) < 0.05) <= 0.08
+    ("rows", "strategies", "correlation", "alpha", "beta"),
+    [
+        (250, 2, 0.9, 0.08, 0.9), (750, 2, 0.5, 0, 0), (2500, 2, 0.5, 0.05, 0.9),
+        (250, 15, 0.9, 0.08, 0.9), (500, 15, 0.9, 0.08, 0.9), (1000, 15, 0.9, 0.08, 0.9),
+        (1000, 15, 0.9, 0.05, 0.9),
+    ],
+)  # fmt: skip
+def test_equals_are_seldom_told_apart(rows, strategies, correlation, alpha, beta):
+    rates = rejections(garch(rows, 600, strategies, correlation, alpha, beta))
+    assert 0.01 <= rates.max() <= 0.08
 
 
-def test_it_finds_a_real_difference():
-    pairs = garch_pairs(2500, 100, 0.9, 0.05, 0.9) * [1, 0.9]
-    assert (
-        np.mean([sf.variance_test(pd.DataFrame(pair), 0)["p_value"][1] < 0.05 for pair in pairs])
-        > 0.8
-    )
+@pytest.mark.parametrize(("rows", "strategies", "power"), [(1000, 15, 0.3), (2500, 2, 0.8)])
+def test_it_finds_a_real_difference(rows, strategies, power):
+    draws = garch(rows, 600, strategies, 0.9, 0.05, 0.9)
+    draws[:, :, -1] *= 0.9
+    assert rejections(draws)[0] >= power
 
 
-def test_it_is_the_delta_method_on_four_moments():
-    returns = pd.DataFrame(np.random.default_rng(0).normal(0.1, [1, 1.1, 1.2, 0.9], (400, 4)))
-    table, weights = sf.variance_test(returns, 0), taper(133, "parzen")
-    moments = np.column_stack([returns[1], returns[0], returns[1] ** 2, returns[0] ** 2])
-    a, b, c, d = moments.mean(axis=0)
-    gradient = np.array([-2 * a / (c - a**2), 2 * b / (d - b**2), 1 / (c - a**2), -1 / (d - b**2)])
-    series, window = (moments - [a, b, c, d]) @ gradient, np.append(weights[:0:-1], weights)
-    error = np.sqrt(
-        series @ toeplitz(np.append(weights, np.zeros(266))) @ series / 400 / (400 - window.sum())
-    )
-    t, log_ratio = stats.t(400 / np.sum(window**2)), np.log((c - a**2) / (d - b**2))
-    assert table.loc[1, "p_value_alone"] == pytest.approx(2 * t.sf(abs(log_ratio) / error))
-    assert table.loc[1, "ratio_high"] == pytest.approx(np.exp(log_ratio + t.ppf(0.975) * error))
-    assert_allclose(
-        table["p_value"][1:], multipletests(table["p_value_alone"][1:], method="holm")[1]
-    )
+def test_one_pair_is_a_t_test_on_blocks(monkeypatch):
+    monkeypatch.setattr(significance, "_allowance", lambda *_: 1.0)
+    returns = pd.DataFrame(np.random.default_rng(0).normal(0.1, [1, 1.05], (800, 2)))
+    squares = (returns - returns.mean()) ** 2
+    blocks = (squares / squares.mean()).groupby(returns.index // 50).mean()
+    ratio = returns[1].var() / returns[0].var()
+    test = stats.ttest_1samp(np.log(ratio) + blocks[1] - blocks[0], 0)
+    row = sf.variance_test(returns, 0).loc[1]
+    assert row["p_value_alone"] == pytest.approx(test.pvalue)
+    assert_allclose(np.log(row[["ratio_low", "ratio_high"]]), test.confidence_interval())
+    assert row["p_value"] == pytest.approx(test.pvalue, abs=0.02)
+
+
+def test_the_step_down_is_romano_and_wolfs(monkeypatch):
+    monkeypatch.setattr(significance, "_PAIRS_AT_ONCE", 3)
+    random = np.random.default_rng(0)
+    blocks, scores = random.standard_t(4, (16, 7)), random.uniform(0, 4, 7)
+    weights = np.array([1, 1, 1, 0.7, 0.7, 0.7, 0.7])
+    signs = np.random.default_rng(3).choice([-1.0, 1.0], (4000, 16, 1))
+    drawn = np.abs(stats.ttest_1samp(signs * blocks, 0, axis=1).statistic) * weights
+    left, expected, floor = [*np.argsort(-scores * weights)], np.empty(7), 0
+    while left:
+        beaten = drawn[:, left].max(axis=1) >= (scores * weights)[left[0]]
+        expected[left.pop(0)] = floor = max(floor, (1 + beaten.sum()) / 4001)
+    assert_allclose(significance._step_down(scores, blocks, weights, seed=3), expected)
+
+
+def test_stars_and_p_values_never_disagree():
+    random, seen = np.random.default_rng(0), set()
+    for _ in range(150):
+        own = random.normal(0, random.uniform(0.05, 0.6, 6), (900, 6))
+        returns = pd.DataFrame(random.normal(size=(900, 1)) * random.uniform(0.9, 1.1, 6) + own)
+        table, stars = sf.variance_test(returns, 0), sf.confidence_set(returns)
+        best, clear = table["variance_ratio"].idxmin(), table["p_value"] < 0.05
+        assert stars[best] and stars[0] == (not clear[best])
+        assert not (stars & clear & (table["variance_ratio"] > 1)).any()
+        assert not (stars[0] and (clear & (table["variance_ratio"] < 1)).any())
+        assert best != 0 or stars.equals(~clear)
+        seen.add((best == 0, stars[0]))
+    assert len(seen) == 3
+
+
+def test_the_verdict_says_when_one_day_decides_it(shared):
+    def verdict(name):
+        prices = sf.load_prices(shared / "panels" / f"{name}.parquet")
+        estimators = ["ledoit-wolf", "schur-lw", "nls", "online"]
+        return sf.walk_forward(prices, estimators, "min-variance").verdict
+
+    assert "One day decides it: without 2024-12-03" in verdict("crypto_bybit")
+    assert "online with min-variance would rank 4 of 4" in verdict("crypto_bybit")
+    assert "One day" not in verdict("us_100")
+
+
+def test_a_short_run_is_too_short_to_tell(market):
+    for rows in (85, 300):
+        result = sf.walk_forward(market[:rows], ["oas", "nls"], "hrp", window=60)
+        assert "too short to tell" in result.verdict and result.summary["in_confidence_set"].all()
 
 
 def test_the_confidence_set_keeps_equals_and_copies_and_drops_the_worse():

@@ -61,7 +61,7 @@ class Result:
     @property
     def verdict(self) -> str:
         """What won, whether that is more than luck, and what it costs to trade."""
-        return verdict(self.summary, self.baseline)
+        return verdict(self.summary, self.returns, self.baseline)
 
     @cached_property
     def rebalances(self) -> pd.DataFrame:

@@ -1,4 +1,10 @@
-"""Whether a difference in variance is more than luck."""
+"""Whether a difference in variance is more than luck: one test behind stars, p-values and verdict.
+
+Every pair of strategies is compared by its log variance ratio, with a standard error from blocks
+of rows. Romano and Wolf's (2005) step-down then corrects for the number of pairs. Its bootstrap
+flips the signs of whole blocks, for all pairs at once, so it keeps their correlation and their
+fat tails.
+"""
 
 from typing import Any
 
@@ -6,84 +12,140 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from schurfolio.arrays import Matrix, Vector
-from schurfolio.errors import InputError
-from schurfolio.tapering import long_run_covariance, taper
+from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.errors import InputError, unknown
 
-LEAST_ROWS = 30
 LEVEL = 0.05
-_SAME = 1e-7  # strategies whose squared returns agree this closely differ only by rounding
+LEAST_ROWS = 30
+SHORT_RUN = 500  # rows, below which only a very large difference can be told
+DEFAULT_BASELINE = ("ledoit-wolf", "min-variance")
+TESTS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value_alone"]
+
+_BLOCKS = 16
+_DRAWS = 4000
+_PAIRS_AT_ONCE = 512
+_OTHER_PAIRS = 0.7  # the weight of a pair without the baseline, which is of less interest
+_CLUSTER_ROWS = 12  # blocks about this short cannot be independent, whatever the data show
+_MOST_PERSISTENCE = 0.4
+_SAME = 1e-7  # strategies whose variances agree this closely differ only by rounding
 
 
-def variance_test(returns: pd.DataFrame, baseline: Any) -> pd.DataFrame:
-    """Each column's variance over the baseline column's: Ledoit and Wolf's (2011) paired test.
+def compare(returns: pd.DataFrame, baseline: Any = None, seed: int = 0) -> pd.DataFrame:
+    """By column: the `TESTS` against the baseline, and `in_confidence_set`."""
+    values, names = _centred(returns), [*returns.columns]
+    if baseline is None:
+        baseline = DEFAULT_BASELINE if DEFAULT_BASELINE in names else names[0]
+    if baseline not in names:
+        raise unknown("baseline", baseline, names)
+    base, count = names.index(baseline), len(names)
+    starts = np.linspace(0, len(values), _BLOCKS, endpoint=False).astype(int)
+    squares = np.add.reduceat(values**2, starts)
+    variances = squares.sum(axis=0)
+    shares, levels = squares / variances, np.log(variances)
 
-    Gives the ratio, its 95% interval, its p-value alone, and that corrected by Holm's method.
-    Volatility clusters for months, so the one bandwidth is long: a third of the rows. Student's
-    t then allows for the noise which that leaves in the standard error.
-    """
-    losses, base = _losses(returns), returns.columns.get_loc(baseline)
-    rows, variances = len(losses), losses.mean(axis=0)
-    influence = losses / variances - losses[:, [base]] / variances[base]
-    distinct = np.abs(influence).max(axis=0) > _SAME
+    first, second = np.triu_indices(count, 1)
+    differences = shares[:, first] - shares[:, second]
+    errors = np.linalg.norm(differences, axis=0) * np.sqrt(_BLOCKS / (_BLOCKS - 1))
+    errors = errors * _allowance(values, starts) + 1e-300
+    gaps = np.abs(levels[first] - levels[second])
+    scores = np.where(gaps > _SAME, gaps / errors, 0.0)
+    alone = 2 * stdtr(_BLOCKS - 1, -scores)
+    weights = np.where((first == base) | (second == base), 1.0, _OTHER_PAIRS)
+    corrected = np.maximum(_step_down(scores, differences, weights, seed), alone)
 
-    lags = rows // 3
-    weights = taper(lags, "parzen")
-    lost_to_the_mean = (2 * weights.sum() - 1) / rows
-    freedom = rows / (2 * weights @ weights - 1)
-    long_run = long_run_covariance(influence, lags, "parzen").diagonal()
-    error = np.sqrt(np.maximum(long_run, 1e-300) / (rows * (1 - lost_to_the_mean)))
-    log_ratio = np.log(variances / variances[base])
-    reach = stdtrit(freedom, 1 - LEVEL / 2) * error
-    alone = 2 * stdtr(freedom, -np.abs(log_ratio) / error)
-    alone[np.abs(log_ratio) < _SAME] = 1.0
-    alone[base] = np.nan
+    def by_pair(figures: Vector, with_itself: float) -> Matrix:
+        square = np.full((count, count), with_itself)
+        square[first, second] = square[second, first] = figures
+        return square
+
+    p_values, log_ratio = by_pair(corrected, 1.0), levels - levels[base]
+    against_best = p_values[levels.argmin()]
+    # Nothing loses to a rival unless it loses to the best too, so stars and p-values agree.
+    p_value = np.maximum(p_values[base], np.where(log_ratio > 0, against_best, against_best[base]))
+    p_value[base] = np.nan
+    reach = stdtrit(_BLOCKS - 1, 1 - LEVEL / 2) * by_pair(errors, 0.0)[base]
     table = {
         "variance_ratio": np.exp(log_ratio),
-        "ratio_low": np.exp(log_ratio - reach * distinct),
-        "ratio_high": np.exp(log_ratio + reach * distinct),
-        "p_value": _holm(alone),
-        "p_value_alone": alone,
+        "ratio_low": np.exp(log_ratio - reach),
+        "ratio_high": np.exp(log_ratio + reach),
+        "p_value": p_value,
+        "p_value_alone": by_pair(alone, np.nan)[base],
+        "in_confidence_set": against_best >= LEVEL,
     }
     return pd.DataFrame(table, returns.columns)
 
 
-def confidence_set(returns: pd.DataFrame, seed: int = 0) -> pd.Series:
-    """True for the columns that cannot be told from the least variance (Hansen et al., 2011)."""
-    losses = _losses(returns)
-    losses /= losses.mean()
-    # arch cannot compare a strategy with its copy, so one stands for both.
-    means = losses.mean(axis=0)
-    order = np.argsort(means, kind="stable")
-    fresh = np.append(True, np.diff(means[order]) > _SAME)
-    included = [0]
-    if fresh.sum() > 1:
-        from arch.bootstrap import MCS  # slow to import
+def variance_test(returns: pd.DataFrame, baseline: Any) -> pd.DataFrame:
+    """Test each column's variance against the baseline's.
 
-        test = MCS(
-            losses[:, order[fresh]], LEVEL, block_size=len(losses) // 16, method="max", seed=seed
-        )
-        test.compute()
-        included = [*map(int, test.included)]
-    members = np.empty(len(order), bool)
-    members[order] = np.isin(fresh.cumsum() - 1, included)
-    return pd.Series(members, returns.columns, name="in_confidence_set")
+    Parameters
+    ----------
+    returns
+        Dates by strategies, without gaps.
+    baseline
+        The label of one column.
+
+    Returns
+    -------
+    By column: the variance ratio, its 95% interval and its p-value taken alone, and `p_value`,
+    which is corrected for the number of strategies.
+    """
+    return compare(returns, baseline)[TESTS]
 
 
-def _losses(returns: pd.DataFrame) -> Matrix:
+def confidence_set(returns: pd.DataFrame, seed: int = 0, baseline: Any = None) -> pd.Series:
+    """True for the columns that cannot be told from the one with the least variance.
+
+    Parameters
+    ----------
+    returns
+        Dates by strategies, without gaps.
+    seed
+        Of the bootstrap.
+    baseline
+        That of the `variance_test` which the set is to agree with; by default a run's own.
+    """
+    return compare(returns, baseline, seed)["in_confidence_set"]
+
+
+def _centred(returns: pd.DataFrame) -> Matrix:
     values = returns.dropna(how="all").to_numpy(float)
-    losses = (values - values.mean(axis=0)) ** 2
-    if len(values) < LEAST_ROWS or not (losses.sum(axis=0) > 0).all():
+    if len(values) < LEAST_ROWS or not (values.std(axis=0) > 0).all():
         raise InputError(
             f"A test takes {LEAST_ROWS} or more rows of returns that vary and have no gaps."
         )
-    return losses
+    return values - values.mean(axis=0)
 
 
-def _holm(p_values: Vector) -> Vector:
-    order = np.argsort(p_values)[: np.sum(~np.isnan(p_values))]
-    corrected = p_values.copy()
-    corrected[order] = np.minimum(
-        np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1
-    )
-    return corrected
+def _allowance(values: Matrix, starts: Indices) -> float:
+    """How much wider errors must be, since a strategy's calm spell can outlast a block.
+
+    The persistence is that of the strategies' volatilities relative to each other.
+    """
+    relative = np.log(np.add.reduceat(np.abs(values), starts) + 1e-300)
+    relative -= relative.mean(axis=0)
+    relative -= relative.mean(axis=1, keepdims=True)
+    persistence = np.sum(relative[1:] * relative[:-1]) / max(np.sum(relative**2), _SAME**2)
+    persistence = np.clip(persistence, 0, _MOST_PERSISTENCE)
+    shortness = 1 + (_CLUSTER_ROWS * _BLOCKS / len(values)) ** 2
+    return float(shortness * (1 + persistence) / (1 - persistence))
+
+
+def _step_down(scores: Vector, differences: Matrix, weights: Vector, seed: int) -> Vector:
+    """Each pair's p-value, against the largest bootstrap score of it and all weaker pairs."""
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (_DRAWS, _BLOCKS))
+    # A copy of a strategy adds no pair of its own: what is left of their difference is rounding.
+    lengths = np.linalg.norm(differences, axis=0)
+    directions = differences / np.where(lengths > _SAME, lengths, np.inf)
+    weighted = scores * weights
+    weakest_first = np.argsort(weighted, kind="stable")
+    p_values, largest = np.empty(len(scores)), np.zeros((1, _DRAWS))
+    for start in range(0, len(scores), _PAIRS_AT_ONCE):
+        pairs = weakest_first[start : start + _PAIRS_AT_ONCE]
+        squared = (directions[:, pairs].T @ signs.T) ** 2
+        drawn = np.sqrt(squared * (_BLOCKS - 1) / np.maximum(_BLOCKS - squared, _SAME))
+        drawn *= weights[pairs, None]
+        largest = np.maximum(np.maximum.accumulate(drawn), largest[-1])
+        p_values[pairs] = (1 + np.sum(largest >= weighted[pairs, None], axis=1)) / (1 + _DRAWS)
+    p_values[weakest_first[::-1]] = np.maximum.accumulate(p_values[weakest_first[::-1]])
+    return p_values

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Mask, Matrix, Vector
-from schurfolio.backtest import significance
 from schurfolio.backtest.record import Strategy
+from schurfolio.backtest.significance import DEFAULT_BASELINE, LEAST_ROWS, TESTS, compare
 from schurfolio.errors import unknown
 
-_DEFAULT_BASELINE = ("ledoit-wolf", "min-variance")
 _TAIL = 0.05
-_TESTS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value_alone"]
 
 
 def drawdowns(returns: Matrix) -> Matrix:
@@ -66,7 +64,7 @@ def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:
 
 def default_baseline(strategies: Sequence[Strategy], reasons: Sequence[str]) -> Strategy:
     ranked = [strategy for strategy, reason in zip(strategies, reasons, strict=True) if not reason]
-    return _DEFAULT_BASELINE if _DEFAULT_BASELINE in ranked else [*ranked, *strategies][0]
+    return DEFAULT_BASELINE if DEFAULT_BASELINE in ranked else [*ranked, *strategies][0]
 
 
 def ranked_table(
@@ -79,21 +77,20 @@ def ranked_table(
     comparable = np.where(fair, variance, np.inf).astype(np.float32)
     ranks = pd.arrays.IntegerArray(1 + np.sort(comparable).searchsorted(comparable), ~fair)
 
-    tests = np.full((len(_TESTS), count), np.nan)
+    tests = np.full((len(TESTS), count), np.nan)
     in_set = fair & (comparable == comparable.min())
     testable, base = fair & (variance > 0), [*returns.columns].index(baseline)
     if testable[base]:
         tests[0] = np.where(testable, variance / variance[base], np.nan)
-    if len(returns) < significance.LEAST_ROWS:
+    if len(returns) < LEAST_ROWS:
         in_set = fair  # too few rows to rule any out
     elif testable.sum() > 1:
-        in_set[testable] = significance.confidence_set(returns.loc[:, testable])
+        compared = compare(returns.loc[:, testable], baseline if testable[base] else None)
+        in_set[testable] = compared["in_confidence_set"]
         if testable[base]:
-            tests[:, testable] = significance.variance_test(returns.loc[:, testable], baseline)[
-                _TESTS
-            ].T
+            tests[:, testable] = compared[TESTS].T
     table = {
-        "rank": ranks, **columns, **dict(zip(_TESTS, tests, strict=True)),
+        "rank": ranks, **columns, **dict(zip(TESTS, tests, strict=True)),
         "in_confidence_set": in_set, "reason": np.array(reasons, object),
     }  # fmt: skip
     order = np.argsort(comparable, kind="stable")
