@@ -1,9 +1,10 @@
 """The errors that schurfolio raises, and the checks that word them."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import Any
 
 
 class SchurfolioError(Exception):
@@ -49,6 +50,29 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise unknown(what, value, choices)
+
+
+def as_mapping(what: str, given: Any) -> dict[Any, Any]:
+    """A dict from any mapping or Series. None is an empty one."""
+    if given is not None and not hasattr(given, "items"):
+        raise InputError(f"{what} must be a mapping by name, not {given!r}.")
+    return {} if given is None else dict(given.items())
+
+
+def as_names(what: str, given: Any) -> tuple[Hashable, ...]:
+    """From one name, several, or None."""
+    if isinstance(given, bool):
+        raise InputError(f"{what} takes the names of assets, not {given!r}.")
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(given)
+    return () if given is None else (given,)
+
+
+def require_switches(**switches: object) -> None:
+    """The text "false" would otherwise count as true."""
+    for what, value in switches.items():
+        if isinstance(value, str) or value not in (True, False):
+            raise InputError(f"{what} must be True or False, not {value!r}.")
 
 
 def require_integer(what: str, value: object, least: int) -> None:

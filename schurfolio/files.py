@@ -27,6 +27,11 @@ def unprotect(cell: str) -> str:
     return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
 
 
+def without_folders(word: str) -> str:
+    """A source or an argument with any absolute path cut to its last name, for others to read."""
+    return re.sub(r"(^|=|:@)(?:[/\\~]|[A-Za-z]:[/\\]|\.\.[/\\]).*?([^/\\]+)[/\\]*$", r"\1\2", word)
+
+
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """Real holdings, matched by name to a panel's assets."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,7 +8,8 @@ import numpy as np
 
 from schurfolio.arrays import Mask, Vector
 from schurfolio.backtest.market import Market
-from schurfolio.errors import InputError, listing, require_number
+from schurfolio.errors import InputError, as_mapping, listing, require_number
+from schurfolio.names import match
 
 
 class Position(NamedTuple):
@@ -35,32 +35,22 @@ class Account:
 
     def __post_init__(self) -> None:
         require_number("cash", self.cash)
+        object.__setattr__(self, "holdings", as_mapping("holdings", self.holdings))
         for asset, quantity in self.holdings.items():
             require_number(f"The quantity of {asset}", quantity)
 
     def position(self, market: Market) -> Position:
         prices = market.panel.ffill().iloc[-1].fillna(0).to_numpy(float, copy=True)
         units, outside = np.zeros(len(prices)), []
-        spellings: dict[str, set[int]] = {}
-        for column, asset in enumerate(map(str, market.assets)):
-            for name in (asset, asset.partition("/")[0]):
-                spellings.setdefault(_bare(name), set()).add(column)
+        columns = match(self.holdings, market.assets, "holdings")
         for name, quantity in self.holdings.items():
-            # Taking brk.b or BTC for a stranger to BRK-B or BTC/USDT would buy it a second time.
-            exact = name in market.columns
-            columns = [market.columns.get_loc(name)] if exact else [*spellings.get(_bare(name), ())]
-            if len(columns) > 1:
-                raise InputError(f"The holding {name} could be {listing(market.assets[columns])}.")
-            if columns and prices[columns[0]]:
-                units[columns[0]] += quantity
+            if name in columns and prices[columns[name]]:
+                units[columns[name]] += quantity
             elif quantity:
                 outside.append(name)
+        market.require_believable(units != 0)
         value = self.cash + units @ prices
         if value <= 0:
             strangers = f" These have no prices: {listing(outside)}." if outside else ""
             raise InputError(f"The holdings and cash are worth {value:g}. Pass --cash.{strangers}")
-        return Position(units, prices, market.prices[-1] > 0, float(value), outside)
-
-
-def _bare(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name).casefold())
+        return Position(units, prices, market.quoted[-1] > 0, float(value), outside)

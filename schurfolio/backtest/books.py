@@ -8,7 +8,12 @@ from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.compiled import kernel
 
 DELISTED_AFTER = 10  # rows without a price
-HALTED, DELISTED, UNFILLED, RUINED = range(4)
+_LONGEST_HALT = 252  # rows, after which a price under the same name is another asset's
+_NEW_ASSET = 3.0  # and so is one that comes back this many times higher
+HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
+# By asset: units held, last price, rows without a price, units still to be traded, whether its own
+# missing price is what they wait for, and the units and price at which it was closed as delisted.
+_UNITS, _PRICE, _SILENCE, _OWED, _AWAITED, _CLOSED, _CLOSED_AT = range(7)
 Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
 
 
@@ -26,6 +31,14 @@ class Ledger(NamedTuple):
     starts: Indices  # where in `returns` each scheduled trade starts to earn
     trades: Matrix  # turnover and cost, as shares of the value; NaN where no trade was made
     incidents: list[Incident]
+
+
+class _State(NamedTuple):
+    row: int  # reached
+    due: int  # the number of trades that have come due
+    last: int  # the last of them that had a target
+    cash: float
+    reserve: float  # the cash that it was meant to leave
 
 
 class Book:
@@ -51,11 +64,13 @@ class Book:
             terms,
         )
         self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
-        self._positions = np.zeros((3, prices.shape[1]))  # units, last price, rows without a price
+        self._positions = np.zeros((_CLOSED_AT + 1, prices.shape[1]))
+        self._positions[_SILENCE] = DELISTED_AFTER  # until it has had a price
         self._values = np.zeros(len(prices))
         self._trades = np.full((len(trade_rows), 2), np.nan)
         self._incidents: list[Incident] = []
-        self._state = (int(trade_rows[0]) - 1, 0, 1.0)  # row reached, trades done, cash
+        # It opens early enough to know the last price of an asset that misses the first trade.
+        self._state = _State(max(int(trade_rows[0]) - DELISTED_AFTER, 0) - 1, 0, 0, 1.0, 0.0)
 
     def advance(self, row: int, decided: int) -> None:
         """Move to the close of `row`, trading on the way to the first `decided` targets."""
@@ -65,11 +80,30 @@ class Book:
         )  # fmt: skip
         self._incidents += incidents
 
-    def weights(self) -> Vector | None:
-        """The drifted weights; None before the first purchase."""
-        holdings = self._positions[0] * self._positions[1]
-        value = self._state[2] + holdings.sum()
-        return holdings / value if holdings.any() and value > 0 else None
+    def weights(self, decided: int) -> Vector | None:
+        """The weights once all of the first `decided` targets are traded to, at today's prices.
+
+        None before the first purchase.
+        """
+        units, prices = self._positions[_UNITS], self._positions[_PRICE]
+        done, cash = self._state.due, self._state.cash
+        value = cash + units @ prices
+        if not value > 0:
+            return None
+        units, free = units + self._positions[_OWED], np.zeros(len(units))
+        for trade in range(done, decided):
+            if not np.isnan(self._targets[trade, 0]):
+                frozen = self._untouched[min(trade, len(self._untouched) - 1)] | (prices == 0)
+                rebalance(units, prices, frozen, self._targets[trade], value, free)
+        return units * prices / value if units.any() else None
+
+    def idle_cash(self, decided: int) -> float:
+        """The share of the value that delistings and cancelled purchases have left in cash."""
+        _, done, _, cash, reserve = self._state
+        if done < decided:  # a pending trade will see to it
+            return 0.0
+        owed, prices = self._positions[_OWED], self._positions[_PRICE]
+        return abs(cash - reserve - owed @ prices) / (cash + self._positions[_UNITS] @ prices)
 
     def close(self) -> Ledger:
         """Run to the end. A trade on the last row would earn nothing, so it is not made."""
@@ -86,32 +120,30 @@ class Book:
 @kernel
 def _advance(
     prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, terms: Terms,
-    state: tuple[int, int, float], stop: int, positions: Matrix, values: Vector, trades: Matrix,
-) -> tuple[tuple[int, int, float], list[Incident]]:  # fmt: skip
-    row, trade, cash = state
-    units, last_price, unpriced_for = positions[0], positions[1], positions[2]
+    state: _State, stop: int, positions: Matrix, values: Vector, trades: Matrix,
+) -> tuple[_State, list[Incident]]:  # fmt: skip
+    row, trade, last, cash, reserve = state
     incidents = [(0, 0, 0, 0.0)][:0]
     while True:
-        if trade < len(trade_rows) and row == trade_rows[trade]:
-            target, frozen = targets[trade], untouched[min(trade, len(untouched) - 1)].copy()
-            if not np.isnan(target[0]):
-                for i in range(len(units)):
-                    if unpriced_for[i] and (target[i] or units[i]) and not frozen[i]:
-                        change = target[i] - units[i] * last_price[i] / values[row]
-                        incidents.append((UNFILLED, row, i, change))
-                    frozen[i] |= unpriced_for[i] > 0
-                cash, trades[trade, 0], trades[trade, 1] = rebalance(
-                    units, last_price, frozen, target, values[row], terms.costs
-                )
-            trade += 1
+        due = trade < len(trade_rows) and row == trade_rows[trade]
+        if due and not np.isnan(targets[trade, 0]):
+            last, left = trade, untouched[min(trade, len(untouched) - 1)]
+            cash, reserve, trades[trade, 0], trades[trade, 1] = _trade(
+                positions, left, targets[trade], values[row], terms.costs, row, incidents
+            )
+        trade += due
         if row >= stop:
-            return (row, trade, cash), incidents
+            return _State(row, trade, last, cash, reserve), incidents
+        if positions[_AWAITED].any():
+            cash, traded, fees = _fill(positions, cash, reserve, terms.costs)
+            trades[last, 0] += traded / values[row]
+            trades[last, 1] += fees / values[row]
         row += 1
         cash, values[row] = _mark(prices[row], row, positions, cash, terms, trade > 0, incidents)
         if values[row] <= 1e-12 * values[row - 1]:
             incidents.append((RUINED, row, -1, np.nan))
             values[row] = 0.0
-            return (len(prices), trade, -np.inf), incidents
+            return _State(len(prices), trade, last, -np.inf, 0.0), incidents
 
 
 @kernel
@@ -120,28 +152,104 @@ def _mark(
     incidents: list[Incident],
 ) -> tuple[float, float]:  # fmt: skip
     """Take in a row's prices and interest. Gives the cash and the value."""
-    units, last_price, unpriced_for = positions[0], positions[1], positions[2]
-    invested = borrowed = halted = 0.0
+    units, last_price, silence = positions[_UNITS], positions[_PRICE], positions[_SILENCE]
+    closed, closed_at = positions[_CLOSED], positions[_CLOSED_AT]
+    invested = borrowed = unusual = 0.0
     for i in range(len(units)):
         borrowed -= min(units[i], 0.0) * last_price[i]
         priced = prices[i] > 0
         last_price[i] = prices[i] if priced else last_price[i]
-        unpriced_for[i] = 0.0 if priced else unpriced_for[i] + 1
+        silence[i] = 0.0 if priced else silence[i] + 1
         invested += units[i] * last_price[i]
-        halted += unpriced_for[i] * abs(units[i])
+        unusual += silence[i] * abs(units[i]) + abs(closed[i])
     if accrue:
         cash += cash * terms.cash_rate - borrowed * terms.borrow_rate
     value = cash + invested
-    for i in range(len(units) if halted else 0):
+    for i in range(len(units) if unusual else 0):
         holding = units[i] * last_price[i]
-        if holding and unpriced_for[i] == 1:
+        if holding and silence[i] == 1:
             incidents.append((HALTED, row, i, holding / value))
-        elif holding and unpriced_for[i] == DELISTED_AFTER:
+        elif holding and silence[i] == DELISTED_AFTER:
             incidents.append((DELISTED, row, i, holding / value))
+            closed[i], closed_at[i] = units[i], last_price[i]
             cash += holding * (1 + terms.delisting_return)
             invested -= holding
             units[i] = 0.0
+        elif closed[i] and (silence[i] == 0 or silence[i] > _LONGEST_HALT):
+            # It was only halted, so it could not have been sold before this price.
+            if silence[i] == 0 and prices[i] < _NEW_ASSET * closed_at[i]:
+                incidents.append((RESUMED, row, i, closed[i] * closed_at[i] / value))
+                cash += closed[i] * (prices[i] - closed_at[i] * (1 + terms.delisting_return))
+            closed[i] = 0.0
     return cash, cash + invested
+
+
+@kernel
+def _trade(
+    positions: Matrix, untouched: Mask, target: Vector, value: float, costs: Vector, row: int,
+    incidents: list[Incident],
+) -> tuple[float, float, float, float]:  # fmt: skip
+    """Trade what has a price, and note what is still owed.
+
+    Gives the cash, the cash if all had been filled, the turnover and the cost.
+    """
+    units, prices, silence = positions[_UNITS], positions[_PRICE], positions[_SILENCE]
+    owed, awaited, frozen = positions[_OWED], positions[_AWAITED], untouched.copy()
+    wanted, waiting = units.copy(), False
+    for i in range(len(units)):
+        wanted[i] += owed[i] * untouched[i]  # to leave it be is to leave its open order too
+        change = wanted[i] - units[i] if untouched[i] else target[i] * value / prices[i] - units[i]
+        awaited[i] = 0 < silence[i] < DELISTED_AFTER and change != 0
+        if silence[i] and (target[i] or units[i]) and not untouched[i]:
+            incidents.append((UNFILLED, row, i, target[i] - units[i] * prices[i] / value))
+        frozen[i] |= silence[i] >= DELISTED_AFTER
+        waiting |= awaited[i] > 0
+    reserve = rebalance(wanted, prices, frozen, target, value, costs)[0] if waiting else 0.0
+    for i in range(len(units)):
+        frozen[i] |= silence[i] > 0
+    cash, turnover, cost = rebalance(units, prices, frozen, target, value, costs)
+    for i in range(len(units)):
+        owed[i] = wanted[i] - units[i] if waiting else 0.0
+    return cash, reserve if waiting else cash, turnover, cost
+
+
+@kernel
+def _fill(
+    positions: Matrix, cash: float, reserve: float, costs: Vector
+) -> tuple[float, float, float]:
+    """Go on with the last trade, if an asset that it waits for has a price again or is delisted.
+
+    Purchases spend no more than the trade had meant to. Gives the cash, the value traded and fees.
+    """
+    units, prices, silence = positions[_UNITS], positions[_PRICE], positions[_SILENCE]
+    owed, awaited = positions[_OWED], positions[_AWAITED]
+    arrived = waiting = False
+    for i in range(len(units)):
+        over = silence[i] == 0 or silence[i] >= DELISTED_AFTER
+        arrived |= over and awaited[i] > 0
+        awaited[i] *= not over
+        waiting |= awaited[i] > 0
+        owed[i] *= silence[i] < DELISTED_AFTER
+    if not arrived:
+        return cash, 0.0, 0.0
+
+    spare, needed = cash - reserve, 0.0
+    for i in range(len(units)):
+        outlay = prices[i] * (owed[i] + abs(owed[i]) * costs[i])
+        if owed[i] > 0 and silence[i] == 0:
+            needed += outlay
+        elif owed[i] > 0 or silence[i] == 0:
+            spare -= outlay
+    share = min(max(spare / needed, 0.0), 1.0) if needed else 0.0
+    traded = fees = 0.0
+    for i in range(len(units)):
+        change = 0.0 if silence[i] else owed[i] * (share if owed[i] > 0 else 1.0)
+        size = abs(change) * prices[i]
+        units[i] += change
+        owed[i] = owed[i] - change if waiting else 0.0
+        cash -= change * prices[i] + size * costs[i]
+        traded, fees = traded + size, fees + size * costs[i]
+    return cash, traded, fees
 
 
 @kernel
@@ -150,7 +258,7 @@ def rebalance(
 ) -> tuple[float, float, float]:
     """Move the units that are not frozen to their targets. Gives the cash, turnover and cost.
 
-    An order that cannot be filled stays in cash. A holding that cannot be sold ties up its value,
+    The money for a frozen purchase stays in cash. A holding that cannot be sold ties up its value,
     and the long targets shrink in proportion to fit.
     """
     tied = planned = longs = 0.0

@@ -8,9 +8,23 @@ from schurfolio.arrays import Indices, Matrix
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import Universe
-from schurfolio.estimators import Estimator, StreamingEstimator, WindowEstimator
+from schurfolio.estimators import ESTIMATORS, Estimator, StreamingEstimator, WindowEstimator
 
 _STRIDE = 21  # rows between the checkpoints of a stream
+
+
+class _Past:
+    """The market's history. Other people's code gets a copy: a view's `base` has later rows."""
+
+    def __init__(self, market: Market, estimator: Estimator) -> None:
+        self.market, self._ours = market, ESTIMATORS.owns(estimator) and estimator.is_plain
+
+    def __call__(self, row: int, length: int, columns: Indices, today: int) -> Matrix:
+        returns = self.market.history(row, length, columns, today)
+        if not self._ours:
+            returns = returns.copy()
+            returns.flags.writeable = False
+        return returns
 
 
 class WindowFeed:
@@ -18,12 +32,12 @@ class WindowFeed:
 
     def __init__(self, estimator: WindowEstimator, market: Market, window: int) -> None:
         self.estimator = copy.copy(estimator)
-        self._market = market
+        self._past = _Past(market, estimator)
         self._window = estimator.span(window)
 
     def covariance(self, row: int, columns: Indices) -> Matrix:
-        returns = self._market.history(row, self._window, columns)
-        return self.estimator.fit_window(returns, self._market.assets[columns]).covariance_
+        returns = self._past(row, self._window, columns, row)
+        return self.estimator.fit_window(returns, self._past.market.assets[columns]).covariance_
 
 
 class StreamFeed:
@@ -36,22 +50,24 @@ class StreamFeed:
     def __init__(
         self, estimator: StreamingEstimator, market: Market, universe: Universe, window: int
     ) -> None:
-        self.estimator = self._blank = estimator
-        self._market, self._universe = market, universe
+        self.estimator = estimator
+        self._past, self._universe = _Past(market, estimator), universe
         self._checkpoint = window
-        self._stream: _Stream | None = None
+        self._stream = _Stream(estimator)
 
     def covariance(self, row: int, columns: Indices) -> Matrix:
-        while self._checkpoint <= row:
-            eligible = self._universe.eligible(self._checkpoint)
-            if len(eligible):
-                self._stream = self._stream or _Stream(self._blank)
-                self._stream.reach(self._market, self._checkpoint, eligible)
-            self._checkpoint += _STRIDE
-        stream = self._stream or _Stream(self._blank)
+        stream = self._stream
+        for checkpoint in range(self._checkpoint, row + 1, _STRIDE):
+            # A price that is still in doubt must not enter the state for good.
+            if self._past.market.is_settled(checkpoint, row):
+                self._checkpoint += _STRIDE
+            elif stream is self._stream:
+                stream = copy.deepcopy(stream)
+            if len(eligible := self._universe.eligible(checkpoint)):
+                stream.reach(self._past, checkpoint, eligible, row)
         if stream.row != row:
             stream = copy.deepcopy(stream)
-            stream.reach(self._market, row, columns)
+            stream.reach(self._past, row, columns, row)
         self.estimator = stream.estimator
         return stream.estimator.covariance_
 
@@ -64,15 +80,15 @@ class _Stream:
         self.row = 0
         self.columns = np.empty(0, np.intp)
 
-    def reach(self, market: Market, row: int, columns: Indices) -> None:
-        assets = market.assets[columns]
+    def reach(self, past: _Past, row: int, columns: Indices, today: int) -> None:
+        assets = past.market.assets[columns]
         if self.row == 0 or row - self.row > _STRIDE:  # at the start, or after an empty market
-            self.estimator.start(market.history(row, row, columns), assets)
+            self.estimator.start(past(row, row, columns, today), assets)
         elif np.array_equal(columns, self.columns):
-            self.estimator.advance(market.history(row, row - self.row, columns))
+            self.estimator.advance(past(row, row - self.row, columns, today))
         else:
-            past = market.history(row, self.estimator.memory, columns)
-            self.estimator.follow(past, assets, new_rows=row - self.row)
+            history = past(row, self.estimator.memory, columns, today)
+            self.estimator.follow(history, assets, new_rows=row - self.row)
         self.row, self.columns = row, columns
 
 

@@ -25,7 +25,9 @@ class LiveRecord:
     ) -> None:
         self._study, self._decided, self._notes = study, decided, notes
         self._ledgers = {
-            strategy: study.open_book(study.rows, made.targets, made.untouched).close()
+            strategy: study.open_book(
+                study.market.prices, study.rows, made.targets, made.untouched
+            ).close()
             for strategy, made in decided.items()
         }
         self.strategies = [*decided]

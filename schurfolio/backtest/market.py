@@ -1,44 +1,165 @@
 """A price panel as read-only arrays."""
 
 import hashlib
+import logging
+from collections.abc import Collection, Hashable
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices, Matrix
+from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.backtest.prints import read_prints
 from schurfolio.data import Quotes, as_panel
+from schurfolio.data.calendar import show
+from schurfolio.data.jumps import Jump, find_jumps
+from schurfolio.data.open_days import partial_rows, resting
+from schurfolio.errors import InputError, listing
+
+_RECENT = 21  # rows in which a change of unit is still more likely an error than a fact
+_log = logging.getLogger(__name__)
 
 
 class Market:
-    """`returns[t]` leads from row t - 1 to row t, and is NaN if either has no price."""
+    """The rows on which the market was open, and the prices that can be believed.
 
-    def __init__(self, prices: pd.DataFrame | Quotes) -> None:
+    Attributes
+    ----------
+    quoted
+        The prices as given.
+    prices
+        Those that the books go by: without the ones that were set aside.
+    seen, seen_returns
+        What was believed on each row itself. All that informs a decision reads these, or `history`.
+    returns
+        `returns[t]` leads from row t - 1 to row t, and is NaN if either has no price.
+    doubtful
+        The jumps that cast doubt on an asset's last price.
+    resting
+        In a market that never closes, the weekends of the assets that do; None if there are none.
+    """
+
+    def __init__(
+        self,
+        prices: pd.DataFrame | Quotes,
+        calendar: str | None = None,
+        as_given: bool = False,
+        confirmed: Collection[Hashable] = (),
+    ) -> None:
+        """The last prices of the `confirmed` assets are believed, however far they jumped."""
         quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
-        panel = as_panel(quotes.prices)
+        panel = as_panel(quotes.prices, calendar)
         self.traded, self.from_returns = quotes.traded, quotes.from_returns
         self.source: str | None = panel.attrs.get("source")
-        self.dates: pd.DatetimeIndex = panel.index
+        self.calendar: str = panel.attrs.get("calendar", "auto")
         self.columns: pd.Index = panel.columns
         self.assets = panel.columns.to_numpy()
-        self.prices = np.array(panel.to_numpy(), order="C")
-        self.returns = np.empty_like(self.prices)
-        self.returns[0] = np.nan
-        np.divide(self.prices[1:], self.prices[:-1], out=self.returns[1:])
-        self.returns -= 1
-        self.prices.flags.writeable = self.returns.flags.writeable = False
+        self.dates: pd.DatetimeIndex = panel.index
+        self.quoted = np.array(panel.to_numpy(), order="C")
+        self.partial_dates = self.dates[:0]
+        self.resting: Mask | None = None
+        if np.isnan(self.quoted.sum()):
+            self._keep_open_rows()
+
+        jumps, believed = [] if as_given else find_jumps(self.quoted), self.columns.isin(confirmed)
+        rows = len(self.dates)
+        self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]
+        self.doubtful = [jump for jump in self._last_doubts() if not believed[jump.column]]
+        self.prices, settled, self.seen = read_prints(self.quoted, self.jumps)
+        self.returns = self._returns(settled)
+        self.seen_returns = self.returns if self.seen is settled else self._returns(self.seen)
+        self._doubts: dict[int, list[Jump]] = {}
+        for jump in self.jumps:
+            for row in range(jump.row, jump.settled) if jump.void or jump.severalfold else ():
+                self._doubts.setdefault(row, []).append(jump)
+        for array in (self.quoted, self.prices, self.seen, self.returns, self.seen_returns):
+            array.flags.writeable = False
 
     @property
     def panel(self) -> pd.DataFrame:
-        return pd.DataFrame(self.prices, self.dates, self.columns, copy=False)
+        """The quoted prices."""
+        return pd.DataFrame(self.quoted, self.dates, self.columns, copy=False)
 
-    def history(self, row: int, length: int, columns: Indices) -> Matrix:
-        """Up to `length` returns of some assets, ending on `row`: all that a decision may see."""
-        returns = self.returns[max(1, row + 1 - length) : row + 1]
+    def history(self, row: int, length: int, columns: Indices, today: int | None = None) -> Matrix:
+        """Up to `length` returns of some assets, ending on `row`: all that a decision may see.
+
+        They are as they were known on `today`, which by default is that row.
+        """
+        first = max(1, row + 1 - length)
+        returns = self.returns[first : row + 1]
+        if doubts := self._doubts.get(row if today is None else today):
+            returns = returns.copy()
+            for jump in doubts:
+                since = max(jump.row, first)
+                returns[since - first :, jump.column] = self.seen_returns[
+                    since : row + 1, jump.column
+                ]
         return returns if len(columns) == len(self.assets) else returns.take(columns, axis=1)
+
+    def is_settled(self, row: int, today: int) -> bool:
+        """Whether what is known `today` of the returns up to `row` is final."""
+        return all(jump.row > row for jump in self._doubts.get(today, ()))
+
+    def require_believable(self, traded: Mask) -> None:
+        """Refuse to size orders for assets whose last price is probably wrong."""
+        if jumps := [jump for jump in self.doubtful if traded[jump.column]]:
+            names = ",".join(str(self.assets[jump.column]) for jump in jumps)
+            raise InputError(
+                f"No orders, since a last price is probably wrong: "
+                f"{'; '.join(map(self.describe, jumps))}. Correct it, or if it is right, pass "
+                f"--confirm-price {names} (confirm_prices= in Python)."
+            )
+
+    def describe(self, jump: Jump) -> str:
+        return (
+            f"{self.assets[jump.column]} went from {jump.before:.6g} to {jump.price:.6g} "
+            f"on {show(self.dates[jump.row])}"
+        )
 
     def fingerprint(self) -> str:
         """A hash of the dates, names and prices."""
         digest = hashlib.sha256(self.dates.as_unit("us").asi8.tobytes())
         digest.update("\0".join(map(str, self.assets)).encode())
-        digest.update(np.nan_to_num(self.prices))  # NaN has many spellings, and no price is 0
+        digest.update(np.nan_to_num(self.quoted))  # NaN has many spellings, and no price is 0
         return digest.hexdigest()
+
+    def _last_doubts(self) -> list[Jump]:
+        """Jumps that are not yet settled, and recent changes of unit that were not undone."""
+        rows, units = len(self.dates), dict[int, Jump]()
+        for jump in (jump for jump in self.jumps if jump.unit):
+            earlier = units.pop(jump.column, None)
+            if earlier is None or (earlier.factor > 1) == (jump.factor > 1):
+                units[jump.column] = jump
+        recent = {column: jump for column, jump in units.items() if jump.row >= rows - _RECENT}
+        unsettled = {jump.column: jump for jump in self.jumps if jump.settled >= rows}
+        return [*(recent | unsettled).values()]
+
+    def _keep_open_rows(self) -> None:
+        """A return then spans a holiday, instead of being lost or made up."""
+        priced = self.quoted > 0
+        self.resting = resting(self.dates, priced)
+        if self.calendar == "all":
+            return
+        if self.resting is not None:
+            priced |= self.resting
+            _log.warning(
+                "These prices begin on a seven-day calendar, so it is kept, and %s stand still at "
+                "weekends. To leave out every weekend instead, pass --calendar weekdays.",
+                listing(self.assets[self.resting.any(axis=0)]),
+            )
+        if (partial := partial_rows(priced)).any():
+            self.partial_dates, self.dates = self.dates[partial], self.dates[~partial]
+            self.quoted = self.quoted[~partial]
+            self.resting = None if self.resting is None else self.resting[~partial]
+            _log.warning(
+                "Rows that lack many prices are left out (--calendar all keeps them): %s.",
+                listing(map(show, self.partial_dates[::-1]), 3),
+            )
+
+    def _returns(self, prices: Matrix) -> Matrix:
+        if self.resting is not None:
+            prices = np.where(self.resting, pd.DataFrame(prices).ffill(), prices)
+        returns = np.empty_like(prices)
+        returns[0] = np.nan
+        np.divide(prices[1:], prices[:-1], out=returns[1:])
+        returns -= 1
+        return returns

@@ -24,7 +24,7 @@ class Orders:
     cash: float  # left once they are filled
     gap: float  # the summed absolute difference between `weights` and the targets
     outside: list[Any]  # held, but unknown to the prices
-    unpriced: list[Any]  # held, but without a price on the day
+    unpriced: list[Any]  # held or wanted, but without a price on the day
 
 
 @dataclass
@@ -35,6 +35,7 @@ class _Order:
     cost_rate: Decimal
     step: Decimal
     least: Decimal  # the smallest quantity that the venue takes
+    most: Decimal  # the largest purchase that the cap on its weight allows
     quantity: Decimal = Decimal(0)  # signed
 
     def round(self, change: Decimal, noise: Decimal) -> None:
@@ -55,10 +56,12 @@ def plan_orders(
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
     position, target = account.position(market), targets.weights.to_numpy(float, copy=True)
+    market.require_believable(target != 0)
     ideal = position.units.copy()
     frozen = ~position.priced | targets.untouched
     spare, _, _ = rebalance(ideal, position.prices, frozen, target, position.value, costs)
 
+    caps = targets.study.limits.caps()
     noise, orders = _NOISE * _exact(position.value), []
     for column in np.flatnonzero(ideal != position.units).tolist():
         lot = lots.get(market.assets[column]) if isinstance(lots, Mapping) else lots
@@ -72,6 +75,7 @@ def plan_orders(
             _exact(costs[column]),
             _exact(rules.step),
             least,
+            _exact(caps[column] * position.value) / price - held,
         )
         if target[column]:
             order.round(order.wanted, noise)
@@ -99,7 +103,7 @@ def plan_orders(
         float(cash),
         float(np.abs(weights - target).sum()),
         position.outside,
-        market.assets[~position.priced & (position.units != 0)].tolist(),
+        market.assets[~position.priced & ((position.units != 0) | (target != 0))].tolist(),
     )
 
 
@@ -116,7 +120,7 @@ def _fit(orders: list[_Order], cash: Decimal, reserve: Decimal, noise: Decimal) 
     for order in sorted(buys, key=lambda order: (order.quantity - order.wanted) * order.price):
         helps = (
             order.wanted - order.quantity > order.step / 2
-            and order.quantity + order.step >= order.least
+            and order.least <= order.quantity + order.step <= order.most
         )
         if helps and order.outlay(order.step) <= min(left, left - reserve + noise):
             order.quantity += order.step

@@ -9,7 +9,15 @@ import pandas as pd
 
 from schurfolio.backtest.schedule import PERIODS
 from schurfolio.data import load_members
-from schurfolio.errors import InputError, require_choice, require_integer, require_number
+from schurfolio.errors import (
+    InputError,
+    as_mapping,
+    as_names,
+    require_choice,
+    require_integer,
+    require_number,
+    require_switches,
+)
 from schurfolio.strategies import Constraints
 
 
@@ -32,13 +40,18 @@ class Settings:
     constraints
         Long-only by default.
     keep, exclude
-        Assets to hold even while they look stale or cash-like; and assets never to hold.
+        Assets to hold even while they look stale, cash-like or pinned; and assets never to hold.
     top
         Hold only this many assets, the most traded over each window. Needs `Quotes` as the prices.
     members
         A table or file with the columns asset, from and to. Only members are held.
     delisting_return
         What a held asset returns when it is closed for want of a price.
+    calendar
+        "auto", "weekdays", or "all" to keep every row that has a price. By default the one that
+        the prices were loaded with.
+    prices_as_given
+        Believe every price, even one that jumps severalfold and comes straight back.
     periods_per_year
         For annualising; read off the dates by default.
     scores
@@ -60,6 +73,8 @@ class Settings:
     delisting_return: float = 0.0
     periods_per_year: float | None = None
     scores: bool = False
+    calendar: str | None = None
+    prices_as_given: bool = False
 
     def __post_init__(self) -> None:
         require_integer("window", self.window, 2)
@@ -69,7 +84,9 @@ class Settings:
             require_integer("rebalance", self.rebalance, 1)
         require_integer("lag", self.lag, 0)
         require_number("cost_bps", self.cost_bps, 0, 1000)
-        for asset, cost in self.costs.items():
+        require_switches(scores=self.scores, prices_as_given=self.prices_as_given)
+        costs = as_mapping("costs", self.costs)
+        for asset, cost in costs.items():
             require_number(f"The cost of {asset}", cost, 0, 1000)
         require_number("borrow_rate", self.borrow_rate, 0, 1)  # so that 2 is not taken for 2%
         require_number("cash_rate", self.cash_rate, -1, 1)
@@ -80,9 +97,9 @@ class Settings:
             require_number("periods_per_year", self.periods_per_year, 1)
         plain = {
             "constraints": Constraints() if self.constraints is None else self.constraints,
-            "costs": dict(self.costs.items()),
-            "keep": _names(self.keep),
-            "exclude": _names(self.exclude),
+            "costs": costs,
+            "keep": as_names("keep", self.keep),
+            "exclude": as_names("exclude", self.exclude),
             "members": load_members(self.members)
             if isinstance(self.members, str | PathLike)
             else self.members,
@@ -90,7 +107,3 @@ class Settings:
         vars(self).update(plain)
         if not isinstance(self.constraints, Constraints):
             raise InputError(f"constraints must be a Constraints object, not {self.constraints!r}.")
-
-
-def _names(given: Iterable[Hashable]) -> tuple[Hashable, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)

@@ -1,6 +1,9 @@
 """What to hold today, from the backtest's own decision code."""
 
+import logging
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,17 +13,27 @@ from schurfolio.arrays import Mask
 from schurfolio.backtest.account import Account
 from schurfolio.backtest.decisions import decide
 from schurfolio.backtest.memory import fitting_workers
+from schurfolio.backtest.notes import idle_settings, idle_target
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import EXCLUSIONS
 from schurfolio.backtest.workers import single_threaded_blas
-from schurfolio.data import Quotes, as_panel
+from schurfolio.data import Quotes, as_panel, audit
 from schurfolio.data.calendar import is_out_of_date, now, show
+from schurfolio.data.open_days import last_full_row
 from schurfolio.data.sources import date_span
-from schurfolio.errors import InputError, NoAnswerError
+from schurfolio.errors import (
+    InputError,
+    NoAnswerError,
+    as_names,
+    listing,
+    require_switches,
+    unknown,
+)
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 
 DEFAULT_ESTIMATOR, DEFAULT_ALLOCATOR = "adaptive", "min-variance"
+_LONGEST_OUTAGE = 63  # rows; if most assets have been without prices for longer, they are gone
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,16 @@ class Targets:
     allocator: str
     study: Study
     untouched: Mask  # left as they are by limits on trading
+    notes: tuple[str, ...] = ()  # settings that had no effect, and last prices that are in doubt
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The audit's findings that reach into the window, with each asset's target `weight`."""
+        market = self.study.market
+        found = audit(market.panel)
+        found = found[found["last"] >= market.dates[-self.study.settings.window]]
+        weights = self.weights.reindex(found["asset"]).to_numpy()
+        return found.assign(weight=weights).reset_index(drop=True)
 
 
 def target_weights(
@@ -45,23 +68,48 @@ def target_weights(
     as_of: Any = None,
     account: Account | None = None,
     allow_stale: bool = False,
+    confirm_prices: Iterable[Hashable] = (),
     **settings: Any,
 ) -> Targets:
-    """The targets on the last row, or on the last up to `as_of`. Raises if there is no answer.
+    """The targets on the last full row, or on the last up to `as_of`.
 
-    `settings` are those of `walk_forward`. Turnover is measured from the `account`, or without
-    one from the book that the backtest would hold by then.
+    Parameters
+    ----------
+    prices, settings
+        As for `walk_forward`.
+    estimator, allocator
+        One spec or object each.
+    as_of
+        The date to decide on.
+    account
+        What turnover is measured from. Without one, it is the book that a backtest would hold.
+    allow_stale
+        Accept prices that are out of date.
+    confirm_prices
+        Assets whose last price is right, however far it jumped.
+
+    Raises
+    ------
+    NoAnswerError
+        If the strategy has no answer on that date.
     """
+    require_switches(allow_stale=allow_stale)
     estimators, allocators = ESTIMATORS.resolve(estimator), ALLOCATORS.resolve(allocator)
     if len(estimators) > 1 or len(allocators) > 1:
         raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
     quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
-    panel = as_panel(quotes.prices)
-    moment = date_span(None, as_of)[1] or now()
-    if as_of is not None:
-        panel = panel[panel.index.tz_localize(None) <= moment]
-    study = Study(replace(quotes, prices=panel), **settings)
-    market, row = study.market, len(panel) - 1
+    moment, confirmed = (
+        date_span(None, as_of)[1] or now(),
+        as_names("confirm_prices", confirm_prices),
+    )
+    panel = _known_by(as_panel(quotes.prices, settings.get("calendar")), as_of and moment)
+    for name in confirmed:
+        if name not in panel.columns:
+            raise unknown("asset to confirm", name, panel.columns)
+    study = Study(replace(quotes, prices=panel), confirmed, **settings)
+    market, row = study.market, len(study.market.dates) - 1
+    if market.dates[row] < panel.index[-1]:
+        _say_last_full_row(market.dates[row], panel)
     if not allow_stale and is_out_of_date(market.dates, moment):
         last = show(market.dates[-1])
         raise InputError(
@@ -81,11 +129,15 @@ def target_weights(
         )
     if row in made.failures:
         raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
+    volatility = float(np.sqrt(made.forecasts[-1] * study.periods_per_year))
+    notes = idle_settings(study.settings, estimators, made.targets[-1:])
+    notes += idle_target(study.settings, np.array([[volatility]]), [""])
+    notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
     return Targets(
         date=market.dates[row],
         weights=pd.Series(made.targets[-1], market.columns, name="weight"),
-        volatility=float(np.sqrt(made.forecasts[-1] * study.periods_per_year)),
+        volatility=volatility,
         excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
         estimator=next(iter(estimators)),
         allocator=next(iter(allocators)),
@@ -93,4 +145,28 @@ def target_weights(
         untouched=np.zeros(len(market.assets), bool)
         if made.untouched is None
         else made.untouched[-1],
+        notes=tuple(notes),
     )
+
+
+def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
+    """Up to a moment, and without last rows that only a fresher feed has."""
+    if moment:
+        panel = panel[panel.index.tz_localize(None) <= moment]
+        if panel.empty:
+            raise InputError(f"There are no prices up to {moment:%Y-%m-%d}.")
+    if panel.attrs["calendar"] == "all":
+        return panel
+    recent = panel.iloc[-_LONGEST_OUTAGE:]
+    full = recent.index[last_full_row(recent.notna().to_numpy())]
+    if full < panel.index[-1]:
+        _say_last_full_row(full, panel)
+    return panel.loc[:full]
+
+
+def _say_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
+    late = panel.columns[panel.loc[full].notna() & panel.iloc[-1].isna()]
+    logging.getLogger(__name__).warning(
+        "The weights are those of %s, the last full row: on %s there is no price for %s.",
+        show(full), show(panel.index[-1]), listing(late),
+    )  # fmt: skip

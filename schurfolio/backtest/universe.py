@@ -1,18 +1,22 @@
 """Which assets a decision may hold, and why the others are left out."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.backtest.books import DELISTED_AFTER
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.selection import Liquidity, Membership
 from schurfolio.backtest.settings import Settings
 from schurfolio.compiled import kernel
-from schurfolio.data.checks import CASH_LIKE_SHARE, STALE_RUN
+from schurfolio.data import coin_names, quiet
+from schurfolio.data.checks import STALE_RUN
 from schurfolio.errors import unknown
 
-ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, OUTSIDER, ILLIQUID, BARRED = (
-    range(10)
-)
+(
+    ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, PINNED, DERIVED, OUTSIDER,
+    ILLIQUID, BARRED,
+) = range(12)  # fmt: skip
 # An ABSENT asset, with no price in the whole window, is not in the market, so not excluded from it.
 EXCLUSIONS = {
     UNPRICED: "no price",
@@ -20,29 +24,41 @@ EXCLUSIONS = {
     GAPS: "gaps",
     STALE: "stale",
     CASH_LIKE: "cash-like",
+    PINNED: "pinned",
+    DERIVED: "wrapped or leveraged",
     OUTSIDER: "not a member",
     ILLIQUID: "outside the top",
     BARRED: "on request",
 }
+# Percent of the window at which an asset is left out, and at which it comes back. The distance
+# between the two keeps an asset near the line from being bought and sold by turns.
+_MISSING_OUT, _MISSING_BACK = 10, 5
+_ZEROS_OUT, _ZEROS_BACK = 50, 35
 
 
 class Universe:
     """Each row is screened once, from the rows up to it, whoever asks."""
 
-    def __init__(self, market: Market, settings: Settings) -> None:
+    def __init__(self, market: Market, settings: Settings, periods_per_year: float) -> None:
         for name in (*settings.keep, *settings.exclude):
             if name not in market.columns:
                 raise unknown("asset to keep or exclude", name, market.assets)
-        self._market = market
         self._window = int(settings.window)
         self._kept = market.columns.isin(settings.keep)
         self._barred = np.flatnonzero(market.columns.isin(settings.exclude))
-        self._first_priced = np.isnan(market.prices).argmin(axis=0)
+        priced = market.quoted > 0
+        if market.resting is not None:
+            priced |= market.resting
+        self._records = _screen_records(priced, market.seen_returns, self._window, self._kept)
+        self.quiet = quiet.find_quiet(
+            market.seen, market.seen_returns, market.dates, market.assets, periods_per_year
+        )
+        self._tokens = coin_names.tokens(market.assets) if self.quiet.among_coins[-1] else []
         self._members = None if settings.members is None else Membership(market, settings.members)
         self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
-        self._screened: dict[int, Indices] = {}
+        self._screened: dict[int, NDArray[np.int8]] = {}
 
-    def status(self, row: int) -> Indices:
+    def status(self, row: int) -> NDArray[np.int8]:
         """ELIGIBLE, or the reason why not, for every asset."""
         if row not in self._screened:
             self._screened[row] = self._screen(row)
@@ -51,63 +67,48 @@ class Universe:
     def eligible(self, row: int) -> Indices:
         return (self.status(row) == ELIGIBLE).nonzero()[0]
 
-    def _screen(self, row: int) -> Indices:
-        start, market = row - self._window, self._market
-        status, volatility = _screen_each(
-            market.prices[start + 1 : row + 1],
-            market.returns[start + 1 : row + 1],
-            self._first_priced <= start,
-            self._kept,
-        )
+    def _screen(self, row: int) -> NDArray[np.int8]:
+        status, verdicts = self._records[row].copy(), self.quiet.on(row)
         status[self._barred] = BARRED
         if self._members:
             status[(status != ABSENT) & ~self._members.on(row)] = OUTSIDER
-        eligible = status == ELIGIBLE
-        ranked = np.sort(volatility[eligible])
-        if len(ranked):
-            limit = (
-                CASH_LIKE_SHARE * (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
-            )
-            if ranked[0] < limit:
-                status[eligible & (volatility < limit) & ~self._kept] = CASH_LIKE
+        if verdicts.any():
+            calm = (status == ELIGIBLE) & (verdicts > 0) & ~self._kept
+            status[calm] = np.where(verdicts[calm] == quiet.PINNED, PINNED, CASH_LIKE)
+        # Beside its own coin, a token would hold that coin twice, or seem to hedge it for nothing.
+        for token, coin in self._tokens if self.quiet.among_coins[row // self.quiet.week] else ():
+            if status[token] == status[coin] == ELIGIBLE and not self._kept[token]:
+                status[token] = DERIVED
         if self._liquidity:
-            status[self._liquidity.outside(start + 1, row, status == ELIGIBLE)] = ILLIQUID
+            first = row - self._window + 1
+            status[self._liquidity.outside(first, row, status == ELIGIBLE)] = ILLIQUID
         return status
 
 
 @kernel
-def _screen_each(
-    prices: Matrix, returns: Matrix, seasoned: Mask, kept: Mask
-) -> tuple[Indices, Vector]:
-    """The tests that look at one asset's window alone, and its volatility there."""
-    window, count = returns.shape
-    priced, seen, zeros, run = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
-    total, squares = np.zeros(count), np.zeros(count)
-    for t in range(window):
+def _screen_records(priced: Mask, returns: Matrix, window: int, kept: Mask) -> NDArray[np.int8]:
+    """On every row, the tests that look at one asset's own prices over the window."""
+    rows, count = priced.shape
+    status = np.empty((rows, count), np.int8)
+    age, prices = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    silence, zeros, run = age.copy(), age.copy(), age.copy()
+    gappy, flat = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    for t in range(rows):
+        gone, full = max(t - window, 0), t >= window
         for i in range(count):
-            priced[i] += 1.0 if prices[t, i] > 0 else 0.0
-            known = not np.isnan(returns[t, i])
-            value = returns[t, i] if known else 0.0
-            zero = 1.0 if returns[t, i] == 0 else 0.0
-            seen[i] += 1.0 if known else 0.0
-            zeros[i] += zero
-            run[i] = run[i] + zero if value == 0 else 0.0
-            total[i] += value
-            squares[i] += value * value
-
-    status, volatility = np.empty(count, np.intp), np.empty(count)
-    for i in range(count):
-        volatility[i] = np.sqrt(max(squares[i] - total[i] ** 2 / seen[i], 0.0) / (seen[i] - 1))
-        if priced[i] == 0:
-            status[i] = ABSENT
-        elif np.isnan(prices[window - 1, i]):
-            status[i] = UNPRICED
-        elif not seasoned[i]:
-            status[i] = SHORT_HISTORY
-        elif 10 * priced[i] < 9 * window:
-            status[i] = GAPS
-        elif (run[i] >= STALE_RUN or 2 * zeros[i] >= window) and not kept[i]:
-            status[i] = STALE
-        else:
-            status[i] = ELIGIBLE
-    return status, volatility
+            zero, moved = returns[t, i] == 0, abs(returns[t, i]) > 0
+            age[i] += (age[i] > 0) | priced[t, i]
+            silence[i] = 0 if priced[t, i] else silence[i] + 1
+            run[i] = 0 if moved else run[i] + zero
+            prices[i] += np.int32(priced[t, i]) - (full & priced[gone, i])
+            zeros[i] += np.int32(zero) - (full & (returns[gone, i] == 0))
+        for i in range(count):
+            seasoned, missing = age[i] > window, 100 * (window - prices[i])
+            gappy[i] = seasoned & (missing > window * (_MISSING_BACK if gappy[i] else _MISSING_OUT))
+            flat[i] = 100 * zeros[i] >= window * (_ZEROS_BACK if flat[i] else _ZEROS_OUT)
+            verdict = STALE if (flat[i] | (run[i] >= STALE_RUN)) & ~kept[i] else ELIGIBLE
+            verdict = GAPS if gappy[i] else verdict
+            verdict = verdict if seasoned else SHORT_HISTORY
+            verdict = UNPRICED if silence[i] >= DELISTED_AFTER else verdict
+            status[t, i] = verdict if prices[i] else ABSENT
+    return status

@@ -6,17 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Mask
 from schurfolio.data.calendar import bar_days, show
+from schurfolio.data.open_days import holidays
 from schurfolio.data.panel import as_panel, merge_repeats
 from schurfolio.data.quotes import Quotes, require_size
 from schurfolio.errors import InputError
 
-_LONGEST_HOLIDAY = 6  # rows; Chinese markets close for about a week
 _log = logging.getLogger(__name__)
 
 
-def align(parts: Sequence[Quotes]) -> Quotes:
+def align(parts: Sequence[Quotes], calendar: str) -> Quotes:
     """One panel, on the rows where every market was open and every provider has reported."""
     _require_one_bar(parts)
     prices = _join([part.prices for part in parts])
@@ -25,13 +24,14 @@ def align(parts: Sequence[Quotes]) -> Quotes:
         limit, asset = min(limits)
         _log.warning("Rows from %s on are left out: %s has not reported them.", show(limit), asset)
         prices = prices[prices.index < limit]
-    prices = as_panel(prices)
+    prices = as_panel(prices, calendar)
 
     markets: dict[str | None, list[str]] = {}
     for part in parts:
         markets.setdefault(part.market, []).extend(part.prices.columns)
-    if len(markets) > 1:
-        closed = np.any([_holidays(prices[assets]) for assets in markets.values()], axis=0)
+    if len(markets) > 1 and calendar != "all":
+        trading = (prices[assets].notna().any(axis=1).to_numpy() for assets in markets.values())
+        closed = np.any([*map(holidays, trading)], axis=0)
         if closed.any():
             _log.warning("%d rows are left out because one market had a holiday.", closed.sum())
             prices = prices[~closed]
@@ -77,13 +77,3 @@ def _require_one_bar(parts: Sequence[Quotes]) -> None:
             f"{first} has a price every {short * 24:g} hours, and {second} every {long * 24:g}. "
             "Sources must have bars of the same length."
         )
-
-
-def _holidays(prices: pd.DataFrame) -> Mask:
-    """The rows in short spells during which none of a market's assets has a price."""
-    open_rows = np.flatnonzero(prices.notna().any(axis=1))
-    closed = np.zeros(len(prices), bool)
-    for spell in np.flatnonzero(np.diff(open_rows) > 1):
-        first, stop = open_rows[spell] + 1, open_rows[spell + 1]
-        closed[first:stop] = stop - first <= _LONGEST_HOLIDAY
-    return closed

@@ -4,12 +4,15 @@ import time
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
-from schurfolio.arrays import Mask
+from schurfolio.errors import InputError
 
 _DAY = np.timedelta64(1, "D")
 # Bars of about this many days come this many times a year.
 _LONG_BARS = ((7, 52), (14, 26), (30.4, 12), (91.3, 4), (365.25, 1))
+_SPELL = 7  # steps, which outnumber those that holidays can lengthen in a row
+_OTHER_BAR = 4.5  # times longer
 
 
 def bar_days(dates: pd.DatetimeIndex) -> float:
@@ -44,30 +47,26 @@ def describe_holes(dates: pd.DatetimeIndex) -> str | None:
     )
 
 
-def common_rows(dates: pd.DatetimeIndex, priced: Mask) -> Mask:
-    """Where some assets take weekends off and others do not, the rows on which the former trade.
+def require_one_bar(dates: pd.DatetimeIndex) -> None:
+    """Refuse rows whose spacing changes for good, as when monthly history precedes daily."""
+    steps = np.diff(dates.tz_localize(None).to_numpy()) / _DAY
+    if len(steps) < _SPELL or steps.max() < _OTHER_BAR * steps.min():
+        return
+    spells = np.sort(sliding_window_view(steps, _SPELL), axis=1)
+    least, usual = spells[:, 0], spells[:, _SPELL // 2]
+    if least.max() > _OTHER_BAR * usual.min():
+        (early, first), (late, second) = sorted(
+            (at, _duration(usual[at])) for at in (least.argmax(), usual.argmin())
+        )
+        raise InputError(
+            f"The rows are {first} apart around {show(dates[early + _SPELL // 2])}, and {second} "
+            f"apart around {show(dates[late + _SPELL // 2])}. Risk needs bars of one length: keep "
+            "one span with --start or --end, or resample the prices."
+        )
 
-    A coin's weekend move then falls in Monday's return, as a stock's does.
-    """
-    weekdays = dates.day_of_week.to_numpy()
-    everything = np.ones(len(dates), bool)
-    if priced.all() or not (weekdays == 5).any():
-        return everything
-    listed = np.maximum.accumulate(priced) & np.maximum.accumulate(priced[::-1])[::-1]
-    rows = np.array([listed[weekdays == day].sum(axis=0) for day in range(7)])
-    prices = np.array([priced[weekdays == day].sum(axis=0) for day in range(7)])
-    closed = prices < 0.05 * rows
-    # A short life or a sparse history is not evidence of a calendar.
-    five_day = (
-        closed[5]
-        & (closed.sum(axis=0) <= 2)
-        & (rows[5] >= min(3, np.sum(weekdays == 5)))
-        & (prices.sum(axis=0) >= 0.6 * (rows * ~closed).sum(axis=0))
-    )
-    if not five_day.any():
-        return everything
-    holiday = listed[:, five_day].any(axis=1) & ~priced[:, five_day].any(axis=1)
-    return ~closed[:, five_day].any(axis=1)[weekdays] & ~holiday
+
+def _duration(days: float) -> str:
+    return f"{days:.3g} day{'s' * bool(days > 1)}" if days >= 1 else f"{24 * days:.3g} hours"
 
 
 def now() -> pd.Timestamp:

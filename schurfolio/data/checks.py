@@ -1,23 +1,30 @@
 """What looks wrong in a panel. Nothing here alters a price."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.arrays import Mask, Matrix, Vector
+from schurfolio.data import quiet
+from schurfolio.data.calendar import periods_per_year
+from schurfolio.data.jumps import find_jumps, unit_of
 from schurfolio.data.panel import as_panel
 
 STALE_RUN = 10  # zero returns in a row
-CASH_LIKE_SHARE = 0.1  # of the median volatility
 _TWINS = 0.995
 _ENOUGH = 20  # returns, to speak of an asset's usual move or its correlation
-_YEAR = 252
+_TWIN_CELLS = 4_000_000  # pairs of assets that are compared at once
 _JUMP = np.log(1.45)  # just short of a three-for-two split
 _UNUSUAL = 8  # times the asset's usual move
 _RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
 _SPLITS = np.array([2 / 3, *_RATIOS, *1 / _RATIOS])  # what a split does to a price
+_AFTERMATH = 5  # rows
+_QUIET = {
+    quiet.CASH_LIKE: ("cash-like", "a peg, a currency or a metal"),
+    quiet.PINNED: ("pinned", "its volatility collapsed, as under a takeover bid"),
+}
 
 _Finding = tuple[str, int, int, int, str]  # kind, column, first row, last row, detail
 
@@ -38,12 +45,14 @@ def audit(prices: pd.DataFrame) -> pd.DataFrame:
     """One row per finding, with the columns finding, asset, first, last and detail."""
     panel = as_panel(prices)
     values = panel.to_numpy()
-    returns = np.vstack([np.full(values.shape[1], np.nan), np.diff(np.log(values), axis=0)])
-    findings = [
-        *(finding for column, series in enumerate(values.T) for finding in _of_one(column, series)),
-        *_cash_like(returns),
-        *_twins(returns, panel.columns),
-    ]
+    returns = np.vstack([np.full(values.shape[1], np.nan), values[1:] / values[:-1] - 1])
+    periods = periods_per_year(panel.index) if len(panel) > 1 else 1
+    calm = quiet.find_quiet(values, returns, panel.index, panel.columns.to_numpy(), periods)
+    spikes = {(jump.column, jump.row): jump.settled for jump in find_jumps(values) if jump.void}
+    findings = [*_quiet_spells(calm, values), *_twins(returns, panel.columns)]
+    for column, series in enumerate(values.T):
+        findings += _of_one(column, series)
+        findings += _jumps(column, series, returns, spikes, bool(calm.among_coins[-1]))
     table = pd.DataFrame(findings, columns=["finding", "asset", "first", "last", "detail"])
     for name, labels in (("asset", panel.columns), ("first", panel.index), ("last", panel.index)):
         table[name] = labels[table[name].to_numpy(int)]
@@ -70,54 +79,69 @@ def _of_one(column: int, series: Vector) -> Iterator[_Finding]:
         if last - first + 1 >= STALE_RUN:
             detail = f"{prices[first]:.6g} for {last - first + 1} rows"
             yield "stale", column, rows[first + 1], rows[last + 1], detail
-    yield from _jumps(column, rows, prices, moves)
 
 
-def _jumps(column: int, rows: Indices, prices: Vector, moves: Vector) -> Iterator[_Finding]:
-    explained = -1
+def _jumps(
+    column: int, series: Vector, returns: Matrix, spikes: Mapping[tuple[int, int], int], coins: bool
+) -> Iterator[_Finding]:
+    rows = np.flatnonzero(~np.isnan(series))
+    moves, explained = np.diff(np.log(series[rows])), -1
     for at in np.flatnonzero(np.abs(moves) > _JUMP).tolist():
-        around = np.abs(moves[max(at - _ENOUGH, 0) : at + _ENOUGH])
-        usual = np.median(around) if len(around) >= _ENOUGH else 0
-        size = abs(moves[at])
-        if at <= explained or size < _UNUSUAL * usual:
+        row = last = int(rows[at + 1])
+        before = np.abs(moves[max(at - _ENOUGH, 0) : at])
+        usual = float(np.median(before)) if len(before) >= _AFTERMATH else 0.0
+        if (column, row) in spikes:
+            kind, last = "spike", spikes[column, row]
+        elif row <= explained or abs(moves[at]) < _UNUSUAL * usual:
             continue
-        undone = np.flatnonzero(np.abs(moves[at : at + 4].cumsum()) < 0.2 * size)
-        explained = at + undone[0] if len(undone) else at
-        if len(undone):
-            kind = "spike"
-        elif np.abs(size - np.log([100, 1000])).min() < 0.2:
+        elif unit_of(np.exp(moves[at])):
             kind = "unit switch"
-        elif np.abs(moves[at] - np.log(_SPLITS)).min() < 0.02 + 0.015 * size:
+        elif not coins and _is_split(moves[at : at + 1 + _AFTERMATH], usual, returns[row]):
             kind = "suspected split"
         else:
             kind = "jump"
-        path = " to ".join(f"{price:.6g}" for price in prices[at : explained + 2])
-        yield kind, column, rows[at + 1], rows[explained + 1], path
+        prices, explained = series[rows[at] : last + 1], last
+        yield kind, column, row, last, " to ".join(f"{price:.6g}" for price in prices[prices > 0])
 
 
-def _cash_like(returns: Matrix) -> Iterator[_Finding]:
-    """A year at a time, since a peg that broke once was still a peg before."""
-    years = np.array_split(np.arange(len(returns)), max(len(returns) // _YEAR, 1))
-    ratios = []
-    for rows in years:
-        year = pd.DataFrame(returns[rows])
-        volatility = year.std().where(year.count() >= min(_ENOUGH, len(rows) - 1))
-        moving = volatility[volatility > 0]
-        ratios.append(moving.reindex(volatility.index) / (moving.median() if len(moving) else 1))
-    for column, by_year in enumerate(np.transpose(ratios)):
-        for first, last in _spells(by_year < CASH_LIKE_SHARE):
-            detail = f"{by_year[first : last + 1].max():.1%} of the median volatility"
-            yield "cash-like", column, years[first][0], years[last][-1], detail
+def _is_split(moves: Vector, usual: float, everyone: Vector) -> bool:
+    """A split is a round ratio on top of an ordinary day. A crash has aftershocks, or company."""
+    others = np.sort(np.abs(everyone[~np.isnan(everyone)]))[:-1]
+    if usual and len(others) and np.median(others) > 3 * usual:
+        return False
+    if usual and len(moves) > 1 and np.abs(moves[1:]).mean() > 3.5 * usual:
+        return False
+    return bool(np.abs(moves[0] - np.log(_SPLITS)).min() < np.clip(3 * usual, 0.02, 0.06))
+
+
+def _quiet_spells(calm: quiet.Quiet, prices: Matrix) -> Iterator[_Finding]:
+    for code, (kind, detail) in _QUIET.items():
+        for column in np.flatnonzero((calm.verdicts == code).any(axis=0)).tolist():
+            for first, last in _spells(calm.verdicts[:, column] == code):
+                start = first * calm.week
+                rows = start + np.flatnonzero(prices[start : (last + 1) * calm.week, column] > 0)
+                if len(rows):
+                    yield kind, column, rows[0], rows[-1], detail
 
 
 def _twins(returns: Matrix, assets: Any) -> Iterator[_Finding]:
+    """Each asset's first twin. A block of assets at a time, so memory grows with the panel only."""
     known = np.isfinite(returns)
-    means = returns.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-    x, seen = np.where(known, returns - means, 0).astype(np.float32), known.astype(np.float32)
-    energy = (x * x).T @ seen  # of the row's asset, while the column's has returns too
-    products = x.T @ x
-    close = (products > _TWINS * np.sqrt(energy) * np.sqrt(energy.T)) & (energy > 1e-12)
-    for first, second in np.argwhere(np.triu(close, 1)):
-        shared = np.flatnonzero(known[:, first] & known[:, second])
-        if len(shared) >= _ENOUGH:
-            yield "twins", first, shared[0], shared[-1], f"moves with {assets[second]}"
+    x = np.log1p(returns, where=known, out=np.zeros(returns.shape, np.float32), casting="unsafe")
+    x -= known * (x.sum(axis=0) / np.maximum(known.sum(axis=0), 1)).astype(np.float32)
+    squares, seen, complete = x * x, known.astype(np.float32), known[1:].all()
+    step, totals = max(_TWIN_CELLS // len(assets), 1), squares.sum(axis=0)
+    for start in range(0, len(assets), step):
+        block, rest = slice(start, start + step), slice(start, None)
+        # Each asset's sum of squares, over the rows on which the other has returns too.
+        own = totals[block, None] if complete else squares[:, block].T @ seen[:, rest]
+        other = totals[rest] if complete else seen[:, block].T @ squares[:, rest]
+        close = x[:, block].T @ x[:, rest] > _TWINS * np.sqrt(own) * np.sqrt(other)
+        close = np.triu(close & (own > 1e-12) & (other > 1e-12), 1)
+        for first in np.flatnonzero(close.any(axis=1)).tolist():
+            for second in start + np.flatnonzero(close[first]):
+                shared = np.flatnonzero(known[:, start + first] & known[:, second])
+                if len(shared) >= _ENOUGH:
+                    detail = f"moves with {assets[second]}"
+                    yield "twins", start + first, shared[0], shared[-1], detail
+                    break

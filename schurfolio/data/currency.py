@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from schurfolio.data.providers.coins import DOLLARS, FIAT
+from schurfolio.data.coin_names import DOLLARS, FIAT
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.providers.yahoo import Yahoo
 from schurfolio.data.quotes import Quotes

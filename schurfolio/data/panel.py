@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.calendar import common_rows, show
-from schurfolio.errors import InputError, listing
+from schurfolio.data.calendar import show
+from schurfolio.data.open_days import CALENDARS, common_rows
+from schurfolio.errors import InputError, listing, require_choice
 
 
-def as_panel(table: Any) -> pd.DataFrame:
+def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
     """Dates by assets: ascending unique dates, positive float64 prices, NaN where there is none.
 
     Rows without any price are dropped, so that a return spans a holiday instead of being lost.
-    So are weekends, unless every asset trades then.
+    So are weekends, if the `calendar` has none. By default it is the one that the table was loaded
+    with, or else "auto".
     """
     if not isinstance(table, pd.DataFrame):
         raise InputError(
@@ -25,6 +27,8 @@ def as_panel(table: Any) -> pd.DataFrame:
         raise InputError("Prices need one column per asset. Select one field, such as ['Close'].")
     if not table.columns.is_unique:
         raise InputError(f"More than one column for {listing(_repeated(table.columns))}.")
+    calendar = table.attrs.get("calendar", "auto") if calendar is None else calendar
+    require_choice("calendar", calendar, CALENDARS)
     dates = _dates(table.index)
     try:
         values = table.to_numpy(dtype=float, na_value=np.nan)
@@ -39,14 +43,14 @@ def as_panel(table: Any) -> pd.DataFrame:
     if not (filled.all() and dates.is_unique and dates.is_monotonic_increasing):
         panel = merge_repeats(panel[filled])
         priced = panel.to_numpy() > 0
-    common = common_rows(panel.index, priced)
+    common = common_rows(panel.index, priced, calendar)
     if not common.all():
         logging.getLogger(__name__).warning(
-            "Some assets do not trade at weekends, so the %d rows without them are left out.",
+            "%d rows of weekends and holidays are left out, so that all assets share one calendar.",
             np.sum(~common),
         )
         panel = panel[common]
-    panel.attrs = table.attrs
+    panel.attrs = table.attrs | {"calendar": calendar}
     return panel
 
 

@@ -1,6 +1,7 @@
 """Prices with what is known about them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -21,6 +22,7 @@ class Quotes:
     # A provider's prices are final before this time; a missing one after it means nothing yet.
     known_until: pd.Timestamp | None = None
     from_returns: bool = False  # compounded, so that their level means nothing
+    files: tuple[Path, ...] = ()  # that they were read from
 
 
 def require_size(rows: int, assets: int) -> None:

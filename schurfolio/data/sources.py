@@ -13,12 +13,14 @@ import pandas as pd
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
 from schurfolio.data.currency import in_one_currency
+from schurfolio.data.open_days import CALENDARS
 from schurfolio.data.providers.cache import cache_folder
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.providers.exchange import BARS
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.reader import ReadOptions, read_frame, read_prices, text
-from schurfolio.errors import InputError, require_choice
+from schurfolio.errors import InputError, require_choice, require_switches
+from schurfolio.files import without_folders
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
@@ -38,6 +40,7 @@ def load_quotes(
     date_order: str | None = None,
     decimal: str | None = None,
     volumes: str | PathLike[str] | None = None,
+    calendar: str = "auto",
     interval: str = "1d",
     currency: str | None = None,
     offline: bool = False,
@@ -59,6 +62,9 @@ def load_quotes(
         "dmy", "mdy" or "ymd", and "point" or "comma", for files that leave it in doubt.
     volumes
         A file of traded value, laid out like the prices.
+    calendar
+        Which rows count. "auto" follows the assets that are there in the first four weeks,
+        "weekdays" leaves out weekends, and "all" keeps every row that has a price.
     interval
         "1d" or "1h", for exchanges.
     currency
@@ -75,12 +81,15 @@ def load_quotes(
     if not names:
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
     require_choice("interval", interval, BARS)
+    require_choice("calendar", calendar, CALENDARS)
+    require_switches(returns=returns, percent=percent, offline=offline)
     first, last = date_span(start, end)
     options = ReadOptions(returns, percent, date_order, decimal)
     folder = cache_folder(cache)
     downloader = Downloader(first, last, interval, offline, folder, progress)
 
     parts = [part for each in given for part in _load(each, options, downloader)]
+    files = tuple(file for part in parts for file in part.files)
     parts = in_one_currency(parts, currency, downloader)
     if first is not None or last is not None:
         latest = max(part.prices.index.max() for part in parts)
@@ -91,12 +100,14 @@ def load_quotes(
                 f"No prices are in that span. They run from {show(earliest)} to {show(latest)}."
             )
     with text.about(", ".join(names[:3])):
-        quotes = align(parts)
-    quotes.prices.attrs["source"] = " ".join(names[:9]) + " ..." * (len(names) > 9)
+        quotes = align(parts, calendar)
+    source = " ".join(map(without_folders, names[:9]))
+    quotes.prices.attrs["source"] = source + " ..." * (len(names) > 9)
     if volumes is not None:
-        traded = read_prices(str(volumes), replace(options, returns=False, percent=False)).prices
-        return replace(quotes, traded=traded.reindex(quotes.prices.index))
-    return quotes
+        traded = read_prices(str(volumes), replace(options, returns=False, percent=False))
+        files += traded.files
+        quotes = replace(quotes, traded=traded.prices.reindex(quotes.prices.index))
+    return replace(quotes, files=files)
 
 
 def date_span(start: Any, end: Any) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:

@@ -16,6 +16,7 @@ class Estimator(Configurable):
 
     covariance_: Matrix
     feature_names_in_: Names  # the assets: a DataFrame's columns, else their positions
+    optimism_: float = 0.0  # the share of a forecast gain over equal weights that will not hold
 
     @property
     def is_plain(self) -> bool:

@@ -20,7 +20,7 @@ class Blend(Composite):
         return self.parts
 
     def estimate(self, returns: Matrix) -> Matrix:
-        estimates = [self._fit_part(part, returns) for part in self._parts.values()]
+        estimates = [self._fitted(part, returns).covariance_ for part in self._parts.values()]
         least: Vector = np.array([1 / min_variance_direction(each).sum() for each in estimates])
         shares = np.exp(np.log(least).mean()) / least / len(least)
         return sum(

@@ -1,4 +1,4 @@
-"""Setting the level of a covariance, without moving its minimum-variance portfolios."""
+"""Setting the level of a covariance, without moving any portfolio."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,8 +20,9 @@ _MOST_RESCALING = 10  # in case the equal-weight portfolio happens to be a perfe
 class Calibrated(Composite):
     """Rescales an estimate so that its equal-weight and minimum-variance forecasts hold.
 
-    The result is `scale_` C + `floor_` 11'. The second term adds the same variance to every fully
-    invested portfolio: the part of the risk that an optimiser believes it has hedged, and has not.
+    The result is `scale_` C, which leads every allocator to the same weights as C. `optimism_` is
+    the share of the risk that an optimiser believes it has hedged, and has not. Only forecasts of
+    a portfolio's variance add that back.
     """
 
     inner: Any = "nls"
@@ -45,5 +46,5 @@ class Calibrated(Composite):
         # Where little was promised there is little to correct, and the ratio is mostly noise.
         trust = np.clip(delivered / max(promised, 1e-9), 1 - promised / 2, 1)
         level = np.clip(recent_equal.sum() / equal, 1 / _MOST_RESCALING, _MOST_RESCALING)
-        self.scale_, self.floor_ = float(level * trust), float(level * (1 - trust) * equal)
-        return self.scale_ * covariance + self.floor_
+        self.scale_, self.optimism_ = float(level), float(1 - trust)
+        return self.scale_ * covariance

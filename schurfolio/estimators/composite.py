@@ -37,14 +37,16 @@ class Composite(WindowEstimator):
 
     def _fit_only_part(self, returns: Matrix) -> Matrix:
         (part,) = self._parts.values()
-        return self._fit_part(part, returns)
+        fitted = self._fitted(part, returns)
+        self.optimism_ = fitted.optimism_
+        return fitted.covariance_
 
-    def _fit_part(self, part: Estimator, returns: Matrix) -> Matrix:
-        """On a copy, since the part may be shared with other threads or with its owner."""
+    def _fitted(self, part: Estimator, returns: Matrix) -> Estimator:
+        """A copy, since the part may be shared with other threads or with its owner."""
         if isinstance(part, StreamingEstimator):
             stream = copy.deepcopy(part)
             stream.start(returns, self.feature_names_in_)
-            return stream.covariance_
+            return stream
         assert isinstance(part, WindowEstimator)
         rows = returns[-part.span(len(returns)) :]
-        return copy.copy(part).fit_window(rows, self.feature_names_in_).covariance_
+        return copy.copy(part).fit_window(rows, self.feature_names_in_)

@@ -17,7 +17,7 @@ class ForeignEstimator(WindowEstimator):
     wrapped: Any = None
 
     def estimate(self, returns: Matrix) -> Matrix:
-        private = returns.copy()  # a view would lead, through `base`, to later rows
+        private = returns.copy()  # its fellow parts of a blend read the same rows
         private.flags.writeable = False
         self.fitted_ = copy.deepcopy(self.wrapped)
         self.fitted_.fit(private)

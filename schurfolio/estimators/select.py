@@ -38,7 +38,7 @@ class Select(Composite):
         self.losses_: dict[str, float] = {}
         for name, candidate in candidates.items():
             try:
-                covariance = self._fit_part(candidate, train)
+                covariance = self._fitted(candidate, train).covariance_
                 self.losses_[name] = LOSSES[self.scoring](
                     covariance, test - train.mean(axis=0), labels
                 )
@@ -47,4 +47,6 @@ class Select(Composite):
         self.pick_ = min(self.losses_, key=self.losses_.__getitem__)
         if self.losses_[self.pick_] == np.inf:
             raise NoAnswerError(f"No estimator in the pool has a {self.scoring} score.")
-        return self._fit_part(candidates[self.pick_], returns)
+        fitted = self._fitted(candidates[self.pick_], returns)
+        self.optimism_ = fitted.optimism_
+        return fitted.covariance_

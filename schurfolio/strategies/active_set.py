@@ -80,6 +80,20 @@ def minimise(
 
 
 @kernel
+def violation(programme: Programme, weights: Vector) -> float:
+    """The most by which weights miss a bound or a row; infinite unless they are all numbers."""
+    worst = 0.0
+    for i in range(len(weights)):
+        if not np.isfinite(weights[i]):
+            return np.inf
+        worst = max(worst, programme.lower[i] - weights[i], weights[i] - programme.upper[i])
+    for r in range(len(programme.least)):
+        value = _row_value(programme, r, weights, weights)
+        worst = max(worst, programme.least[r] - value, value - programme.most[r])
+    return worst
+
+
+@kernel
 def _start(programme: Programme, guess: Vector) -> tuple[Vector, Vector, Vector]:
     count, rows = len(guess), len(programme.least)
     point, floor, ceiling = np.empty(count + rows), np.empty(count + rows), np.empty(count + rows)

@@ -7,7 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from schurfolio.errors import InputError, require_integer, require_number, unknown
+from schurfolio.errors import (
+    InputError,
+    as_mapping,
+    require_integer,
+    require_number,
+    require_switches,
+    unknown,
+)
 
 Range = tuple[float | None, float | None]
 
@@ -27,11 +34,13 @@ class Constraints:
     groups
         Each asset's group, or each group's list of assets, in which case groups may overlap.
     group_bounds, max_group_weight
-        (least, most) net weight by group; and the most for any group without its own.
+        (least, most) net weight by group; and the most for any group without its own. Assets
+        without a group count as one.
     max_leverage
         The most that absolute weights may sum to.
     max_turnover
-        The most that absolute changes from the drifted book may sum to. The first purchase is free.
+        The most that absolute changes from the drifted book may sum to. Forced trades, such as the
+        first purchase or the sale of an asset that is no longer eligible, are outside it.
     turnover_penalty
         The price of a unit of turnover, in units of the assets' mean variance.
     no_trade_band
@@ -58,6 +67,7 @@ class Constraints:
     target_volatility: float | None = None
 
     def __post_init__(self) -> None:
+        require_switches(long_only=self.long_only)
         for name in ("max_weight", "max_group_weight"):  # so that 5 is not taken for 5%
             self._require(name, 0, 1 if self.long_only else math.inf)
         for name in ("max_turnover", "turnover_penalty"):
@@ -70,10 +80,7 @@ class Constraints:
         if self.max_holdings is not None:
             require_integer("max_holdings", self.max_holdings, 1)
         for name in ("bounds", "groups", "group_bounds"):
-            given = getattr(self, name)
-            if given is not None and not hasattr(given, "items"):
-                raise InputError(f"{name} must be a mapping by name, not {given!r}.")
-            object.__setattr__(self, name, {} if given is None else dict(given.items()))
+            object.__setattr__(self, name, as_mapping(name, getattr(self, name)))
         for name, limits in (*self.bounds.items(), *self.group_bounds.items()):
             _require_range(name, limits)
         floors = [self.min_weight, *(least for least, _ in self.bounds.values())]

@@ -1,5 +1,7 @@
 """Constraints as arrays over one date's assets, each keeping its name for explanations."""
 
+import copy
+import logging
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -8,12 +10,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from schurfolio.arrays import Indices, Matrix, Names, Vector
-from schurfolio.errors import InfeasibleError, unknown
-from schurfolio.strategies.active_set import Programme
+from schurfolio.errors import InfeasibleError, listing
+from schurfolio.names import match_list
+from schurfolio.strategies.active_set import Programme, violation
 from schurfolio.strategies.constraints import Constraints
 
 SLACK = 1e-12  # lets ten caps of 0.1 add up to 1
 BOUNDS = "bounds"  # the name of the rule that holds every asset's own
+UNGROUPED = "of the assets without one"
+TOLERANCE = 1e-8  # of a weight, by which an answer may miss a limit
 
 
 class Box(NamedTuple):
@@ -78,6 +83,10 @@ class Region:
         rows = np.concatenate([sums @ weights, np.abs(weights - anchors).sum(axis=1)])
         return bool(((least - SLACK <= rows) & (rows <= most + SLACK) & (penalty == 0))[1:].all())
 
+    def admits(self, weights: Vector) -> bool:
+        """Whether weights meet the budget and every rule, up to a solver's rounding."""
+        return violation(self.programme, weights) <= TOLERANCE
+
     def under(self, rules: Mapping[str, Box | Sum | Distance]) -> Self:
         return replace(self, rules=rules)
 
@@ -95,24 +104,36 @@ class Limits:
         self, constraints: Constraints, assets: Names, periods_per_year: float | None = None
     ) -> None:
         self.constraints, self._assets, self._periods = constraints, assets, periods_per_year
-        positions = {asset: position for position, asset in enumerate(assets.tolist())}
-
-        def find(asset: Hashable) -> int:
-            if asset not in positions:
-                raise unknown("asset in the bounds or groups", asset, assets)
-            return positions[asset]
-
         self._least, self._most = np.full((2, len(assets)), np.nan)
+        bounded = match_list(constraints.bounds, assets, "bounds")
         for asset, limits in constraints.bounds.items():
-            self._least[find(asset)], self._most[find(asset)] = np.array(limits, float)
-        self._groups = {
-            group: np.isin(np.arange(len(assets)), [*map(find, members)]).astype(float)
-            for group, members in constraints.members.items()
-        }
+            least, most = np.array(limits, float)
+            if asset in bounded:
+                self._least[bounded[asset]], self._most[bounded[asset]] = least, most
+            elif least > 0 or most < 0:
+                raise InfeasibleError(f"{asset} has no prices, but its bounds require a position.")
+        self._groups = _memberships(constraints, assets)
         self._last: tuple[bytes, Region] | None = None
 
-    def region(self, columns: Indices, held: Vector | None = None) -> Region:
-        """The region of some assets. `held` covers them all, since the others must be sold."""
+    def caps(self) -> Vector:
+        """The largest weight of each asset; infinite where there is none."""
+        cap = self.constraints.max_weight
+        return np.where(np.isnan(self._most), np.inf if cap is None else cap, self._most)
+
+    def without_floor(self) -> Self:
+        """The same limits, but for `min_weight`."""
+        relaxed = copy.copy(self)
+        relaxed.constraints, relaxed._last = replace(self.constraints, min_weight=0), None
+        return relaxed
+
+    def region(
+        self, columns: Indices, held: Vector | None = None, leeway: float | None = None
+    ) -> Region:
+        """The region of some assets. `held` covers them all, since the others must be sold.
+
+        Those sales are outside `max_turnover`, and so are investing what they raise and the
+        `leeway`, which by default is what it takes to invest the cash.
+        """
         last = self._last  # most dates have the assets of the date before
         if last is None or last[0] != columns.tobytes():
             static = Region(
@@ -124,12 +145,11 @@ class Limits:
         cap, penalty = self.constraints.max_turnover, self.constraints.turnover_penalty
         rules, book = dict(last[1].rules), held[columns]
         if cap is not None or penalty:
-            forced = np.abs(np.delete(held, columns)).sum()
-            name = f"max_turnover {cap}" + f" ({forced:.3g} goes on forced sales)" * bool(forced)
-            if (idle := 1 - held.sum()) > 1e-3:
-                name += f" ({idle:.3g} is cash to invest)"
-            most = np.inf if cap is None else cap - forced
-            rules[name] = Distance(book, most, penalty or 0.0)
+            if leeway is None:
+                leeway = 0.0 if self.constraints.target_volatility else abs(1 - held.sum())
+            raised = abs(np.delete(held, columns).sum())
+            most = np.inf if cap is None else cap + leeway + raised
+            rules[f"max_turnover {cap}"] = Distance(book, most, penalty or 0.0)
         return replace(last[1], rules=rules, held=book)
 
     def _rules(self, columns: Indices) -> dict[str, Box | Sum | Distance]:
@@ -179,3 +199,20 @@ class Limits:
                 np.zeros(count), given.max_leverage
             )
         return rules
+
+
+def _memberships(constraints: Constraints, assets: Names) -> dict[Hashable, Vector]:
+    """1 for each group's members. Under a cap on groups, the assets without one form another."""
+    members = constraints.members
+    places = match_list((asset for each in members.values() for asset in each), assets, "groups")
+    groups = {group: np.zeros(len(assets)) for group in members}
+    for group, names in members.items():
+        groups[group][[places[name] for name in names if name in places]] = 1
+    loose = ~np.any([*groups.values()], axis=0)
+    if constraints.max_group_weight is not None and loose.any():
+        logging.getLogger(__name__).warning(
+            "These have no group, so they are capped together as one: %s.",
+            listing(assets[loose], 12),
+        )
+        groups[UNGROUPED] = loose.astype(float)
+    return groups

@@ -17,15 +17,19 @@ _ROUNDING = 1e-6
 
 
 class RiskModel:
-    """A positive semidefinite covariance of named assets. Allocators must not write to it."""
+    """A positive semidefinite covariance of named assets. Allocators must not write to it.
 
-    def __init__(self, covariance: Matrix, assets: Names) -> None:
+    `optimism` is the share of a portfolio's forecast gain over equal weights that will not hold.
+    """
+
+    def __init__(self, covariance: Matrix, assets: Names, optimism: float = 0.0) -> None:
+        self.optimism = optimism
         self.covariance = covariance
         self.assets = assets
         self._dendrograms: dict[str, Dendrogram] = {}
 
     @classmethod
-    def checked(cls, given: Any, assets: Names | None = None) -> Self:
+    def checked(cls, given: Any, assets: Names | None = None, optimism: float = 0.0) -> Self:
         """The model of a matrix that comes from outside, refused unless it is a covariance."""
         if isinstance(given, pd.DataFrame) and assets is None:
             if not given.columns.is_unique or set(given.index) != set(given.columns):
@@ -49,7 +53,7 @@ class RiskModel:
             raise InputError("Not a covariance matrix: it is not symmetric.")
         if not linalg.factorise(correlation + _ROUNDING * np.eye(len(matrix))):
             raise InputError("Not a covariance matrix: some portfolio has a negative variance.")
-        return cls((matrix + matrix.T) / 2, assets)
+        return cls((matrix + matrix.T) / 2, assets, optimism)
 
     @cached_property
     def variances(self) -> Vector:
@@ -72,9 +76,19 @@ class RiskModel:
         first, second = _perfect_pair(self.covariance, self.variances)
         return None if first < 0 else (self.assets[first], self.assets[second])
 
-    def volatility(self, weights: Vector) -> float:
+    def variance(self, weights: Vector) -> float:
         """The forecast for a portfolio, per period."""
-        return float(np.sqrt(np.maximum(weights @ self.covariance @ weights, 0.0)))
+        variance = max(float(weights @ self.covariance @ weights), 0.0)
+        if not self.optimism:
+            return variance
+        return variance + self.optimism * max(self._equal * weights.sum() ** 2 - variance, 0.0)
+
+    def volatility(self, weights: Vector) -> float:
+        return self.variance(weights) ** 0.5
+
+    @cached_property
+    def _equal(self) -> float:
+        return float(self.covariance.mean())
 
     def dendrogram(self, linkage: str) -> Dendrogram:
         if linkage not in self._dendrograms:

@@ -8,6 +8,7 @@ from schurfolio.strategies import active_set, conic
 from schurfolio.strategies.region import BOUNDS, Box, Region
 
 _BOLD_STEPS = 30
+_LOPSIDED = 1e4  # the largest variance over the least
 
 
 class SingularError(NoAnswerError):
@@ -24,9 +25,19 @@ def minimise(metric: Matrix, pull: Vector, region: Region, guess: Vector) -> Vec
         weights, status = active_set.minimise(metric, pull, programme, np.zeros(len(pull)), 0)
     if status == active_set.SINGULAR:
         raise SingularError
-    if status == active_set.STUCK:
-        return conic.minimise(metric, pull, programme)
-    return weights if status == active_set.SOLVED else None
+    if status == active_set.SOLVED and region.admits(weights):
+        return weights
+    # Under a badly scaled metric, the method can also take a feasible region for an empty one.
+    if status == active_set.INFEASIBLE and not (_is_lopsided(metric) and is_feasible(region)):
+        return None
+    backstop = conic.minimise(metric, pull, programme)
+    if backstop is not None and not region.admits(backstop):
+        raise NoAnswerError("No solver could meet the constraints to within rounding.")
+    return backstop
+
+
+def _is_lopsided(metric: Matrix) -> bool:
+    return bool(metric.diagonal().max() > _LOPSIDED * metric.diagonal().min())
 
 
 def is_feasible(region: Region) -> bool:

@@ -76,7 +76,10 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
         else:
             if held is not None:
                 weights = np.where(trades > _DUST, weights, held)
-            return np.where(sizes > _DUST, weights, 0.0)
+            weights = np.where(sizes > _DUST, weights, 0.0)
+            if not region.admits(weights):
+                raise _unmet("the limits on small positions and trades")
+            return weights
 
 
 def _unmet(name: str) -> InfeasibleError:

@@ -1,32 +1,8 @@
 """An exchange's most traded coins, without those that are something else in disguise."""
 
-import re
-from collections.abc import Collection
-
+from schurfolio.data.coin_names import DOLLARS, is_plain_coin
 from schurfolio.data.providers.exchange import Exchange
 from schurfolio.errors import InputError
-
-DOLLARS = ("USD", "USDT", "USDC", "FDUSD", "BUSD", "TUSD")
-_FIAT = (
-    "AED ARS AUD BRL CAD CHF CNH COP CZK DKK EUR GBP HKD IDR INR JPY KRW MXN NGN NOK NZD PLN RON "
-    "RUB SEK SGD TRY UAH USD ZAR"
-)
-FIAT = frozenset(_FIAT.split())
-_STABLE = "DAI FRAX GHO LUSD MIM PAX UST USTC VAI BIDR IDRT BRZ BKRW GYEN XSGD QCAD TGBP AUDX"
-_METALS = "PAXG XAUT XAUM KAU KAG DGX XAU XAG"
-_WRAPPED = (
-    "WBTC CBBTC TBTC BTCB KBTC LBTC RENBTC WETH BETH WBETH STETH WSTETH CBETH RETH METH CMETH "
-    "LSETH EETH WEETH EZETH OKSOL BNSOL BBSOL MSOL JITOSOL JUPSOL WBNB WTRX WNXM"
-)
-_DISGUISED = FIAT | {*_STABLE.split(), *_METALS.split(), *_WRAPPED.split()}
-
-
-def is_plain_coin(base: str, listed: Collection[str]) -> bool:
-    if base in _DISGUISED or re.search(r"USD|^.?EUR", base):
-        return False
-    # BTCUP is leveraged, but JUP and SYRUP are coins: the stem must be a coin of its own.
-    levered = re.fullmatch(r"(.{2,}?)(UP|DOWN|BULL|BEAR|[2-9][LS])", base)
-    return base not in ("BULL", "BEAR") and not (levered and levered[1] in listed)
 
 
 def rank_markets(exchange: Exchange, quote: str | None) -> list[str]:

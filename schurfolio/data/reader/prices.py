@@ -29,8 +29,8 @@ def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
     with text.about(source):
         content = text.load(path, sheet)
         if isinstance(content, str):
-            return read_text_prices(content, name, options)
-        return read_frame(content, name, options)
+            return replace(read_text_prices(content, name, options), files=(path,))
+        return replace(read_frame(content, name, options), files=(path,))
 
 
 def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:

@@ -5,8 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.calendar import bar_days, show
+from schurfolio.arrays import Matrix
+from schurfolio.data.calendar import bar_days, periods_per_year, show
 from schurfolio.errors import InputError
+
+_DULLEST = 0.015  # a year; a hundredth of the wildest coins' volatility
+_ENOUGH = 20  # rows to judge that on
 
 
 def french_table(text: str) -> str | None:
@@ -34,6 +38,11 @@ def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
             f"{returns.columns[column]} returns {values[row, column]:.0%} on "
             f"{show(returns.index[row])}. {cure}"
         )
+    if percent and _liveliest(values, returns.index) < _DULLEST:
+        raise InputError(
+            f"As percentages, no asset would have {_DULLEST:.1%} of volatility a year, so these "
+            "look like fractions. Pass --returns in place of --percent."
+        )
     growth = np.where(known, np.maximum(1 + values, 1e-12), 1)  # a total loss still needs a price
     prices = np.vstack([np.ones(values.shape[1]), np.where(known, growth.cumprod(axis=0), np.nan)])
     prices[0] = np.nan
@@ -43,6 +52,13 @@ def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
     return pd.DataFrame(
         prices, returns.index.insert(0, _row_before(returns.index)), returns.columns
     )
+
+
+def _liveliest(returns: Matrix, dates: pd.DatetimeIndex) -> float:
+    """The yearly volatility of the livelier assets, by a measure that ignores their worst days."""
+    sizes = pd.DataFrame(np.abs(returns)).quantile(0.68)
+    enough = len(returns) >= _ENOUGH
+    return float(sizes.quantile(0.9) * np.sqrt(periods_per_year(dates))) if enough else np.inf
 
 
 def _row_before(dates: pd.DatetimeIndex) -> pd.Timestamp:
