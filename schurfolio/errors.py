@@ -1,6 +1,7 @@
 """The errors that schurfolio raises, and the checks that word them."""
 
 import math
+import re
 from collections.abc import Collection, Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -27,9 +28,15 @@ class ProviderError(SchurfolioError):
     """A download failed, through no fault of the input."""
 
 
+def plain(text: str) -> str:
+    """With the codes that a terminal would obey, such as a name may hold, spelled out."""
+    codes = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+    return re.sub(codes, lambda code: code[0].encode("unicode_escape").decode(), text)
+
+
 def listing(names: Iterable[object], most: int = 6) -> str:
     """The first few names, and a count of the rest."""
-    texts = [str(name) for name in names]
+    texts = [plain(str(name)) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 

@@ -1,5 +1,6 @@
 """Writing files so that nothing is lost, and so that names stay text."""
 
+import glob
 import hashlib
 import io
 import os
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 # A spreadsheet runs a cell that starts with one of these. A leading apostrophe stops it.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -37,16 +39,27 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk, so that no power cut leaves it renamed but empty."""
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write to, which takes the place of `path` only once the block has succeeded."""
     path = path.resolve()  # write through a link, not over it
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}{''.join(path.suffixes[-2:])}")
+    stem = f".{path.name[:100]}.draft-"
+    for left in path.parent.glob(f"{glob.escape(stem)}*"):
+        writer = re.match(r"(\d+)-[0-9a-f]{8}\b", left.name.removeprefix(stem))
+        if writer and not psutil.pid_exists(int(writer[1])):  # it was killed
+            left.unlink(missing_ok=True)
+    ending = "".join(path.suffixes[-2:])  # by which libraries choose a format
+    draft = path.with_name(f"{stem}{os.getpid()}-{uuid.uuid4().hex[:8]}{ending}")
     try:
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        flush(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -61,7 +61,7 @@ class Checkpoints:
 
 
 def clear_checkpoints(folder: Path) -> None:
-    for path in folder.glob(f"*{_SUFFIX}"):
+    for path in folder.glob(f"*{_SUFFIX}"):  # with any drafts that a kill left
         path.unlink()
     with suppress(OSError):
         folder.rmdir()

@@ -82,7 +82,8 @@ def walk_forward(
     tasks = plan(study, estimators, [*allocators.values()], split)
     store = None if checkpoints is None else Checkpoints(Path(checkpoints), study)
     outputs = _run(study, tasks, workers, scheduler, store, progress)
-    return Result(LiveRecord(study, *gather(tasks, outputs, strategies)), study.settings, baseline)
+    record = LiveRecord(study, estimators, *gather(tasks, outputs, strategies))
+    return Result(record, study.settings, baseline)
 
 
 def _run(

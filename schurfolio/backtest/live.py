@@ -1,5 +1,6 @@
 """The record of a run that has just finished. Its tables are built when they are first read."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,20 +11,25 @@ from schurfolio.arrays import Matrix, Vector
 from schurfolio.backtest import diagnostics, events
 from schurfolio.backtest.books import RUINED, Ledger
 from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.notes import idle_settings, idle_target
 from schurfolio.backtest.provenance import provenance
 from schurfolio.backtest.record import LEVELS, REBALANCE_FIGURES, Strategy
 from schurfolio.backtest.study import Study
+from schurfolio.backtest.verdict import label
 from schurfolio.data.calendar import show
+from schurfolio.estimators import Estimator
 
 
 class LiveRecord:
     def __init__(
         self,
         study: Study,
+        estimators: Mapping[str, Estimator],
         decided: dict[Strategy, Decisions],
         notes: dict[str, list[diagnostics.Notes]],
     ) -> None:
         self._study, self._decided, self._notes = study, decided, notes
+        self._estimators = estimators
         self._ledgers = {
             strategy: study.open_book(
                 study.market.prices, study.rows, made.targets, made.untouched
@@ -48,6 +54,15 @@ class LiveRecord:
     @cached_property
     def provenance(self) -> dict[str, Any]:
         return provenance(self._study)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        settings, targets = self._study.settings, (made.targets for made in self._decided.values())
+        volatilities = np.sqrt(self.rebalances["forecast"] * self._study.periods_per_year)
+        return [
+            *idle_settings(settings, self._estimators, *targets),
+            *idle_target(settings, volatilities, [*map(label, self.strategies)]),
+        ]
 
     def table(self, name: str) -> pd.DataFrame:
         if name == "events":

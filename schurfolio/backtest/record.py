@@ -23,6 +23,10 @@ class Record(Protocol):
         """Why each strategy is not ranked; empty if it is."""
 
     @property
+    def notes(self) -> list[str]:
+        """Settings that had no effect."""
+
+    @property
     def decision_dates(self) -> pd.DatetimeIndex: ...
     @property
     def rebalances(self) -> dict[str, Matrix]:

@@ -63,6 +63,11 @@ class Result:
         """What won, whether that is more than luck, and what it costs to trade."""
         return verdict(self.summary, self.returns, self.baseline)
 
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each setting that had no effect."""
+        return self._record.notes
+
     @cached_property
     def rebalances(self) -> pd.DataFrame:
         """By strategy and decision date: what was traded and forecast, and what followed."""
@@ -77,7 +82,7 @@ class Result:
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        """Exclusions, halts, delistings, unfilled orders, and dates without an answer."""
+        """Exclusions, rows and prices set aside, halts, delistings, and dates with no answer."""
         return self._record.table("events")
 
     @property
@@ -89,7 +94,7 @@ class Result:
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        """The prices' audit; `held` is the largest target weight that a finding touched."""
+        """The prices' audit; `held` is the largest target that a finding touched, and whose."""
         return self._record.table("audit")
 
     @cached_property
@@ -142,7 +147,15 @@ class Result:
         return render(self)
 
     def save(self, folder: str | PathLike[str], report: bool = True) -> None:
-        """Write the run's files. An earlier run there is replaced; any other file is left alone."""
+        """Write the run's files. An earlier run there is replaced; any other file is left alone.
+
+        Raises
+        ------
+        InputError
+            If that would replace a file that schurfolio did not write, or that was edited.
+        NoAnswerError
+            If no strategy is ranked, and the earlier run has one that is.
+        """
         tables = {
             "summary": self.summary.reset_index(),
             "by_year": self.by_year.reset_index(),
@@ -170,7 +183,7 @@ class Result:
 
     def __repr__(self) -> str:
         shown = ["rank", "volatility", "variance_ratio", "p_value", "turnover", "availability"]
-        return f"{self.verdict}\n\n{self.summary[shown]}"
+        return "\n\n".join([self.verdict, str(self.summary[shown]), *self.notes])
 
     def _repr_html_(self) -> str:
         from schurfolio.backtest.report.page import render_brief

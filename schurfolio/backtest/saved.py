@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.backtest.record import LEVELS, REBALANCE_FIGURES, Strategy
-from schurfolio.backtest.storage import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, seal
+from schurfolio.backtest.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, finish, seal
 from schurfolio.errors import InputError
 from schurfolio.files import digest, unprotect
 
@@ -23,6 +23,7 @@ class SavedRecord:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._reading = folder, MANIFEST
+        finish(folder)
         try:
             self._load(json.loads((folder / MANIFEST).read_bytes()))
         except InputError:
@@ -59,6 +60,10 @@ class SavedRecord:
             for name in REBALANCE_FIGURES
         }
         self._tables = {name: self._read(f"{name}.csv") for name in ("events", "audit", *_INDEXES)}
+        # Format 1 has no notes, and does not say whose holding a finding touched.
+        self.notes: list[str] = manifest.get("notes", [])
+        audit = self._tables["audit"]
+        self._tables["audit"] = audit.assign(**{level: audit.get(level) for level in LEVELS})
         self._weights = [self._read(each["weights"]) for each in listed]
 
     def table(self, name: str) -> pd.DataFrame:

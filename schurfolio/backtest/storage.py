@@ -1,10 +1,7 @@
 """A run as a folder of files."""
 
-import hashlib
-import json
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -14,47 +11,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from schurfolio.backtest import run_folder
 from schurfolio.backtest.provenance import to_json
 from schurfolio.backtest.record import Record, Strategy
-from schurfolio.errors import InputError, listing
-from schurfolio.files import digest, protect, replacing
+from schurfolio.backtest.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REPORT
+from schurfolio.errors import NoAnswerError
+from schurfolio.files import digest, protect
 
-FORMAT, FORMAT_VERSION = "schurfolio-run", 1
-MANIFEST, REPORT = "run.json", "report.html"
-OUR_FILE = r"(weights/)?\w[\w.=+-]*\.csv"
-_ALWAYS = ("summary.csv", "returns.csv", "events.csv")
+TABLES = ("summary", "by_year", "returns", "rebalances", "events", "audit", "estimates", "spectra")
 
 
-def check_destination(folder: Path, also: Iterable[str] = ()) -> set[str]:
-    """The files of an earlier run in `folder`. Refuses if saving would replace any other file."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder for the results.")
-    earlier = _earlier_files(folder)
-    wanted = dict.fromkeys((MANIFEST, REPORT, *_ALWAYS, *also))
-    if foreign := [name for name in wanted if name not in earlier and (folder / name).exists()]:
-        raise InputError(
-            f"{folder} holds {listing(foreign)}, which schurfolio did not write. "
-            "Choose another folder, or move them."
-        )
-    return earlier
-
-
-def _earlier_files(folder: Path) -> set[str]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            return set()
-        ours = {MANIFEST, *(name for name in manifest["files"] if re.fullmatch(OUR_FILE, name))}
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
-        return set()
-    report = folder / REPORT
-    signed = report.is_file() and b'"generator" content="schurfolio"' in report.read_bytes()[:500]
-    return ours | {REPORT} if signed else ours
-
-
-def seal(manifest: Mapping[str, Any]) -> str:
-    """A hash of the manifest's content, whatever its layout."""
-    return hashlib.sha256(to_json(manifest).encode()).hexdigest()
+def file_names(strategies: Sequence[Strategy], scores: bool, report: bool) -> list[str]:
+    """Of all that a run writes, which is known before it starts."""
+    tables = (f"{name}.csv" for name in (*TABLES, *["scores"] * scores))
+    return [MANIFEST, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
 
 
 def save(
@@ -64,20 +34,22 @@ def save(
     about: Mapping[str, Any],
     report: str | None,
 ) -> None:
-    """Every file is drafted before any is replaced, so a full disk leaves the earlier run whole."""
-    weights = _file_names(record.strategies)
+    """Write a run in place of the folder's earlier one: all of it, or nothing."""
+    weights = _weight_files(record.strategies)
     files = [*(f"{name}.csv" for name in tables), *weights.values()]
-    earlier = check_destination(folder, files)
-    with ExitStack() as stack:
-        # The manifest goes in first, so that files left by a kill are still known to be ours.
-        names = [*[REPORT] * bool(report), *files, MANIFEST]
-        drafts = {name: stack.enter_context(replacing(folder / name)) for name in names}
+    with run_folder.drafting(folder, [MANIFEST, *[REPORT] * bool(report), *files]) as draft:
+        earlier = run_folder.read_manifest(folder)
+        if earlier and all(record.reasons) and not all(s["reason"] for s in earlier["strategies"]):
+            raise NoAnswerError(
+                f"No strategy can be ranked, so the earlier run in {folder} is kept. "
+                "To save this one, choose another folder."
+            )
         for name, table in tables.items():
-            write_table(table, drafts[f"{name}.csv"])
+            write_table(table, draft / f"{name}.csv")
         for strategy, name in weights.items():
-            _write_weights(record.weights(strategy), drafts[name])
+            _write_weights(record.weights(strategy), draft / name)
         if report:
-            drafts[REPORT].write_text(report, encoding="utf-8")
+            (draft / REPORT).write_bytes(run_folder.sealed_report(report))
         strategies = [
             {"estimator": estimator, "allocator": allocator, "weights": name, "reason": reason}
             for ((estimator, allocator), name), reason in zip(
@@ -86,13 +58,11 @@ def save(
         ]
         manifest = {
             "format": FORMAT, "format_version": FORMAT_VERSION, **about, **record.provenance,
-            "strategies": strategies, "files": {name: digest(drafts[name]) for name in files},
+            "strategies": strategies, "notes": record.notes,
+            "files": {name: digest(draft / name) for name in files},
         }  # fmt: skip
-        drafts[MANIFEST].write_text(
-            to_json(manifest | {"sha256": seal(manifest)}), encoding="utf-8"
-        )
-    for name in earlier - {*names}:
-        (folder / name).unlink(missing_ok=True)
+        sealed = manifest | {"sha256": run_folder.seal(manifest)}
+        (draft / MANIFEST).write_text(to_json(sealed), encoding="utf-8")
 
 
 def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
@@ -120,7 +90,7 @@ def _write_weights(weights: pd.DataFrame, path: Path) -> None:
         pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=False))
 
 
-def _file_names(strategies: list[Strategy]) -> dict[Strategy, str]:
+def _weight_files(strategies: Iterable[Strategy]) -> dict[Strategy, str]:
     """Names that are legal everywhere, and distinct even where letter case is not."""
     names: dict[Strategy, str] = {}
     taken: set[str] = set()

@@ -1,5 +1,7 @@
 """Weight and order files."""
 
+import json
+import re
 from contextlib import ExitStack
 from decimal import Decimal
 from pathlib import Path
@@ -12,13 +14,16 @@ from schurfolio.backtest.orders import Orders
 from schurfolio.backtest.provenance import provenance, to_json
 from schurfolio.backtest.targets import Targets
 from schurfolio.data.calendar import show
+from schurfolio.data.receipts import remembering, require_replaceable
 from schurfolio.errors import InputError, require_integer, require_number
-from schurfolio.files import replacing
 
 FORMAT, FORMAT_VERSION = "schurfolio-weights", 1
-DECIMALS = 10
-_WEIGHTS_OPENINGS = (b"date,asset,weight", b'{"format":"schurfolio-weights"')
-_ORDERS_OPENINGS = (b"asset,side,quantity,price",)
+DECIMALS, _MOST_DECIMALS = 10, 14
+_LARGEST_FILE = 50_000_000  # characters; a million assets would need less
+# Whole files as we write them: one date and one number of decimals; sides and plain numbers.
+_OUR_WEIGHTS = r"date,asset,weight\n([-\d :]+),.+,-?\d+\.\d{%d}\n(?:\1,.+,-?\d+\.\d{%d}\n)*"
+_OUR_ORDERS = r"asset,side,quantity,price,value,cost\n(?:.+,(?:buy|sell)(?:,[\d.]+){4}\n)*"
+_LEAST_DECIMALS = 6  # fewer are as likely to have been typed
 
 
 def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
@@ -27,7 +32,7 @@ def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
     The odd last digits go to the weights that rounding moved the most, and never to dust.
     """
     require_integer("decimals", decimals, 1)
-    require_number("decimals", decimals, 1, 14)
+    require_number("decimals", decimals, 1, _MOST_DECIMALS)
     scaled = weights[weights.abs() > 1e-11] * 10.0**decimals
     digits = scaled.round().astype(np.int64)
     odd = round(round(weights.sum(), 11) * 10**decimals) - int(digits.sum())
@@ -37,17 +42,30 @@ def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
 
 
 def check_destinations(weights_path: Path | None, orders_path: Path | None) -> None:
-    """Refuse to replace anything but an earlier file of the same kind."""
+    """Refuse to replace anything but an earlier file of ours, unchanged."""
     if weights_path and weights_path.suffix.lower() not in (".csv", ".json"):
         raise InputError(f"Cannot write {weights_path}. End its name in .csv or .json.")
     if weights_path and orders_path and weights_path.resolve() == orders_path.resolve():
         raise InputError("The weights and the orders need a file each.")
-    for path, openings in ((weights_path, _WEIGHTS_OPENINGS), (orders_path, _ORDERS_OPENINGS)):
-        if path and path.exists():
-            with path.open("rb") as file:
-                opening = b"".join(file.read(100).removeprefix(b"\xef\xbb\xbf").split())
-            if opening and not opening.startswith(openings):
-                raise InputError(f"{path} holds something else. Choose another name, or move it.")
+    if weights_path:
+        require_replaceable(weights_path, _looks_like_our_weights)
+    if orders_path:
+        require_replaceable(orders_path, lambda path: bool(re.fullmatch(_OUR_ORDERS, _text(path))))
+
+
+def _looks_like_our_weights(path: Path) -> bool:
+    text = _text(path)
+    if path.suffix.lower() == ".json":
+        document = json.loads(text)
+        return document["format"] == FORMAT and text == to_json(document)
+    decimals = len(text.rstrip().rpartition(".")[2])
+    pattern = _OUR_WEIGHTS % (decimals, decimals)
+    return _LEAST_DECIMALS <= decimals <= _MOST_DECIMALS and bool(re.fullmatch(pattern, text))
+
+
+def _text(path: Path) -> str:
+    with path.open(encoding="utf-8") as file:
+        return file.read(_LARGEST_FILE)
 
 
 def save_trading_files(
@@ -65,16 +83,16 @@ def save_trading_files(
     weights = round_weights(targets.weights, decimals)
     with ExitStack() as drafts:
         if weights_path and weights_path.suffix.lower() == ".json":
-            drafts.enter_context(replacing(weights_path)).write_text(
+            drafts.enter_context(remembering(weights_path)).write_text(
                 _json(targets, weights), "utf-8"
             )
         elif weights_path:
             table = pd.DataFrame(
                 {"date": show(targets.date), "asset": weights.index, "weight": weights.to_numpy()}
             )
-            storage.write_table(table, drafts.enter_context(replacing(weights_path)))
+            storage.write_table(table, drafts.enter_context(remembering(weights_path)))
         if orders and orders_path:
-            draft = drafts.enter_context(replacing(orders_path))
+            draft = drafts.enter_context(remembering(orders_path))
             table = orders.table.round({"value": 6, "cost": 6})
             storage.write_table(table, draft, float_format=plain_number)
 

@@ -1,10 +1,24 @@
 """The flags. One that is not given is left out, so the library's own default applies."""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import SUPPRESS, Action, ArgumentParser, Namespace
 from argparse import BooleanOptionalAction as Switch
 from pathlib import Path
+from typing import Any
 
 from schurfolio import __version__
+from schurfolio.errors import InputError
+
+
+class _Once(Action):
+    """Stores a flag's value. argparse would let a second one silently replace the first."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        if flag and getattr(namespace, self.dest, values) != values:
+            first = getattr(namespace, self.dest)
+            raise InputError(f"{flag} is given twice, as {first} and as {values}. It takes one.")
+        setattr(namespace, self.dest, values)
 
 
 def build_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
@@ -17,9 +31,11 @@ def build_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str) -> ArgumentParser:
-        return commands.add_parser(
+        made = commands.add_parser(
             name, help=purpose, description=purpose, argument_default=SUPPRESS, allow_abbrev=False
         )
+        made.register("action", None, _Once)
+        return made
 
     run = command("run", "Compare strategies out of sample. With no source, on simulated prices.")
     _add_study(run)
@@ -74,6 +90,8 @@ def _add_sources(parser: ArgumentParser) -> None:
     add("--date-order", choices=("dmy", "mdy", "ymd"), help="for dates such as 03/04/24")
     add("--decimal", choices=("point", "comma"), help="for numbers such as 1,234")
     add("--volumes", metavar="FILE", help="traded values, laid out like the prices")
+    add("--calendar", choices=("auto", "weekdays", "all"),
+        help="which rows count: all keeps every row that has a price (default: auto)")  # fmt: skip
     add("--interval", choices=("1d", "1h"), help="an exchange's bars (default: 1d)")
     add("--currency", metavar="CODE", help="convert downloaded prices, with Yahoo's rates")
     add("--offline", action=Switch, help="use the cache alone")
@@ -87,7 +105,12 @@ def _add_strategy(parser: ArgumentParser) -> None:
     add("-a", "--allocator", dest="allocators", action="append", metavar="SPEC",
         help="such as hrp or schur:gamma=0.5/0.9; repeat for more")  # fmt: skip
     add("--window", type=int, metavar="N", help="returns behind each decision (default: 252)")
-    add("--keep", action="append", metavar="ASSET", help="hold it even if stale or cash-like")
+    add(
+        "--keep",
+        action="append",
+        metavar="ASSET",
+        help="hold it even if stale, cash-like or pinned",
+    )
     add("--exclude", action="append", metavar="ASSET", help="never hold it")
     add("--top", type=int, metavar="N", help="hold only the N most traded assets of each window")
     add("--members", metavar="FILE", help="hold only members: a table of asset, from, to")
@@ -123,6 +146,7 @@ def _add_books(parser: ArgumentParser) -> None:
     add("--borrow-rate", type=float, metavar="X", help="paid on shorts, a year (default: 0)")
     add("--cash-rate", type=float, metavar="X", help="earned on cash, a year (default: 0)")
     add("--delisting-return", type=float, metavar="X", help="on a delisted holding (default: 0)")
+    add("--prices-as-given", action=Switch, help="believe prices that jump and come straight back")
     add("--periods-per-year", type=float, metavar="N", help="default: read off the dates")
 
 
@@ -130,6 +154,8 @@ def _add_trading(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("trading files", "No order is ever placed.").add_argument
     add("--as-of", metavar="DATE", help="decide on this date (default: the last price)")
     add("--allow-stale", action=Switch, help="accept prices that are out of date")
+    add("--confirm-price", dest="confirm_prices", action="append", metavar="ASSET",
+        help="its last price is right, however far it jumped")  # fmt: skip
     add("--out", type=Path, metavar="FILE", help="write the weights, as .csv or .json")
     add("--decimals", type=int, metavar="N", help="of the written weights (default: 10)")
     add("--holdings", metavar="FILE", help="what you hold: a table of asset, quantity")

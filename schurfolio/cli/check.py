@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from schurfolio.cli import terminal
-from schurfolio.cli.sources import describe, extent, take_quotes
+from schurfolio.cli.findings import describe
+from schurfolio.cli.sources import extent, take_quotes
 from schurfolio.data import audit, coverage, periods_per_year
 from schurfolio.data.calendar import describe_holes, show
 

@@ -10,20 +10,26 @@ from importlib import import_module
 
 from schurfolio.cli.arguments import build_parsers
 from schurfolio.cli.study_file import with_study_file
-from schurfolio.errors import InputError, SchurfolioError
+from schurfolio.errors import InputError, SchurfolioError, plain
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return plain(super().format(record))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 on success, 2 on bad input, and 1 if good input led to no answer."""
     parser, commands = build_parsers()
-    options = vars(parser.parse_args(arguments))
-    command = options.pop("command")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     notices = logging.StreamHandler(sys.stderr)
+    notices.setFormatter(_PlainFormatter())
     logger = logging.getLogger("schurfolio")
     logger.addHandler(notices)
     try:
+        options = vars(parser.parse_args(arguments))
+        command = options.pop("command")
         options = with_study_file(options, command, commands)
         if command == "run":
             options["command"] = shlex.join(["schurfolio", *(arguments or sys.argv[1:])])
@@ -32,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SchurfolioError, OSError) as error:
-        print(f"schurfolio: {error}", file=sys.stderr)
+        print(plain(f"schurfolio: {error}"), file=sys.stderr)
         return 2 if isinstance(error, InputError | OSError) else 1
     except MemoryError:
         print("schurfolio: out of memory. Use fewer assets, rows or jobs.", file=sys.stderr)

@@ -5,13 +5,12 @@ from collections.abc import Callable
 import pandas as pd
 
 from schurfolio.backtest import Result
-from schurfolio.backtest.verdict import p_text
-from schurfolio.cli import terminal
-from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, describe
+from schurfolio.backtest.verdict import label, p_text
+from schurfolio.cli import findings, terminal
+from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
 
-_MOST_WARNINGS = 12
 _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "volatility": ("vol", "{:.2%}".format),
     "variance_ratio": ("ratio", "{:.3f}".format),
@@ -68,18 +67,19 @@ def _print_scores(result: Result) -> None:
 
 
 def _warn(result: Result) -> None:
-    """Doubtful prices that moved a held position, heaviest first and mere gaps last."""
-    touched = result.findings.query("held > 0").sort_values("held", ascending=False, kind="stable")
-    touched = touched.sort_values("finding", key=lambda kind: kind == "gap", kind="stable")
-    if len(touched):
-        lines = [
-            f"  {describe(finding)}, held at up to {finding.held:.2%}"
-            for finding in touched.head(_MOST_WARNINGS).itertuples()
-        ]
-        if len(touched) > _MOST_WARNINGS:
-            lines.append(f"  and {len(touched) - _MOST_WARNINGS} more; see `schurfolio check`.")
-        warning = "Warning: doubtful prices touched held positions, and were used as they are."
-        terminal.console(stderr=True).print("", warning, *lines, sep="\n", soft_wrap=True)
+    """Doubtful prices that were used as they are and moved a held position, heaviest first."""
+    aside = result.events.query("event == 'set aside'")
+    used = ~pd.MultiIndex.from_frame(result.findings[["asset", "first"]]).isin(
+        [*zip(aside["asset"], aside["date"], strict=True)]
+    )
+    findings.warn(
+        "Warning: doubtful prices touched held positions, and were used as they are.",
+        result.findings[used].query("held > 0").sort_values("held", ascending=False, kind="stable"),
+        lambda row: (
+            f"held at up to {row.held:.2%}"
+            + (f" by {label((row.estimator, row.allocator))}" if pd.notna(row.estimator) else "")
+        ),
+    )
 
 
 def _conditions(result: Result, assets: int) -> str:
@@ -104,7 +104,7 @@ def _conditions(result: Result, assets: int) -> str:
 
 
 def _notes(result: Result) -> list[str]:
-    notes = [
+    notes = result.notes + [
         f"Not ranked, {estimator} with {allocator}. {reason}"
         for (estimator, allocator), reason in result.summary["reason"].items()
         if reason
@@ -116,11 +116,19 @@ def _notes(result: Result) -> list[str]:
     if len(result.provenance["data"]["assets"]) > 10 and largest.iloc[0] > CONCENTRATED:
         shares = listing(f"{asset} ({weight:.0%})" for asset, weight in largest.items())
         notes.append(f"The winner's largest weights: {shares}. {CONCENTRATION_CURE}")
+    aside = result.events.query("event == 'set aside'")
+    if len(aside):
+        named = listing(f"{row.asset} on {show(row.date)}" for row in aside.itertuples())
+        notes.append(f"Impossible prices, set aside (--prices-as-given keeps them): {named}")
     delisted = result.events.query("event == 'delisted'")
-    if len(delisted):
-        largest = delisted["weight"].abs().groupby(delisted["asset"]).max()
-        named = (
-            f"{asset} ({weight:.1%})" for asset, weight in largest.nlargest(len(largest)).items()
+    heaviest = delisted.sort_values("weight", key=abs, ascending=False, kind="stable")
+    if len(heaviest):
+        named = listing(
+            (
+                f"{row.asset} ({abs(row.weight):.1%} of {label((row.estimator, row.allocator))})"
+                for row in heaviest.drop_duplicates("asset").itertuples()
+            ),
+            3,
         )
-        notes.append(f"Delisted while held (largest weight): {listing(named)}")
+        notes.append(f"Delisted while held (largest weight): {named}")
     return notes

@@ -22,7 +22,7 @@ def gather_settings(options: dict[str, Any]) -> None:
     }
     for name in readers.keys() & options.keys():
         options[name] = _by_name(name, options[name], *readers[name])
-    for name in options.keys() & {"keep", "exclude"}:
+    for name in options.keys() & {"keep", "exclude", "confirm_prices"}:
         options[name] = [asset.strip() for names in options[name] for asset in names.split(",")]
     if "members" in options:
         options["members"] = data.load_members(options["members"], options.get("date_order"))

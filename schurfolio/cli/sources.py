@@ -29,11 +29,3 @@ def extent(quotes: Quotes) -> str:
     dates = quotes.prices.index
     span = f"from {show(dates[0])} to {show(dates[-1])}"
     return f"{quotes.prices.shape[1]} assets, {len(dates)} rows {span}"
-
-
-def describe(finding: Any) -> str:
-    """One row of the audit, on one line."""
-    when = show(finding.first) + (
-        f" to {show(finding.last)}" if finding.last > finding.first else ""
-    )
-    return f"{finding.asset}, {when}: {finding.finding} ({finding.detail})"

@@ -3,19 +3,28 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
+from rich.text import Text
+
+from schurfolio.errors import plain
 
 _PATIENCE = 1.0  # seconds of work before a bar appears
 _PIPE_WIDTH = 200
 
 
+class _PlainConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(plain(text), **options)
+
+
 def console(stderr: bool = False) -> Console:
-    """Prints names as they are, never as markup, and does not squeeze tables for a pipe."""
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    """Prints names as they are, never as markup or codes, and squeezes no table for a pipe."""
+    made = _PlainConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = _PIPE_WIDTH
     return made

@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from schurfolio import data
 from schurfolio.backtest import Account, Orders, Targets, plan_orders, target_weights, trading_files
 from schurfolio.backtest.trading_files import plain_number
-from schurfolio.cli import terminal
+from schurfolio.cli import findings, terminal
 from schurfolio.cli.settings import gather_settings
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, take_quotes
 from schurfolio.data.calendar import show
@@ -44,6 +46,7 @@ def main(options: dict[str, Any]) -> None:
     _print_targets(targets, _MOST_ROWS if out else None)
     if orders:
         _print_orders(orders, quotes.currency, _MOST_ROWS if orders_out else None)
+    _warn(targets, account)
     if written := [path for path in (out, orders_out) if path]:
         terminal.console(stderr=True).print(f"Wrote {listing(written)}", soft_wrap=True)
 
@@ -97,6 +100,22 @@ def _print_targets(targets: Targets, most: int | None) -> None:
     for reason in dict.fromkeys(targets.excluded.values()):
         assets = [asset for asset, why in targets.excluded.items() if why == reason]
         console.print(f"Excluded ({reason}): {listing(assets)}", soft_wrap=True)
+    for note in targets.notes:
+        console.print(note, soft_wrap=True)
+
+
+def _warn(targets: Targets, account: Account | None) -> None:
+    """Doubtful prices in the window. One that is not held may be why it is not."""
+    found = targets.findings
+    units = account.position(targets.study.market).units if account else 0
+    stakes = (targets.weights.abs() + (units != 0)).reindex(found["asset"]).to_numpy()
+    misleading = found["finding"].isin(["suspected split", "unit switch", "spike"]).to_numpy()
+    order = np.argsort(-stakes, kind="stable")
+    findings.warn(
+        "Warning: these prices in the window are doubtful.",
+        found.iloc[order[((stakes > 0) | misleading)[order]]],
+        lambda row: f"target {row.weight:.2%}",
+    )
 
 
 def _print_orders(orders: Orders, currency: str | None, most: int | None) -> None:
@@ -121,11 +140,11 @@ def _print_orders(orders: Orders, currency: str | None, most: int | None) -> Non
         console.print("If fractions can be traded, a smaller --lot-size narrows it.")
     warnings = terminal.console(stderr=True)
     for assets, why in (
-        (orders.outside, "outside the universe"),
-        (orders.unpriced, "without a price that day"),
+        (orders.outside, "Held outside the universe"),
+        (orders.unpriced, "Without a price that day"),
     ):
         if assets:
-            warnings.print(f"Held {why}, and left alone: {listing(assets, 99)}", soft_wrap=True)
+            warnings.print(f"{why}, and left alone: {listing(assets, 99)}", soft_wrap=True)
     if any(re.search("cash|^usd[tc]?$", str(name), re.IGNORECASE) for name in orders.outside):
         warnings.print("Cash among the holdings is not counted. Give it as --cash.")
 

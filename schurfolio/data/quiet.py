@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from schurfolio.arrays import Mask, Matrix, Names, Vector
+from schurfolio.arrays import Indices, Mask, Matrix, Names, Vector
 from schurfolio.data import coin_names
 from schurfolio.data.calendar import bar_days
 
@@ -66,7 +66,7 @@ def find_quiet(
         peers = np.where(coins, _row_medians(move[:, ~money])[:, None], peers)
 
     quiet = (move > 0) & (move < _QUIET * peers)
-    pegged = quiet & ((move * yearly < _RISKLESS) | _anchored(prices, move, quiet, weeks))
+    pegged = quiet & _pegged(prices, move, np.flatnonzero(quiet.any(axis=0)), weeks, periods)
     cash_like = _latched(
         pegged | (coins & quiet & (move < _MONEY_AMONG_COINS * peers)), move > _LIVELY * peers
     )
@@ -114,14 +114,16 @@ def _moves_on_saturdays(returns: Matrix, dates: pd.DatetimeIndex) -> bool:
     return bool((np.abs(returns[early & (dates.day_of_week == 5)]) > 0).any())
 
 
-def _anchored(prices: Matrix, move: Matrix, quiet: Mask, weeks: _Weeks) -> Mask:
-    """Where a quiet price keeps coming back, as a peg's does and a bond fund's does not."""
-    anchored, columns = np.zeros_like(quiet), np.flatnonzero(quiet.any(axis=0))
+def _pegged(prices: Matrix, move: Matrix, columns: Indices, weeks: _Weeks, periods: float) -> Mask:
+    """Where a price has no risk at all, or keeps coming back, as a bond fund's does not."""
+    pegged, year = np.zeros(move.shape, bool), _YEAR * weeks.length
     if len(columns):
-        year = pd.DataFrame(np.log(prices[:, columns])).rolling(_YEAR * weeks.length, _ANCHOR_ROWS)
-        spread = (year.std() / np.sqrt(year.count())).to_numpy()[:: weeks.length]
-        anchored[:, columns] = spread < _ANCHORED * move[:, columns]
-    return anchored
+        levels = pd.DataFrame(np.log(prices[:, columns])).rolling(year, _ANCHOR_ROWS)
+        spread = (levels.std() / np.sqrt(levels.count())).to_numpy()[:: weeks.length]
+        risk = pd.DataFrame(weeks.returns[:, columns]).rolling(year, _ENOUGH).std().to_numpy()
+        riskless = risk[:: weeks.length] * np.sqrt(periods) < _RISKLESS
+        pegged[:, columns] = riskless | (spread < _ANCHORED * move[:, columns])
+    return pegged
 
 
 def _latched(on: Mask, off: Mask) -> Mask:

@@ -21,6 +21,11 @@ def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
     name = ESTIMATORS.name_of(stream)
     if name is None or not hasattr(stream, "feature_names_in_"):
         raise InputError("Only one of schurfolio's own streams can be saved, once it is fitted.")
+    if Path(path).exists() and Path(path).stat().st_size:
+        try:
+            load_state(path)
+        except InputError:
+            raise InputError(f"{path} holds something else. Choose another name.") from None
     about = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,

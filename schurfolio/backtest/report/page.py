@@ -2,6 +2,7 @@
 
 import base64
 import io
+import shlex
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ import pandas as pd
 
 from schurfolio.backtest.verdict import p_text
 from schurfolio.data.calendar import show
+from schurfolio.files import without_folders
 
 if TYPE_CHECKING:
     from schurfolio.backtest.result import Result
@@ -72,6 +74,9 @@ def render(result: "Result") -> str:
         result=result,
         shown=[*COLUMNS],
         verdict=False,
+        # The page may be passed on, so it names files and not where they are kept.
+        source=" ".join(map(without_folders, (result.provenance["data"]["source"] or "").split())),
+        command=shlex.join(map(without_folders, shlex.split(result.command or ""))),
         figures={name: _image(getattr(plot, name)) for name, want in wanted.items() if want},
         years=result.by_year.xs(plot.best[0]).xs(plot.best[1]),
         best=plot.best,

@@ -1,6 +1,7 @@
 """The report's figures. Each method returns a matplotlib figure."""
 
-import re
+from collections import Counter
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,11 +22,14 @@ from schurfolio.backtest.report.style import (
     styled,
 )
 from schurfolio.backtest.statistics import drawdowns, find_strategy
+from schurfolio.errors import InputError
+from schurfolio.strategies import ALLOCATORS, HRP, MinVariance, Schur
 
 if TYPE_CHECKING:
     from schurfolio.backtest.result import Result
 
 _MOST_BARS, _MOST_LINES, _MOST_ASSETS = 30, 4, 10
+_DASHES = ("-", "--", ":", "-.")  # one for each linkage
 
 
 class Plots:
@@ -93,33 +97,45 @@ class Plots:
         return figure
 
     def gammas(self) -> pd.DataFrame:
-        """Volatility by gamma and estimator, for the ranked strategies that lie on the bridge."""
+        """Volatility by gamma, for the ranked strategies that lie on the bridge.
+
+        There is a column for each estimator and linkage, named "nls" or "nls, single".
+        """
         points: dict[str, dict[float, float]] = {}
+        ends: dict[str, float] = {}
         for (estimator, allocator), volatility in self._ranked["volatility"].items():
-            given = re.fullmatch(r"schur:gamma=([\d.]+)", allocator)
-            gamma = (
-                float(given[1])
-                if given
-                else {"hrp": 0, "schur": 0.5, "min-variance": 1}.get(allocator)
-            )
-            if gamma is not None:
-                points.setdefault(estimator, {})[gamma] = volatility
+            built = None
+            with suppress(InputError):  # a label need not be a spec
+                built = None if allocator.startswith("py:") else ALLOCATORS.build(allocator)
+            if isinstance(built, MinVariance):
+                ends[estimator] = volatility
+            elif isinstance(built, HRP | Schur) and getattr(built, "gamma", 0) != "auto":
+                name = estimator + f", {built.linkage}" * (built.linkage != HRP.linkage)
+                points.setdefault(name, {})[float(getattr(built, "gamma", 0))] = volatility
+        for name, curve in points.items():  # minimum variance ends the curve of every linkage
+            if (estimator := self._estimator_of(name)) in ends:
+                curve.setdefault(1.0, ends[estimator])
         return pd.DataFrame(points).sort_index()
+
+    def _estimator_of(self, curve: str) -> str:
+        return curve if curve in self._palette.estimators else curve.rpartition(", ")[0]
 
     @styled
     def gamma_curve(self) -> Figure:
         """Realised volatility from HRP (gamma 0) to minimum variance (gamma 1)."""
         figure, axes = canvas(3.6, 5)
         curves = self.gammas()
-        lines = {
-            name: axes.plot(
-                curve.dropna(), marker="o", markersize=4, color=self._palette.colour(name)
-            )[0]
-            for name, curve in curves.items()
-        }
+        lines, drawn = {}, Counter[str]()
+        for name, curve in curves.items():
+            estimator = self._estimator_of(name)
+            (lines[name],) = axes.plot(
+                curve.dropna(), marker="o", markersize=4, color=self._palette.colour(estimator),
+                linestyle=_DASHES[drawn[estimator]],
+            )  # fmt: skip
+            drawn[estimator] += 1
         axes.set(xlabel="gamma, from HRP to minimum variance", ylabel="realised volatility")
         percent(axes.yaxis)
-        named = [name for name in self._palette.coloured if name in lines]
+        named = [name for name in lines if self._estimator_of(name) in self._palette.coloured]
         legend(
             axes, [lines[name] for name in named], [short(name, 22) for name in named], below=True
         )
