@@ -26,7 +26,7 @@ _DRAWS = 4000
 _PAIRS_AT_ONCE = 512
 _OTHER_PAIRS = 0.7  # the weight of a pair without the baseline, which is of less interest
 _CLUSTER_ROWS = 12  # blocks about this short cannot be independent, whatever the data show
-_MOST_PERSISTENCE = 0.4
+_LONGEST_MEMORY = 150  # rows; that of volatility as persistent as any market shows
 _SAME = 1e-7  # strategies whose variances agree this closely differ only by rounding
 
 
@@ -126,9 +126,10 @@ def _allowance(values: Matrix, starts: Indices) -> float:
     relative -= relative.mean(axis=0)
     relative -= relative.mean(axis=1, keepdims=True)
     persistence = np.sum(relative[1:] * relative[:-1]) / max(np.sum(relative**2), _SAME**2)
-    persistence = np.clip(persistence, 0, _MOST_PERSISTENCE)
-    shortness = 1 + (_CLUSTER_ROWS * _BLOCKS / len(values)) ** 2
-    return float(shortness * (1 + persistence) / (1 - persistence))
+    persistence = np.clip(persistence, 0, 0.9)
+    block = len(values) / _BLOCKS
+    seen = (1 + (_CLUSTER_ROWS / block) ** 2) * (1 + persistence) / (1 - persistence)
+    return float(min(seen, np.sqrt(1 + _LONGEST_MEMORY / block)))
 
 
 def _step_down(scores: Vector, differences: Matrix, weights: Vector, seed: int) -> Vector:

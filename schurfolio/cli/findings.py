@@ -1,6 +1,6 @@
 """The audit's findings, in words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -19,8 +19,15 @@ def describe(finding: Any) -> str:
     return f"{finding.asset}, {when}: {finding.finding} ({finding.detail})"
 
 
-def warn(heading: str, findings: pd.DataFrame, stake: Callable[[Any], str]) -> None:
-    """On standard error, in their order but with likely faults before mere jumps and gaps."""
+def warn(
+    heading: str, findings: pd.DataFrame, kept: Iterable[Hashable], stake: Callable[[Any], str]
+) -> None:
+    """On standard error, in their order but with likely faults before mere jumps and gaps.
+
+    A pinned or cash-like asset is left out of the book, and so of this, unless it is `kept`.
+    """
+    calm = findings["finding"].isin(["pinned", "cash-like"])
+    findings = findings[~calm | findings["asset"].isin([*kept])]
     if findings.empty:
         return
     mildness = findings["finding"].map({"jump": 1, "gap": 2}).fillna(0).to_numpy(float)

@@ -75,6 +75,7 @@ def _warn(result: Result) -> None:
     findings.warn(
         "Warning: doubtful prices touched held positions, and were used as they are.",
         result.findings[used].query("held > 0").sort_values("held", ascending=False, kind="stable"),
+        result.settings.keep,
         lambda row: (
             f"held at up to {row.held:.2%}"
             + (f" by {label((row.estimator, row.allocator))}" if pd.notna(row.estimator) else "")

@@ -15,6 +15,7 @@ from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
 
 _WIDE_GAP = 0.05
+_LATELY = 21  # rows
 _MOST_ROWS = 30  # of a table that is also written to a file
 
 
@@ -109,11 +110,13 @@ def _warn(targets: Targets, account: Account | None) -> None:
     found = targets.findings
     units = account.position(targets.study.market).units if account else 0
     stakes = (targets.weights.abs() + (units != 0)).reindex(found["asset"]).to_numpy()
-    misleading = found["finding"].isin(["suspected split", "unit switch", "spike"]).to_numpy()
+    lately = found["first"] >= targets.study.market.dates[-_LATELY:][0]
+    misleading = (lately | found["finding"].isin(["suspected split", "unit switch"])).to_numpy()
     order = np.argsort(-stakes, kind="stable")
     findings.warn(
         "Warning: these prices in the window are doubtful.",
         found.iloc[order[((stakes > 0) | misleading)[order]]],
+        targets.study.settings.keep,
         lambda row: f"target {row.weight:.2%}",
     )
 

@@ -20,6 +20,7 @@ _JUMP = np.log(1.45)  # just short of a three-for-two split
 _UNUSUAL = 8  # times the asset's usual move
 _RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
 _SPLITS = np.array([2 / 3, *_RATIOS, *1 / _RATIOS])  # what a split does to a price
+_TROUBLED = 0.03  # a usual move
 _AFTERMATH = 5  # rows
 _QUIET = {
     quiet.CASH_LIKE: ("cash-like", "a peg, a currency or a metal"),
@@ -89,7 +90,7 @@ def _jumps(
     for at in np.flatnonzero(np.abs(moves) > _JUMP).tolist():
         row = last = int(rows[at + 1])
         before = np.abs(moves[max(at - _ENOUGH, 0) : at])
-        usual = float(np.median(before)) if len(before) >= _AFTERMATH else 0.0
+        usual = float(np.median(before)) if len(before) >= _AFTERMATH else np.nan
         if (column, row) in spikes:
             kind, last = "spike", spikes[column, row]
         elif row <= explained or abs(moves[at]) < _UNUSUAL * usual:
@@ -107,11 +108,15 @@ def _jumps(
 def _is_split(moves: Vector, usual: float, everyone: Vector) -> bool:
     """A split is a round ratio on top of an ordinary day. A crash has aftershocks, or company."""
     others = np.sort(np.abs(everyone[~np.isnan(everyone)]))[:-1]
-    if usual and len(others) and np.median(others) > 3 * usual:
+    if usual == 0 or (len(others) and np.median(others) > 3 * usual):
         return False
-    if usual and len(moves) > 1 and np.abs(moves[1:]).mean() > 3.5 * usual:
+    if moves[0] < 0 and usual > min(_TROUBLED, -moves[0] / 28):  # troubled firms do not split
         return False
-    return bool(np.abs(moves[0] - np.log(_SPLITS)).min() < np.clip(3 * usual, 0.02, 0.06))
+    if len(moves) > 1 and np.abs(moves[1:]).mean() > 2.5 * usual:
+        return False
+    # The smaller the ratio, the more crashes there are of that size, and the nearer it must be.
+    slack = np.minimum(np.fmax(3 * usual, 0.02), 0.06 * (np.abs(np.log(_SPLITS)) - 0.15))
+    return bool((np.abs(moves[0] - np.log(_SPLITS)) < slack).any())
 
 
 def _quiet_spells(calm: quiet.Quiet, prices: Matrix) -> Iterator[_Finding]:

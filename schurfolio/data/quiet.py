@@ -6,6 +6,7 @@ week, from the rows up to then, and it takes far more to lift one than to reach 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,27 @@ _RISKLESS = 0.002  # volatility a year
 _ANCHORED = 0.12  # of how far a random walk would have gone
 _ANCHOR_ROWS = 60
 
-# A stock is pinned if its last month's move falls to these shares of its own and of its peers'.
-_AFTER_A_BID, _WITHOUT_ONE = (0.4, 0.3), (0.2, 0.2)
-_BID, _BID_IN_MOVES = 0.1, 8
+
+class _Collapse(NamedTuple):
+    """A stock is pinned if its move over `weeks` is under these shares of its and its peers'."""
+
+    weeks: int
+    of_own: float
+    of_peers: float
+    bid: float  # the least rise in one row, beyond the market's, that must have come before
+    since: int  # weeks in which to look for that
+
+
+_COLLAPSES = (
+    _Collapse(_MONTH, 0.2, 0.2, bid=0, since=0),
+    _Collapse(_MONTH, 0.4, 0.3, bid=0.1, since=_HALF_YEAR),
+    _Collapse(_QUARTER, 0.45, 0.35, bid=0.06, since=_YEAR + _HALF_YEAR),  # a deal long in doubt
+)
+_BID_IN_MOVES = 6
+_PINNED_VOLATILITY = 0.1  # a year, at most: in a crisis, a third of the market is no calm
 _ORDINARY = 0.4  # of its peers' move, before; a bond fund's is less
-_ROUGHEST = 1.5
-_RECOVERED = 0.6
+_ROUGHEST = 1.5  # the most that a rough market is taken to raise a pinned stock's move
+_RECOVERED = 0.75
 
 
 @dataclass(frozen=True)
@@ -72,7 +88,8 @@ def find_quiet(
     )
     if not money.all():
         cash_like |= coins & money
-    verdicts = np.where(cash_like, CASH_LIKE, PINNED * _pinned(weeks, ~among_coins))
+    stocks = ~coins & np.logical_or.accumulate(move >= _ORDINARY * peers)
+    verdicts = np.where(cash_like, CASH_LIKE, PINNED * _pinned(weeks, move, stocks, yearly))
     return Quiet(verdicts.astype(np.int8), weeks.length, among_coins)
 
 
@@ -95,7 +112,20 @@ class _Weeks:
         known[known < least] = np.nan
         return sizes / known
 
-    def rows(self, week: int, weeks: int) -> slice:
+    def has_bid(self, week: int, column: int, test: _Collapse) -> bool:
+        """Whether an asset lately leapt out of the blue, unlike the market or its own past month."""
+        lately, own = self._rows(week, test.since), self.returns[:, column]
+        for row in (lately.start + np.flatnonzero(own[lately] > test.bid)).tolist():
+            before = np.abs(own[max(row - _MONTH * self.length, 0) : row])
+            usual = np.nansum(before) / max(np.sum(before >= 0), 1)
+            if own[row] - np.nanmedian(self.returns[row]) > max(test.bid, _BID_IN_MOVES * usual):
+                return True
+        return False
+
+    def is_stale(self, week: int, column: int) -> bool:
+        return np.mean(np.abs(self.returns[self._rows(week, _MONTH), column]) > 0) < 0.25
+
+    def _rows(self, week: int, weeks: int) -> slice:
         """The rows of the `weeks` that end with `week`."""
         return slice(max(week - weeks, 0) * self.length + 1, week * self.length + 1)
 
@@ -135,37 +165,42 @@ def _latched(on: Mask, off: Mask) -> Mask:
     return latched
 
 
-def _pinned(weeks: _Weeks, stocks: Mask) -> Mask:
-    recent = weeks.move(_MONTH, 0.75 * _MONTH * weeks.length)
-    peers = _row_medians(recent)
-    pinned = np.zeros(recent.shape, bool)
-    candidates = stocks[:, None] & (recent < _AFTER_A_BID[1] * peers[:, None])
-    if not candidates.any():
+def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
+    """`year` is the move over a year, and `stocks` are the assets that can be pinned.
+
+    `yearly` turns a move into a yearly volatility.
+    """
+    pinned = np.zeros(year.shape, bool)
+    if not stocks.any():
         return pinned
-    # A mean is cheap and takes in the bid's jump, so this passes all that the exact test would.
-    ceiling = _ROUGHEST * _AFTER_A_BID[0] * weeks.move(_YEAR, _ENOUGH)
-    candidates[_MONTH:] &= recent[_MONTH:] < ceiling[:-_MONTH]
-    candidates[: _MONTH + _MONTH] = False
-    quarter = weeks.move(_QUARTER, _ENOUGH)
-    for week, column in np.argwhere(candidates).tolist():
-        if pinned[week, column]:
+    moves = {span: weeks.move(span, 0.75 * span * weeks.length) for span in (_MONTH, _QUARTER)}
+    peers = {span: _row_medians(move) for span, move in moves.items()}
+    # The liveliest year so far is cheap to find, and lets through all that the exact test would.
+    ceiling = _ROUGHEST * np.fmax.accumulate(year)
+    most = _PINNED_VOLATILITY / yearly
+    candidates = sorted(
+        (*place, test)
+        for test in _COLLAPSES
+        for place in np.argwhere(
+            stocks
+            & (moves[test.weeks] < np.minimum(test.of_peers * peers[test.weeks], most)[:, None])
+            & (moves[test.weeks] < test.of_own * ceiling)
+        ).tolist()
+    )
+    for week, column, test in candidates:
+        if pinned[week, column] or (test.bid and not weeks.has_bid(week, column, test)):
             continue
-        past = slice(max(week - _MONTH - _YEAR, _MONTH), week - _MONTH + 1)
-        known = ~np.isnan(recent[past, column] + peers[past])
-        returns = weeks.returns[:, column]
-        moving = np.mean(np.abs(returns[weeks.rows(week, _MONTH)]) > 0) > 0.25
-        if not known.any() or not moving:
+        past = slice(max(week - 2 * _YEAR, 0), week - test.weeks + 1)
+        before = np.array([moves[_MONTH][past, column], peers[_MONTH][past]])
+        before = before[:, ~np.isnan(before[0])]
+        if not before.size or weeks.is_stale(week, column):
             continue
-        own, usual = np.median(recent[past, column][known]), np.median(peers[past][known])
-        lately, least = weeks.rows(week, _HALF_YEAR), max(_BID, _BID_IN_MOVES * own)
-        rises = weeks.returns[lately][returns[lately] > least]
-        bid = any(row[column] - np.nanmedian(row) > least for row in rises)
-        of_own, of_peers = _AFTER_A_BID if bid else _WITHOUT_ONE
+        own, usual = np.median(before, axis=1)
         # The market's own mood is allowed for: when it calms down, this stock's calm is no news.
-        mood = min(peers[week] / usual, _ROUGHEST if bid else 1)
-        limit = min(of_own * own * mood, of_peers * peers[week])
-        if own >= _ORDINARY * usual and recent[week, column] < limit:
-            free = quarter[week:, column] > _RECOVERED * np.fmin(own, peers[week:])
+        mood = min(peers[test.weeks][week] / usual, _ROUGHEST if test.bid else 1)
+        if own >= _ORDINARY * usual and moves[test.weeks][week, column] < test.of_own * own * mood:
+            normal = own * np.fmin(peers[_QUARTER][week:] / max(own, usual), 1)
+            free = moves[_QUARTER][week:, column] > _RECOVERED * normal
             free[: _QUARTER - _MONTH] = False  # until then, the quarter holds the bid itself
             pinned[week : week + free.argmax() if free.any() else None, column] = True
     return pinned
