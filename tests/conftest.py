@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import schurfolio as sf
 from schurfolio.cli.main import main
@@ -19,6 +20,13 @@ def shared():
         stop = pytest.fail if required else pytest.skip
         stop("needs real market data in ../shared/data, beside the checkout")
     return SHARED
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """The tests run in parallel already, and threads that spin for a busy core slow them all."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True)

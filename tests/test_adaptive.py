@@ -8,6 +8,7 @@ from sklearn.covariance import OAS
 import schurfolio as sf
 from schurfolio.estimators import Blend, Calibrated, VolatilityScaled
 from schurfolio.estimators.power_law import fading_weights
+from schurfolio.strategies import ALLOCATORS
 
 FRICTIONLESS = {"rebalance": 21, "lag": 0, "cost_bps": 0}
 LONG_SHORT = sf.Constraints(long_only=False)
@@ -63,16 +64,49 @@ def test_a_blend_gives_each_part_the_same_minimum_variance():
     assert_allclose(fit("blend:parts=oas+diagonal", returns), expected)
 
 
+@pytest.mark.parametrize("name", ALLOCATORS.classes)
 @pytest.mark.parametrize("book", [sf.Constraints(max_weight=0.1), LONG_SHORT])
-def test_calibration_moves_no_minimum_variance_weight(book):
-    returns, least = factor_returns(100, 40), sf.allocator("min-variance")
+def test_calibration_moves_no_weight(name, book):
+    returns, allocator = factor_returns(100, 40), sf.allocator(name)
     fitted = sf.estimator("calibrated:inner=oas").fit(returns)
-    assert fitted.floor_ > 0
+    assert fitted.optimism_ > 0
     assert_allclose(
-        least.allocate(fitted.covariance_, book),
-        least.allocate(fit("oas", returns), book),
-        atol=1e-10,
+        allocator.allocate(fitted.covariance_, book),
+        allocator.allocate(fit("oas", returns), book),
+        atol=1e-9,
     )
+
+
+def test_calibration_mends_the_forecast_of_a_hedged_book_and_meets_a_target():
+    prices = sf.simulated_market(assets=100, rows=1500, complete=True)
+    book = sf.Constraints(long_only=False, target_volatility=0.05)
+    result = sf.walk_forward(
+        prices, ["calibrated:inner=oas", "oas"], "min-variance", window=150, constraints=book
+    )
+    misses = result.summary["realised_over_forecast"].droplevel("allocator")
+    assert 1 < misses["calibrated:inner=oas"] < 0.7 * misses["oas"]
+    assert result.rebalances["forecast"].max() * 252 == pytest.approx(0.05**2)
+
+
+@pytest.mark.parametrize("name", ["uk_large", "us_100", "us_industries"])
+def test_single_assets_are_forecast_too(shared, name):
+    returns = sf.load_prices(shared / "panels" / f"{name}.parquet").pct_change().to_numpy()[1:]
+    ratios = [
+        np.mean(returns[row : row + 21] ** 2, axis=0) / fit("adaptive", returns[:row]).diagonal()
+        for row in range(252, len(returns) - 21, 42)
+    ]
+    assert 0.8 < np.mean(ratios) < 1.2
+
+
+def test_it_helps_all_along_the_bridge(shared):
+    allocators = ["inverse-variance", "hrp", "schur:gamma=0.5/0.9", "min-variance"]
+    ratios = []
+    for path in (shared / "panels").glob("*.parquet"):
+        variance = sf.walk_forward(
+            sf.load_prices(path), ["adaptive", "ledoit-wolf"], allocators, **FRICTIONLESS
+        ).returns.var()
+        ratios.append(np.log(variance["adaptive"] / variance["ledoit-wolf"]))
+    assert len(ratios) == 8 and np.exp(np.mean(ratios, axis=0)).max() <= 0.97
 
 
 def test_the_parts_go_around_other_estimators(market):

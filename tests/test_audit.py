@@ -1,5 +1,6 @@
 """Calendars, the audit, and point-in-time universes."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +150,19 @@ def test_a_book_in_one_quiet_asset_is_pointed_out_and_can_be_barred(cli, market)
         "(on request): " in cli(*command, "--exclude", "EUR,CARE1", "--out", "o", "--no-report")[1]
     )
     assert not {"EUR", "CARE1"} & {*pd.read_csv("o/weights/nls__min-variance.csv")["asset"]}
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_the_search_for_twins_needs_no_matrix_of_all_pairs(ragged):
+    values = np.exp(np.random.default_rng(0).normal(0, 0.01, (60, 12_000)).cumsum(axis=0))
+    values[:, -1], values[:, 7] = 3 * values[:, 5], values[:, 6]
+    values[: 2 * ragged, 5] = np.nan
+    tracemalloc.start()
+    found = sf.audit(pd.DataFrame(values, pd.bdate_range("2024", periods=60)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert {*zip(found["asset"], found["detail"], strict=True)} == {
+        (5, "moves with 11999"),
+        (6, "moves with 7"),
+    }
+    assert peak < 12_000**2 * 4 / 2

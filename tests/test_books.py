@@ -5,6 +5,7 @@ from conftest import panel
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
+from schurfolio.backtest.books import Book, Terms
 from schurfolio.backtest.statistics import drawdowns
 
 NAN = np.nan
@@ -69,12 +70,48 @@ def test_a_halted_holding_cannot_be_sold():
     assert value(result) == pytest.approx(0.5 * 1.2 + 0.5 * 0.55)
 
 
-def test_an_order_that_cannot_be_filled_stays_in_cash():
-    result = run([10, 10, 12], [10, NAN, 30], lag=1)
-    assert value(result) == pytest.approx(1.1)
+def test_a_purchase_that_cannot_be_filled_is_made_at_the_next_price_with_its_own_money():
+    result = run([10, 10, 12, 12], [10, NAN, 30, 33], lag=1)
+    assert_allclose(earned(result), [0.1, 0.05 / 1.1])
     assert result.events[["event", "asset", "weight"]].to_numpy().tolist() == [
         ["unfilled", "B", 0.5]
     ]
+
+
+def test_a_sale_that_cannot_be_filled_is_made_at_the_next_price_and_pays_for_the_purchases():
+    prices, targets = (
+        np.array([[10, 10], [10, NAN], [10, 8], [12, 4]]),
+        np.array([[0.5, 0.5], [1, 0]]),
+    )
+    ledger = Book(prices, np.arange(2), targets, None, Terms(np.zeros(2), 0.0, 0.0, 0.0)).close()
+    assert_allclose(ledger.returns, [0, -0.1, 0.2], atol=1e-15)
+    assert ledger.trades[1, 0] == pytest.approx(0.8 / 0.9)
+
+
+def test_a_halt_that_outlasts_a_delisting_is_still_booked():
+    result = run([10] * 17, [10] + [NAN] * 14 + [2, 4], delisting_return=-0.3)
+    assert value(result) == pytest.approx(0.5 + 0.5 * 0.2)
+    assert result.events["event"].tolist() == ["halted", "delisted", "resumed"]
+    assert value(run([10] * 17, [10] + [NAN] * 14 + [900, 900])) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_at_constant_prices_late_fills_reach_the_targets_and_cost_only_fees(seed):
+    random = np.random.default_rng(seed)
+    prices = np.tile(random.uniform(5, 50, 6), (60, 1))
+    rows = np.arange(1, 60, 10)
+    for row in rows:
+        for column in np.flatnonzero(random.random(6) < 0.4):
+            prices[row : row + random.integers(1, 6), column] = NAN
+    targets = random.dirichlet(np.ones(6), 6) * 1.6 - 0.1 * (seed % 2)
+    targets /= targets.sum(axis=1, keepdims=True)
+    book = Book(prices, rows, targets, None, Terms(np.full(6, 0.001), 0.0, 0.0, 0.0))
+    for made, row in enumerate(rows, start=1):
+        book.advance(row + 8, made)
+        assert_allclose(book.weights(made), targets[made - 1], atol=2e-3)
+        assert book.idle_cash(made) < 1e-3
+    ledger = book.close()
+    assert np.log1p(ledger.returns).sum() == pytest.approx(-ledger.trades[:, 1].sum(), rel=0.01)
 
 
 def test_ruin_is_shown_and_not_ranked():

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -73,3 +74,43 @@ def test_a_second_process_compiles_nothing(cli):
     cli("run")
     command = [sys.executable, "-m", "schurfolio", "run"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
+
+
+def test_a_setting_that_had_no_effect_is_pointed_out(cli, market):
+    (market**0.1).to_csv("p.csv")
+    flags = ("p.csv", "-e", "adaptive", "-a", "hrp", "--window", 60, "--target-volatility", 0.1)
+    for out in (
+        cli("run", *flags, "--out", "o", "--no-report")[1],
+        cli("report", "o")[1],
+        Path("o/report.html").read_text(),
+        cli("weights", *flags, "--allow-stale")[1],
+    ):
+        assert "target_volatility 0.1 had no effect" in out
+        assert "window 60 has no effect on the rows read by adaptive" in out
+    book = sf.Constraints(target_volatility=0.05)
+    assert sf.walk_forward(market, "oas", "hrp", window=60, constraints=book).notes == []
+
+
+def test_each_warning_names_the_strategy_that_held_the_asset(cli, market):
+    market.iloc[300:, 2] /= 2
+    market.to_csv("p.csv")
+    _, out, err = cli("run", "p.csv", "-e", "oas", "-a", "min-variance", "-a", "equal", "--window", 60, "--out", "o", "--no-report")  # fmt: skip
+    largest = pd.read_csv("o/audit.csv").set_index("asset").loc["FUEL1"]
+    assert f"held at up to {largest['held']:.2%} by oas with {largest['allocator']}" in err
+    held = pd.read_csv(f"o/weights/oas__{largest['allocator']}.csv").query("asset == 'FUEL1'")
+    assert largest["held"] in held["weight"].tolist() and "% of oas with " in out
+
+
+def test_terminal_codes_in_a_name_stay_text(cli, market):
+    name = "\x1b]0;x\x07\x1b[2J\x9b"
+    market.iloc[300:, 2] /= 2
+    market.set_axis([name + asset for asset in market], axis=1).to_parquet("p.parquet")
+    quick = ("p.parquet", "-e", "oas", "--window", 60)
+    for command in (
+        ("run", *quick),
+        ("weights", *quick, "--allow-stale", "--cash", 1e5),
+        ("check", "p.parquet"),
+        ("run", *quick, "--exclude", name),
+    ):
+        printed = "".join(cli(*command)[1:])
+        assert "\\x1b[2J" in printed and not {*"\x1b\x07\x9b"} & {*printed}

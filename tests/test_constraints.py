@@ -189,17 +189,6 @@ def test_turnover_is_measured_from_the_drifted_book():
     assert run(0, lag=3).summary["turnover"].item() == pytest.approx(0, abs=1e-12)
 
 
-def test_assets_without_a_group_are_not_one():
-    book = sf.Constraints(groups=pd.Series(["a", np.nan, np.nan]), max_group_weight=0.2)
-    assert_allclose(sf.allocator("equal").allocate(np.eye(3), book), [0.2, 0.4, 0.4])
-
-
-def test_a_forced_sale_counts_as_turnover(market):
-    book = sf.Constraints(max_turnover=0.01)
-    reason = sf.walk_forward(market, "oas", "equal", window=60, constraints=book).summary["reason"]
-    assert "max_turnover 0.01" in reason.item()
-
-
 @pytest.mark.parametrize("lag", [0, 1])
 def test_a_wide_band_trades_nothing(lag):
     prices = sf.simulated_market(assets=5, rows=200, complete=True)

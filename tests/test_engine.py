@@ -139,12 +139,11 @@ def test_who_is_left_out_and_why():
     reasons = dict(zip(result.events["asset"], result.events["detail"], strict=True))
     assert reasons == {
         "A": "stale", "C": "stale", "D": "cash-like", "E": "gaps", "G": "short history",
-        "H": "no price",
     }  # fmt: skip
-    assert result.weights("sample", "equal").iloc[0][[*"BFIJK"]].tolist() == [0.2] * 5
+    assert result.weights("sample", "equal").iloc[0][[*"BFHIJK"]].tolist() == [1 / 6] * 6
     assert result.exclusions.loc[("cash-like", "D"), "dates"] == 1
     kept = run(prices, "sample", "equal", window=100, rebalance=99, keep=["A", "D"])
-    assert set(kept.events["asset"]) == {*"CEGH"}
+    assert set(kept.events["asset"]) == {*"CEG"}
 
 
 class FailsAfterAFall:

@@ -16,8 +16,10 @@ FRICTIONLESS = {"rebalance": 21, "lag": 0, "cost_bps": 0}
 def test_the_engine_reproduces_the_peers(shared, name, book):
     peers = pd.read_csv(shared / "peers.csv", index_col=["panel", "estimator", "book"])
     expected = peers.loc[name, "sklearn LedoitWolf 252", book]
+    # The peers hold every asset, even the three in us_large that come under a takeover bid.
+    bid_for = ["AES", "EA", "EVRG"] if name == "us_large" else []
     result = sf.walk_forward(
-        sf.load_prices(shared / "panels" / f"{name}.parquet"), "ledoit-wolf", "min-variance",
+        sf.load_prices(shared / "panels" / f"{name}.parquet"), "ledoit-wolf", "min-variance", keep=bid_for,
         constraints=sf.Constraints(long_only=book == "long_only"), **FRICTIONLESS,
     )  # fmt: skip
     assert result.summary["variance"].item() == pytest.approx(expected["variance"], rel=1e-6)
@@ -38,8 +40,8 @@ def test_nls_survives_a_market_factor_and_near_twins(shared, window):
     [
         ("crypto_spot_all", None, {("cash-like", "BUSD"), ("delisted", "FTT")}),
         ("crypto_hourly", None, {("delisted", "LUNA")}),
-        ("etfs", None, {("cash-like", "SHY")}),
-        ("us_2000_2012_all", None, {("stale", "LEHMQ"), ("delisted", "GENZ")}),
+        ("etfs", None, {("short history", "SHY")}),
+        ("us_2000_2012_all", None, {("stale", "LEHMQ"), ("pinned", "GENZ"), ("delisted", "SAF")}),
         ("us_index_members", None, {("short history", "EVHC"), ("delisted", "DTV")}),
         ("us_broad", "2017-03-15", set()),
     ],

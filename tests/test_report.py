@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -137,3 +138,31 @@ def test_zones_and_numeric_names_survive_saving(market, tmp_path):
         result.weights("oas", "hrp")[7205].tolist(), rel=1e-12
     )
     assert "7200" in loaded.report()
+
+
+def test_the_gamma_curve_takes_any_linkage(market):
+    allocators = ["schur:gamma=0.2/0.5/1,linkage=single", "hrp", "schur:gamma=auto", "min-variance"]
+    result = sf.walk_forward(market, "oas", allocators, window=60)
+    curves = {
+        tuple(line.get_xdata()): line.get_ydata()
+        for line in result.plot.gamma_curve().axes[0].lines
+    }
+    assert curves.keys() == {(0.2, 0.5, 1), (0, 1)}
+    assert (
+        curves[0.2, 0.5, 1][0]
+        == result.summary["volatility"]["oas", "schur:gamma=0.2,linkage=single"]
+    )
+
+
+def test_the_report_names_files_and_not_their_folders(cli, market, tmp_path):
+    folder = tmp_path / "very secret"
+    folder.mkdir()
+    market.to_csv(folder / "p.csv")
+    (folder / "c.csv").write_text("asset,cost_bps\nFUEL1,2\n")
+    flags = ("-e", "oas", "-a", "schur:gamma=0.5/1", "--window", 60, f"--costs={folder}/c.csv")
+    assert cli("run", folder / "p.csv", *flags, "--out", folder / "o")[0] == 0
+    page = re.sub(r'base64,[^"]*', "", (folder / "o" / "report.html").read_text())
+    assert (
+        "schurfolio run p.csv -e oas -a schur:gamma=0.5/1 --window 60 --costs=c.csv --out o" in page
+    )
+    assert "secret" not in page and tmp_path.name not in page

@@ -24,7 +24,7 @@ FUEL1 = [0.2, inf]
 
 [run]
 allocators = ["hrp", "schur:gamma=0.2/0.8"]
-max_group_weight = 0.1
+group_bounds = { tech = [0, 0.1] }
 out = "results"
 """
 
@@ -44,7 +44,7 @@ def test_a_study_is_its_flags_and_flags_override_it(cli, study):
     folder = study.parent
     flags = (
         "-e oas --window 50 --rebalance 10 --end 2016-06-30 --costs TECH2=20 --bounds FUEL1=0.2: "
-        "-a hrp -a schur:gamma=0.2/0.8 --max-group-weight 0.1 --out flagged"
+        "-a hrp -a schur:gamma=0.2/0.8 --group-bounds tech=0:0.1 --out flagged"
     )
     assert cli("run", folder / "p.csv", "--groups", folder / "sectors.csv", *flags.split())[0] == 0
     first, second = (
@@ -58,7 +58,7 @@ def test_one_study_serves_weights_too(cli, study):
     written = json.loads(Path("w.json").read_text())
     assert (written["estimator"], written["date"]) == ("oas", "2016-06-30")
     assert written["weights"]["FUEL1"] >= 0.2
-    assert written["settings"]["constraints"]["max_group_weight"] is None
+    assert written["settings"]["constraints"]["group_bounds"] == {}
 
 
 @pytest.mark.parametrize(

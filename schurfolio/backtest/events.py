@@ -1,14 +1,13 @@
 """The table of everything out of the ordinary that happened in a run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.backtest import books
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.market import Market
-from schurfolio.backtest.prints import is_unproven_rise
+from schurfolio.backtest.prints import set_aside
 from schurfolio.backtest.record import Strategy
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import EXCLUSIONS
@@ -35,7 +34,10 @@ def event_table(
         for code, reason in EXCLUSIONS.items()
         for date, column in np.argwhere(status == code).tolist()
     ]
-    entries += _set_aside(market)
+    for jump, why in set_aside(market.jumps):
+        detail = f"a jump from {jump.before:.6g} to {jump.price:.6g} that {why}"
+        asset = market.assets[jump.column]
+        entries.append((jump.row, "set aside", asset, None, None, np.nan, detail))
     for strategy, made in decided.items():
         for row, reason in made.failures.items():
             entries.append((row, "unavailable", None, *strategy, np.nan, reason))
@@ -52,20 +54,6 @@ def event_table(
         rest = pd.DataFrame({"date": market.partial_dates} | partial)
         table = pd.concat([table, rest.astype(dict.fromkeys(partial, object))])
     return table.sort_values("date", kind="stable", ignore_index=True)
-
-
-def _set_aside(market: Market) -> Iterator[tuple[object, ...]]:
-    for jump in market.jumps:
-        if jump.void:
-            why = "came straight back"
-        elif jump.unit and jump.unit > 1:
-            why = "is a change of unit"
-        elif is_unproven_rise(jump):
-            why = "no later price bears out"
-        else:
-            continue
-        detail = f"a jump from {jump.before:.6g} to {jump.price:.6g} that {why}"
-        yield jump.row, "set aside", market.assets[jump.column], None, None, np.nan, detail
 
 
 def held_findings(study: Study, decided: Mapping[Strategy, Decisions]) -> pd.DataFrame:

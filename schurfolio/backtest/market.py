@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Mask, Matrix
-from schurfolio.backtest.prints import read_prints
+from schurfolio.backtest.prints import read_prints, unit_spells
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import show
 from schurfolio.data.jumps import Jump, find_jumps
@@ -124,12 +124,9 @@ class Market:
 
     def _last_doubts(self) -> list[Jump]:
         """Jumps that are not yet settled, and recent changes of unit that were not undone."""
-        rows, units = len(self.dates), dict[int, Jump]()
-        for jump in (jump for jump in self.jumps if jump.unit):
-            earlier = units.pop(jump.column, None)
-            if earlier is None or (earlier.factor > 1) == (jump.factor > 1):
-                units[jump.column] = jump
-        recent = {column: jump for column, jump in units.items() if jump.row >= rows - _RECENT}
+        rows = len(self.dates)
+        standing = (jump for jump, undoing in unit_spells(self.jumps) if not undoing)
+        recent = {jump.column: jump for jump in standing if jump.row >= rows - _RECENT}
         unsettled = {jump.column: jump for jump in self.jumps if jump.settled >= rows}
         return [*(recent | unsettled).values()]
 

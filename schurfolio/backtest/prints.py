@@ -4,7 +4,7 @@ The books know, with hindsight, which prices came straight back. A decision must
 prices of its own, in which a severalfold jump is missing until later prices have settled it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,26 +27,50 @@ def read_prints(quoted: Matrix, jumps: Sequence[Jump]) -> Prints:
     if not jumps:
         return Prints(quoted, quoted, quoted)
     booked, settled, seen = quoted.copy(), quoted.copy(), quoted.copy()
-    falls: dict[int, Jump] = {}
     for jump in jumps:
-        column, doubted = jump.column, slice(jump.row, jump.settled)
+        doubted = slice(jump.row, jump.settled), jump.column
         if jump.severalfold:
-            seen[doubted, column] = np.nan
-        if jump.void:
-            booked[doubted, column] = settled[doubted, column] = np.nan
-        elif jump.unit and jump.unit > 1:
-            # Nothing gains a hundredfold in one row. It may lose as much, so a fall by a change of
-            # unit is known for one only when the rise undoes it.
-            fall = falls.pop(column, None)
+            seen[doubted] = np.nan
+        if jump.void or is_unproven_rise(jump):
+            booked[doubted] = settled[doubted] = np.nan
+    # Nothing gains a hundredfold in one row. It may lose as much, so such a fall is known for a
+    # change of unit only if it undoes a rise, or once a rise undoes it.
+    for first, undoing in unit_spells(jumps):
+        if first.factor > 1:
+            spell = slice(first.row, undoing and undoing.row), first.column
             for prices in (booked, settled, seen):
-                prices[jump.row :, column] /= jump.unit
-            if fall and fall.unit and np.isclose(fall.unit * jump.unit, 1):
-                booked[fall.row :, column] /= fall.unit
-        elif jump.unit:
-            falls[column] = jump
-        elif is_unproven_rise(jump):
-            booked[doubted, column] = settled[doubted, column] = np.nan
+                prices[spell] /= first.unit
+        elif undoing:
+            booked[first.row : undoing.row, first.column] *= undoing.unit
+            for prices in (settled, seen):
+                prices[undoing.row :, first.column] /= undoing.unit
     return Prints(booked, settled, seen)
+
+
+def unit_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
+    """Each change of unit, with the one that undoes it, if one does."""
+    standing: dict[int, Jump] = {}
+    for jump in (jump for jump in jumps if jump.unit):
+        earlier = standing.pop(jump.column, None)
+        if earlier and np.isclose(earlier.unit * jump.unit, 1):
+            yield earlier, jump
+            continue
+        if earlier:
+            yield earlier, None
+        standing[jump.column] = jump
+    yield from ((jump, None) for jump in standing.values())
+
+
+def set_aside(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, str]]:
+    """The jumps that the books do not take for returns, and why."""
+    for jump in jumps:
+        if jump.void:
+            yield jump, "came straight back"
+        elif is_unproven_rise(jump):
+            yield jump, "no later price bears out"
+    for first, undoing in unit_spells(jumps):
+        if first.factor > 1 or undoing:
+            yield from ((jump, "is a change of unit") for jump in (first, undoing) if jump)
 
 
 def is_unproven_rise(jump: Jump) -> bool:

@@ -1,6 +1,6 @@
 """A run's folder: which of its files are ours, and replacing them all or not at all.
 
-A new run is drafted whole in `.draft`. Renaming that to `.saved` commits it. The earlier run's
+A new run is drafted whole in a hidden folder, and one rename of that commits it. The earlier run's
 files then go, and the new ones move in, each with its manifest last. If that is cut short, the next
 save or load finishes it, so no reader ever meets files of two runs together.
 """
@@ -23,7 +23,7 @@ from schurfolio.files import digest, flush
 FORMAT, FORMAT_VERSION = "schurfolio-run", 2
 MANIFEST, REPORT = "run.json", "report.html"
 OUR_FILE = r"(weights/)?\w[\w.=+-]*\.csv"
-_DRAFT, _SAVED, _LOCK = ".draft", ".saved", ".lock"
+_DRAFT, _SAVED, _LOCK = ".schurfolio-draft", ".schurfolio-saved", ".schurfolio-lock"
 
 
 def seal(manifest: Mapping[str, Any]) -> str:
@@ -90,7 +90,7 @@ def drafting(folder: Path, names: Iterable[str]) -> Iterator[Path]:
 
 def finish(folder: Path) -> None:
     """Complete a save that was committed and then cut short, and clear one that never was."""
-    if (folder / _SAVED).is_dir() or (folder / _DRAFT).is_dir():
+    if any((folder / name).exists() for name in (_SAVED, _DRAFT, _LOCK)):
         with _locked(folder):
             shutil.rmtree(folder / _DRAFT, ignore_errors=True)
             _move_in(folder)

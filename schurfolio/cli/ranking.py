@@ -67,8 +67,14 @@ def _print_scores(result: Result) -> None:
 
 
 def _warn(result: Result) -> None:
-    """Doubtful prices that were used as they are and moved a held position, heaviest first."""
+    """Prices that were set aside; then doubtful ones that touched a holding, heaviest first."""
     aside = result.events.query("event == 'set aside'")
+    if len(aside):
+        named = listing(f"{row.asset} on {show(row.date)}" for row in aside.itertuples())
+        terminal.console(stderr=True).print(
+            f"\nImpossible prices, set aside (--prices-as-given keeps them): {named}",
+            soft_wrap=True,
+        )
     used = ~pd.MultiIndex.from_frame(result.findings[["asset", "first"]]).isin(
         [*zip(aside["asset"], aside["date"], strict=True)]
     )
@@ -117,10 +123,6 @@ def _notes(result: Result) -> list[str]:
     if len(result.provenance["data"]["assets"]) > 10 and largest.iloc[0] > CONCENTRATED:
         shares = listing(f"{asset} ({weight:.0%})" for asset, weight in largest.items())
         notes.append(f"The winner's largest weights: {shares}. {CONCENTRATION_CURE}")
-    aside = result.events.query("event == 'set aside'")
-    if len(aside):
-        named = listing(f"{row.asset} on {show(row.date)}" for row in aside.itertuples())
-        notes.append(f"Impossible prices, set aside (--prices-as-given keeps them): {named}")
     delisted = result.events.query("event == 'delisted'")
     heaviest = delisted.sort_values("weight", key=abs, ascending=False, kind="stable")
     if len(heaviest):

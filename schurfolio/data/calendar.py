@@ -50,7 +50,7 @@ def describe_holes(dates: pd.DatetimeIndex) -> str | None:
 def require_one_bar(dates: pd.DatetimeIndex) -> None:
     """Refuse rows whose spacing changes for good, as when monthly history precedes daily."""
     steps = np.diff(dates.tz_localize(None).to_numpy()) / _DAY
-    if len(steps) < _SPELL or steps.max() < _OTHER_BAR * steps.min():
+    if len(steps) < _SPELL or np.sum(steps > _OTHER_BAR * steps.min()) < _SPELL:
         return
     spells = np.sort(sliding_window_view(steps, _SPELL), axis=1)
     least, usual = spells[:, 0], spells[:, _SPELL // 2]

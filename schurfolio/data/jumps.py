@@ -40,15 +40,15 @@ class Jump(NamedTuple):
         return max(self.factor, 1 / self.factor) >= _SEVERALFOLD
 
     @property
-    def unit(self) -> float | None:
-        """The factor of a lasting change of unit, such as from pounds to pence."""
-        return None if self.void else unit_of(self.factor)
+    def unit(self) -> float:
+        """The factor of a lasting change of unit, such as from pounds to pence; else 0."""
+        return 0.0 if self.void else unit_of(self.factor)
 
 
-def unit_of(factor: float) -> float | None:
-    """100, 1,000 or their inverse, if a price's jump is by about that."""
+def unit_of(factor: float) -> float:
+    """100, 1,000 or their inverse, if a price's jump is by about that; else 0."""
     near = np.abs(np.log(factor / _UNITS)) < _UNIT_SLACK
-    return float(_UNITS[near][0]) if near.any() else None
+    return float(_UNITS[near][0]) if near.any() else 0.0
 
 
 def find_jumps(prices: Matrix) -> list[Jump]:

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from schurfolio.arrays import Indices, Mask, Matrix, Names, Vector
+from schurfolio.compiled import kernel
 from schurfolio.data import coin_names
 from schurfolio.data.calendar import bar_days
 
@@ -94,15 +95,13 @@ def find_quiet(
 
 
 class _Weeks:
-    """Returns by week, row of the week and asset. Week k ends on row k x `length`."""
+    """Returns in weeks of `length` rows. Week k ends on row k x `length`."""
 
     def __init__(self, returns: Matrix, length: int) -> None:
         self.length, self.returns = length, returns
-        count = (len(returns) - 1) // length
-        sizes = np.abs(returns[1 : 1 + count * length]).reshape(count, length, returns.shape[1])
-        self._known, self._sizes = np.zeros((2, count + 1, returns.shape[1]))
-        np.cumsum((sizes >= 0).sum(axis=1, dtype=np.uint8), axis=0, out=self._known[1:])
-        np.cumsum(np.fmax(sizes, 0, out=sizes).sum(axis=1), axis=0, out=self._sizes[1:])
+        readable = np.ascontiguousarray(returns).view()
+        readable.flags.writeable = False  # so that the kernel is compiled for one type only
+        self._known, self._sizes = _running_sums(readable, length)
 
     def move(self, weeks: int, least: float) -> Matrix:
         """The mean absolute return of the last `weeks`; NaN with fewer than `least` returns."""
@@ -113,7 +112,7 @@ class _Weeks:
         return sizes / known
 
     def has_bid(self, week: int, column: int, test: _Collapse) -> bool:
-        """Whether an asset lately leapt out of the blue, unlike the market or its own past month."""
+        """Whether an asset lately leapt, beyond the market and beyond its own month before."""
         lately, own = self._rows(week, test.since), self.returns[:, column]
         for row in (lately.start + np.flatnonzero(own[lately] > test.bid)).tolist():
             before = np.abs(own[max(row - _MONTH * self.length, 0) : row])
@@ -130,6 +129,22 @@ class _Weeks:
         return slice(max(week - weeks, 0) * self.length + 1, week * self.length + 1)
 
 
+@kernel
+def _running_sums(returns: Matrix, length: int) -> tuple[Matrix, Matrix]:
+    """The number of returns up to the end of each week, and the sum of their sizes."""
+    weeks, count = (len(returns) - 1) // length + 1, returns.shape[1]
+    known, sizes = np.zeros((weeks, count)), np.zeros((weeks, count))
+    for week in range(1, weeks):
+        for i in range(count):
+            known[week, i], sizes[week, i] = known[week - 1, i], sizes[week - 1, i]
+        for row in range((week - 1) * length + 1, week * length + 1):
+            for i in range(count):
+                size = abs(returns[row, i])
+                known[week, i] += 1.0 if size >= 0 else 0.0
+                sizes[week, i] += size if size >= 0 else 0.0
+    return known, sizes
+
+
 def _row_medians(values: Matrix) -> Vector:
     """Of the positive values: what never moves is stale, and no standard for the rest."""
     ordered = np.sort(np.where(values > 0, values, np.nan), axis=1)
@@ -138,10 +153,9 @@ def _row_medians(values: Matrix) -> Vector:
 
 
 def _moves_on_saturdays(returns: Matrix, dates: pd.DatetimeIndex) -> bool:
-    early = dates < dates[0] + pd.Timedelta(days=28)
-    if early.sum() < 2 or bar_days(dates[early]) > 1.5:
-        return False
-    return bool((np.abs(returns[early & (dates.day_of_week == 5)]) > 0).any())
+    early = dates[: dates.searchsorted(dates[0] + pd.Timedelta(days=28))]
+    moved = np.abs(returns[: len(early)][early.day_of_week == 5]) > 0
+    return bool(moved.any()) and bar_days(early) < 1.5
 
 
 def _pegged(prices: Matrix, move: Matrix, columns: Indices, weeks: _Weeks, periods: float) -> Mask:
@@ -179,9 +193,9 @@ def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
     ceiling = _ROUGHEST * np.fmax.accumulate(year)
     most = _PINNED_VOLATILITY / yearly
     candidates = sorted(
-        (*place, test)
+        (week, column, test)
         for test in _COLLAPSES
-        for place in np.argwhere(
+        for week, column in np.argwhere(
             stocks
             & (moves[test.weeks] < np.minimum(test.of_peers * peers[test.weeks], most)[:, None])
             & (moves[test.weeks] < test.of_own * ceiling)
