@@ -2,7 +2,7 @@
 
 Window 252, rebalanced every 21 rows, no lag and no costs. Peers run through the same engine.
 
-Usage: python benchmarks/scoreboard.py FOLDER [estimators|ablation|gamma]...
+Usage: python benchmarks/scoreboard.py FOLDER [estimators|ablation|bridge|gamma]...
 """
 
 import sys
@@ -119,6 +119,28 @@ def compare(panels: dict[str, pd.DataFrame], estimators: dict[str, Any]) -> None
         }))  # fmt: skip
 
 
+def bridge(panels: dict[str, pd.DataFrame]) -> None:
+    """`adaptive` over Ledoit-Wolf with each allocator, and its forecasts of single assets."""
+    allocators = ["inverse-variance", "hrp", "schur:gamma=0.5/0.9", "min-variance"]
+    rows = {}
+    for book, long_only in BOOKS.items():
+        variances = pd.DataFrame({
+            name: run(prices, ["adaptive", "ledoit-wolf"], allocators, long_only).returns.var()
+            for name, prices in panels.items()
+        })  # fmt: skip
+        rows[book] = geometric_mean(variances.loc["adaptive"] / variances.loc["ledoit-wolf"])
+    show("bridge", pd.DataFrame(rows).T)
+    misses = {}
+    for name, prices in panels.items():
+        returns, estimator = prices.pct_change().to_numpy()[1:], sf.estimator("adaptive")
+        misses[name] = np.mean([
+            np.mean(returns[row : row + 21] ** 2, axis=0)
+            / estimator.fit(returns[:row]).covariance_.diagonal()
+            for row in range(252, len(returns) - 21, 21)
+        ])  # fmt: skip
+    show("single assets", pd.DataFrame(misses, ["realised over forecast"]))
+
+
 def auto_gamma(panels: dict[str, pd.DataFrame]) -> None:
     """`schur:gamma=auto` over each panel's own best fixed gamma."""
     rows = {}
@@ -144,6 +166,8 @@ if __name__ == "__main__":
     for part in parts or ["estimators"]:
         if part == "gamma":
             auto_gamma(panels)
+        elif part == "bridge":
+            bridge(panels)
         else:
             ours = {name: name for name in ("adaptive", "online", "nls")}
             compare(panels, ABLATION if part == "ablation" else ours | PEERS)

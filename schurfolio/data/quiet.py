@@ -122,7 +122,7 @@ class _Weeks:
         return False
 
     def is_stale(self, week: int, column: int) -> bool:
-        return np.mean(np.abs(self.returns[self._rows(week, _MONTH), column]) > 0) < 0.25
+        return bool(np.mean(np.abs(self.returns[self._rows(week, _MONTH), column]) > 0) < 0.25)
 
     def _rows(self, week: int, weeks: int) -> slice:
         """The rows of the `weeks` that end with `week`."""
