@@ -11,23 +11,27 @@ from schurfolio.errors import InputError, listing, unknown
 def match(names: Iterable[Hashable], assets: Names, what: str) -> dict[Hashable, int]:
     """The position of each name that is an asset's. Letter case and punctuation do not matter.
 
-    Taking brk.b or BTC for a stranger to BRK-B or BTC/USDT would buy it twice, or lift its cap.
+    Nor does an exchange or quote currency that only one side has. Taking brk.b, AAA or BTC for a
+    stranger to BRK-B, AAA.NS or BTC/USDT would buy it twice, or lift its cap.
     """
-    exact = {asset: column for column, asset in enumerate(assets.tolist())}
-    found: dict[Hashable, int] = {}
-    spellings: dict[str, set[int]] = {}
-    for name in names:
-        if name in exact:
-            found[name] = exact[name]
-            continue
-        for column, asset in enumerate(() if spellings else map(str, assets)):
-            for spelling in (asset, asset.partition("/")[0]):
-                spellings.setdefault(_bare(spelling), set()).add(column)
-        columns = sorted(spellings.get(_bare(name), ()))
+    names, exact = [*names], {asset: column for column, asset in enumerate(assets.tolist())}
+    found = {name: exact[name] for name in names if name in exact}
+    if len(found) == len(names):
+        return found
+    whole: dict[str, set[int]] = {}
+    stems: dict[str, set[int]] = {}
+    for column, asset in enumerate(assets.tolist()):
+        whole.setdefault(_bare(asset), set()).add(column)
+        stems.setdefault(_bare(_stem(asset)), set()).add(column)
+    listed = {*map(_bare, names)}
+    for name in (name for name in names if name not in exact):
+        # AAA.L may be the prices' AAA, but it is not their AAA.NS, nor the list's own AAA.
+        stem = _bare(_stem(name))
+        columns = whole.get(_bare(name)) or stems.get(_bare(name))
+        columns = columns or (whole.get(stem) if stem not in listed else None) or set()
         if len(columns) > 1:
-            raise InputError(f"{name} in the {what} could be {listing(assets[columns])}.")
-        if columns:
-            found[name] = columns[0]
+            raise InputError(f"{name} in the {what} could be {listing(assets[sorted(columns)])}.")
+        found |= dict.fromkeys([name], *columns) if columns else {}
     return found
 
 
@@ -42,6 +46,14 @@ def match_list(names: Iterable[Hashable], assets: Names, what: str) -> dict[Hash
             "In the %s but not in the prices, so ignored: %s.", what, listing(strangers)
         )
     return found
+
+
+def _stem(name: object) -> str:
+    """Without its exchange or quote currency. A share class, as in BRK.B, is no such thing."""
+    venue = (
+        r"^[A-Z]+:|\.(?:[A-Z]{2,3}|[LTFV])$|(?: [A-Z]{2})? EQUITY$|/[A-Z]{3,5}(?::\w+)?$|-USDT?$"
+    )
+    return re.sub(venue, "", str(name).upper())
 
 
 def _bare(name: object) -> str:

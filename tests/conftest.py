@@ -1,4 +1,6 @@
+import csv
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -95,3 +97,17 @@ def factor_returns(rows, assets, seed=0):
 
 def random_covariance(assets, seed=0):
     return np.atleast_2d(np.cov(factor_returns(3 * assets + 5, assets, seed), rowvar=False))
+
+
+def resaved(content):
+    """The same table, with other separators, number styles, titles and line ends."""
+    rows = [*csv.reader(content.splitlines())]
+    for separator, comma in ((";", True), ("\t", False), ("|", False)):
+        lines = [
+            separator.join(
+                cell.translate({44: 46, 46: 44}) if comma and re.fullmatch(r"\$?-?[\d,.]+", cell) and cell.count(".") < 2 else cell
+                for cell in row
+            )
+            for row in rows
+        ]  # fmt: skip
+        yield "\r\n".join([f"My export{separator}of 2024", "", *lines, "", "Made by us"])

@@ -1,5 +1,6 @@
 """Real holdings, matched by name to a panel's assets."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,6 +11,10 @@ from schurfolio.arrays import Mask, Vector
 from schurfolio.backtest.market import Market
 from schurfolio.errors import InputError, as_mapping, listing, require_number
 from schurfolio.names import match
+
+
+def is_cash(name: object) -> bool:
+    return bool(re.search("cash|^(usd[tc]?|eur|gbp)$", str(name), re.IGNORECASE))
 
 
 class Position(NamedTuple):
@@ -48,6 +53,12 @@ class Account:
                 units[columns[name]] += quantity
             elif quantity:
                 outside.append(name)
+        if not units.any() and (unmatched := [name for name in outside if not is_cash(name)]):
+            raise InputError(
+                f"None of the holdings ({listing(unmatched)}) is in the prices "
+                f"({listing(market.assets, 3)}), so all would be bought again. Use the prices' "
+                "names or pass --asset-column; if none is meant to match, leave the holdings out."
+            )
         market.require_believable(units != 0)
         value = self.cash + units @ prices
         if value <= 0:

@@ -89,6 +89,13 @@ def _add_sources(parser: ArgumentParser) -> None:
     add("--percent", action=Switch, help="the files hold returns, in percent")
     add("--date-order", choices=("dmy", "mdy", "ymd"), help="for dates such as 03/04/24")
     add("--decimal", choices=("point", "comma"), help="for numbers such as 1,234")
+    add("--encoding", metavar="NAME", help="of text that is not UTF-8, UTF-16 or Windows-1252")
+    for field in ("date", "price", "symbol", "volume"):
+        add(f"--{field}-column", metavar="NAME", help="its heading, or its number from 1")
+    add("--wide", action=Switch, help="every column of numbers is an asset")
+    add(
+        "--exclude", action="append", metavar="ASSET", help="never hold it, whatever its column has"
+    )
     add("--volumes", metavar="FILE", help="traded values, laid out like the prices")
     add("--calendar", choices=("auto", "weekdays", "all"),
         help="which rows count: all keeps every row that has a price (default: auto)")  # fmt: skip
@@ -111,7 +118,6 @@ def _add_strategy(parser: ArgumentParser) -> None:
         metavar="ASSET",
         help="hold it even if stale, cash-like or pinned",
     )
-    add("--exclude", action="append", metavar="ASSET", help="never hold it")
     add("--top", type=int, metavar="N", help="hold only the N most traded assets of each window")
     add("--members", metavar="FILE", help="hold only members: a table of asset, from, to")
 
@@ -159,6 +165,8 @@ def _add_trading(parser: ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="write the weights, as .csv or .json")
     add("--decimals", type=int, metavar="N", help="of the written weights (default: 10)")
     add("--holdings", metavar="FILE", help="what you hold: a table of asset, quantity")
+    for field in ("asset", "quantity"):
+        add(f"--{field}-column", metavar="NAME", help="in the holdings: a heading, or a number")
     add("--cash", type=float, metavar="X", help="in the prices' currency")
     add("--orders", type=Path, metavar="FILE", help="write the orders, as CSV")
     add("--lot-size", type=float, metavar="X", help="default: whole shares, or the exchange's step")

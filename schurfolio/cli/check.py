@@ -15,11 +15,15 @@ _MOST_ROWS = 40  # of each list, without --all
 
 def main(options: dict[str, Any]) -> None:
     most = None if options.get("all") else _MOST_ROWS
-    quotes = take_quotes(options)
+    quotes = take_quotes(options).without(options.get("exclude", ()))
     prices, console = quotes.prices, terminal.console()
     calendar = f", {periods_per_year(prices.index):g} periods a year" if len(prices) > 1 else ""
     console.print(prices.attrs["source"], style="bold", soft_wrap=True)
     console.print(extent(quotes) + calendar)
+    for line in quotes.readings[:most]:
+        console.print(f"Read {line}", soft_wrap=True)
+    if most and len(quotes.readings) > most:
+        console.print(f"and {len(quotes.readings) - most} more files; --all shows them")
 
     if holes := describe_holes(prices.index):
         console.print(holes)

@@ -17,7 +17,7 @@ def main(options: dict[str, Any]) -> None:
             Path(source[:250]).resolve() for source in options.get("sources", ())
         ):
             raise InputError(f"{path} is also a source. Write to another file.")
-    quotes = take_quotes(options)
+    quotes = take_quotes(options).without(options.get("exclude", ()))
     if volumes_out:
         if quotes.traded is None:
             raise InputError("These sources have no volumes. Leave out --volumes-out.")

@@ -7,25 +7,28 @@ from pathlib import Path
 from typing import Any
 
 from schurfolio import data
+from schurfolio.cli.sources import split_names
 from schurfolio.errors import InputError
 from schurfolio.strategies import Constraints
 
 
 def gather_settings(options: dict[str, Any]) -> None:
     """Read the files that the options name, and fold the constraints into one object."""
-    decimal = options.get("decimal")
+    decimal, encoding = options.get("decimal"), options.get("encoding")
     readers: dict[str, tuple[Callable[[str], dict[str, Any]], Callable[[Any], Any]]] = {
-        "bounds": (lambda path: data.load_bounds(path, decimal), _range),
-        "group_bounds": (lambda path: data.load_bounds(path, decimal), _range),
-        "costs": (lambda path: data.load_costs(path, decimal), float),
-        "groups": (data.load_groups, lambda group: group),
+        "bounds": (lambda path: data.load_bounds(path, decimal, encoding), _range),
+        "group_bounds": (lambda path: data.load_bounds(path, decimal, encoding), _range),
+        "costs": (lambda path: data.load_costs(path, decimal, encoding), float),
+        "groups": (lambda path: data.load_groups(path, encoding), lambda group: group),
     }
     for name in readers.keys() & options.keys():
         options[name] = _by_name(name, options[name], *readers[name])
-    for name in options.keys() & {"keep", "exclude", "confirm_prices"}:
-        options[name] = [asset.strip() for names in options[name] for asset in names.split(",")]
+    for name in options.keys() & {"keep", "confirm_prices"}:
+        options[name] = split_names(options[name])
     if "members" in options:
-        options["members"] = data.load_members(options["members"], options.get("date_order"))
+        options["members"] = data.load_members(
+            options["members"], options.get("date_order"), encoding
+        )
     options["long_only"] = not options.pop("long_short", False)
     given = {
         field.name: options.pop(field.name)

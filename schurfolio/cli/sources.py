@@ -18,11 +18,17 @@ def take_quotes(options: dict[str, Any], demo: bool = False) -> Quotes:
     sources = options.pop("sources", [])
     parameters = inspect.signature(load_quotes).parameters
     loading = {name: options.pop(name) for name in parameters if name in options}
+    if "exclude" in loading:  # a setting of the study too
+        options["exclude"] = loading["exclude"] = split_names(loading["exclude"])
     if demo and not sources:
         first, last = date_span(loading.get("start"), loading.get("end"))
         return Quotes(simulated_market().loc[first:last])
     with terminal.progress_bar("Downloading") as progress:
         return load_quotes(sources, progress=progress, **loading)
+
+
+def split_names(given: list[str]) -> list[str]:
+    return [name.strip() for names in given for name in names.split(",")]
 
 
 def extent(quotes: Quotes) -> str:

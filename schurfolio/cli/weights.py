@@ -7,6 +7,7 @@ import numpy as np
 
 from schurfolio import data
 from schurfolio.backtest import Account, Orders, Targets, plan_orders, target_weights, trading_files
+from schurfolio.backtest.account import is_cash
 from schurfolio.backtest.trading_files import plain_number
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.settings import gather_settings
@@ -23,8 +24,10 @@ def main(options: dict[str, Any]) -> None:
     out, orders_out = options.pop("out", None), options.pop("orders", None)
     decimals = options.pop("decimals", trading_files.DECIMALS)
     trading_files.check_destinations(out, orders_out)
-    account = _take_account(options)
-    if orders_out and not account:
+    holdings, cash = options.pop("holdings", None), options.pop("cash", None)
+    reading = {name: options.pop(name, None) for name in ("asset_column", "quantity_column")}
+    reading |= {name: options.get(name) for name in ("decimal", "encoding")}
+    if orders_out and holdings is None and cash is None:
         raise InputError("--orders needs --holdings FILE, --cash X, or both.")
     lot_size = options.pop("lot_size", None)
     venues = _venues(options.pop("exchange", None), options.get("sources", []))
@@ -35,7 +38,10 @@ def main(options: dict[str, Any]) -> None:
         name[:-1]: options.pop(name) for name in ("estimators", "allocators") if name in options
     }
     gather_settings(options)
-    quotes = take_quotes(options)
+    quotes, account = take_quotes(options), None
+    if holdings is not None or cash is not None:
+        held = data.load_holdings(holdings, assets=quotes.prices, **reading) if holdings else {}
+        account = Account(held, cash or 0.0)
 
     targets = target_weights(quotes, **strategy, account=account, **options)
     orders = None
@@ -50,13 +56,6 @@ def main(options: dict[str, Any]) -> None:
     _warn(targets, account)
     if written := [path for path in (out, orders_out) if path]:
         terminal.console(stderr=True).print(f"Wrote {listing(written)}", soft_wrap=True)
-
-
-def _take_account(options: dict[str, Any]) -> Account | None:
-    path, cash = options.pop("holdings", None), options.pop("cash", None)
-    if path is None and cash is None:
-        return None
-    return Account(data.load_holdings(path, options.get("decimal")) if path else {}, cash or 0.0)
 
 
 def _venues(exchange: str | None, sources: list[str]) -> list[str]:
@@ -148,7 +147,7 @@ def _print_orders(orders: Orders, currency: str | None, most: int | None) -> Non
     ):
         if assets:
             warnings.print(f"{why}, and left alone: {listing(assets, 99)}", soft_wrap=True)
-    if any(re.search("cash|^usd[tc]?$", str(name), re.IGNORECASE) for name in orders.outside):
+    if any(map(is_cash, orders.outside)):
         warnings.print("Cash among the holdings is not counted. Give it as --cash.")
 
 

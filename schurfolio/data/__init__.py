@@ -2,9 +2,9 @@
 
 from schurfolio.data.calendar import periods_per_year
 from schurfolio.data.checks import audit, coverage
-from schurfolio.data.lists import load_bounds, load_costs, load_groups, load_holdings
+from schurfolio.data.holdings import load_holdings
+from schurfolio.data.lists import load_bounds, load_costs, load_groups, load_members
 from schurfolio.data.lots import Lot, load_lots
-from schurfolio.data.members import load_members
 from schurfolio.data.panel import as_panel
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.simulated import simulated_market

@@ -43,6 +43,9 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
     if not (filled.all() and dates.is_unique and dates.is_monotonic_increasing):
         panel = merge_repeats(panel[filled])
         priced = panel.to_numpy() > 0
+    if panel.index.normalize().has_duplicates and has_daily_bars(panel):
+        panel = merge_repeats(panel.set_axis(panel.index.normalize()))
+        priced = panel.to_numpy() > 0
     common = common_rows(panel.index, priced, calendar)
     if not common.all():
         logging.getLogger(__name__).warning(
@@ -52,6 +55,16 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
         panel = panel[common]
     panel.attrs = table.attrs | {"calendar": calendar}
     return panel
+
+
+def has_daily_bars(table: pd.DataFrame) -> bool:
+    """Whether each asset has about one price a day at most, at whatever hour it is stamped."""
+    days = table.index.normalize()
+    if days.nunique() == table.index.nunique():
+        return True
+    priced = table.notna().groupby(level=0).any()
+    counts = priced.groupby(priced.index.normalize()).sum().to_numpy()
+    return bool(counts.sum() < 1.1 * np.count_nonzero(counts))
 
 
 def merge_repeats(table: pd.DataFrame) -> pd.DataFrame:
@@ -100,9 +113,9 @@ def _require_positive(panel: pd.DataFrame) -> None:
     ):
         impossible = (values <= 0) | (values == np.inf)
         row, column = np.unravel_index(impossible.argmax(), values.shape)
-        cure = "Correct it, or leave the cell empty if there was no price."
+        cure = "Correct it, leave the cell empty, or leave the asset out with --exclude."
         if np.mean(values < 0) > 0.1 * np.mean(~np.isnan(values)):
-            cure = "If these are returns, pass --returns (returns=True in load_prices)."
+            cure = "If these are returns, pass --returns; if it is no asset, pass --exclude."
         raise InputError(
             f"{panel.columns[column]} is {values[row, column]:g} on {show(panel.index[row])}, "
             f"which is not a price. {cure}"

@@ -1,7 +1,9 @@
 """Prices with what is known about them."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -23,6 +25,17 @@ class Quotes:
     known_until: pd.Timestamp | None = None
     from_returns: bool = False  # compounded, so that their level means nothing
     files: tuple[Path, ...] = ()  # that they were read from
+    readings: tuple[str, ...] = ()  # how each was read, in a line
+
+    def without(self, assets: Collection[Hashable]) -> Self:
+        """The same, less those of the assets that it has."""
+        if not assets:
+            return self
+        prices, traded = (
+            None if table is None else table.drop(columns=[*assets], errors="ignore")
+            for table in (self.prices, self.traded)
+        )
+        return replace(self, prices=prices, traded=traded)
 
 
 def require_size(rows: int, assets: int) -> None:

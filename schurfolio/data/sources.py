@@ -2,12 +2,13 @@
 
 import glob
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from schurfolio.data.align import align
@@ -19,7 +20,8 @@ from schurfolio.data.providers.download import Downloader
 from schurfolio.data.providers.exchange import BARS
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.reader import ReadOptions, read_frame, read_prices, text
-from schurfolio.errors import InputError, require_choice, require_switches
+from schurfolio.data.reader.options import Column
+from schurfolio.errors import InputError, as_names, require_choice, require_switches
 from schurfolio.files import without_folders
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -27,8 +29,9 @@ _A_MARKET = 5  # if this many assets of a file all lack a price, their market wa
 
 
 def load_prices(*sources: Source | list[Source], **options: Any) -> pd.DataFrame:
-    """Prices by date and asset. It takes the arguments of `load_quotes`."""
-    return load_quotes(*sources, **options).prices
+    """Prices by date and asset. It takes the arguments of `load_quotes`, and drops `exclude`."""
+    excluded = as_names("exclude", options.pop("exclude", ()))
+    return load_quotes(*sources, exclude=excluded, **options).without(excluded).prices
 
 
 def load_quotes(
@@ -39,6 +42,13 @@ def load_quotes(
     percent: bool = False,
     date_order: str | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    date_column: Column = None,
+    price_column: Column = None,
+    symbol_column: Column = None,
+    volume_column: Column = None,
+    wide: bool = False,
+    exclude: Iterable[Hashable] = (),
     volumes: str | PathLike[str] | None = None,
     calendar: str = "auto",
     interval: str = "1d",
@@ -60,6 +70,14 @@ def load_quotes(
         The files hold returns: as fractions, or in percent.
     date_order, decimal
         "dmy", "mdy" or "ymd", and "point" or "comma", for files that leave it in doubt.
+    encoding
+        Of text that is not UTF-8, UTF-16 or Windows-1252, such as "shift_jis".
+    date_column, price_column, symbol_column, volume_column
+        A heading, or a number from 1, for files that leave it in doubt. The volume is in units.
+    wide
+        Every column of numbers is an asset.
+    exclude
+        Assets that are not wanted. What is no price in their columns is left empty, not refused.
     volumes
         A file of traded value, laid out like the prices.
     calendar
@@ -82,14 +100,18 @@ def load_quotes(
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
     require_choice("interval", interval, BARS)
     require_choice("calendar", calendar, CALENDARS)
-    require_switches(returns=returns, percent=percent, offline=offline)
+    require_switches(returns=returns, percent=percent, wide=wide, offline=offline)
     first, last = date_span(start, end)
-    options = ReadOptions(returns, percent, date_order, decimal)
+    options = ReadOptions(
+        returns, percent, date_order, decimal, encoding, date_column, price_column, symbol_column,
+        volume_column, wide, as_names("exclude", exclude),
+    )  # fmt: skip
     folder = cache_folder(cache)
     downloader = Downloader(first, last, interval, offline, folder, progress)
 
     parts = [part for each in given for part in _load(each, options, downloader)]
     files = tuple(file for part in parts for file in part.files)
+    readings = tuple(line for part in parts if part.files for line in part.readings)
     parts = in_one_currency(parts, currency, downloader)
     if first is not None or last is not None:
         latest = max(part.prices.index.max() for part in parts)
@@ -104,10 +126,24 @@ def load_quotes(
     source = " ".join(map(without_folders, names[:9]))
     quotes.prices.attrs["source"] = source + " ..." * (len(names) > 9)
     if volumes is not None:
-        traded = read_prices(str(volumes), replace(options, returns=False, percent=False))
+        plain = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding, wide=True)
+        traded = read_prices(str(volumes), plain)
+        with text.about(volumes):
+            _require_money(traded.prices, quotes.prices)
         files += traded.files
         quotes = replace(quotes, traded=traded.prices.reindex(quotes.prices.index))
-    return replace(quotes, files=files)
+    return replace(quotes, files=files, readings=readings)
+
+
+def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:
+    """Counted in coins, the cheapest would seem the most traded: volume falls as price rises."""
+    levels = pd.DataFrame({"price": prices.median(), "traded": traded.median()})
+    price, volume = np.log(levels[(levels > 0).all(axis=1)]).to_numpy().T
+    if len(price) >= 4 and price.std() > 2 and np.polyfit(price, volume, 1)[0] < -0.6:
+        raise InputError(
+            "These volumes look like counts of coins or shares. Multiply them by the prices: "
+            "traded value is in money."
+        )
 
 
 def date_span(start: Any, end: Any) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:

@@ -1,7 +1,8 @@
-"""Price files as people save them.
+"""Files as people save them. No vendor has a parser of its own.
 
-`text` turns any file into cells, `table` finds the dated rows among them, `layout` says what the
-columns mean, and `numbers` and `stamps` read the cells. No vendor has a parser of its own.
+`text` turns any file into cells, and `table` finds the rows that matter among them: `dated` ones
+for `prices`, or a list's `records`. `layout`, `long` and `fields` say what a price table's columns
+mean, on the evidence of `bars`. `numbers` and `stamps` read the cells.
 """
 
 from schurfolio.data.reader.options import ReadOptions

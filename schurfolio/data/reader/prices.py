@@ -1,23 +1,23 @@
 """One file's prices."""
 
-import logging
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Vector
+from schurfolio.arrays import Matrix
 from schurfolio.data.calendar import show
-from schurfolio.data.panel import merge_repeats
-from schurfolio.data.quotes import Quotes, require_size
-from schurfolio.data.reader import numbers, stamps, table, text
-from schurfolio.data.reader.layout import SYMBOL_WORDS, recognise
+from schurfolio.data.panel import has_daily_bars, merge_repeats
+from schurfolio.data.quotes import Quotes
+from schurfolio.data.reader import bars, dated, long, numbers, text
+from schurfolio.data.reader.layout import Layout, recognise
 from schurfolio.data.reader.options import ReadOptions
 from schurfolio.data.reader.returns import compound, french_table
+from schurfolio.data.reader.table import Table, find_table
 from schurfolio.errors import InputError, listing
-from schurfolio.files import unprotect
 
 _MONTHLY_PART = r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$"  # BTCUSDT-1h-2024-01 is a part of BTCUSDT
 
@@ -27,94 +27,95 @@ def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
     path, sheet = text.split_sheet(source)
     name = re.sub(_MONTHLY_PART, "", text.stem(path))
     with text.about(source):
-        content = text.load(path, sheet)
+        content = text.load(path, sheet, options.encoding)
         if isinstance(content, str):
-            return replace(read_text_prices(content, name, options), files=(path,))
-        return replace(read_frame(content, name, options), files=(path,))
+            quotes = read_text_prices(content, name, options)
+        else:
+            quotes = _quotes(dated.from_frame(content, options.date_column), name, options)
+    return replace(quotes, files=(path,), readings=(f"{path.name}: {quotes.readings[0]}",))
 
 
 def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
-    return _quotes(table.from_frame(frame), name, options)
+    """Its names are the user's own, so only its numbers can make it anything but wide."""
+    numeric = frame.columns.nlevels == 1 and all(kind.kind in "fiu" for kind in frame.dtypes)
+    if numeric and isinstance(frame.index, pd.DatetimeIndex) and options.price_column is None:
+        values = frame.sort_index().tail(bars.EVIDENCE).set_axis(range(frame.shape[1]), axis=1)
+        wide = bars.price_like(values).all() and not bars.find_bars(values.astype(float))
+        options = replace(options, wide=options.wide or options.returns or options.percent or wide)
+    return _quotes(dated.from_frame(frame, options.date_column), name, options)
 
 
 def read_text_prices(content: str, name: str, options: ReadOptions) -> Quotes:
     if french := french_table(content):
-        content, options = french, replace(options, percent=True)
-    return _quotes(table.from_text(content, options.decimal, SYMBOL_WORDS), name, options)
+        content, options = french, replace(options, percent=True, wide=True)
+    locate = partial(dated.locate, named=options.date_column)
+    return _quotes(find_table(content, locate, options.decimal, dated=True), name, options)
 
 
-def _quotes(found: table.Table, name: str, options: ReadOptions) -> Quotes:
-    returns = options.returns or options.percent
-    layout, body = recognise(found, name, returns), found.body
-    dates = stamps.to_bar_dates(_date_cells(found), options.date_order)
-    symbols = None if layout.symbol_column is None else _symbols(body[layout.symbol_column], dates)
-
-    def column(position: int, asset: str) -> Vector:
-        def place(row: int) -> str:
-            return f"{asset if symbols is None else symbols[row]} on {show(dates[row])}"
-
-        return numbers.to_numbers(body[position], found.decimal, place)
-
-    def widen(columns: dict[str, Vector]) -> pd.DataFrame:
-        if symbols is None:
-            return pd.DataFrame(np.array([*columns.values()]).T, dates, [*columns], copy=False)
-        return _pivot(*columns.values(), dates=dates, symbols=symbols)
-
-    positions = [of.price for of in layout.assets.values()]
-    if symbols is None and found.parsed.issuperset(positions):  # a clean wide file, in one step
-        prices = body[positions].set_axis([*layout.assets], axis=1).set_axis(dates)
-    else:
-        prices = widen({asset: column(of.price, asset) for asset, of in layout.assets.items()})
-    prices = merge_repeats(prices)
-    if returns:
-        signed = body[positions[0]].astype(str).str.contains("%").any()
-        prices = compound(prices, options.percent and not signed)
-    try:
-        values = {
-            asset: np.prod([column(position, asset) for position in of.traded], axis=0)
-            for asset, of in layout.assets.items()
-            if of.traded
-        }
-        return Quotes(
-            prices, widen(values).groupby(level=0).max() if values else None, from_returns=returns
+def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
+    if table is None:
+        raise InputError(
+            "It has no rows of a date and prices, separated by commas, semicolons or tabs."
         )
-    except InputError as error:  # only --top needs volumes, and it says so when they are missing
-        logging.getLogger(__name__).warning("%s: its volumes are left out. %s", name, error)
-        return Quotes(prices, from_returns=returns)
+    parts = [_series(*each, options) for each in dated.blocks(table, name)]
+    if len(parts) == 1:
+        return parts[0]
+    prices = pd.concat([part.prices for part in parts], axis=1, sort=True)
+    if not prices.columns.is_unique:
+        raise InputError(f"Its series are named {listing(prices)}. Add a row of tickers over them.")
+    traded = [part.traded for part in parts if part.traded is not None]
+    return replace(
+        parts[0], prices=prices, traded=pd.concat(traded, axis=1, sort=True) if traded else None,
+        readings=(f"{len(parts)} series side by side, each with its own dates",),
+    )  # fmt: skip
 
 
-def _date_cells(found: table.Table) -> pd.Series:
-    """The column of dates, with the time of day if that has the next column to itself."""
-    cells = found.body[found.date_column]
-    beside = found.body.get(found.date_column + 1, pd.Series([""]))
-    if len(beside) and re.fullmatch(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?", str(beside.iloc[0]).strip()):
-        return cells.astype(str).str.strip() + " " + beside.astype(str).str.strip()
-    return cells
+def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
+    """The prices under one column of dates."""
+    table, local, utc = dated.take_dates(table, options.date_order)
+    layout = recognise(table, local, name, options)
+
+    def widen(values: Matrix, names: list[str], dates: pd.DatetimeIndex) -> pd.DataFrame:
+        dates = dates.as_unit("us").rename("date")
+        if layout.symbols is None:
+            return pd.DataFrame(values, dates, names, copy=False)
+        return long.pivot(values[:, 0], dates, layout.symbols)
+
+    values, returns = _values(table, layout, local, options), options.returns or options.percent
+    prices = widen(values, [*layout.assets], local)
+    dates = local.normalize() if has_daily_bars(prices) else utc
+    prices = merge_repeats(
+        prices if dates.equals(local) else widen(values, [*layout.assets], dates)
+    )
+    if returns:
+        signed = table.body[layout.prices[0]].astype(str).str.contains("%").any()
+        prices = compound(prices, options.percent and not signed)
+    amounts = {
+        asset: np.abs(numbers.to_numbers(table.body[[*of.traded]], table.decimal).prod(axis=1))
+        for asset, of in layout.assets.items()
+        if of.traded
+    }
+    traded = None
+    if amounts:
+        traded = widen(np.array([*amounts.values()]).T, [*amounts], dates).groupby(level=0).max()
+    return Quotes(prices, traded, from_returns=returns, readings=(layout.reading,))
 
 
-def _symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
-    codes, names = pd.factorize(column.astype("string").fillna(""))
-    names = pd.Index([unprotect(name.strip()) for name in names])
-    # AAPL and aapl are one asset, unless both are ever priced at once, as BACpL and BACPL may be.
-    folded = names.str.normalize("NFKC").str.casefold()
-    if folded.nunique() < names.nunique():
-        rows = pd.DataFrame({"date": dates, "name": names[codes], "folded": folded[codes]})
-        if not rows.drop_duplicates().duplicated(["date", "folded"]).any():
-            usual = rows.groupby("folded")["name"].agg(lambda spellings: spellings.mode()[0])
-            names = pd.Index(usual[folded].to_numpy())
-    symbols = names[codes]
-    if (symbols == "").any():
-        raise InputError(f"A row on {listing(map(show, dates[symbols == ''][:1]))} names no asset.")
-    return symbols
+def _values(table: Table, layout: Layout, dates: pd.DatetimeIndex, options: ReadOptions) -> Matrix:
+    """An excluded asset's cells may hold anything. What is no price there is left empty."""
+    if (
+        crsp := long.mend_crsp(table, layout.fields, layout.prices[0], layout.symbols, dates)
+    ) is not None:
+        return crsp
+    names = pd.Index([*layout.assets]) if layout.symbols is None else layout.symbols
+    excused = names.isin(options.exclude)
 
+    def place(row: int, column: int) -> str:
+        asset = column if layout.symbols is None else row
+        return "" if excused[asset] else f"{names[asset]} on {show(dates[row])}"
 
-def _pivot(values: Vector, *, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.DataFrame:
-    """A column per symbol. A symbol's repeated date gets a row of its own, to be merged later."""
-    columns, names = pd.factorize(symbols)
-    keys = pd.DataFrame({"date": dates, "column": columns})
-    keys["repeat"] = keys.groupby(["date", "column"]).cumcount()
-    rows = keys.groupby(["date", "repeat"]).ngroup().to_numpy()
-    require_size(rows.max() + 1, len(names))
-    wide, first = np.full((rows.max() + 1, len(names)), np.nan), np.empty(rows.max() + 1, int)
-    wide[rows, columns], first[rows] = values, np.arange(len(rows))
-    return pd.DataFrame(wide, dates[first], names)
+    values = numbers.to_numbers(table.body[layout.prices], table.decimal, place)
+    if excused.any() and not (options.returns or options.percent):
+        cells = excused if layout.symbols is None else excused[:, None]
+        return np.where(cells & (values <= 0), np.nan, values)
+    return values

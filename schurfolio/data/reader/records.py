@@ -1,68 +1,96 @@
 """Small lists about assets, such as index members or holdings."""
 
+import re
 from collections.abc import Mapping
-from pathlib import Path
+from functools import partial
+from os import PathLike
 
 import pandas as pd
 
-from schurfolio.data.reader import numbers, text
-from schurfolio.data.reader.layout import SYMBOL_WORDS
+from schurfolio.data.reader import numbers, stamps, text
+from schurfolio.data.reader.fields import SYMBOL_WORDS
+from schurfolio.data.reader.options import Column, ReadOptions
+from schurfolio.data.reader.table import Row, Start, column_named, find_table, is_heading
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
 
+_NAMES = (*SYMBOL_WORDS, "financialinstrument", "name", "group")
+Words = Mapping[str, tuple[str, ...]]
 
-def read_records(source: str | Path, fields: Mapping[str, tuple[str, ...]]) -> pd.DataFrame:
-    """Text cells under `asset` and each field, whose column may go by any of its words.
 
-    The other columns follow, under their own words. The index is the line number, and
-    `attrs["separator"]` is what stood between the cells.
+def read_records(
+    source: str | PathLike[str],
+    fields: Words,
+    options: ReadOptions,
+    named: Mapping[str, Column] | None = None,
+) -> pd.DataFrame:
+    """Text cells by line number: under `asset` and each field that is found, and then the others.
+
+    A field's column goes by any of its words, unless it is `named`. With two columns in all, the
+    first is the asset. `attrs` has the `decimal` mark.
     """
-    content = text.load(*text.split_sheet(source))
+    content = text.load(*text.split_sheet(str(source)), options.encoding)
     if not isinstance(content, str):
         content = content.to_csv(sep="\t", index=any(content.index.names))
-    wanted = {
-        "asset": (
-            "asset",
-            "symbol",
-            "ticker",
-            *sorted(SYMBOL_WORDS),
-            "financialinstrument",
-            "name",
-            "group",
-        ),
-        **fields,
-    }
-    for separator in text.SEPARATORS:
-        rows = enumerate(text.cells(content, separator), start=1)
-        for _, header in rows:
-            words = [text.word(cell) for cell in header]
-            columns = [
-                words.index(found[0])
-                for names in wanted.values()
-                if (found := [name for name in names if name in words])
-            ]
-            if len({*columns}) == len(wanted):
-                others = {
-                    word: at
-                    for at, word in enumerate(words)
-                    if at not in columns and word not in wanted
-                }
-                columns += others.values()
-                records = {
-                    line: _pick(row, columns, len(header), line)
-                    for line, row in rows
-                    if any(row) and row != header and row != ["```"]
-                }
-                table = pd.DataFrame(records.values(), [*records], [*wanted, *others], dtype=object)
-                table.attrs["separator"] = separator
-                return table
-    raise InputError(f"It needs a header with the columns {', '.join(wanted)}. Rename yours.")
+    given = {field: name for field, name in (named or {}).items() if name is not None}
+    wanted = {"asset": _NAMES, **fields}
+    table = find_table(content + "\n", partial(_locate, wanted, given), options.decimal)
+    if table is None:
+        raise InputError(f"It needs a header with the columns {', '.join(wanted)}.")
+    header = table.above[-1]
+    columns = {column: field for field, column in _columns(wanted, given, header).items()}
+    others = {at: f"{cell} " * (cell in wanted) or cell for at, cell in enumerate(header)}
+    records = table.body.map(
+        lambda cell: "" if cell in numbers.BLANKS - {"NA"} else unprotect(cell)
+    )
+    records = records.rename(columns=others | columns)
+    records.attrs["decimal"] = table.decimal
+    return records
 
 
-def _pick(row: list[str], columns: list[int], width: int, line: int) -> list[str]:
-    if any(row[width:]):
-        raise InputError(f"Line {line} has more cells than the header. Is there a stray separator?")
-    asset, *values = ((row + [""] * width)[column] for column in columns)
-    if not asset:
-        raise InputError(f"Line {line} names no asset.")
-    return [unprotect(asset), *("" if cell in numbers.BLANKS - {"NA"} else cell for cell in values)]
+def _columns(wanted: Words, named: Mapping[str, str | int], header: Row) -> dict[str, int]:
+    """A whole heading counts before one word of it, as in Symbol/ISIN or Owned quantity."""
+    found = {field: column_named(name, [header], len(header)) for field, name in named.items()}
+    wholes = [{text.word(cell)} for cell in header]
+    parts = [{*re.findall(r"[^\W_]+", cell.casefold())} for cell in header]
+    for field, words in wanted.items():
+        places = (
+            at
+            for headings, most in ((wholes, 4), (parts, 4), (wholes, None))
+            for name in words[:most]
+            for at, heading in enumerate(headings)
+            if name in heading and at not in found.values()
+        )
+        if field not in found and (place := next(places, None)) is not None:
+            found[field] = place
+    return found
+
+
+def _locate(wanted: Words, named: Mapping[str, str | int], head: list[Row]) -> Start | None:
+    """Under the heading that has the most of the wanted columns, and then the most columns."""
+    headings = []
+    for line, row in enumerate(head):
+        if is_heading(row) and all(
+            str(n).isdecimal() or text.word(str(n)) in map(text.word, row) for n in named.values()
+        ):
+            found = _columns(wanted, named, row)
+            below = next((each for each in head[line + 1 :] if any(each)), [])
+            if found or any(map(numbers.marks, below)):
+                headings.append(
+                    (
+                        -len(found),
+                        0 if len(found) == len(wanted) else -sum(map(bool, row)),
+                        line,
+                        found,
+                    )
+                )
+    if not headings:
+        return None
+    *_, line, found = min(headings)
+    return Start(line + 1, found.get("asset", 0), len(head[line]), _is_entry)
+
+
+def _is_entry(row: Row) -> bool:
+    """Anything but a sentence, or a rule of dashes."""
+    filled = [cell for cell in row if re.search(r"\w", cell)]
+    return any(" " not in cell or numbers.marks(cell) or stamps.is_date(cell) for cell in filled)

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.calendar import bar_days
 from schurfolio.data.reader.options import DATE_ORDERS
 from schurfolio.errors import InputError
 
@@ -33,15 +32,6 @@ def is_counted_date(cell: str) -> bool:
 
 def is_date(cell: str) -> bool:
     return is_written_date(cell) or is_counted_date(cell)
-
-
-def to_bar_dates(column: pd.Series, order: str | None) -> pd.DatetimeIndex:
-    """Naive stamps: the local date for daily and longer bars, UTC for shorter ones."""
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    local, utc = parse(pd.Series(distinct), order)
-    ordered = local.unique().sort_values()
-    daily = len(ordered) < 2 or bar_days(ordered) > 0.8
-    return (local.normalize() if daily else utc).as_unit("us")[codes].rename("date")
 
 
 def parse(

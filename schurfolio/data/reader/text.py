@@ -1,25 +1,31 @@
 """From a file of any supported kind to delimited text, and from that to cells."""
 
+import bz2
+import codecs
 import csv
+import gzip
 import io
+import lzma
 import re
+import unicodedata
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-import charset_normalizer
 import pandas as pd
-from pandas.io.common import get_handle
+from bs4 import UnicodeDammit
 
 from schurfolio.errors import InputError
 
 SEPARATORS = "\t;|,"  # the comma last, since it may be a decimal mark
 MOST_BYTES = 2_000_000_000
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 _PARQUET = (".parquet", ".pq")
-_WORKBOOKS = (".xlsx", ".xlsm")
-SUFFIXES = (".csv", ".tsv", ".txt", *_PARQUET, *_WORKBOOKS, *_COMPRESSED)
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+SUFFIXES = (".csv", ".tsv", ".txt", ".zip", *_PARQUET, *_WORKBOOKS, *_OPENERS)
 
 
 @contextmanager
@@ -45,36 +51,43 @@ def stem(path: Path) -> str:
     return path.name
 
 
-def load(path: Path, sheet: str | None = None) -> str | pd.DataFrame:
+def load(path: Path, sheet: str | None = None, encoding: str | None = None) -> str | pd.DataFrame:
     """A Parquet file's table, or any other file's text. A workbook's is one sheet, as TSV."""
     if not path.exists():
         raise InputError("There is no such file.")
+    kind = path.suffix.lower()
     try:
-        if path.suffix.lower() in _PARQUET:
+        if kind in _PARQUET:
             return pd.read_parquet(path)
-        if path.suffix.lower() in _WORKBOOKS:
+        if kind in _WORKBOOKS:
             return _sheet_text(path, sheet)
-        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-            return decode(opened.handle.read(MOST_BYTES + 1))
+        with _only_member(path) if kind == ".zip" else _OPENERS.get(kind, open)(path, "rb") as file:
+            return decode(file.read(MOST_BYTES + 1), encoding and codecs.lookup(encoding).name)
     except InputError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(f"Cannot read it as a {path.suffix or 'text'} file: {error}") from error
 
 
-def decode(raw: bytes) -> str:
+def decode(raw: bytes, encoding: str | None = None) -> str:
     if len(raw) > MOST_BYTES:
         raise InputError(f"It is past the limit of {MOST_BYTES:,} bytes of text. Use Parquet.")
-    text = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, steps=1
-    ).best()
-    if text is None:
-        raise InputError("It is not text. Save it as CSV in UTF-8, as xlsx, or as Parquet.")
-    return str(text)
+    encodings = [encoding or "utf-8", "utf-8", "cp1252"]
+    return UnicodeDammit(raw, user_encodings=encodings).unicode_markup or ""
+
+
+def _only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search(r"^__MACOSX/|/$", name)]
+        if len(names) != 1:
+            raise InputError(f"It holds {len(names)} files. Unpack it, and name the folder.")
+        return archive.open(names[0])
 
 
 def _sheet_text(path: Path, sheet: str | None) -> str:
-    sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False)
+    sheets = pd.read_excel(
+        path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
     # A sheet of notes has one column, or no numbers and no dates.
     tables = [
         name
@@ -103,4 +116,4 @@ def cells(text: str, separator: str) -> Iterator[list[str]]:
 @lru_cache(1 << 14)
 def word(cell: str) -> str:
     """A column's name without its letter case, spacing, punctuation or bracketed unit."""
-    return re.sub(r"\(.*\)$|[\W_]", "", cell.casefold())
+    return re.sub(r"\(.*\)$|[\W_]", "", unicodedata.normalize("NFKC", cell).casefold())

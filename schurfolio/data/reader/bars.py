@@ -1,0 +1,108 @@
+"""What a table's numbers say of its columns, whatever they are called. Rows are in date order."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+EVIDENCE = 250  # the latest rows, by which columns are judged
+MOST_FIELDS = 60  # of one asset
+ENOUGH = 10  # rows, below which numbers say less than words
+_ALMOST_ALL = 0.95  # of the rows; vendors' bars have flaws
+_WIDEST = 6  # a bar's range, in usual moves
+_CLEARLY = 0.85  # the ratio of two distances at which one is the shorter
+_SAME = 1e-3
+
+
+class Bars(NamedTuple):
+    columns: list[int]  # the high, the low, and all that lies between them
+    closes: list[int]  # the likeliest first; none if the numbers leave it in doubt
+
+
+def price_like(values: pd.DataFrame) -> pd.Series:
+    """False for a column of changes, which has negatives, and for volumes, which zigzag."""
+    steps = np.log(values.where(values > 0)).diff()
+    zigzag = (steps * steps.shift()).sum() < -0.2 * (steps**2).sum()
+    jagged = zigzag & (steps.abs().median() > 0.12) & (steps.count() >= ENOUGH)
+    return ((values <= 0).sum() <= 0.1 * values.count()) & ~jagged
+
+
+def volume_like(values: pd.DataFrame, price: int) -> list[int]:
+    """The columns of an asset that are never negative, and move far more than its price."""
+    moves = np.log(values.where(values > 0)).diff().abs().median()
+    return values.columns[(moves > max(0.1, 3 * moves[price])) & (values.min() >= 0)].tolist()
+
+
+def find_bars(values: pd.DataFrame) -> Bars | None:
+    """A high and a low that stay close, with other prices that move about between them.
+
+    Of those, the close is the one that the next row's open follows.
+    """
+    if not 3 <= values.shape[1] <= MOST_FIELDS:
+        return None
+    logs = np.log(values.where(values > 0))
+    logs = logs.loc[:, logs.count() >= 0.5 * logs.count().max()].dropna()
+    x, found = logs.to_numpy(), list[tuple[int, float, Bars]]()
+    if len(x) < 4:
+        return None
+    above, move = x[:, :, None] >= x[:, None] - 1e-9, np.abs(np.diff(x, axis=0)).mean(axis=0)
+    over = above.mean(axis=0) >= _ALMOST_ALL
+    for high, low in np.argwhere(over & ~np.eye(len(over), dtype=bool)).tolist():
+        inner = [
+            i for i in np.flatnonzero(over[high] & over[:, low]).tolist() if i not in (high, low)
+        ]
+        span = x[:, high] - x[:, low]
+        if not inner or not move[low] or np.median(span) > _WIDEST * move[low]:
+            continue
+        # Among assets that merely have similar prices, each keeps its place between the others.
+        places = (x[span > 0][:, inner] - x[span > 0][:, [low]]) / span[span > 0, None]
+        if len(places) > 1 and np.abs(np.diff(places, axis=0)).mean() < 0.2:
+            continue
+        middle = x[:, [high, low]].mean(axis=1)
+        guides = [x[:, i] for i in inner] if len(inner) > 1 else [middle]
+        leads = [min(_lead(x[:, i], guide) for guide in guides) for i in inner]
+        ranked = sorted(zip(leads, inner, strict=True))
+        closes = [logs.columns[i] for lead, i in ranked if lead < _CLEARLY or not span.any()]
+        bars = Bars([*logs.columns[[high, low, *inner]]], closes)
+        found.append((len(inner), -float(np.median(span)), bars))
+    return max(found)[2] if found else None
+
+
+def adjusted(values: pd.DataFrame, close: int) -> int | None:
+    """A column that moves as the close does, but for the steps of dividends and splits."""
+    ratios = np.log(values.where(values > 0).div(values[close], axis=0))
+    steps, move = ratios.diff().abs(), np.log(values[close]).diff().abs().mean()
+    alike = (steps.quantile(0.8) < 0.1 * move) & (steps.max() > _SAME) & (ratios.median() < _SAME)
+    return next(iter(values.columns[alike]), None)
+
+
+def moves_with(values: pd.DataFrame, price: int) -> pd.Series:
+    """Whether each column is another price of the same asset: its ratio to `price` goes nowhere."""
+    logs = np.log(values.where(values > 0))
+    gaps = logs.sub(logs[price], axis=0)
+    drift = gaps.diff(min(len(gaps) // 4, 20)).abs().median()
+    return (drift <= 1.5 * gaps.diff().abs().median() + _SAME) | (
+        gaps.std() < 0.2 * logs[price].std()
+    )
+
+
+def is_change(values: pd.DataFrame, column: int, prices: list[int]) -> bool:
+    """Whether a column holds the changes of one of the prices."""
+    changes = values[prices].pct_change(fill_method=None).rank()
+    return bool((changes.corrwith(values[column].rank()) > 0.9).any())
+
+
+def traded_value(volumes: pd.DataFrame, price: pd.Series) -> int | None:
+    """A column that is another times the price."""
+    logs = np.log(volumes.where(volumes > 0))
+    for units, value in itertools.permutations(volumes.columns, 2):
+        if (logs[value] - logs[units] - np.log(price.where(price > 0))).abs().median() < 0.03:
+            return value
+    return None
+
+
+def _lead(column: np.ndarray, guide: np.ndarray) -> float:
+    """Under 1 if a column is nearer to the guide's next row than to its last."""
+    ahead, behind = np.abs(column[:-1] - guide[1:]).mean(), np.abs(column[1:] - guide[:-1]).mean()
+    return ahead / behind if behind else np.inf
