@@ -93,6 +93,10 @@ def test_a_halt_that_outlasts_a_delisting_is_still_booked():
     assert value(result) == pytest.approx(0.5 + 0.5 * 0.2)
     assert result.events["event"].tolist() == ["halted", "delisted", "resumed"]
     assert value(run([10] * 17, [10] + [NAN] * 14 + [900, 900])) == pytest.approx(1)
+    short = {"allocator": Fixed(1.1, -0.1), "constraints": sf.Constraints(long_only=False)}
+    assert value(
+        run([10] * 17, [10] + [NAN] * 14 + [40, 40], prices_as_given=True, **short)
+    ) == pytest.approx(0.7)
 
 
 @pytest.mark.parametrize("seed", range(20))

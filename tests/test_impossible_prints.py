@@ -42,13 +42,25 @@ def test_a_bad_print_is_an_event_and_no_return(prices, factor, after_decision, r
     assert as_given.returns.abs().max().item() > 0.05 or after_decision == 0
 
 
+@pytest.mark.parametrize("path", [[10, 20], [5, 12], [10, 0.1], [0.1, 0.05], [10] * 7, [0.1] * 7])
+def test_wrong_prices_that_differ_or_last_make_and_lose_no_money(prices, path):
+    clean = run(prices, "oas", "equal")
+    row = prices.index.get_loc(clean.decision_dates[5]) + 1  # the day of a trade
+    prices.iloc[row : row + len(path), 0] *= path
+    returns = run(prices, "oas", "equal").returns
+    assert_allclose(returns.var(), clean.returns.var(), rtol=0.03)
+    assert_allclose((1 + returns).prod(), (1 + clean.returns).prod(), rtol=0.01)
+
+
 def test_a_tick_in_an_asset_not_held_frees_no_cash(prices):
     def invested(prices):
         book = sf.Constraints(target_volatility=0.12)
         return all_weights(run(prices, allocators="min-variance", constraints=book))
 
     clean = invested(prices)
-    prices.loc[prices.index[200], clean["adaptive", "min-variance"].max().idxmin()] *= 100
+    prices.loc[
+        prices.index[200], clean.xs("adaptive", axis=1).droplevel(0, axis=1).max().idxmin()
+    ] *= 100
     totals = [each.T.groupby(level=0).sum() for each in (invested(prices), clean)]
     assert_allclose(*totals, atol=0.02)
 
@@ -98,6 +110,19 @@ def test_no_decision_knows_whether_a_price_comes_back(prices, book, factor, row)
         assert_frame_equal(other[: len(cut)], cut, check_exact=True)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_no_mix_of_wrong_prices_lets_a_decision_look_ahead(prices, seed):
+    random, prices = np.random.default_rng(seed), prices.iloc[:170, :5].copy()
+    for _ in range(8):
+        row, factor = random.integers(125, 165), random.choice([0.01, 0.1, 0.5, 2, 10, 100])
+        prices.iloc[row : row + random.choice([1, 2, 5, 12, 99]), random.integers(2)] *= factor
+    settings = {"rebalance": 1, "constraints": sf.Constraints(max_turnover=0.05)}
+    full = all_weights(run(prices, ["oas", "ew-lw"], "hrp", **settings))
+    for cut in range(126, 170, 3):
+        early = all_weights(run(prices[:cut], ["oas", "ew-lw"], "hrp", **settings))
+        assert_frame_equal(early, full[: len(early)], rtol=1e-9)
+
+
 def test_a_stream_forgets_a_print_that_was_in_doubt_at_its_checkpoint(prices):
     blank = prices.copy()
     blank.iloc[162, 0] = np.nan
@@ -115,7 +140,9 @@ def test_real_bad_ticks_and_real_crashes(shared):
     assert not {"AAPL", "FNMA", "FMCC", "AIG", "LEHMQ", "WAMUQ", "NFLX", "SVU"} & {*splits["asset"]}
 
 
-@pytest.mark.parametrize(("factor", "rows"), [(100, 1), (0.01, 1), (2.5, 1), (10, 2), (100, 8)])
+@pytest.mark.parametrize(
+    ("factor", "rows"), [(100, 1), (0.01, 1), (2.5, 1), ([0.1, 0.05], 2), (30, 15), (100, 40)]
+)
 def test_no_orders_from_a_last_price_that_is_probably_wrong(cli, prices, factor, rows):
     prices.iloc[-rows:, 2] *= factor
     prices.to_csv("p.csv")

@@ -1,5 +1,7 @@
 """Limits are measured from the book as it will be, and nothing that breaks one is an answer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +46,18 @@ def test_a_drift_past_another_limit_forces_no_more_than_the_way_back():
     excess = (drifted.div(drifted.sum(axis=1), axis=0) - 0.105).clip(lower=0).sum(axis=1)
     assert targets.max(axis=None) <= 0.105 + 1e-9 and excess.max() > 0.01
     assert_allclose(result.rebalances["turnover"][1:], np.maximum(2 * excess, 0.001)[1:], atol=1e-4)
+
+
+def test_interest_is_no_forced_trade_and_a_cap_that_gave_way_is_pointed_out(market):
+    book = sf.Constraints(max_turnover=0.02, target_volatility=0.3, long_only=False)
+    settings = {"window": 60, "lag": 0, "cost_bps": 0, "cash_rate": 0.05, "borrow_rate": 0.05}
+    for limits in (book, replace(book, target_volatility=None)):
+        result = sf.walk_forward(
+            market.dropna(axis=1), "oas", "min-variance", constraints=limits, **settings
+        )
+        assert result.rebalances["turnover"].max() <= 0.02 + 1e-9
+    result = sf.walk_forward(market, "oas", "equal", constraints=limits, **settings)
+    assert "Turnover was well over max_turnover 0.02 on 1 of" in result.notes[0]
 
 
 def test_an_accounts_forced_trades_are_outside_the_cap(market):

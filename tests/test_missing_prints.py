@@ -33,11 +33,13 @@ def test_a_fresher_file_does_not_take_the_book(cli, assets, fresher, days):
     assert_frame_equal(pd.read_csv("late.csv"), pd.read_csv("all.csv"))
 
 
-def test_a_long_outage_makes_the_prices_out_of_date():
-    prices = sf.simulated_market(10, 200, complete=True)
-    prices.iloc[-15:, 1:] = np.nan
-    with pytest.raises(sf.InputError, match=f"end on {prices.index[-16].date()}"):
+@pytest.mark.parametrize("rows", [15, 70, 400])
+def test_a_long_outage_makes_the_prices_out_of_date(rows):
+    prices = sf.simulated_market(10, 600, complete=True)
+    prices.iloc[-rows:, 1:] = np.nan
+    with pytest.raises(sf.InputError, match=f"end on {prices.index[-rows - 1].date()}"):
         sf.target_weights(prices, window=60, as_of=prices.index[-1])
+    assert sf.target_weights(prices, as_of=prices.index[-1], calendar="all").weights.iloc[0] == 1
 
 
 @pytest.mark.parametrize("abroad", [2, 21])

@@ -64,6 +64,20 @@ def test_names_do_not_count_among_stocks_or_currencies(names):
     assert left_out(sf.simulated_market(4, 300, complete=True).set_axis(names, axis=1))[0].empty
 
 
+def test_coins_are_coins_without_their_weekends_and_one_coin_makes_no_coin_market(shared):
+    coins = sf.load_prices(shared / "raw" / "crypto_spot_all.parquet", end="2023-05")
+    funds = sf.load_prices(shared / "raw" / "etfs.parquet", start="2021-06", end="2023-05")
+    money = ["EUR", "GBP", "PAXG"]
+    for names in (["ETH", "BNB", "XRP", "ADA"], ["BTC", "ETH"]):
+        for prices in (
+            coins[names + money].resample("B").first(),
+            coins[names + money].join(funds["XLP"]),
+        ):
+            assert not left_out(prices)[1][money].any(axis=None)
+    mixed = coins[["BTC"]].join(funds[["SPY", "EFA", "TLT", "SHY", "GLD"]])
+    assert left_out(mixed)[1]["SHY"]["2022-03":].all()
+
+
 def test_a_peg_among_stocks_is_left_out_and_a_fund_as_quiet_is_not():
     noise = np.random.default_rng(0).normal(0, 0.0004, 900)
     prices = sf.simulated_market(10, 900, complete=True).assign(

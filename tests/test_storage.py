@@ -176,6 +176,19 @@ def test_a_file_of_ours_is_replaced_until_it_is_edited(cli, market, command):
     assert cli(*command)[0] == 2 and path.read_bytes() == edited
 
 
+def test_one_kind_of_our_files_does_not_replace_another(cli, market):
+    market.to_csv("raw.csv")
+    cli("fetch", "raw.csv", "--out", "p.csv"), cli(*WEIGHTS, "--out", "w.csv")
+    before = contents(Path())
+    for flags in (
+        ("--out", "p.csv"),
+        ("--cash", 99, "--orders", "p.csv"),
+        ("--cash", 99, "--orders", "w.csv"),
+    ):
+        assert cli(*WEIGHTS, *flags)[0] == 2
+    assert contents(Path()) == before
+
+
 def test_a_stream_is_not_saved_over_another_file(tmp_path, market):
     stream, path = sf.estimator("ew").fit(market.pct_change()), tmp_path / "state.npz"
     save_state(stream, path), save_state(stream, path)

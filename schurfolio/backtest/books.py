@@ -9,7 +9,7 @@ from schurfolio.compiled import kernel
 
 DELISTED_AFTER = 10  # rows without a price
 _LONGEST_HALT = 252  # rows, after which a price under the same name is another asset's
-_NEW_ASSET = 3.0  # and so is one that comes back this many times higher
+_NEW_ASSET = 3.0  # and no gain is booked from one that comes back this many times higher
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
 # By asset: units held, last price, rows without a price, units still to be traded, whether its own
 # missing price is what they wait for, and the units and price at which it was closed as delisted.
@@ -139,7 +139,10 @@ def _advance(
             trades[last, 0] += traded / values[row]
             trades[last, 1] += fees / values[row]
         row += 1
-        cash, values[row] = _mark(prices[row], row, positions, cash, terms, trade > 0, incidents)
+        cash, values[row], interest = _mark(
+            prices[row], row, positions, cash, terms, trade > 0, incidents
+        )
+        reserve += interest
         if values[row] <= 1e-12 * values[row - 1]:
             incidents.append((RUINED, row, -1, np.nan))
             values[row] = 0.0
@@ -150,8 +153,8 @@ def _advance(
 def _mark(
     prices: Vector, row: int, positions: Matrix, cash: float, terms: Terms, accrue: bool,
     incidents: list[Incident],
-) -> tuple[float, float]:  # fmt: skip
-    """Take in a row's prices and interest. Gives the cash and the value."""
+) -> tuple[float, float, float]:  # fmt: skip
+    """Take in a row's prices. Gives the cash, the value, and the interest that they include."""
     units, last_price, silence = positions[_UNITS], positions[_PRICE], positions[_SILENCE]
     closed, closed_at = positions[_CLOSED], positions[_CLOSED_AT]
     invested = borrowed = unusual = 0.0
@@ -162,8 +165,8 @@ def _mark(
         silence[i] = 0.0 if priced else silence[i] + 1
         invested += units[i] * last_price[i]
         unusual += silence[i] * abs(units[i]) + abs(closed[i])
-    if accrue:
-        cash += cash * terms.cash_rate - borrowed * terms.borrow_rate
+    interest = cash * terms.cash_rate - borrowed * terms.borrow_rate if accrue else 0.0
+    cash += interest
     value = cash + invested
     for i in range(len(units) if unusual else 0):
         holding = units[i] * last_price[i]
@@ -177,11 +180,11 @@ def _mark(
             units[i] = 0.0
         elif closed[i] and (silence[i] == 0 or silence[i] > _LONGEST_HALT):
             # It was only halted, so it could not have been sold before this price.
-            if silence[i] == 0 and prices[i] < _NEW_ASSET * closed_at[i]:
+            if silence[i] == 0 and (closed[i] < 0 or prices[i] < _NEW_ASSET * closed_at[i]):
                 incidents.append((RESUMED, row, i, closed[i] * closed_at[i] / value))
                 cash += closed[i] * (prices[i] - closed_at[i] * (1 + terms.delisting_return))
             closed[i] = 0.0
-    return cash, cash + invested
+    return cash, cash + invested, interest
 
 
 @kernel

@@ -117,7 +117,8 @@ class _Manager:
 
         try:
             if self._book and held is not None:
-                weights = _with_least_leeway(solve, self._book.idle_cash(date))
+                invests_all = self._limits.constraints.target_volatility is None
+                weights = _with_least_leeway(solve, invests_all * self._book.idle_cash(date))
             else:
                 weights = solve(None)
         except Exception as error:

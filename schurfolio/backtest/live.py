@@ -11,7 +11,7 @@ from schurfolio.arrays import Matrix, Vector
 from schurfolio.backtest import diagnostics, events
 from schurfolio.backtest.books import RUINED, Ledger
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.notes import idle_settings, idle_target
+from schurfolio.backtest.notes import idle_settings, idle_target, passed_cap
 from schurfolio.backtest.provenance import provenance
 from schurfolio.backtest.record import LEVELS, REBALANCE_FIGURES, Strategy
 from schurfolio.backtest.study import Study
@@ -57,11 +57,13 @@ class LiveRecord:
 
     @cached_property
     def notes(self) -> list[str]:
-        settings, targets = self._study.settings, (made.targets for made in self._decided.values())
+        settings = self._study.settings
+        targets = {label(strategy): made.targets for strategy, made in self._decided.items()}
         volatilities = np.sqrt(self.rebalances["forecast"] * self._study.periods_per_year)
         return [
-            *idle_settings(settings, self._estimators, *targets),
-            *idle_target(settings, volatilities, [*map(label, self.strategies)]),
+            *idle_settings(settings, self._estimators, *targets.values()),
+            *idle_target(settings, targets, volatilities),
+            *passed_cap(settings, self.rebalances["turnover"]),
         ]
 
     def table(self, name: str) -> pd.DataFrame:

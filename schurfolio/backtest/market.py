@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Mask, Matrix
-from schurfolio.backtest.prints import read_prints, unit_spells
+from schurfolio.backtest.prints import read_prints, wrong_spells
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import show
 from schurfolio.data.jumps import Jump, find_jumps
 from schurfolio.data.open_days import partial_rows, resting
 from schurfolio.errors import InputError, listing
 
-_RECENT = 21  # rows in which a change of unit is still more likely an error than a fact
+# Rows for which a severalfold rise, and a change of unit, are likelier an error than a fact.
+_RISE_IN_DOUBT, _UNIT_IN_DOUBT = 21, 252
 _log = logging.getLogger(__name__)
 
 
@@ -123,12 +124,16 @@ class Market:
         return digest.hexdigest()
 
     def _last_doubts(self) -> list[Jump]:
-        """Jumps that are not yet settled, and recent changes of unit that were not undone."""
+        """Jumps that are not yet settled, recent severalfold rises, and changes of unit."""
         rows = len(self.dates)
-        standing = (jump for jump, undoing in unit_spells(self.jumps) if not undoing)
-        recent = {jump.column: jump for jump in standing if jump.row >= rows - _RECENT}
-        unsettled = {jump.column: jump for jump in self.jumps if jump.settled >= rows}
-        return [*(recent | unsettled).values()]
+        undone = {jump for spell in wrong_spells(self.jumps) if spell[1] for jump in spell}
+        doubts = {}
+        for jump in (jump for jump in self.jumps if not jump.void and jump not in undone):
+            rise = jump.severalfold and jump.factor > 1
+            lasts = _UNIT_IN_DOUBT if jump.unit else _RISE_IN_DOUBT if rise else 0
+            if max(jump.settled, jump.row + lasts) >= rows:
+                doubts[jump.column] = jump
+        return [*doubts.values()]
 
     def _keep_open_rows(self) -> None:
         """A return then spans a holiday, instead of being lost or made up."""

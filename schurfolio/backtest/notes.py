@@ -1,6 +1,6 @@
-"""Settings that had no effect, which a user would otherwise take to have been tested."""
+"""Settings that did not do what a user would take them to have done."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from schurfolio.backtest.settings import Settings
 from schurfolio.errors import listing
 from schurfolio.estimators import Estimator, WindowEstimator
 
+_DRIFT = 1.25  # times a turnover cap, which a lag alone can bring about
 _NEAR = 0.999  # of a limit, from where it counts as reached
 
 
@@ -44,21 +45,36 @@ def idle_settings(
     return notes
 
 
-def idle_target(settings: Settings, volatilities: Matrix, labels: Sequence[str]) -> list[str]:
-    """`volatilities` are the yearly forecasts, by date and strategy."""
+def idle_target(
+    settings: Settings, targets: Mapping[str, Matrix], volatilities: Matrix
+) -> list[str]:
+    """`targets` are by strategy, and `volatilities` their yearly forecasts by date and strategy."""
     target = settings.constraints.target_volatility
     if target is None:
         return []
-    answered = np.sum(volatilities > 0, axis=0)
-    reached = np.sum(volatilities >= _NEAR * target, axis=0)
-    idle = 2 * reached < answered
+    invested = np.column_stack([each.sum(axis=1) for each in targets.values()])
+    reached, full = np.sum(invested < _NEAR, axis=0), invested >= _NEAR
+    idle = reached < full.sum(axis=0)
     if not idle.any():
         return []
-    whose = listing(np.array(labels)[idle], 3)
+    whose = listing(np.array([*targets])[idle], 3)
     return [
         f"target_volatility {target:g} had no effect"
         + (" on most dates" if reached[idle].any() else "")
         + (f" for {whose}" if whose else "")
-        + f": fully invested, the forecast is {np.nanmedian(volatilities[:, idle]):.1%} a year. "
+        + f": fully invested, the forecast is {np.median(volatilities[full & idle]):.1%} a year. "
         "The target only ever adds cash, and nothing is borrowed."
+    ]
+
+
+def passed_cap(settings: Settings, turnover: Matrix) -> list[str]:
+    """`turnover` is by date and strategy."""
+    cap = settings.constraints.max_turnover
+    passed = (turnover > _DRIFT * (cap or 0) + 1e-9).any(axis=1)
+    if cap is None or not passed.any():
+        return []
+    return [
+        f"Turnover was well over max_turnover {cap:g} on {passed.sum()} of {len(turnover)} dates, at "
+        f"up to {np.nanmax(turnover):.2g}. Forced trades are outside the cap, and so is the drift "
+        "of prices between a decision and its trade."
     ]

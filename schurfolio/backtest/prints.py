@@ -33,32 +33,32 @@ def read_prints(quoted: Matrix, jumps: Sequence[Jump]) -> Prints:
             seen[doubted] = np.nan
         if jump.void or is_unproven_rise(jump):
             booked[doubted] = settled[doubted] = np.nan
-    # Nothing gains a hundredfold in one row. It may lose as much, so such a fall is known for a
-    # change of unit only if it undoes a rise, or once a rise undoes it.
-    for first, undoing in unit_spells(jumps):
+    # Nothing gains a hundredfold in one row. It may lose as much, so a fall is known for an error
+    # only if it undoes such a rise, or once a rise undoes it.
+    for first, undoing in wrong_spells(jumps):
         if first.factor > 1:
             spell = slice(first.row, undoing and undoing.row), first.column
             for prices in (booked, settled, seen):
                 prices[spell] /= first.unit
         elif undoing:
-            booked[first.row : undoing.row, first.column] *= undoing.unit
+            scale = undoing.unit or 1 / first.factor
+            booked[first.row : undoing.row, first.column] *= scale
             for prices in (settled, seen):
-                prices[undoing.row :, first.column] /= undoing.unit
+                prices[undoing.row :, first.column] /= scale
     return Prints(booked, settled, seen)
 
 
-def unit_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
-    """Each change of unit, with the one that undoes it, if one does."""
+def wrong_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
+    """Each change of unit, and each severalfold fall that is soon undone, with what undoes it."""
     standing: dict[int, Jump] = {}
-    for jump in (jump for jump in jumps if jump.unit):
-        earlier = standing.pop(jump.column, None)
-        if earlier and np.isclose(earlier.unit * jump.unit, 1):
-            yield earlier, jump
-            continue
-        if earlier:
-            yield earlier, None
-        standing[jump.column] = jump
-    yield from ((jump, None) for jump in standing.values())
+    for jump in (jump for jump in jumps if jump.severalfold and not jump.void):
+        earlier = standing.get(jump.column)
+        if earlier and jump.undoes(earlier):
+            yield standing.pop(jump.column), jump
+        elif jump.unit or (jump.factor < 1 and not (earlier and earlier.unit)):
+            yield from [(earlier, None)] if earlier and earlier.unit else ()
+            standing[jump.column] = jump
+    yield from ((jump, None) for jump in standing.values() if jump.unit)
 
 
 def set_aside(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, str]]:
@@ -68,9 +68,10 @@ def set_aside(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, str]]:
             yield jump, "came straight back"
         elif is_unproven_rise(jump):
             yield jump, "no later price bears out"
-    for first, undoing in unit_spells(jumps):
+    for first, undoing in wrong_spells(jumps):
+        why = "is a change of unit" if first.unit else "begins or ends a spell of wrong prices"
         if first.factor > 1 or undoing:
-            yield from ((jump, "is a change of unit") for jump in (first, undoing) if jump)
+            yield from ((jump, why) for jump in (first, undoing) if jump)
 
 
 def is_unproven_rise(jump: Jump) -> bool:

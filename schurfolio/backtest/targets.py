@@ -33,7 +33,6 @@ from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 
 DEFAULT_ESTIMATOR, DEFAULT_ALLOCATOR = "adaptive", "min-variance"
-_LONGEST_OUTAGE = 63  # rows; if most assets have been without prices for longer, they are gone
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ def target_weights(
         raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
     volatility = float(np.sqrt(made.forecasts[-1] * study.periods_per_year))
     notes = idle_settings(study.settings, estimators, made.targets[-1:])
-    notes += idle_target(study.settings, np.array([[volatility]]), [""])
+    notes += idle_target(study.settings, {"": made.targets[-1:]}, np.array([[volatility]]))
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
     return Targets(
@@ -157,8 +156,7 @@ def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
             raise InputError(f"There are no prices up to {moment:%Y-%m-%d}.")
     if panel.attrs["calendar"] == "all":
         return panel
-    recent = panel.iloc[-_LONGEST_OUTAGE:]
-    full = recent.index[last_full_row(recent.notna().to_numpy())]
+    full = panel.index[last_full_row(panel.notna().to_numpy())]
     if full < panel.index[-1]:
         _say_last_full_row(full, panel)
     return panel.loc[:full]
@@ -167,6 +165,7 @@ def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
 def _say_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
     late = panel.columns[panel.loc[full].notna() & panel.iloc[-1].isna()]
     logging.getLogger(__name__).warning(
-        "The weights are those of %s, the last full row: on %s there is no price for %s.",
+        "The weights are those of %s, the last full row: on %s there is no price for %s. "
+        "If they are gone for good, pass --calendar all.",
         show(full), show(panel.index[-1]), listing(late),
     )  # fmt: skip

@@ -23,7 +23,7 @@ _LARGEST_FILE = 50_000_000  # characters; a million assets would need less
 # Whole files as we write them: one date and one number of decimals; sides and plain numbers.
 _OUR_WEIGHTS = r"date,asset,weight\n([-\d :]+),.+,-?\d+\.\d{%d}\n(?:\1,.+,-?\d+\.\d{%d}\n)*"
 _OUR_ORDERS = r"asset,side,quantity,price,value,cost\n(?:.+,(?:buy|sell)(?:,[\d.]+){4}\n)*"
-_LEAST_DECIMALS = 6  # fewer are as likely to have been typed
+_LEAST_DECIMALS = 10  # fewer are as likely to be a spreadsheet's
 
 
 def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
@@ -48,9 +48,11 @@ def check_destinations(weights_path: Path | None, orders_path: Path | None) -> N
     if weights_path and orders_path and weights_path.resolve() == orders_path.resolve():
         raise InputError("The weights and the orders need a file each.")
     if weights_path:
-        require_replaceable(weights_path, _looks_like_our_weights)
+        require_replaceable(weights_path, "weights", _looks_like_our_weights)
     if orders_path:
-        require_replaceable(orders_path, lambda path: bool(re.fullmatch(_OUR_ORDERS, _text(path))))
+        require_replaceable(
+            orders_path, "orders", lambda path: bool(re.fullmatch(_OUR_ORDERS, _text(path)))
+        )
 
 
 def _looks_like_our_weights(path: Path) -> bool:
@@ -83,16 +85,16 @@ def save_trading_files(
     weights = round_weights(targets.weights, decimals)
     with ExitStack() as drafts:
         if weights_path and weights_path.suffix.lower() == ".json":
-            drafts.enter_context(remembering(weights_path)).write_text(
+            drafts.enter_context(remembering(weights_path, "weights")).write_text(
                 _json(targets, weights), "utf-8"
             )
         elif weights_path:
             table = pd.DataFrame(
                 {"date": show(targets.date), "asset": weights.index, "weight": weights.to_numpy()}
             )
-            storage.write_table(table, drafts.enter_context(remembering(weights_path)))
+            storage.write_table(table, drafts.enter_context(remembering(weights_path, "weights")))
         if orders and orders_path:
-            draft = drafts.enter_context(remembering(orders_path))
+            draft = drafts.enter_context(remembering(orders_path, "orders"))
             table = orders.table.round({"value": 6, "cost": 6})
             storage.write_table(table, draft, float_format=plain_number)
 

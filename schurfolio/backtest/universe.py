@@ -46,14 +46,16 @@ class Universe:
         self._window = int(settings.window)
         self._kept = market.columns.isin(settings.keep)
         self._barred = np.flatnonzero(market.columns.isin(settings.exclude))
-        priced = market.quoted > 0
-        if market.resting is not None:
-            priced |= market.resting
-        self._records = _screen_records(priced, market.seen_returns, self._window, self._kept)
+        priced, returns = market.quoted > 0, market.seen_returns
+        if market.resting is not None:  # a weekend off is neither a gap nor a stale price
+            priced, returns = priced | market.resting, returns.copy()
+            returns[market.resting] = np.nan
+            returns.flags.writeable = False  # as the kernel was compiled for
+        self._records = _screen_records(priced, returns, self._window, self._kept)
         self.quiet = quiet.find_quiet(
             market.seen, market.seen_returns, market.dates, market.assets, periods_per_year
         )
-        self._tokens = coin_names.tokens(market.assets) if self.quiet.among_coins[-1] else []
+        self._tokens = coin_names.tokens(market.assets) if self.quiet.among_coins.any() else []
         self._members = None if settings.members is None else Membership(market, settings.members)
         self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
         self._screened: dict[int, NDArray[np.int8]] = {}

@@ -21,13 +21,13 @@ def check_destination(path: Path) -> str:
         raise InputError(
             f"Cannot write {path.name}. End its name in .parquet, .csv, .tsv or .csv.gz."
         )
-    require_replaceable(path, _is_marked)
+    require_replaceable(path, "prices", _is_marked)
     return kind
 
 
 def save_panel(panel: pd.DataFrame, path: Path) -> None:
     kind = check_destination(path)
-    with remembering(path) as draft:
+    with remembering(path, "prices") as draft:
         if kind == ".parquet":
             marked = panel.copy(deep=False)
             marked.attrs = {_MARK: 1}

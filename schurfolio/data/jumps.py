@@ -12,10 +12,10 @@ _DOUBTFUL = 1.65  # the least factor; smaller real moves are sometimes undone th
 _SEVERALFOLD = 3.0  # from this factor on, a price is not believed until others bear it out
 _UNUSUAL = 10  # times the asset's median move
 _USUAL_ROWS = 20
-_MOST_WRONG = 3  # prices in a row that can be set aside
+_MOST_WRONG = 3  # prices in a row that can be set aside; a real crash must not be hidden long
+_MOST_TOO_HIGH = 9  # the same after a severalfold rise, which is seldom real
 _PATIENCE = 10  # rows to wait for them
 _BACK = 0.1  # of the jump's size in logs: how near to the old price is "straight back"
-_LEVEL = 0.25  # likewise, how near to each other wrong prices stay
 _UNITS = np.array([100, 1000, 1 / 100, 1 / 1000])
 _UNIT_SLACK = 0.1
 
@@ -43,6 +43,13 @@ class Jump(NamedTuple):
     def unit(self) -> float:
         """The factor of a lasting change of unit, such as from pounds to pence; else 0."""
         return 0.0 if self.void else unit_of(self.factor)
+
+    def undoes(self, earlier: "Jump") -> bool:
+        """Whether it takes the price back: at any time by a unit, or soon by any factor."""
+        if self.unit and earlier.unit:
+            return bool(np.isclose(self.unit * earlier.unit, 1))
+        back = abs(np.log(self.factor * earlier.factor)) < -_BACK * np.log(earlier.factor)
+        return bool(back and self.row - earlier.row <= _PATIENCE)
 
 
 def unit_of(factor: float) -> float:
@@ -75,14 +82,14 @@ def _of(column: int, series: Vector) -> Iterator[Jump]:
             continue
         row = int(rows[at])
         settled, void = row + _PATIENCE, False
-        later = at + 1 + np.flatnonzero(rows[at + 1 : at + 1 + _MOST_WRONG] <= settled)
+        last = at + (_MOST_TOO_HIGH if moves[at] >= np.log(_SEVERALFOLD) else _MOST_WRONG)
+        later = at + 1 + np.flatnonzero(rows[at + 1 : last + 1] <= settled)
         resume = at + 1 + len(later)
         for then in later.tolist():
-            void = bool(abs(levels[then] - levels[at - 1]) < _BACK * size)
-            if void or abs(levels[then] - levels[at]) > _LEVEL * size or then == at + _MOST_WRONG:
-                # A fall that goes on falling bears itself out: its next step is no new jump.
-                falling = moves[at] < 0 and moves[then] < 0
-                settled, resume = int(rows[then]), then + (void or falling)
+            away = abs(levels[then] - levels[at - 1])
+            void = bool(away < _BACK * size)
+            if void or away < np.log(_DOUBTFUL) or then == last:
+                settled, resume = int(rows[then]), then + 1
                 break
         before, price = series[rows[at - 1 : at + 1]].tolist()
         yield Jump(column, row, settled, before, price, void, bool(len(later)))

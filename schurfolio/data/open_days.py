@@ -14,6 +14,7 @@ _LONGEST_CLOSURE = np.timedelta64(10, "D")  # the same, with its weekends
 _LONG_WEEKEND = np.timedelta64(4, "D")
 _SETTLING = np.timedelta64(28, "D")
 _SATURDAY, _SUNDAY = 5, 6
+_LATELY = 252  # rows
 _REGULAR = 10  # rows in a row with a price, after which a missing one is noticed
 
 
@@ -71,12 +72,15 @@ def partial_rows(priced: Mask) -> Mask:
 
 
 def last_full_row(priced: Mask) -> int:
-    """The last row that does not lack most of the fullest one's prices."""
+    """The last row before most assets' prices stopped for good: lately, or ever within a week."""
     counts = priced.sum(axis=1)
-    return int(np.flatnonzero(~_is_most(counts.max() - counts, counts.max()))[-1])
+    later = np.maximum.accumulate(counts[::-1])[::-1][LONGEST_HOLIDAY:]
+    cliffs = np.flatnonzero(_is_most(counts[: len(later)] - later, counts[: len(later)]))
+    usual = counts[cliffs[-1]] if len(cliffs) else counts[-_LATELY:].max()
+    return int(np.flatnonzero(~_is_most(usual - counts, usual))[-1])
 
 
-def _is_most(missing: np.ndarray, count: int) -> Mask:
+def _is_most(missing: np.ndarray, count: np.ndarray | int) -> Mask:
     return (missing > 1) & (2 * missing > count)
 
 

@@ -21,6 +21,7 @@ CASH_LIKE, PINNED = 1, 2
 _MONTH, _QUARTER, _HALF_YEAR, _YEAR = 4, 13, 26, 52  # weeks
 _ENOUGH = 20  # returns, to speak of a usual move
 _TO_VOLATILITY = np.sqrt(np.pi / 2)  # of a mean absolute return
+_FEW_MAJORS = 0.02  # of the names; in a wide list of stocks, some are spelled like coins
 _COIN_VOLATILITY = 0.45  # a year; the median stock's seldom gets there
 
 # Moves are mean absolute returns. These are shares of the median asset's.
@@ -74,13 +75,17 @@ def find_quiet(
 
     bases, paired = zip(*map(coin_names.split_pair, assets.tolist()), strict=True)
     money = np.array([*map(coin_names.is_money, bases)])
-    among_coins = np.logical_or.accumulate(
-        (_moves_on_saturdays(returns, dates) or np.mean(np.array(paired) & ~money) > 0.5)
-        | (("BTC" in bases) & (peers[:, 0] * yearly > _COIN_VOLATILITY))
+    others = _row_medians(move[:, ~money])[:, None] if 0 < money.mean() < 1 else peers
+    majors = sum(base in coin_names.MAJORS for base in bases) / max(np.sum(~money), 2)
+    among_coins = (
+        _mostly_seven_day(returns, dates, move > 0, weeks.length)
+        | (max(np.sum(np.array(paired) & ~money) / max(np.sum(~money), 1), majors) > 0.5)
+        | np.logical_or.accumulate(
+            (majors > _FEW_MAJORS) & (others[:, 0] * yearly > _COIN_VOLATILITY)
+        )
     )
     coins = among_coins[:, None]
-    if among_coins.any() and not money.all():  # or several pegs would set the standard
-        peers = np.where(coins, _row_medians(move[:, ~money])[:, None], peers)
+    peers = np.where(coins, others, peers)  # or several pegs would set the standard
 
     quiet = (move > 0) & (move < _QUIET * peers)
     pegged = quiet & _pegged(prices, move, np.flatnonzero(quiet.any(axis=0)), weeks, periods)
@@ -152,10 +157,15 @@ def _row_medians(values: Matrix) -> Vector:
     return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
 
 
-def _moves_on_saturdays(returns: Matrix, dates: pd.DatetimeIndex) -> bool:
-    early = dates[: dates.searchsorted(dates[0] + pd.Timedelta(days=28))]
-    moved = np.abs(returns[: len(early)][early.day_of_week == 5]) > 0
-    return bool(moved.any()) and bar_days(early) < 1.5
+def _mostly_seven_day(returns: Matrix, dates: pd.DatetimeIndex, live: Mask, week: int) -> Mask:
+    """By week, whether most of the `live` assets have been seen to move on a Saturday."""
+    saturdays = np.flatnonzero(dates.day_of_week == 5)
+    if len(saturdays) < 2 or bar_days(dates[:28]) > 1.5:
+        return np.zeros(len(live), bool)
+    moved = np.abs(returns[saturdays]) > 0
+    first = np.where(moved.any(axis=0), saturdays[moved.argmax(axis=0)], len(dates))
+    seen = live & (first <= week * np.arange(len(live))[:, None])
+    return 2 * seen.sum(axis=1) > live.sum(axis=1)
 
 
 def _pegged(prices: Matrix, move: Matrix, columns: Indices, weeks: _Weeks, periods: float) -> Mask:

@@ -13,14 +13,14 @@ from schurfolio.errors import InputError
 from schurfolio.files import digest, replacing
 
 
-def require_replaceable(path: Path, looks_ours: Callable[[Path], bool]) -> None:
-    """Refuse unless the path is free, or holds what we wrote, unchanged.
+def require_replaceable(path: Path, kind: str, looks_ours: Callable[[Path], bool]) -> None:
+    """Refuse unless the path is free, or holds a file of this `kind` that we wrote, unchanged.
 
     `looks_ours` decides for a path that is not remembered, as on a fresh machine.
     """
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
-    if path.is_file() and _of_content(path).exists():
+    if path.is_file() and _of_content(path, kind).exists():
         return
     with suppress(ValueError, LookupError, TypeError, OSError):
         if not _of_path(path).exists() and looks_ours(path):
@@ -32,18 +32,18 @@ def require_replaceable(path: Path, looks_ours: Callable[[Path], bool]) -> None:
 
 
 @contextmanager
-def remembering(path: Path) -> Iterator[Path]:
+def remembering(path: Path, kind: str) -> Iterator[Path]:
     """`replacing`, with a receipt."""
     with replacing(path) as draft:
         yield draft
         with suppress(OSError):  # a read-only cache must not cost the user the file
-            for receipt in (_of_content(draft), _of_path(path)):
+            for receipt in (_of_content(draft, kind), _of_path(path)):
                 receipt.parent.mkdir(parents=True, exist_ok=True)
                 receipt.touch()
 
 
-def _of_content(path: Path) -> Path:
-    return cache_folder() / "written" / digest(path)
+def _of_content(path: Path, kind: str) -> Path:
+    return cache_folder() / "written" / ("" if kind == "prices" else kind) / digest(path)
 
 
 def _of_path(path: Path) -> Path:
