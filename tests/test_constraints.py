@@ -101,6 +101,21 @@ def test_cvxpy_compiles_a_shape_once(monkeypatch):
     assert conic._problem(5, 1, 1).is_dpp()
 
 
+def test_cvxpy_does_not_remember_what_it_solved_before(monkeypatch):
+    def solve(seed):
+        book = sf.Constraints(max_turnover=0.1 + seed)
+        return sf.allocator("min-variance").allocate(
+            random_covariance(5, seed), book, held=[0.2] * 5
+        )
+
+    monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK))
+    conic._problem.cache_clear()
+    first, _, again = map(solve, (1, 2, 1))
+    conic._problem.cache_clear()
+    _, second = map(solve, (2, 1))
+    assert first.tolist() == again.tolist() == second.tolist()
+
+
 @pytest.mark.parametrize("name", ALLOCATORS.classes)
 def test_every_constraint_holds_whatever_the_order_and_scale(name):
     answered = 0

@@ -27,7 +27,11 @@ def minimise(covariance: Matrix, pull: Vector, programme: Programme) -> Vector |
         for name, parameter in problem.param_dict.items():
             parameter.value = data[name]
         try:
-            problem.solve(cvxpy.CLARABEL, tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-10)
+            # A warm start would keep the scaling of whichever problem was solved before.
+            problem.solve(
+                cvxpy.CLARABEL, warm_start=False,
+                tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-10,
+            )  # fmt: skip
         except cvxpy.SolverError as error:
             raise NoAnswerError(f"The constrained solve failed: {error}") from error
         if problem.status == cvxpy.INFEASIBLE:
