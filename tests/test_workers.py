@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ from pandas.testing import assert_frame_equal
 
 import schurfolio as sf
 from schurfolio.backtest import memory
+from schurfolio.backtest.tasks import Task
 
 STRATEGIES = (["nls", "online", "select", "sample:window=9"], ["schur", "min-variance"])
 
@@ -53,6 +55,41 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(cli):
     for table in ("returns", "estimates", "events"):
         assert_frame_equal(getattr(remote, table), getattr(local, table), check_exact=True)
     assert by_address[:2] == cli("run", "-e", "oas")[:2]
+
+
+@pytest.mark.parametrize("replaced", [True, False])
+def test_losing_the_only_worker(market, monkeypatch, replaced):
+    monkeypatch.setattr("schurfolio.backtest.workers._WORKER_WAIT", 0.5, raising=False)
+    options = {
+        "processes": False,
+        "protocol": "tcp",
+        "threads_per_worker": 1,
+        "dashboard_address": None,
+    }
+    with (
+        LocalCluster(n_workers=1, host="127.0.0.1", **options) as cluster,
+        Client(cluster) as client,
+    ):
+        doomed, run = [*cluster.workers.values()], Task.run
+
+        def slowly(*arguments):
+            time.sleep(0.05 * len(doomed))  # so that tasks are left when it dies
+            return run(*arguments)
+
+        def lose_it(done, total):
+            if done and doomed:
+                client.sync(doomed.pop().close)
+                cluster.scale(2 if replaced else 0)
+
+        monkeypatch.setattr(Task, "run", slowly)
+        study = partial(sf.walk_forward, market, ["nls", "oas", "sample"], "hrp", window=60)
+        if replaced:
+            remote = study(scheduler=client, progress=lose_it)
+            assert not doomed
+            assert_frame_equal(remote.returns, study().returns, check_exact=True)
+        else:
+            with pytest.raises(sf.SchurfolioError, match="lost its workers"):
+                study(scheduler=client, progress=lose_it)
 
 
 def interrupted(prices, folder, after, **settings):

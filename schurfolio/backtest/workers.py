@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cache
 from typing import Any
 
@@ -17,10 +17,12 @@ from threadpoolctl import ThreadpoolController
 from schurfolio import __version__
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.tasks import Output, Task
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, SchurfolioError
 
 Advance = Callable[[int], None]  # told of each further number of estimates that are done
 Finished = Generator[tuple[int, Output], None, None]  # each task's place and output, as it ends
+_WORKER_WAIT = 60  # seconds
+_FRUITLESS_ROUNDS = 3  # after which the tasks themselves are taken to kill the workers
 
 
 def available_cores() -> int:
@@ -60,7 +62,7 @@ def run_locally(study: Study, tasks: Sequence[Task], workers: int, advance: Adva
 def run_on_cluster(
     study: Study, tasks: Sequence[Task], scheduler: Any, advance: Advance
 ) -> Finished:
-    """`scheduler` is an address or a Client. dask reruns the tasks of a worker that dies."""
+    """`scheduler` is an address or a Client. The tasks of a worker that dies are run again."""
     try:
         import distributed
     except ImportError:
@@ -74,24 +76,47 @@ def run_on_cluster(
                 client = stack.enter_context(
                     distributed.Client(scheduler, timeout=15, set_as_default=False)
                 )
-            client.wait_for_workers(1, timeout=60)
+            client.wait_for_workers(1, timeout=_WORKER_WAIT)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"No dask scheduler with workers answers at {scheduler}: {error}"
             ) from None
-        (shared,) = client.scatter([study], broadcast=True, hash=False)  # once to each worker
-        futures = [
-            client.submit(_run_remotely, shared, task, __version__, pure=False) for task in tasks
-        ]
-        stack.callback(client.cancel, futures)
-        places = {future.key: place for place, future in enumerate(futures)}
+        left, fruitless = dict(enumerate(tasks)), 0
+        while True:
+            fruitless += 1
+            for place, output in stack.enter_context(closing(_round(client, study, left))):
+                fruitless = 0
+                advance(len(left.pop(place).rows))
+                yield place, output
+            if not left:
+                return
+            lost = f"The cluster lost its workers with {len(left)} of {len(tasks)} tasks to go"
+            if fruitless == _FRUITLESS_ROUNDS:
+                raise SchurfolioError(f"{lost}, again and again. They may be short of memory.")
+            try:
+                client.wait_for_workers(1, timeout=_WORKER_WAIT)
+            except (OSError, CancelledError):
+                raise SchurfolioError(f"{lost}. Start some, and run again.") from None
+
+
+def _round(client: Any, study: Study, tasks: dict[int, Task]) -> Finished:
+    """The tasks that finish. dask cancels the rest if the study's last copy dies with a worker."""
+    import distributed
+
+    (shared,) = client.scatter([study], broadcast=True, hash=False)  # once to each worker
+    places = {}
+    try:
+        for place, task in tasks.items():
+            places[client.submit(_run_remotely, shared, task, __version__, pure=False)] = place
         for future, output in distributed.as_completed(
-            futures, loop=client.loop, with_results=True
+            places, loop=client.loop, with_results=True, raise_errors=False
         ):
-            if isinstance(output, BaseException):
-                raise output
-            advance(len(tasks[places[future.key]].rows))
-            yield places[future.key], output
+            if future.status == "finished":
+                yield places[future], output
+            elif future.status == "error" and not isinstance(output[1], distributed.KilledWorker):
+                raise output[1]
+    finally:
+        client.cancel([*places])
 
 
 def _run_remotely(study: Study, task: Task, version: str) -> Output:
