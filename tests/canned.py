@@ -12,10 +12,13 @@ import tempfile
 import time
 import zipfile
 from http import HTTPStatus
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import requests
 import yfinance
 
@@ -33,6 +36,19 @@ def walk(dates, seed=0):
     return pd.Series(np.round(100 * np.exp(steps.cumsum()), 6), dates)
 
 
+def write_cache_file(name, close, traded, until, version=1):
+    """A symbol as the cache of format 1 held it, spelled out so that no new writer can hide a change."""
+    about = {
+        "format_version": version, "spans": [["1900-01-01 00:00:00", f"{until} 00:00:00"]],
+        "currency": "USD", "market": "somewhere", "gone": False,
+    }  # fmt: skip
+    columns = {"date": close.index, "close": close.to_numpy(), "traded": np.asarray(traded, float)}
+    path = Path(os.environ["SCHURFOLIO_CACHE"], f"{name}.parquet")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns, metadata={"schurfolio": json.dumps(about)}), path)
+    return path
+
+
 class Internet:
     def __init__(self):
         self.now = pd.Timestamp("2024-06-12 15:00")  # UTC: a Wednesday, with New York open
@@ -40,6 +56,8 @@ class Internet:
         self.coins = {}  # base -> closes by opening time
         self.volumes = {}
         self.french = {}
+        self.isins = {}
+        self.hosts = {}  # part of a host's name -> a function of the path and query
         self.faults = []  # [part of a URL, replies to let by, replies to spoil, status, body]
         self.requests = []
         self.waits = []
@@ -56,7 +74,7 @@ class Internet:
         close = walk(dates, seed=len(self.stocks))
         self.stocks[symbol] = stock = {
             "close": close, "adjusted": close.copy(), "currency": currency, "zone": zone,
-            "closes_at": closes_at, "dividends": {},
+            "closes_at": closes_at, "dividends": {}, "meta": {},
         }  # fmt: skip
         return stock
 
@@ -91,9 +109,10 @@ class Internet:
                 if -fault[2] <= fault[1] < 0:
                     return fault[3], fault[4]
         parts = urlsplit(url)
-        for name in ("yahoo", "binance", "kraken", "coinbase", "dartmouth"):
+        usual = ("yahoo", "binance", "kraken", "coinbase", "dartmouth")
+        for name, serve in ({name: getattr(self, name) for name in usual} | self.hosts).items():
             if name in parts.hostname:
-                found = getattr(self, name)(unquote(parts.path), dict(parse_qsl(parts.query)))
+                found = serve(unquote(parts.path), dict(parse_qsl(parts.query)))
                 return (
                     (404, "") if found is None else found if type(found) is tuple else (200, found)
                 )
@@ -104,6 +123,8 @@ class Internet:
             return "crumb"
         if "/v7/finance/quote" in path:
             return {"quoteResponse": {"result": []}}
+        if path.endswith("/search"):
+            return {"quotes": [{"symbol": symbol} for symbol in self.isins.get(query["q"], ())]}
         if "/chart/" not in path:
             return None
         stock = self.stocks.get(path.split("/")[-1])
@@ -131,7 +152,7 @@ class Internet:
                 "currency": stock["currency"], "instrumentType": "EQUITY", "validRanges": ["5d"],
                 "exchangeTimezoneName": stock["zone"],
                 "currentTradingPeriod": {"regular": hours | {"gmtoffset": 0, "timezone": ""}},
-            },
+            } | stock["meta"],
             "timestamp": [local(date, 9) for date in dates],
             "indicators": {
                 "quote": [
@@ -203,6 +224,10 @@ class Internet:
                 {"id": f"{base}-USD", "base_currency": base, "quote_currency": "USD", "status": "online"}
                 for base in self.coins
             ]  # fmt: skip
+        if path.endswith("spark-lines"):
+            return {f"{base}-USD": [[seconds(self.now), 1, 1, 1, 1]] for base in self.coins}
+        if path.endswith("ticker"):
+            return {"price": "1", "volume": self.volumes[path.split("/")[2].removesuffix("-USD")]}
         last = pd.Timestamp(query["end"]).tz_localize(None)
         candles = self.candles(
             path.split("/")[2].removesuffix("-USD"), seconds(query["start"]), last

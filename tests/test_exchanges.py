@@ -1,14 +1,12 @@
 """The real ccxt, against canned replies, through the command line."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+from canned import write_cache_file
 from conftest import assert_same_prices
 
 import schurfolio as sf
@@ -44,6 +42,24 @@ def test_kraken_says_that_its_history_is_short_and_the_cache_outgrows_it(interne
     assert "shorter than asked" in err and internet.count("OHLC") == 1
     internet.now += pd.Timedelta(days=100)
     assert len(fetch("kraken:BTC/USD", "--start", "2020-01-01")[0]) == 819
+
+
+@pytest.mark.parametrize(("interval", "bar"), [("1h", "h"), ("1d", "D")])
+def test_kraken_says_so_without_a_start_too(internet, fetch, interval, bar):
+    internet.coin("BTC", "2022-01-01", bar), internet.coin("NEW", "2024-06-01", bar)
+    _, err = fetch("kraken:BTC/USD,NEW/USD", "--interval", interval)
+    assert "shorter than asked for BTC/USD" in err and "latest 720 bars" in err
+    assert ("NEW/USD" in err) == (interval == "1h")  # only hours have a default start
+
+
+def test_candles_off_the_hour_are_never_dated_early(internet, fetch):
+    closes = internet.coin("BTC", "2024-06-01", "h")
+    late = (closes.index >= "2024-06-05 09:00") & (closes.index <= "2024-06-07 03:00")
+    internet.coins["BTC"] = closes.set_axis(
+        closes.index + late.astype(int) * pd.Timedelta(seconds=1694.789)
+    )
+    expected = closes.mask(late, closes.shift()).drop("2024-06-05 09:00")[:"2024-06-12 14:00"]
+    assert_same_prices(fetch("binance:BTC/USDT", "--interval", "1h")[0]["BTC/USDT"], expected)
 
 
 @pytest.mark.parametrize(("source", "path"), SOURCES.items())
@@ -101,7 +117,9 @@ def test_bad_requests(internet, cli, source, message):
     assert code == 2 and message in err
 
 
-@pytest.mark.parametrize(("exchange", "quote"), [("binance", "USDT"), ("kraken", "USD")])
+@pytest.mark.parametrize(
+    ("exchange", "quote"), [("binance", "USDT"), ("kraken", "USD"), ("coinbaseexchange", "USD")]
+)
 def test_top_leaves_out_what_is_not_a_coin(internet, fetch, exchange, quote):
     bases = "USDC EUR BTC PAXG WBTC BTCUP ETH3L FDUSD DAI JUP ETH SYRUP WLD SOL"
     for place, base in enumerate(bases.split()):
@@ -135,26 +153,14 @@ def test_a_kill_keeps_what_arrived_and_two_processes_share_the_cache(tmp_path):
     assert_same_prices(sf.load_prices(tmp_path / "p.csv"), cached)
 
 
-def write_cache_file(folder, version):
-    """Format 1, spelled out, so that no change to the writer can hide a change of format."""
-    about = {
-        "format_version": version, "spans": [["2024-01-01 00:00:00", "2024-01-03 00:00:00"]],
-        "currency": "USD", "market": "kraken", "gone": False,
-    }  # fmt: skip
-    columns = {"date": pd.date_range("2024", periods=2), "close": [1.0, 2.0], "traded": [5.0, 6.0]}
-    path = folder / "kraken" / "1d" / "BTC%2FUSD.parquet"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.table(columns, metadata={"schurfolio": json.dumps(about)}), path)
-    return path
-
-
-def test_cache_formats(tmp_path):
+def test_cache_formats():
     def load():
-        return sf.load_quotes("kraken:BTC/USD", offline=True, cache=tmp_path)
+        return sf.load_quotes("kraken:BTC/USD", offline=True)
 
-    write_cache_file(tmp_path, 1)
+    saved = "kraken/1d/BTC%2FUSD", pd.Series([1.0, 2.0], pd.date_range("2024", periods=2)), [5, 6]
+    write_cache_file(*saved, "2024-01-03")
     assert (load().prices.squeeze().tolist(), load().traded.squeeze().tolist()) == ([1, 2], [5, 6])
-    path = write_cache_file(tmp_path, 99)
+    path = write_cache_file(*saved, "2024-01-03", version=99)
     with pytest.raises(sf.InputError, match="later schurfolio"):
         load()
     path.write_bytes(b"junk")

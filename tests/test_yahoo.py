@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from canned import write_cache_file
 from conftest import assert_same_prices
+
+import schurfolio as sf
 
 YESTERDAY = "2024-06-11"
 SERVER_ERROR = {"chart": {"result": None, "error": {"description": "Internal Server Error"}}}
@@ -22,6 +25,11 @@ def pay_dividend(stock, date, amount):
     before = stock["close"].index < date
     stock["dividends"][date] = amount
     stock["adjusted"][before] *= 1 - amount / stock["close"][before].iloc[-1]
+
+
+def pound(internet):
+    """As on Yahoo, each day's close is its open. So the rate at a day's end is the next close."""
+    return internet.stock("GBPUSD=X", zone="Europe/London", closes_at=23)
 
 
 def test_closes_are_adjusted_and_finished(internet, fetch):
@@ -47,7 +55,7 @@ def test_markets_share_local_dates_and_lose_each_others_holidays(internet, fetch
 
 def test_mixed_currencies_are_converted_or_refused(internet, fetch, cli):
     apple, tesco = internet.stock("AAPL"), internet.stock("TSCO.L", "GBp", "Europe/London")
-    rate = internet.stock("GBPUSD=X", zone="Europe/London", closes_at=23)["close"]
+    rate = pound(internet)["close"].shift(-1)
     code, _, err = cli("fetch", "yahoo:AAPL,TSCO.L", "--out", "p.csv")
     assert code == 2 and "GBp (TSCO.L)" in err and "--currency" in err
     prices, _ = fetch("yahoo:AAPL,TSCO.L", "--currency", "USD")
@@ -56,6 +64,61 @@ def test_mixed_currencies_are_converted_or_refused(internet, fetch, cli):
     assert_same_prices(fetch("yahoo:AAPL,TSCO.L", "--currency", "usd", "--offline")[0], prices)
     pounds, _ = fetch("yahoo:TSCO.L", "--currency", "GBP")
     assert_same_prices(pounds["TSCO.L"], tesco["close"][:"2024-06-12"] / 100)
+
+
+def test_fridays_rate_is_the_latest_quote_or_else_awaited(internet, fetch):
+    rate, internet.now = pound(internet), pd.Timestamp("2024-06-15 12:00")
+    assert fetch("yahoo:GBPUSD=X")[0].index[-1] == pd.Timestamp("2024-06-13")
+    rate["meta"]["regularMarketPrice"] = 77.0
+    assert fetch("yahoo:GBPUSD=X")[0].at["2024-06-14", "GBPUSD=X"] == 77
+    internet.now += pd.Timedelta(days=3)
+    prices, _ = fetch("yahoo:GBPUSD=X")
+    assert_same_prices(prices["GBPUSD=X"], rate["close"].shift(-1)[:"2024-06-17"])
+
+
+def test_cached_rates_of_format_1_are_dated_anew(internet, fetch):
+    sent = pound(internet)["close"]
+    old = sent[:"2024-06-07"]
+    write_cache_file("yahoo/1d/GBPUSD%3DX", old, 0 * old, "2024-06-08")
+    prices = fetch("yahoo:GBPUSD=X", "--offline")[0]["GBPUSD=X"]
+    assert prices.tolist() == old.tolist()
+    assert_same_prices(prices[1:], sent.shift(-1)[:"2024-06-06"])
+    for _ in range(2):  # and only once
+        assert_same_prices(fetch("yahoo:GBPUSD=X")[0]["GBPUSD=X"][1:], sent.shift(-1)[:YESTERDAY])
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_coins_volume_is_in_money_already(internet, cached):
+    coin = internet.stock("BTC-USD", zone="UTC", dates=pd.date_range("2024-05-01", "2024-07-01"))
+    coin["meta"]["instrumentType"] = "CRYPTOCURRENCY"
+    share = internet.stock("BRK-B")["close"][:YESTERDAY]
+    for name, stock in internet.stocks.items() if cached else ():
+        old = stock["close"][:"2024-05-31"]
+        write_cache_file(f"yahoo/1d/{name}", old, 1000 * old, "2024-06-01")
+    traded = sf.load_quotes("yahoo:BTC-USD,BRK-B").traded
+    assert traded["BTC-USD"].dropna().to_numpy() == pytest.approx(1000)
+    assert_same_prices(traded["BRK-B"], 1000 * share)
+
+
+def test_negative_adjusted_closes_are_left_out(internet, fetch):
+    payer, _ = internet.stock("PAYS"), internet.stock("MSFT")
+    payer["adjusted"][:"2024-01-04"] *= -1
+    prices, err = fetch("yahoo:PAYS,MSFT")
+    assert_same_prices(prices["PAYS"].dropna(), payer["close"]["2024-01-05":YESTERDAY])
+    assert prices["MSFT"].notna().all() and "PAYS has 3 closes of zero or less" in err
+
+
+def test_us_cents(internet, fetch):
+    corn = internet.stock("ZC=F", "USX")["close"]
+    assert_same_prices(fetch("yahoo:ZC=F", "--currency", "USD")[0]["ZC=F"], corn[:YESTERDAY] / 100)
+
+
+def test_an_isin_is_looked_up_or_named(internet, fetch, cli):
+    apple, internet.isins["US0378331005"] = internet.stock("AAPL"), ["AAPL"]
+    code, _, err = cli("check", "yahoo:US0000000000")
+    assert code == 2 and "US0000000000" in err and "no such ISIN" in err
+    internet.fail("/search", 500, {"finance": {"error": "Oops"}}, times=2)
+    assert_same_prices(fetch("yahoo:US0378331005")[0]["US0378331005"], apple["close"][:YESTERDAY])
 
 
 @pytest.mark.parametrize(("status", "body"), FAULTS)

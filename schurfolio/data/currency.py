@@ -14,7 +14,7 @@ from schurfolio.errors import InputError, listing
 # Letter case matters: GBp is a hundredth of GBP.
 _MINOR_UNITS = {
     "GBp": ("GBP", 100), "GBX": ("GBP", 100), "ZAc": ("ZAR", 100), "ILA": ("ILS", 100),
-    "KWF": ("KWD", 1000),
+    "KWF": ("KWD", 1000), "USX": ("USD", 100),
 }  # fmt: skip
 _STALE_RATE = pd.Timedelta(days=5)
 _log = logging.getLogger(__name__)

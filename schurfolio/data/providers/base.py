@@ -22,6 +22,14 @@ class BlockedError(ProviderError):
     """The provider refuses this address, so no retry and no other symbol will do better."""
 
 
+class RateLimitError(ProviderError):
+    """The provider asks for fewer requests. Its block may last a minute."""
+
+
+class RefusedError(ProviderError):
+    """A failure that a repeat will not cure."""
+
+
 @dataclass(frozen=True)
 class Page:
     """Finished bars (columns close and traded), and all that there are from `since` to `until`."""
@@ -48,11 +56,16 @@ class Provider(Protocol):
 
 
 def with_retries(request: Callable[[], _Reply]) -> _Reply:
-    """Repeat a request that raises `ProviderError`, after 1, 2 and 4 seconds."""
+    """Repeat a failed `request` after 1, 2 and 4 seconds; if it is rate limited, 1, 8 and 64."""
+
+    def pause(state: tenacity.RetryCallState) -> float:
+        limited = state.outcome and isinstance(state.outcome.exception(), RateLimitError)
+        return tenacity.wait_exponential(exp_base=8 if limited else 2)(state)
+
     return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda error: type(error) is ProviderError),
+        retry=tenacity.retry_if_exception(lambda e: type(e) in (ProviderError, RateLimitError)),
         stop=tenacity.stop_after_attempt(_ATTEMPTS),
-        wait=tenacity.wait_exponential(),
+        wait=pause,
         reraise=True,
     )(request)
 

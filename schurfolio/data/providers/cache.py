@@ -17,7 +17,7 @@ from schurfolio.data.providers.base import Page
 from schurfolio.errors import InputError
 from schurfolio.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = b"schurfolio"
 _COLUMNS = pd.Index(["close", "traded"])
 Span = tuple[pd.Timestamp, pd.Timestamp]
@@ -43,6 +43,11 @@ class History:
     currency: str | None = None
     market: str | None = None
     gone: bool = False  # the provider no longer serves it, so its end is a real one
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def outdated(self) -> bool:
+        return self.format_version < FORMAT_VERSION
 
     @classmethod
     def empty(cls) -> Self:
@@ -73,7 +78,7 @@ def read(path: Path) -> History:
         with pa.parquet.ParquetFile(path) as file:
             table = file.read(use_threads=False)
         about = json.loads(table.schema.metadata[_KEY])
-        version = about.pop("format_version")
+        version = about["format_version"]
     except FileNotFoundError:
         return History.empty()
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
@@ -93,7 +98,7 @@ def write(path: Path, history: History) -> None:
     columns = {name: history.bars[name].to_numpy(float) for name in _COLUMNS}
     table = pa.table(
         {"date": history.bars.index.to_numpy("M8[us]"), **columns},
-        metadata={_KEY: json.dumps({"format_version": FORMAT_VERSION, **about}, default=str)},
+        metadata={_KEY: json.dumps(about, default=str)},
     )
     with replacing(path) as draft:
         pa.parquet.write_table(table, draft, use_dictionary=False)

@@ -1,7 +1,10 @@
 """An exchange's most traded coins, without those that are something else in disguise."""
 
+from typing import Any
+
 from schurfolio.data.coin_names import DOLLARS, is_plain_coin
 from schurfolio.data.providers.exchange import Exchange
+from schurfolio.data.providers.quirks import BARE_TICKERS
 from schurfolio.errors import InputError
 
 
@@ -9,16 +12,18 @@ def rank_markets(exchange: Exchange, quote: str | None) -> list[str]:
     """Spot pairs by the last day's traded value, in `quote` or else in the busiest dollar."""
     markets = exchange.load_markets()
     spot = {name: m for name, m in markets.items() if m["spot"] and m["active"] is not False}
-    exchange.client.options["defaultType"] = "spot"
-    tickers = exchange.ask(exchange.client.fetch_tickers)
     bases = {market["base"] for market in spot.values()}
+    quotes = [quote] if quote else DOLLARS
+    pairs = [
+        name
+        for name, market in spot.items()
+        if market["quote"] in quotes and is_plain_coin(market["base"], bases)
+    ]
     by_quote: dict[str, dict[str, float]] = {}
-    for name in spot.keys() & tickers.keys():
-        market, ticker = spot[name], tickers[name]
-        value = ticker["quoteVolume"] or (ticker["baseVolume"] or 0) * (ticker["last"] or 0)
-        if value and is_plain_coin(market["base"], bases):
-            by_quote.setdefault(market["quote"], {})[name] = value
-    choices = [by_quote[name] for name in ([quote] if quote else DOLLARS) if name in by_quote]
+    for name, ticker in _tickers(exchange, pairs).items():
+        if value := ticker["quoteVolume"] or (ticker["baseVolume"] or 0) * (ticker["last"] or 0):
+            by_quote.setdefault(spot[name]["quote"], {})[name] = value
+    choices = [by_quote[name] for name in quotes if name in by_quote]
     if not choices:
         raise InputError(
             f"{exchange.name} reports no trading in {quote or 'dollars'}. "
@@ -26,3 +31,12 @@ def rank_markets(exchange: Exchange, quote: str | None) -> list[str]:
         )
     values = max(choices, key=lambda choice: sum(choice.values()))
     return sorted(values, key=lambda name: (-values[name], name))
+
+
+def _tickers(exchange: Exchange, pairs: list[str]) -> dict[str, Any]:
+    client = exchange.client
+    if exchange.name in BARE_TICKERS or not client.has["fetchTickers"]:
+        return {pair: exchange.ask(client.fetch_ticker, pair) for pair in pairs}
+    client.options["defaultType"] = "spot"
+    tickers = exchange.ask(client.fetch_tickers)
+    return {pair: tickers[pair] for pair in pairs if pair in tickers}

@@ -10,13 +10,16 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from schurfolio.data.calendar import show
+from schurfolio.data.calendar import now, show
 from schurfolio.data.providers import cache
 from schurfolio.data.providers.base import Provider
+from schurfolio.data.providers.candles import BARS, FIRST_CANDLE
 from schurfolio.data.providers.coins import rank_markets
 from schurfolio.data.providers.exchange import Exchange
 from schurfolio.data.providers.french import load_french
+from schurfolio.data.providers.quirks import LATEST_BARS
 from schurfolio.data.providers.refresh import refresh_all
+from schurfolio.data.providers.upgrade import upgraded
 from schurfolio.data.providers.yahoo import Yahoo
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.reader import text
@@ -49,30 +52,50 @@ class Downloader:
         else:
             symbols = _symbols(request)
         parts = self.symbols(provider, symbols)
-        if self.start is not None:
-            firsts = {part.prices.columns[0]: part.prices.index[0] for part in parts}
-            late = [
-                f"{s} ({show(first)})" for s, first in firsts.items() if first > self.start + _LATE
-            ]
-            if late:
-                _log.warning("%s's history is shorter than asked for %s.", name, listing(late))
+        self._warn_if_short(provider, parts)
         return parts
 
     def symbols(self, provider: Provider, symbols: Sequence[str]) -> list[Quotes]:
         span = provider.span(self.start, self.end)
+        histories = self._histories(provider, symbols, span)
+        return [_quotes(symbol, history, span) for symbol, history in histories.items()]
+
+    def _histories(
+        self, provider: Provider, symbols: Sequence[str], span: cache.Span
+    ) -> dict[str, cache.History]:
         if not self.offline:
             refresh_all(provider, symbols, span, self.folder, self.progress)
-        histories = {
-            symbol: cache.read(cache.entry(self.folder, provider.name, provider.interval, symbol))
-            for symbol in symbols
-        }
+        histories = {}
+        for symbol in symbols:
+            path = cache.entry(self.folder, provider.name, provider.interval, symbol)
+            histories[symbol] = upgraded(provider, symbol, cache.read(path))
         if absent := [symbol for symbol, history in histories.items() if not len(history.bars)]:
             raise InputError(f"{listing(absent)}: not cached. Run once without --offline.")
         if gone := [symbol for symbol, history in histories.items() if history.gone]:
             _log.warning(
                 "%s no longer serves %s; the cache's prices are used.", provider.name, listing(gone)
             )
-        return [_quotes(symbol, history, span) for symbol, history in histories.items()]
+        if outdated := [symbol for symbol, history in histories.items() if history.outdated]:
+            _log.warning(
+                "%s: cached by an earlier schurfolio, which could skip bars and misstate a "
+                "contract's traded value.%s", listing(outdated),
+                " Run once without --offline." * self.offline,
+            )  # fmt: skip
+        return histories
+
+    def _warn_if_short(self, provider: Provider, parts: list[Quotes]) -> None:
+        firsts = {part.prices.columns[0]: part.prices.index[0] for part in parts}
+        asked, most = provider.span(self.start, self.end)[0], LATEST_BARS.get(provider.name)
+        oldest = now() - most * BARS[self.interval] if most else asked
+        if self.start is None and asked <= FIRST_CANDLE:
+            # All that there is was asked for, so a later listing is no shortfall.
+            firsts = {name: first for name, first in firsts.items() if first <= oldest + _LATE}
+        asked = self.start or asked
+        if late := [f"{name} ({show(at)})" for name, at in firsts.items() if at > asked + _LATE]:
+            why = f" It serves only its latest {most:,} bars." if most and oldest > asked else ""
+            _log.warning(
+                "%s's history is shorter than asked for %s.%s", provider.name, listing(late), why
+            )
 
     def _top(self, exchange: Exchange, request: str) -> list[str]:
         asked = re.fullmatch(r"top=([1-9]\d*)(?:,quote=(\w+))?", request.replace(" ", ""))
@@ -121,6 +144,12 @@ def _quotes(symbol: str, history: cache.History, span: cache.Span) -> Quotes:
         )
     values, dates, name = history.bars.to_numpy(), history.bars.index, pd.Index([symbol])
     prices, traded = (pd.DataFrame(values[:, [i]], dates, name, copy=False) for i in range(2))
+    if (impossible := values[:, 0] <= 0).any():  # as Yahoo's are before some large dividends
+        _log.warning(
+            "%s has %d closes of zero or less, up to %s. They are left out.",
+            symbol, impossible.sum(), show(dates[impossible][-1]),
+        )  # fmt: skip
+        prices = prices.where(prices > 0)
     return Quotes(
         prices, traded, history.currency, history.market, None if history.gone else known_until
     )

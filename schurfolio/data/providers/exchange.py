@@ -1,9 +1,10 @@
 """Candles and markets of any exchange that ccxt knows."""
 
 import json
+import logging
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,20 +12,23 @@ from urllib.parse import quote
 import pandas as pd
 
 from schurfolio.data.calendar import now
+from schurfolio.data.providers import quirks
 from schurfolio.data.providers.base import (
     BlockedError,
     NotServedError,
     Page,
+    RateLimitError,
+    RefusedError,
     brief,
     with_retries,
 )
 from schurfolio.data.providers.cache import FORMAT_VERSION
+from schurfolio.data.providers.candles import BARS, candle_span, on_utc_grid
+from schurfolio.data.providers.paging import Pager
 from schurfolio.errors import InputError, ProviderError, unknown
 from schurfolio.files import replacing
 
-BARS = {"1d": pd.Timedelta(days=1), "1h": pd.Timedelta(hours=1)}
-_FIRST_CANDLE = pd.Timestamp("2010-07-01")  # no exchange is older
-_HOURLY_HISTORY = pd.Timedelta(days=730)  # unless a start is given
+_RATE_LIMIT = re.compile(r"rate.?limit", re.IGNORECASE)  # Bitfinex's has no class of its own
 _REGIONAL_BLOCK = re.compile(r"restricted location|your country|\b451\b Unavail", re.IGNORECASE)
 
 
@@ -39,7 +43,7 @@ class Exchange:
 
     def __init__(self, name: str, interval: str, folder: Path) -> None:
         self.name, self.interval, self._bar = name, interval, BARS[interval]
-        self._folder = folder
+        self._folder, self._told_of_day = folder, False
 
     @cached_property
     def client(self) -> Any:
@@ -74,8 +78,11 @@ class Exchange:
                         f"{self.name} does not serve your region. Use another exchange, or "
                         "--offline for what is cached."
                     ) from error
+                limited = isinstance(error, ccxt.RateLimitExceeded | ccxt.DDoSProtection)
+                if limited or _RATE_LIMIT.search(str(error)):
+                    raise RateLimitError(brief(error)) from error
                 transient = isinstance(error, ccxt.OperationFailed)
-                raise (ProviderError if transient else _RefusedError)(brief(error)) from error
+                raise (ProviderError if transient else RefusedError)(brief(error)) from error
 
         return with_retries(attempt)
 
@@ -88,9 +95,10 @@ class Exchange:
         markets, lots = self.ask(self.client.load_markets), {}
         for pair, market in markets.items():
             step = market["precision"]["amount"]
-            if step is None or self.client.precisionMode == ccxt.SIGNIFICANT_DIGITS:
+            if step is None:
                 step = 1e-8
-            elif self.client.precisionMode == ccxt.DECIMAL_PLACES:
+            elif self.client.precisionMode != ccxt.TICK_SIZE:
+                # Where prices go by significant digits, amounts still go by decimal places.
                 step = 10.0**-step
             if market["spot"]:
                 lots[pair] = [
@@ -101,42 +109,47 @@ class Exchange:
             draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "lots": lots}))
         return markets
 
+    def market(self, symbol: str) -> dict[str, Any]:
+        """ccxt's description of `symbol`."""
+        self.load_markets()
+        return self.ask(self.client.market, symbol)
+
     def span(
         self, start: pd.Timestamp | None, end: pd.Timestamp | None
     ) -> tuple[pd.Timestamp, pd.Timestamp]:
-        until = min(now(), now() if end is None else end + self._bar).floor(self._bar)
-        if start is None:
-            start = _FIRST_CANDLE if self.interval == "1d" else until - _HOURLY_HISTORY
-        return max(start, _FIRST_CANDLE).floor(self._bar), until
+        return candle_span(self.interval, start, end)
 
     def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]:
-        """Paged by hand: ccxt's own paging silently drops the oldest candles."""
-        client = self.client
+        client, bar = self.client, self._bar
         if not client.has["fetchOHLCV"] or self.interval not in (client.timeframes or ()):
             raise InputError(f"{self.name} has no {self.interval} candles.")
-        self.load_markets()
-        market = self.ask(client.market, symbol)
+        market = self.market(symbol)
         features = ((client.features or {}).get("spot") or {}).get("fetchOHLCV") or {}
         limit = min(features.get("limit") or 100, 1000)
-        while since < until:
-            unfinished = now().floor(self._bar)
-            milliseconds = since.value // 10**6
-            candles = self.ask(client.fetch_ohlcv, symbol, self.interval, milliseconds, limit)
-            bars = self._bars(candles)
-            # A short page proves nothing, and before a listing some exchanges send empty ones.
-            reached = bars.index[-1] + self._bar if len(bars) else since + limit * self._bar
-            bars = bars[bars.index < unfinished]
+        full = quirks.searches_full_window(self.name, market["symbol"])
+        pager = Pager(partial(self._candles, market), bar, limit, full)
+
+        unfinished = now().floor(bar)
+        first = since - bar  # a candle that is off the grid opens before its bar
+        if self.name in quirks.GATE:  # a few bars spare, for overlap and its running clock
+            first = max(first, unfinished - (quirks.LATEST_BARS[self.name] - 3) * bar)
+        for candles, reached in pager.pages(first, max(until, first + bar)):
+            bars = on_utc_grid(candles, bar).loc[since : unfinished - bar]
             yield Page(bars, since, min(reached, unfinished), market["quote"], self.name)
             since = reached
 
-    def _bars(self, candles: list[list[float]]) -> pd.DataFrame:
-        table = pd.DataFrame([candle[:6] for candle in candles], columns=range(6), dtype=float)
-        dates = pd.DatetimeIndex(table[0].to_numpy("int64").astype("M8[ms]"))
-        if (dates != dates.floor(self._bar)).any():
-            raise _RefusedError(f"its {self.interval} candles do not start on UTC boundaries")
-        bars = pd.DataFrame({"close": table[4], "traded": table[4] * table[5]}).set_axis(dates)
-        return bars.dropna(subset="close").groupby(level=0).last()
-
-
-class _RefusedError(ProviderError):
-    """A failure that a repeat will not cure."""
+    def _candles(self, market: dict[str, Any], since: pd.Timestamp, count: int) -> pd.DataFrame:
+        milliseconds = since.value // 10**6
+        rows = self.ask(
+            self.client.fetch_ohlcv, market["symbol"], self.interval, milliseconds, count
+        )
+        table = pd.DataFrame([row[:6] for row in rows], columns=range(6), dtype=float)
+        table.index = opens = pd.DatetimeIndex(table[0].to_numpy("int64").astype("M8[ms]"))
+        if self.interval == "1d" and not opens.is_normalized and not self._told_of_day:
+            self._told_of_day = True
+            logging.getLogger(__name__).warning(
+                "%s's days close at %s UTC, which lowers their correlations with other sources.",
+                self.name, f"{opens[-1]:%H:%M}",
+            )  # fmt: skip
+        traded = quirks.traded_value(self.name, market, table[4], table[5])
+        return pd.DataFrame({"close": table[4], "traded": traded}).sort_index()

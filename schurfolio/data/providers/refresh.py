@@ -14,6 +14,7 @@ from schurfolio.data.calendar import show
 from schurfolio.data.providers import cache
 from schurfolio.data.providers.base import BlockedError, NotServedError, Page, Provider
 from schurfolio.data.providers.cache import History
+from schurfolio.data.providers.upgrade import revalued, upgraded
 from schurfolio.errors import InputError, ProviderError, SchurfolioError, listing
 
 _OVERLAP = 5  # bars fetched again, to see whether history was restated
@@ -73,8 +74,12 @@ def _refresh(
     path = cache.entry(folder, provider.name, provider.interval, symbol)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        history = cache.read(path)
+        history = upgraded(provider, symbol, cache.read(path))
         try:
+            if history.outdated and not stopping.is_set():
+                old = revalued(provider, symbol, history)
+                cache.write(path, _reload(provider, symbol, old, span))
+                return
             for since, until in _requests(history, span):
                 for page in [] if stopping.is_set() else provider.pages(symbol, since, until):
                     if _restates(page, history):
@@ -117,7 +122,8 @@ def _reload(provider: Provider, symbol: str, old: History, span: cache.Span) -> 
     since, until = min(span[0], old.spans[0][0]), max(span[1], old.spans[-1][1])
     for page in provider.pages(symbol, since, until):
         new = new.extended(page)
-    scale = (new.bars["close"] / old.bars["close"]).bfill().ffill().reindex(old.bars.index)
+    scale = new.bars["close"] / old.bars["close"]
+    scale = scale.where(scale.between(0, np.inf, "neither")).bfill().ffill().reindex(old.bars.index)
     if scale.isna().all():
         logging.getLogger(__name__).warning(
             "%s was restated, but shares no date with its cached history, which is kept as it was.",

@@ -1,5 +1,6 @@
 """Adjusted daily closes from Yahoo, through yfinance."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,14 @@ from schurfolio.errors import ProviderError
 
 _DAY = pd.Timedelta(days=1)
 _NO_SUCH_DATA = re.compile(r"delisted|no data found|not found|doesn't exist", re.IGNORECASE)
+_ISIN = re.compile(r"[A-Z]{2}[A-Z0-9]{9}\d")
+# yfinance remembers its replies, errors included, by their arguments. It has no public way to
+# forget them, so no two attempts have quite the same timeout.
+_TIMEOUTS = itertools.count(10, 1e-6)
+
+
+def is_exchange_rate(symbol: str) -> bool:
+    return symbol.endswith("=X")
 
 
 class Yahoo:
@@ -39,16 +48,19 @@ def _request(symbol: str, since: pd.Timestamp) -> Page:
     import yfinance
 
     yfinance.config.debug.hide_exceptions = False
-    yfinance.data.YfData.cache_get.cache_clear()  # it remembers error replies too
-    ticker = yfinance.Ticker(symbol)
+    timeout = next(_TIMEOUTS)
     period = {"period": "max"} if since == BEGINNING else {"start": f"{since:%Y-%m-%d}"}
     try:
+        ticker = yfinance.Ticker(_look_up(symbol, timeout) if _ISIN.fullmatch(symbol) else symbol)
         try:
-            table = ticker.history(auto_adjust=False, **period)
+            table = ticker.history(auto_adjust=False, timeout=timeout, **period)
         except yfinance.exceptions.YFTzMissingError:
-            ticker.history(period="5d")  # any error reply ends up here; this raises Yahoo's reason
+            # Any error reply ends up here; this raises Yahoo's reason.
+            ticker.history(period="5d", timeout=timeout)
             raise
-        return _page(table, ticker.history_metadata, since)
+        return _page(symbol, table, ticker.history_metadata, since)
+    except NotServedError:
+        raise
     except Exception as error:  # the transport's errors pass through yfinance unwrapped
         # Only Yahoo's own word counts as a missing symbol. Anything unclear is a fault, to be
         # retried, since a missing symbol ends its history as a delisting would.
@@ -61,7 +73,19 @@ def _request(symbol: str, since: pd.Timestamp) -> Page:
         raise ProviderError(brief(error)) from error
 
 
-def _page(table: pd.DataFrame, about: Any, since: pd.Timestamp) -> Page:
+def _look_up(isin: str, timeout: float) -> str:
+    """The ticker. yfinance's own look-up does not tell an unknown ISIN from a fault."""
+    import yfinance
+
+    search = yfinance.Search(isin, max_results=1, timeout=timeout)
+    if "quotes" not in search.response:
+        raise ValueError(f"the search for {isin} failed")
+    if not search.quotes:
+        raise NotServedError("it knows no such ISIN; try the ticker")
+    return search.quotes[0]["symbol"]
+
+
+def _page(symbol: str, table: pd.DataFrame, about: Any, since: pd.Timestamp) -> Page:
     zone = about["exchangeTimezoneName"]
     moment = now().tz_localize("UTC").tz_convert(zone)
     today = moment.tz_localize(None).normalize()
@@ -73,6 +97,14 @@ def _page(table: pd.DataFrame, about: Any, since: pd.Timestamp) -> Page:
 
     actions = table.filter(["Dividends", "Stock Splits", "Capital Gains"]).fillna(0).any(axis=1)
     last_action = table.index[actions].max() if actions.any() else None
-    bars = pd.DataFrame({"close": table["Adj Close"], "traded": table["Close"] * table["Volume"]})
+    in_money = about.get("instrumentType") == "CRYPTOCURRENCY"
+    traded = table["Volume"] * (1.0 if in_money else table["Close"])
+    bars = pd.DataFrame({"close": table["Adj Close"], "traded": traded})
+    if is_exchange_rate(symbol):
+        # Yahoo's close of a past day is about that day's open, so the next open stands for it.
+        opens = table["Open"].where(table["Open"] > 0, table["Close"]).groupby(level=0).first()
+        latest = about.get("regularMarketPrice")
+        bars["close"] = opens.shift(-1, fill_value=latest or float("nan"))
+        until = until if latest else min(until, opens.index[-1])
     bars = bars[bars.index < until].dropna(subset="close").groupby(level=0).last()
     return Page(bars, since, until, about.get("currency"), zone, last_action)
