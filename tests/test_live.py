@@ -13,7 +13,8 @@ import schurfolio as sf
 )
 @pytest.mark.parametrize(
     "source",
-    ["yahoo:AAPL,MSFT", "kraken:top=2", "coinbaseexchange:BTC/USD", "french:5_Industry_Portfolios_daily"],
+    ["yahoo:AAPL,MSFT", "kraken:top=2", "coinbaseexchange:BTC/USD", "french:5_Industry_Portfolios_daily",
+     "binance-archive:BTC/USDT"],
 )  # fmt: skip
 def test_a_year_of_plausible_prices(source):
     prices = sf.load_prices(source, start=pd.Timestamp.now().normalize() - pd.Timedelta(days=365))

@@ -60,7 +60,9 @@ def _take_account(options: dict[str, Any]) -> Account | None:
 
 
 def _venues(exchange: str | None, sources: list[str]) -> list[str]:
-    named = {match[1].lower() for source in sources if (match := re.match(r"(\w\w+):", source))}
+    # binance-archive holds Binance's pairs.
+    matches = (re.match(r"(\w\w+)(?:-archive)?:", source.lower()) for source in sources)
+    named = {match[1] for match in matches if match}
     return [exchange.lower()] if exchange else sorted(named - {"yahoo", "french"})
 
 

@@ -52,6 +52,9 @@ def is_plain_coin(base: str, listed: Collection[str]) -> bool:
 def tokens(names: Iterable[object]) -> list[tuple[int, int]]:
     """The positions of each wrapped or leveraged token and of its coin, where both are named."""
     bases = [split_pair(name)[0] for name in names]
-    places = {base: place for place, base in enumerate(bases)}
-    coins = (underlying(base, places) for base in bases)
-    return [(token, places[coin]) for token, coin in enumerate(coins) if coin and coin in places]
+    places: dict[str | None, list[int]] = {}  # a redenominated coin has several
+    for place, base in enumerate(bases):
+        places.setdefault(base, []).append(place)
+    listed = set(bases)
+    coins = (places.get(underlying(base, listed), []) for base in bases)
+    return [(token, coin) for token, its_coins in enumerate(coins) for coin in its_coins]

@@ -134,7 +134,7 @@ def _load(given: Source, options: ReadOptions, downloader: Downloader) -> list[Q
         return [read_frame(given, "asset", options)]
     source = str(given)
     path, _ = text.split_sheet(source)
-    provider = re.fullmatch(r"([A-Za-z]\w+):(?!//)(.*)", source, re.DOTALL)
+    provider = re.fullmatch(r"([A-Za-z][\w-]+):(?!//)(.*)", source, re.DOTALL)
     # A long list of symbols is too long to be asked about as a file's name.
     if provider and not (len(source) < 250 and path.exists()):
         return downloader.source(provider[1].lower(), provider[2])

@@ -12,11 +12,14 @@ import pandas as pd
 
 from schurfolio.data.calendar import now, show
 from schurfolio.data.providers import cache
+from schurfolio.data.providers.archive import Archive
 from schurfolio.data.providers.base import Provider
+from schurfolio.data.providers.cached_quotes import as_quotes, require_same_start
 from schurfolio.data.providers.candles import BARS, FIRST_CANDLE
 from schurfolio.data.providers.coins import rank_markets
 from schurfolio.data.providers.exchange import Exchange
 from schurfolio.data.providers.french import load_french
+from schurfolio.data.providers.lifetimes import lifetimes
 from schurfolio.data.providers.quirks import LATEST_BARS
 from schurfolio.data.providers.refresh import refresh_all
 from schurfolio.data.providers.upgrade import upgraded
@@ -46,6 +49,8 @@ class Downloader:
             return [
                 load_french(part.strip(), self.folder, self.offline) for part in request.split(",")
             ]
+        if name == Archive.name:
+            return self._archive(request)
         provider = Yahoo() if name == "yahoo" else Exchange(name, self.interval, self.folder)
         if isinstance(provider, Exchange) and "=" in request:
             symbols = self._top(provider, request)
@@ -58,18 +63,49 @@ class Downloader:
     def symbols(self, provider: Provider, symbols: Sequence[str]) -> list[Quotes]:
         span = provider.span(self.start, self.end)
         histories = self._histories(provider, symbols, span)
-        return [_quotes(symbol, history, span) for symbol, history in histories.items()]
+        return [as_quotes(symbol, history, span) for symbol, history in histories.items()]
+
+    def _archive(self, request: str) -> list[Quotes]:
+        archive = Archive(self.interval)
+        span, everything = archive.span(self.start, self.end), "=" in request
+        dates = f"from {show(span[0])} to {show(span[1])}"
+        if span[0] >= span[1]:
+            raise InputError(f"{archive.name} has no prices {dates}. It ends yesterday.")
+        pairs = self._every_pair(archive, request) if everything else _symbols(request)
+        histories = self._histories(archive, pairs, span, allow_empty=everything)
+        if everything:
+            require_same_start(histories, span[0])
+        parts = {
+            pair: as_quotes(pair, each, span) for pair, each in histories.items() if len(each.bars)
+        }
+        lives = {pair: lifetimes(part, self.start, span[1]) for pair, part in parts.items()}
+        coins = [coin for pair in lives for coin in lives[pair]]
+        if not coins or not everything:
+            if absent := [pair for pair in pairs if not lives.get(pair)]:
+                raise InputError(f"{archive.name} has no prices {dates} for {listing(absent)}.")
+            self._warn_if_short(archive, [*parts.values()])
+        names = (coin.prices.columns[0] for coin in coins)
+        if earlier := [name for name in names if name not in histories]:
+            _log.warning(
+                "These ended before their symbols were used again, so they have columns of their "
+                "own: %s.", listing(earlier),
+            )  # fmt: skip
+        return coins
 
     def _histories(
-        self, provider: Provider, symbols: Sequence[str], span: cache.Span
+        self,
+        provider: Provider,
+        symbols: Sequence[str],
+        span: cache.Span,
+        allow_empty: bool = False,
     ) -> dict[str, cache.History]:
         if not self.offline:
-            refresh_all(provider, symbols, span, self.folder, self.progress)
+            refresh_all(provider, symbols, span, self.folder, self.progress, allow_empty)
         histories = {}
         for symbol in symbols:
             path = cache.entry(self.folder, provider.name, provider.interval, symbol)
             histories[symbol] = upgraded(provider, symbol, cache.read(path))
-        if absent := [symbol for symbol, history in histories.items() if not len(history.bars)]:
+        if absent := [symbol for symbol, history in histories.items() if not history.spans]:
             raise InputError(f"{listing(absent)}: not cached. Run once without --offline.")
         if gone := [symbol for symbol, history in histories.items() if history.gone]:
             _log.warning(
@@ -102,23 +138,47 @@ class Downloader:
         if not asked:
             raise InputError(f"Cannot read {request!r}. Write top=30 or top=30,quote=EUR.")
         count, currency = int(asked[1]), asked[2] and asked[2].upper()
-        path = self.folder / exchange.name / f"top-{quote(currency or 'dollars')}.json"
-        if not self.offline:
-            ranking = {
-                "format_version": cache.FORMAT_VERSION,
-                "pairs": rank_markets(exchange, currency),
-            }
-            with replacing(path) as draft:
-                draft.write_text(json.dumps(ranking))
-        elif not path.exists():
-            raise InputError(
-                f"{exchange.name}'s top list is not cached. Run once without --offline."
-            )
-        pairs = json.loads(path.read_text())["pairs"][:count]
+        file = f"top-{quote(currency or 'dollars')}.json"
+        pairs = self._list(exchange, file, lambda _: rank_markets(exchange, currency))[:count]
         _log.warning(
             "These are %s's top %d coins of today. A list chosen today favours survivors, so its "
             "past looks better than it was.", exchange.name, len(pairs),
         )  # fmt: skip
+        return pairs
+
+    def _every_pair(self, archive: Archive, request: str) -> list[str]:
+        asked = re.fullmatch(r"QUOTE=(\w{1,10})", request.replace(" ", "").upper())
+        if not asked:
+            raise InputError(
+                f"Cannot read {request!r}. Write quote=USDT, and --top 50 for the most traded."
+            )
+
+        def listed(cached: list[str]) -> list[str]:
+            if pairs := sorted({*cached, *archive.pairs(asked[1])}):
+                return pairs
+            raise InputError(f"{archive.name} has no pairs in {asked[1]}. Try quote=USDT.")
+
+        return self._list(archive, f"pairs-{quote(asked[1])}.json", listed)
+
+    def _list(
+        self, provider: Provider, file: str, update: Callable[[list[str]], list[str]]
+    ) -> list[str]:
+        """A cached list of pairs. Online, `update` makes the new one from it."""
+        path = self.folder / provider.name / file
+        try:
+            pairs = json.loads(path.read_text())["pairs"]
+        except (FileNotFoundError, ValueError, KeyError):
+            pairs = []
+        if not self.offline:
+            pairs = update(pairs)
+            with replacing(path) as draft:
+                draft.write_text(
+                    json.dumps({"format_version": cache.FORMAT_VERSION, "pairs": pairs})
+                )
+        elif not pairs:
+            raise InputError(
+                f"{provider.name}'s list of pairs is not cached. Run once without --offline."
+            )
         return pairs
 
 
@@ -133,23 +193,3 @@ def _symbols(request: str) -> list[str]:
     if not names:
         raise InputError("Name some symbols after the colon, as in yahoo:AAPL,MSFT.")
     return [*dict.fromkeys(names)]
-
-
-def _quotes(symbol: str, history: cache.History, span: cache.Span) -> Quotes:
-    known_until = history.spans[-1][1]
-    for since, until in history.holes(max(span[0], history.spans[0][0]), min(span[1], known_until)):
-        raise InputError(
-            f"{symbol} was never downloaded from {show(since)} to {show(until)}. "
-            "Run once without --offline, or pass a later --start."
-        )
-    values, dates, name = history.bars.to_numpy(), history.bars.index, pd.Index([symbol])
-    prices, traded = (pd.DataFrame(values[:, [i]], dates, name, copy=False) for i in range(2))
-    if (impossible := values[:, 0] <= 0).any():  # as Yahoo's are before some large dividends
-        _log.warning(
-            "%s has %d closes of zero or less, up to %s. They are left out.",
-            symbol, impossible.sum(), show(dates[impossible][-1]),
-        )  # fmt: skip
-        prices = prices.where(prices > 0)
-    return Quotes(
-        prices, traded, history.currency, history.market, None if history.gone else known_until
-    )

@@ -23,7 +23,8 @@ from schurfolio.data.providers.base import (
     with_retries,
 )
 from schurfolio.data.providers.cache import FORMAT_VERSION
-from schurfolio.data.providers.candles import BARS, candle_span, on_utc_grid
+from schurfolio.data.providers.candles import BARS as BARS
+from schurfolio.data.providers.candles import candle_span, on_utc_grid
 from schurfolio.data.providers.paging import Pager
 from schurfolio.errors import InputError, ProviderError, unknown
 from schurfolio.files import replacing
@@ -50,7 +51,8 @@ class Exchange:
         import ccxt
 
         if self.name not in ccxt.exchanges:
-            raise unknown("provider", self.name, ["yahoo", "french", *ccxt.exchanges])
+            others = ["yahoo", "french", "binance-archive"]
+            raise unknown("provider", self.name, [*others, *ccxt.exchanges])
         client = getattr(ccxt, self.name)()
         fetch = client.fetch
 

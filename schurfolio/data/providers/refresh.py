@@ -28,8 +28,12 @@ def refresh_all(
     span: cache.Span,
     folder: Path,
     progress: Callable[[int, int], None] | None,
+    allow_empty: bool = False,
 ) -> None:
-    """Try every symbol, then raise one error that names all that failed."""
+    """Try every symbol, then raise one error that names all that failed.
+
+    With `allow_empty`, a symbol that has no bars in the span is no failure, and is cached as such.
+    """
     failures: dict[str, SchurfolioError] = {}
     in_a_row = 0
     pool = ThreadPoolExecutor(provider.workers)
@@ -37,7 +41,7 @@ def refresh_all(
 
     def attempt(symbol: str) -> SchurfolioError | None:
         try:
-            _refresh(provider, symbol, span, folder, stopping)
+            _refresh(provider, symbol, span, folder, stopping, allow_empty)
         except (NotServedError, ProviderError) as error:
             if isinstance(error, BlockedError):
                 stopping.set()
@@ -69,7 +73,12 @@ def refresh_all(
 
 
 def _refresh(
-    provider: Provider, symbol: str, span: cache.Span, folder: Path, stopping: threading.Event
+    provider: Provider,
+    symbol: str,
+    span: cache.Span,
+    folder: Path,
+    stopping: threading.Event,
+    allow_empty: bool,
 ) -> None:
     path = cache.entry(folder, provider.name, provider.interval, symbol)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -86,7 +95,7 @@ def _refresh(
                         cache.write(path, _reload(provider, symbol, history, span))
                         return
                     history = history.extended(page)
-                    if len(history.bars):
+                    if allow_empty or len(history.bars):
                         cache.write(path, history)  # page by page, so that a kill loses little
                     if stopping.is_set():
                         return
@@ -94,7 +103,7 @@ def _refresh(
             if not len(history.bars):
                 raise
             cache.write(path, replace(history, gone=True))
-        if not len(history.bars) and not stopping.is_set():
+        if not (len(history.bars) or allow_empty or stopping.is_set()):
             raise NotServedError(f"it has no bars from {show(span[0])} to {show(span[1])}")
 
 

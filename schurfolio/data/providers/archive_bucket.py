@@ -1,0 +1,136 @@
+"""The listings and files of Binance's public archive, which is an S3 bucket."""
+
+import hashlib
+import io
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.data.providers.base import brief, with_retries
+from schurfolio.errors import InputError, ProviderError
+
+if TYPE_CHECKING:
+    import requests
+
+ADDRESS_VARIABLE = "SCHURFOLIO_BINANCE_ARCHIVE"
+CONNECTIONS = 32
+_FILES = "https://data.binance.vision"
+_LISTINGS = "https://s3-ap-northeast-1.amazonaws.com/data.binance.vision"
+_FOLDERS = {"M": "data/spot/monthly/klines/", "D": "data/spot/daily/klines/"}
+_DATES = {"M": r"20\d\d-\d\d", "D": r"20\d\d-\d\d-\d\d"}
+_OPEN_TIME, _CLOSE, _QUOTE_VOLUME = 0, 4, 7  # columns
+_MICROSECONDS = 10**14  # a larger stamp is not in milliseconds
+_Parsed = TypeVar("_Parsed")
+
+
+class Bucket:
+    """The spot candles of one `interval`. A symbol is a pair without its slash: BTCUSDT."""
+
+    def __init__(self, interval: str) -> None:
+        mirror = os.environ.get(ADDRESS_VARIABLE, "").rstrip("/")
+        if mirror and not re.match("https?://.", mirror):
+            raise InputError(f"{ADDRESS_VARIABLE} must start with http:// or https://.")
+        self._interval, self._files, self._listings = (
+            interval,
+            mirror or _FILES,
+            mirror or _LISTINGS,
+        )
+
+    def symbols(self) -> set[str]:
+        """All that ever traded. One that listed this month has daily files only."""
+        return {
+            name.removesuffix("/") for folder in _FOLDERS.values() for name in self._list(folder)
+        }
+
+    def periods(self, symbol: str, first: pd.Period) -> list[pd.Period]:
+        """The months or days, as `first` is one, from `first` on for which `symbol` has a file."""
+        unit, stem = first.freqstr, self._key(symbol, first)
+        folder = stem[: stem.rindex("/") + 1]
+        pattern = re.compile(rf"{re.escape(symbol)}-{self._interval}-({_DATES[unit]})\.zip")
+        found = filter(None, map(pattern.fullmatch, self._list(folder, after=stem)))
+        dates = pd.to_datetime([name[1] for name in found], format="ISO8601", errors="coerce")
+        return [*dates.dropna().to_period(unit)]
+
+    def candles(self, symbol: str, period: pd.Period) -> pd.DataFrame:
+        """Close and traded value by opening time, from the verified file of a month or a day."""
+        url = f"{self._files}/{quote(self._key(symbol, period))}.zip"
+        checksum = self._get(f"{url}.CHECKSUM", _read_checksum)
+        return self._get(url, partial(_read_candles, checksum))
+
+    def _key(self, symbol: str, period: pd.Period) -> str:
+        folder = f"{_FOLDERS[period.freqstr]}{symbol}/{self._interval}"
+        return f"{folder}/{symbol}-{self._interval}-{period}"
+
+    def _list(self, folder: str, after: str = "") -> Iterator[str]:
+        """The names of the files and folders in a folder."""
+        while True:
+            query = {"prefix": folder, "delimiter": "/", "marker": after}
+            keys, more = self._get(f"{self._listings}/", _read_listing, query)
+            yield from (key.removeprefix(folder) for key in keys)
+            if not more:
+                return
+            if max(keys, default="") <= after:
+                raise ProviderError(f"The listing of {folder} does not advance.")
+            after = max(keys)
+
+    def _get(
+        self, url: str, parse: Callable[[bytes], _Parsed], query: dict[str, str] | None = None
+    ) -> _Parsed:
+        """A reply that cannot be parsed is asked for again, as one that did not arrive is."""
+
+        def attempt() -> _Parsed:
+            try:
+                reply = self._session.get(url, params=query, timeout=60)
+                reply.raise_for_status()
+                return parse(reply.content)
+            except (OSError, ValueError, ElementTree.ParseError, zipfile.BadZipFile) as error:
+                what = query["prefix"] if query else url.rpartition("/")[2]
+                raise ProviderError(f"Cannot download {what}: {brief(error)}") from error
+
+        return with_retries(attempt)
+
+    @cached_property
+    def _session(self) -> "requests.Session":
+        import requests
+
+        session = requests.Session()
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=CONNECTIONS))
+        return session
+
+
+def _read_listing(content: bytes) -> tuple[list[str], bool]:
+    """Its keys and folders, and whether more follow."""
+    root = ElementTree.fromstring(content)
+    if not root.tag.endswith("ListBucketResult"):
+        raise ValueError("the reply is no listing")
+    nodes = [*root.findall("{*}Contents/{*}Key"), *root.findall("{*}CommonPrefixes/{*}Prefix")]
+    return [node.text or "" for node in nodes], root.findtext("{*}IsTruncated") == "true"
+
+
+def _read_checksum(content: bytes) -> str:
+    if not (digest := re.match(rb"[0-9a-f]{64}\b", content.lower())):
+        raise ValueError("the reply is no checksum")
+    return digest[0].decode()
+
+
+def _read_candles(checksum: str, content: bytes) -> pd.DataFrame:
+    if hashlib.sha256(content).hexdigest() != checksum:
+        raise ValueError("it does not match its checksum")
+    try:
+        stamps, close, traded = pd.read_csv(
+            io.BytesIO(content), compression="zip", header=None, dtype=float,
+            usecols=[_OPEN_TIME, _CLOSE, _QUOTE_VOLUME],
+        ).to_numpy().T  # fmt: skip
+    except pd.errors.EmptyDataError:
+        stamps = close = traded = np.empty(0)
+    microseconds = np.where(stamps < _MICROSECONDS, 1000 * stamps, stamps).astype("int64")
+    return pd.DataFrame({"close": close, "traded": traded}, microseconds.astype("M8[us]"))
