@@ -10,13 +10,19 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from schurfolio.data.calendar import show
+from schurfolio.data.calendar import now, show
 from schurfolio.data.providers import cache
+from schurfolio.data.providers.archive import Archive
 from schurfolio.data.providers.base import Provider
+from schurfolio.data.providers.cached_quotes import as_quotes, require_same_start
+from schurfolio.data.providers.candles import BARS, FIRST_CANDLE
 from schurfolio.data.providers.coins import rank_markets
 from schurfolio.data.providers.exchange import Exchange
 from schurfolio.data.providers.french import load_french
+from schurfolio.data.providers.lifetimes import lifetimes
+from schurfolio.data.providers.quirks import LATEST_BARS
 from schurfolio.data.providers.refresh import refresh_all
+from schurfolio.data.providers.upgrade import upgraded
 from schurfolio.data.providers.yahoo import Yahoo
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.reader import text
@@ -43,59 +49,136 @@ class Downloader:
             return [
                 load_french(part.strip(), self.folder, self.offline) for part in request.split(",")
             ]
+        if name == Archive.name:
+            return self._archive(request)
         provider = Yahoo() if name == "yahoo" else Exchange(name, self.interval, self.folder)
         if isinstance(provider, Exchange) and "=" in request:
             symbols = self._top(provider, request)
         else:
             symbols = _symbols(request)
         parts = self.symbols(provider, symbols)
-        if self.start is not None:
-            firsts = {part.prices.columns[0]: part.prices.index[0] for part in parts}
-            late = [
-                f"{s} ({show(first)})" for s, first in firsts.items() if first > self.start + _LATE
-            ]
-            if late:
-                _log.warning("%s's history is shorter than asked for %s.", name, listing(late))
+        self._warn_if_short(provider, parts)
         return parts
 
     def symbols(self, provider: Provider, symbols: Sequence[str]) -> list[Quotes]:
         span = provider.span(self.start, self.end)
-        if not self.offline:
-            refresh_all(provider, symbols, span, self.folder, self.progress)
-        histories = {
-            symbol: cache.read(cache.entry(self.folder, provider.name, provider.interval, symbol))
-            for symbol in symbols
+        histories = self._histories(provider, symbols, span)
+        return [as_quotes(symbol, history, span) for symbol, history in histories.items()]
+
+    def _archive(self, request: str) -> list[Quotes]:
+        archive = Archive(self.interval)
+        span, everything = archive.span(self.start, self.end), "=" in request
+        dates = f"from {show(span[0])} to {show(span[1])}"
+        if span[0] >= span[1]:
+            raise InputError(f"{archive.name} has no prices {dates}. It ends yesterday.")
+        pairs = self._every_pair(archive, request) if everything else _symbols(request)
+        histories = self._histories(archive, pairs, span, allow_empty=everything)
+        if everything:
+            require_same_start(histories, span[0])
+        parts = {
+            pair: as_quotes(pair, each, span) for pair, each in histories.items() if len(each.bars)
         }
-        if absent := [symbol for symbol, history in histories.items() if not len(history.bars)]:
+        lives = {pair: lifetimes(part, self.start, span[1]) for pair, part in parts.items()}
+        coins = [coin for pair in lives for coin in lives[pair]]
+        if not coins or not everything:
+            if absent := [pair for pair in pairs if not lives.get(pair)]:
+                raise InputError(f"{archive.name} has no prices {dates} for {listing(absent)}.")
+            self._warn_if_short(archive, [*parts.values()])
+        names = (coin.prices.columns[0] for coin in coins)
+        if earlier := [name for name in names if name not in histories]:
+            _log.warning(
+                "These ended before their symbols were used again, so they have columns of their "
+                "own: %s.", listing(earlier),
+            )  # fmt: skip
+        return coins
+
+    def _histories(
+        self,
+        provider: Provider,
+        symbols: Sequence[str],
+        span: cache.Span,
+        allow_empty: bool = False,
+    ) -> dict[str, cache.History]:
+        if not self.offline:
+            refresh_all(provider, symbols, span, self.folder, self.progress, allow_empty)
+        histories = {}
+        for symbol in symbols:
+            path = cache.entry(self.folder, provider.name, provider.interval, symbol)
+            histories[symbol] = upgraded(provider, symbol, cache.read(path))
+        if absent := [symbol for symbol, history in histories.items() if not history.spans]:
             raise InputError(f"{listing(absent)}: not cached. Run once without --offline.")
         if gone := [symbol for symbol, history in histories.items() if history.gone]:
             _log.warning(
                 "%s no longer serves %s; the cache's prices are used.", provider.name, listing(gone)
             )
-        return [_quotes(symbol, history, span) for symbol, history in histories.items()]
+        if outdated := [symbol for symbol, history in histories.items() if history.outdated]:
+            _log.warning(
+                "%s: cached by an earlier schurfolio, which could skip bars and misstate a "
+                "contract's traded value.%s", listing(outdated),
+                " Run once without --offline." * self.offline,
+            )  # fmt: skip
+        return histories
+
+    def _warn_if_short(self, provider: Provider, parts: list[Quotes]) -> None:
+        firsts = {part.prices.columns[0]: part.prices.index[0] for part in parts}
+        asked, most = provider.span(self.start, self.end)[0], LATEST_BARS.get(provider.name)
+        oldest = now() - most * BARS[self.interval] if most else asked
+        if self.start is None and asked <= FIRST_CANDLE:
+            # All that there is was asked for, so a later listing is no shortfall.
+            firsts = {name: first for name, first in firsts.items() if first <= oldest + _LATE}
+        asked = self.start or asked
+        if late := [f"{name} ({show(at)})" for name, at in firsts.items() if at > asked + _LATE]:
+            why = f" It serves only its latest {most:,} bars." if most and oldest > asked else ""
+            _log.warning(
+                "%s's history is shorter than asked for %s.%s", provider.name, listing(late), why
+            )
 
     def _top(self, exchange: Exchange, request: str) -> list[str]:
         asked = re.fullmatch(r"top=([1-9]\d*)(?:,quote=(\w+))?", request.replace(" ", ""))
         if not asked:
             raise InputError(f"Cannot read {request!r}. Write top=30 or top=30,quote=EUR.")
         count, currency = int(asked[1]), asked[2] and asked[2].upper()
-        path = self.folder / exchange.name / f"top-{quote(currency or 'dollars')}.json"
-        if not self.offline:
-            ranking = {
-                "format_version": cache.FORMAT_VERSION,
-                "pairs": rank_markets(exchange, currency),
-            }
-            with replacing(path) as draft:
-                draft.write_text(json.dumps(ranking))
-        elif not path.exists():
-            raise InputError(
-                f"{exchange.name}'s top list is not cached. Run once without --offline."
-            )
-        pairs = json.loads(path.read_text())["pairs"][:count]
+        file = f"top-{quote(currency or 'dollars')}.json"
+        pairs = self._list(exchange, file, lambda _: rank_markets(exchange, currency))[:count]
         _log.warning(
             "These are %s's top %d coins of today. A list chosen today favours survivors, so its "
             "past looks better than it was.", exchange.name, len(pairs),
         )  # fmt: skip
+        return pairs
+
+    def _every_pair(self, archive: Archive, request: str) -> list[str]:
+        asked = re.fullmatch(r"QUOTE=(\w{1,10})", request.replace(" ", "").upper())
+        if not asked:
+            raise InputError(
+                f"Cannot read {request!r}. Write quote=USDT, and --top 50 for the most traded."
+            )
+
+        def listed(cached: list[str]) -> list[str]:
+            if pairs := sorted({*cached, *archive.pairs(asked[1])}):
+                return pairs
+            raise InputError(f"{archive.name} has no pairs in {asked[1]}. Try quote=USDT.")
+
+        return self._list(archive, f"pairs-{quote(asked[1])}.json", listed)
+
+    def _list(
+        self, provider: Provider, file: str, update: Callable[[list[str]], list[str]]
+    ) -> list[str]:
+        """A cached list of pairs. Online, `update` makes the new one from it."""
+        path = self.folder / provider.name / file
+        try:
+            pairs = json.loads(path.read_text())["pairs"]
+        except (FileNotFoundError, ValueError, KeyError):
+            pairs = []
+        if not self.offline:
+            pairs = update(pairs)
+            with replacing(path) as draft:
+                draft.write_text(
+                    json.dumps({"format_version": cache.FORMAT_VERSION, "pairs": pairs})
+                )
+        elif not pairs:
+            raise InputError(
+                f"{provider.name}'s list of pairs is not cached. Run once without --offline."
+            )
         return pairs
 
 
@@ -110,17 +193,3 @@ def _symbols(request: str) -> list[str]:
     if not names:
         raise InputError("Name some symbols after the colon, as in yahoo:AAPL,MSFT.")
     return [*dict.fromkeys(names)]
-
-
-def _quotes(symbol: str, history: cache.History, span: cache.Span) -> Quotes:
-    known_until = history.spans[-1][1]
-    for since, until in history.holes(max(span[0], history.spans[0][0]), min(span[1], known_until)):
-        raise InputError(
-            f"{symbol} was never downloaded from {show(since)} to {show(until)}. "
-            "Run once without --offline, or pass a later --start."
-        )
-    values, dates, name = history.bars.to_numpy(), history.bars.index, pd.Index([symbol])
-    prices, traded = (pd.DataFrame(values[:, [i]], dates, name, copy=False) for i in range(2))
-    return Quotes(
-        prices, traded, history.currency, history.market, None if history.gone else known_until
-    )

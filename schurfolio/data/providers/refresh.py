@@ -14,6 +14,7 @@ from schurfolio.data.calendar import show
 from schurfolio.data.providers import cache
 from schurfolio.data.providers.base import BlockedError, NotServedError, Page, Provider
 from schurfolio.data.providers.cache import History
+from schurfolio.data.providers.upgrade import revalued, upgraded
 from schurfolio.errors import InputError, ProviderError, SchurfolioError, listing
 
 _OVERLAP = 5  # bars fetched again, to see whether history was restated
@@ -27,8 +28,12 @@ def refresh_all(
     span: cache.Span,
     folder: Path,
     progress: Callable[[int, int], None] | None,
+    allow_empty: bool = False,
 ) -> None:
-    """Try every symbol, then raise one error that names all that failed."""
+    """Try every symbol, then raise one error that names all that failed.
+
+    With `allow_empty`, a symbol that has no bars in the span is no failure, and is cached as such.
+    """
     failures: dict[str, SchurfolioError] = {}
     in_a_row = 0
     pool = ThreadPoolExecutor(provider.workers)
@@ -36,7 +41,7 @@ def refresh_all(
 
     def attempt(symbol: str) -> SchurfolioError | None:
         try:
-            _refresh(provider, symbol, span, folder, stopping)
+            _refresh(provider, symbol, span, folder, stopping, allow_empty)
         except (NotServedError, ProviderError) as error:
             if isinstance(error, BlockedError):
                 stopping.set()
@@ -68,20 +73,29 @@ def refresh_all(
 
 
 def _refresh(
-    provider: Provider, symbol: str, span: cache.Span, folder: Path, stopping: threading.Event
+    provider: Provider,
+    symbol: str,
+    span: cache.Span,
+    folder: Path,
+    stopping: threading.Event,
+    allow_empty: bool,
 ) -> None:
     path = cache.entry(folder, provider.name, provider.interval, symbol)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        history = cache.read(path)
+        history = upgraded(provider, symbol, cache.read(path))
         try:
+            if history.outdated and not stopping.is_set():
+                old = revalued(provider, symbol, history)
+                cache.write(path, _reload(provider, symbol, old, span))
+                return
             for since, until in _requests(history, span):
                 for page in [] if stopping.is_set() else provider.pages(symbol, since, until):
                     if _restates(page, history):
                         cache.write(path, _reload(provider, symbol, history, span))
                         return
                     history = history.extended(page)
-                    if len(history.bars):
+                    if allow_empty or len(history.bars):
                         cache.write(path, history)  # page by page, so that a kill loses little
                     if stopping.is_set():
                         return
@@ -89,7 +103,7 @@ def _refresh(
             if not len(history.bars):
                 raise
             cache.write(path, replace(history, gone=True))
-        if not len(history.bars) and not stopping.is_set():
+        if not (len(history.bars) or allow_empty or stopping.is_set()):
             raise NotServedError(f"it has no bars from {show(span[0])} to {show(span[1])}")
 
 
@@ -117,7 +131,8 @@ def _reload(provider: Provider, symbol: str, old: History, span: cache.Span) -> 
     since, until = min(span[0], old.spans[0][0]), max(span[1], old.spans[-1][1])
     for page in provider.pages(symbol, since, until):
         new = new.extended(page)
-    scale = (new.bars["close"] / old.bars["close"]).bfill().ffill().reindex(old.bars.index)
+    scale = new.bars["close"] / old.bars["close"]
+    scale = scale.where(scale.between(0, np.inf, "neither")).bfill().ffill().reindex(old.bars.index)
     if scale.isna().all():
         logging.getLogger(__name__).warning(
             "%s was restated, but shares no date with its cached history, which is kept as it was.",
