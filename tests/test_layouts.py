@@ -128,6 +128,8 @@ def test_series_side_by_side_keep_their_own_dates(load, spacer):
     read = load(f"AAA,,{',' * spacer}BBB,\n" + table.to_csv(index=False)).prices
     assert [*read] == ["AAA", "BBB"]
     assert_same_prices(read, prices)
+    uneven = table.assign(Volume=5).to_csv(index=False)
+    assert_same_prices(load(f"AAA,,{',' * spacer}BBB,,\n" + uneven).prices, prices)
 
 
 def test_crsp_is_adjusted_by_its_returns(load):

@@ -74,7 +74,7 @@ def passed_cap(settings: Settings, turnover: Matrix) -> list[str]:
     if cap is None or not passed.any():
         return []
     return [
-        f"Turnover was well over max_turnover {cap:g} on {passed.sum()} of {len(turnover)} dates, at "
-        f"up to {np.nanmax(turnover):.2g}. Forced trades are outside the cap, and so is the drift "
-        "of prices between a decision and its trade."
+        f"Turnover was well over max_turnover {cap:g} on {passed.sum()} of {len(turnover)} dates, "
+        f"at up to {np.nanmax(turnover):.2g}. Forced trades are outside the cap, and so is the "
+        "drift of prices between a decision and its trade."
     ]

@@ -82,7 +82,8 @@ def _add_study(parser: ArgumentParser) -> None:
 def _add_sources(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("prices").add_argument
     add("sources", nargs="*", metavar="SOURCE", help="a file, folder or glob; yahoo:AAPL,MSFT; "
-        "binance:BTC/USDT; kraken:top=30; french:49_Industry_Portfolios_daily")  # fmt: skip
+        "binance:BTC/USDT; kraken:top=30; binance-archive:quote=USDT; "
+        "french:49_Industry_Portfolios_daily")  # fmt: skip
     add("--start", metavar="DATE", help="ignore earlier prices")
     add("--end", metavar="DATE", help="ignore later prices")
     add("--returns", action=Switch, help="the files hold returns, as fractions")

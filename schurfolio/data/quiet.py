@@ -22,7 +22,7 @@ _MONTH, _QUARTER, _HALF_YEAR, _YEAR = 4, 13, 26, 52  # weeks
 _ENOUGH = 20  # returns, to speak of a usual move
 _TO_VOLATILITY = np.sqrt(np.pi / 2)  # of a mean absolute return
 _FEW_MAJORS = 0.02  # of the names; in a wide list of stocks, some are spelled like coins
-_COIN_VOLATILITY = 0.45  # a year; the median stock's seldom gets there
+_WILD, _TAME = 0.45, 0.3  # the median asset's volatility a year, as among coins and among stocks
 
 # Moves are mean absolute returns. These are shares of the median asset's.
 _MONEY_AMONG_COINS, _QUIET, _LIVELY = 0.15, 0.25, 0.5
@@ -77,13 +77,10 @@ def find_quiet(
     money = np.array([*map(coin_names.is_money, bases)])
     others = _row_medians(move[:, ~money])[:, None] if 0 < money.mean() < 1 else peers
     majors = sum(base in coin_names.MAJORS for base in bases) / max(np.sum(~money), 2)
-    among_coins = (
-        _mostly_seven_day(returns, dates, move > 0, weeks.length)
-        | (max(np.sum(np.array(paired) & ~money) / max(np.sum(~money), 1), majors) > 0.5)
-        | np.logical_or.accumulate(
-            (majors > _FEW_MAJORS) & (others[:, 0] * yearly > _COIN_VOLATILITY)
-        )
-    )
+    pairs, volatility = np.sum(np.array(paired) & ~money) / max(np.sum(~money), 1), others * yearly
+    wild = _latched(volatility > _WILD, volatility < _TAME)[:, 0]
+    among_coins = _mostly_seven_day(returns, dates, move > 0, weeks.length)
+    among_coins |= (max(pairs, majors) > 0.5) | ((majors > _FEW_MAJORS) & wild)
     coins = among_coins[:, None]
     peers = np.where(coins, others, peers)  # or several pegs would set the standard
 

@@ -16,8 +16,8 @@ from schurfolio.data.calendar import show
 from schurfolio.data.currency import in_one_currency
 from schurfolio.data.open_days import CALENDARS
 from schurfolio.data.providers.cache import cache_folder
+from schurfolio.data.providers.candles import BARS
 from schurfolio.data.providers.download import Downloader
-from schurfolio.data.providers.exchange import BARS
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.reader import ReadOptions, read_frame, read_prices, text
 from schurfolio.data.reader.options import Column

@@ -23,8 +23,7 @@ from schurfolio.data.providers.base import (
     with_retries,
 )
 from schurfolio.data.providers.cache import FORMAT_VERSION
-from schurfolio.data.providers.candles import BARS as BARS
-from schurfolio.data.providers.candles import candle_span, on_utc_grid
+from schurfolio.data.providers.candles import BARS, candle_span, on_utc_grid
 from schurfolio.data.providers.paging import Pager
 from schurfolio.errors import InputError, ProviderError, unknown
 from schurfolio.files import replacing

@@ -4,6 +4,7 @@ import itertools
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from schurfolio.data.reader import numbers, stamps
@@ -84,8 +85,7 @@ def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
         or any(row[column] in heading for row in table.above)
     ]
     spans = [[*range(*ends)] for ends in itertools.pairwise([*keys, table.body.shape[1]])]
-    widths = {table.body[span].head(99).apply(numbers.filled).any().sum() for span in spans[1:]}
-    if len(widths) != 1 or widths == {1} or len(spans[0]) - widths.pop() not in (0, 1):
+    if len(spans) < 2 or not _are_series(table, spans):
         return [(table, name)]
     return [
         (
@@ -96,6 +96,15 @@ def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
         )
         for span in spans
     ]
+
+
+def _are_series(table: Table, spans: list[list[int]]) -> bool:
+    """Not if the other dates are the same rows' own, such as times of closing or settlement."""
+    head = table.body.head(999)
+    filled = ~np.isnan(numbers.to_numbers(head, table.decimal)).all(axis=0)
+    widths = {filled[span[1:]].sum() for span in spans}
+    agreement = (head[spans[0][0]] == head[spans[1][0]]).mean()
+    return 0 not in widths and (len(widths) == 1 or 0 < agreement < 1)
 
 
 def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex, pd.DatetimeIndex]:

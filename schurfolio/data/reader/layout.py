@@ -88,6 +88,7 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
 def _numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, Fields]:
     """Without notes, and unnamed columns that are empty or number the rows."""
     values = pd.DataFrame(numbers.to_numbers(sample, table.decimal), columns=sample.columns)
+    values = values.where(values < np.inf)
     empty, fields = {*values.columns[values.isna().all()]}, {}
     for column in sample.columns.tolist():
         # A wrong cell among numbers is reported later; a column with no number at all is of notes.

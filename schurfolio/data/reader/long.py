@@ -13,6 +13,7 @@ from schurfolio.data.reader.text import word
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
 
+_FIRST_DAYS = 100
 _CORPORATE_ACTION = 1e-4  # the least gap between a return and its price's change
 
 
@@ -28,8 +29,9 @@ def symbol_column(
     texts = [
         c for c in head.columns[head.isna().all()] if any(body[c].head(50).dropna().map(_is_name))
     ]
-    codes = head.columns[(head % 1 == 0).all()].tolist()
-    rows = body.assign(day=days).drop_duplicates() if crowded else body
+    codes = head.columns[(head % 1 == 0).all() & dates.has_duplicates].tolist()
+    # The first days tell, and a table can be very long.
+    rows = body.assign(day=days)[days.isin(days.unique()[:_FIRST_DAYS])].drop_duplicates()
     keys = [
         column
         for column in dict.fromkeys([*named, *texts, *codes] if crowded else ())
@@ -37,12 +39,9 @@ def symbol_column(
         and rows.duplicated(["day", column]).mean() < 0.05
     ]
     # A ticker reads better than a code, but only the code stays with a firm that changes its name.
-    for column in (column for column in keys if column in texts):
-        if (
-            body[column].nunique()
-            == body[keys[0]].nunique()
-            == len(body[[*{column, keys[0]}]].drop_duplicates())
-        ):
+    for column in (column for column in keys[1:] if column in texts and keys[0] not in texts):
+        pairs = body[[column, keys[0]]].drop_duplicates().astype(str).fillna("").map(word)
+        if all(pairs.drop_duplicates().iloc[:, side].is_unique for side in (0, 1)):
             return column
     # With one row a date, numbers under COIN or ID are that ticker's prices.
     return next(iter(keys + [c for c in named if c in texts or not dates.is_unique]), None)
@@ -70,9 +69,9 @@ def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
 def pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.DataFrame:
     """A column per symbol. A symbol's repeated date gets a row of its own, to be merged later."""
     columns, names = pd.factorize(symbols)
-    keys = pd.DataFrame({"date": dates, "column": columns})
-    keys["repeat"] = keys.groupby(["date", "column"]).cumcount()
-    rows = keys.groupby(["date", "repeat"]).ngroup().to_numpy()
+    rows = pd.factorize(dates, sort=True)[0]
+    if (cells := pd.Series(rows * len(names) + columns)).duplicated().any():
+        rows = pd.factorize(rows * len(rows) + cells.groupby(cells).cumcount(), sort=True)[0]
     require_size(rows.max() + 1, len(names))
     wide, first = np.full((rows.max() + 1, len(names)), np.nan), np.empty(rows.max() + 1, int)
     wide[rows, columns], first[rows] = values, np.arange(len(rows))

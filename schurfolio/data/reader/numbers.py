@@ -1,12 +1,13 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, $12, 3.5%, 29.65K, (7), 20-."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix
+from schurfolio.arrays import Mask, Matrix, Vector
 from schurfolio.errors import InputError
 
 # What vendors and spreadsheets write where there is no value.
@@ -14,10 +15,9 @@ BLANKS = frozenset({
     "", "-", "--", ".", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None",
     "#N/A", "#N/A N/A", "<NA>",
 })  # fmt: skip
-_PLAIN = {ord(sign): None for sign in "$€£¥₹₩'\u2019\uffe5 \u00a0\u2009\u202f"}
-_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF1A)} | {0x2212: 45, 0x2013: 45}
-_TRANSLATION = _PLAIN | _PLAIN_FORMS  # full-width digits and signs, and typographic minuses
-_SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9}
+_DECORATION = "[$€£¥₹₩'\u2019 ]"
+_MINUS = "[\u2212\u2013]"
+_SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9, r"^[-(]|-$": -1}
 _WHOLE = r"[0-9]+|[1-9][0-9]{0,2}(?:G[0-9]{2,3})*G[0-9]{3}"
 _SIZE = rf"(?:(?:{_WHOLE})(?:P[0-9]*)?|P[0-9]+)(?:[eE][+-]?[0-9]+)?[%KMB]?"
 _NUMBERS = {
@@ -32,7 +32,7 @@ def filled(cells: pd.Series) -> pd.Series:
 
 def marks(cell: str) -> list[str]:
     """The decimal marks under which a cell is a number."""
-    bare = cell.translate(_TRANSLATION)
+    bare = re.sub(_MINUS, "-", re.sub(_DECORATION, "", unicodedata.normalize("NFKC", cell)))
     return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
 
 
@@ -59,27 +59,33 @@ def to_numbers(
     written = np.array([kind.kind not in "fiu" for kind in table.dtypes], bool)
     if not written.any():
         return table.to_numpy(float, na_value=np.nan)
-    values = np.empty(table.shape, order="F")
+    values, columns = np.empty(table.shape, order="F"), np.flatnonzero(written)
     values[:, ~written] = table.loc[:, ~written].to_numpy(float, na_value=np.nan)
-    for column in np.flatnonzero(written).tolist():
-        codes, texts = pd.factorize(table.iloc[:, column], use_na_sentinel=False)
-        read = np.array([_number(text, decimal) for text in texts.tolist()])[codes]
-        for row in np.flatnonzero(read == -np.inf).tolist() if place else ():
-            if place and (where := place(row, column)):
-                raise InputError(
-                    f"{where} is {texts[codes[row]]!r}, which is not a number with a decimal "
-                    f"{decimal}. Correct it."
-                )
-        values[:, column] = np.where(read == -np.inf, np.nan, read)
+    text = pd.concat([table.iloc[:, at].astype("string[pyarrow]") for at in columns])
+    codes, text = pd.factorize(text.fillna(""))
+    read, wrong = _read(pd.Series(text).str.strip(), decimal)
+    for cell in np.flatnonzero(wrong[codes]).tolist() if place else ():
+        if place and (where := place(cell % len(table), columns[cell // len(table)])):
+            raise InputError(
+                f"{where} is {text[codes[cell]]!r}, which is not a number with a decimal "
+                f"{decimal}. Correct it."
+            )
+    values[:, columns] = read[codes].reshape(len(columns), -1).T
     return values
 
 
-def _number(cell: object, decimal: str) -> float:
-    """Minus infinity stands for a cell that is neither a number nor blank."""
-    if pd.isna(cell) or (text := str(cell).strip()) in BLANKS:
-        return np.nan
-    if not _NUMBERS[decimal].fullmatch(text := text.translate(_TRANSLATION)):
-        return np.inf if text == "inf" else -np.inf
-    sign, text = -1 if text[0] in "-(" or text[-1] == "-" else 1, text.strip("+-()")
-    digits = text.rstrip("%KMB").replace("," if decimal == "point" else ".", "").replace(",", ".")
-    return sign * float(digits) * _SCALES.get(text[-1], 1)
+def _read(text: pd.Series, decimal: str) -> tuple[Vector, Mask]:
+    """The numbers, and which texts are neither a number nor blank."""
+    bare = text.mask(
+        text.str.contains("[^ -~]"), text[text.str.contains("[^ -~]")].str.normalize("NFKC")
+    )
+    bare = bare.str.replace(_DECORATION, "", regex=True).str.replace(_MINUS, "-", regex=True)
+    right = bare.str.fullmatch(f"(?:{_NUMBERS[decimal].pattern}|inf)").to_numpy(bool)
+    size = bare.where(right, "nan").str.strip("+-()")
+    digits = size.str.rstrip("%KMB").str.replace("," if decimal == "point" else ".", "")
+    values = np.array(
+        digits.str.replace(",", ".").astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    )
+    for pattern, scale in _SCALES.items():
+        values[bare.str.contains(pattern).to_numpy(bool)] *= scale
+    return values, ~right & ~text.isin(BLANKS).to_numpy(bool)

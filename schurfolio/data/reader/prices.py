@@ -103,10 +103,7 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
 
 def _values(table: Table, layout: Layout, dates: pd.DatetimeIndex, options: ReadOptions) -> Matrix:
     """An excluded asset's cells may hold anything. What is no price there is left empty."""
-    if (
-        crsp := long.mend_crsp(table, layout.fields, layout.prices[0], layout.symbols, dates)
-    ) is not None:
-        return crsp
+    returns = options.returns or options.percent
     names = pd.Index([*layout.assets]) if layout.symbols is None else layout.symbols
     excused = names.isin(options.exclude)
 
@@ -114,8 +111,12 @@ def _values(table: Table, layout: Layout, dates: pd.DatetimeIndex, options: Read
         asset = column if layout.symbols is None else row
         return "" if excused[asset] else f"{names[asset]} on {show(dates[row])}"
 
+    crsp = long.mend_crsp(table, layout.fields, layout.prices[0], layout.symbols, dates)
+    if crsp is not None and returns:
+        return crsp
     values = numbers.to_numbers(table.body[layout.prices], table.decimal, place)
-    if excused.any() and not (options.returns or options.percent):
+    values = values if crsp is None else crsp
+    if excused.any() and not returns:
         cells = excused if layout.symbols is None else excused[:, None]
         return np.where(cells & (values <= 0), np.nan, values)
     return values

@@ -17,7 +17,7 @@ _WRITTEN = re.compile(
     re.IGNORECASE,
 )
 # Spreadsheet serials, 202401, 20240131, and seconds to nanoseconds since 1970.
-_COUNTED = re.compile(r"\d{5}(\.\d+)?|(19|20)\d\d[01]\d([0-3]\d)?|\d{9,19}(\.0+)?")
+_COUNTED = re.compile(r"\d{5}(\.\d+)?|(19|20)\d\d[01]\d([0-3]\d)?(\.0+)?|\d{9,19}(\.0+)?")
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 
 
@@ -41,7 +41,11 @@ def parse(
     if pd.api.types.is_datetime64_any_dtype(cells):
         stamps = pd.DatetimeIndex(cells)
         return stamps.tz_localize(None), stamps.tz_convert(None) if stamps.tz else stamps
-    text = cells.astype(str).str.strip().astype(object)
+    text = cells.astype(str).str.strip()
+    if text.str.fullmatch(r"\d{4}-\d\d-\d\d").all():  # the usual form, at no cost per cell
+        stamps = _checked(_from_text(text), text)
+        return stamps, stamps
+    text = text.astype(object)
     if all(map(is_counted_date, text)):
         stamps = _checked(_from_counts(text), text)
         return stamps, stamps
@@ -63,7 +67,7 @@ def _from_text(text: pd.Series) -> pd.DatetimeIndex:
 
 
 def _from_counts(text: pd.Series) -> pd.DatetimeIndex:
-    counts = text.astype(float).to_numpy()
+    counts, text = text.astype(float).to_numpy(), text.str.replace(r"\.0+$", "", regex=True)
     if (text.str.len() == 6).all():  # a month's figure is known at its end
         months = pd.to_datetime(text, format="%Y%m", errors="coerce")
         return pd.DatetimeIndex(months) + pd.offsets.MonthEnd(0)

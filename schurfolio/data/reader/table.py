@@ -1,7 +1,5 @@
 """Finding a table among titles, footers and other tables: for prices and for lists alike."""
 
-import csv
-import io
 import itertools
 import logging
 import re
@@ -20,6 +18,7 @@ from schurfolio.errors import InputError, unknown
 from schurfolio.files import unprotect
 
 Row = list[str]
+_APART = "\x1f"  # a separator that no cell holds
 _HEAD_LINES, _HEAD_SIZE = 200, 200_000  # where the first entry is looked for
 
 
@@ -72,15 +71,14 @@ def find_table(
     above = [(row + [""] * start.width)[: start.width] for row in above]
     early = [row for row in head[start.line :] if any(row) and start.is_entry(row)]
     mark = decimal or numbers.decimal_mark(itertools.chain(*early), separator)
-    table, data = Table(above, pd.DataFrame(), start.key, mark), text[lines[start.line].start() :]
-    if dated and (body := _parse(data, separator, table, early)) is not None:
-        return replace(table, body=body)  # the usual file, in which nothing but entries follows
-
-    entries = dict(_entries(cells(data, separator), start, above, dated))
-    if dated:
-        csv.writer(tidy := io.StringIO()).writerows(entries.values())
-        body = _parse(tidy.getvalue(), ",", table, early)
-    if not dated or body is None:
+    table, offset = Table(above, pd.DataFrame(), start.key, mark), lines[start.line].start()
+    data = memoryview(text.encode())[len(text[:offset].encode()) :]
+    body = _parse(data, separator, table, early) if dated else None  # if only entries follow
+    if body is None:
+        entries = dict(_entries(cells(text[offset:], separator), start, above, dated))
+        tidy = "\n".join(map(_APART.join, entries.values())).encode()
+        body = _parse(memoryview(tidy), _APART, table, early) if dated else None
+    if body is None:
         body = pd.DataFrame([*entries.values()], [*entries], range(start.width), dtype=object)
     return replace(table, body=body)
 
@@ -110,14 +108,13 @@ def _entries(
         padded = (row + [""] * start.width)[: start.width]
         if not any(row) or padded in above:
             continue
-        apart = (
-            line > last + 1 and numeric and not (len(row) == start.width and start.is_entry(row))
-        )
-        if (apart or key_words & {*map(word, row)}) and is_heading(row):
+        entry = start.is_entry(row)
+        apart = line > last + 1 and numeric and not (entry and len(row) == start.width)
+        if not (entry and dated) and is_heading(row) and (apart or key_words & {*map(word, row)}):
             if any(map(_has_numbers, rows)):
                 logging.getLogger(__name__).warning("The table from line %d on is not read.", line)
             return
-        if not start.is_entry(row):
+        if not entry:
             if dated and not stray and _has_numbers(row):
                 stray = f"The row after {before} has prices, but {padded[start.key]!r} for a date."
         elif stray:
@@ -140,17 +137,18 @@ def _ragged(line: int, row: Row, expected: int) -> InputError:
     )
 
 
-def _parse(data: str, separator: str, table: Table, early: list[Row]) -> pd.DataFrame | None:
+def _parse(data: memoryview, separator: str, table: Table, early: list[Row]) -> pd.DataFrame | None:
     """In one step, if every row is dated and the columns that begin with plain numbers go on so."""
     point = "." if table.decimal == "point" else ","
     plain = re.compile(rf"-?(?:0|[1-9][0-9]*)(?:\{point}[0-9]*)?(?:[eE][+-]?[0-9]+)?|")
     types = {
-        str(at): pa.float64() if at != table.key and all(map(plain.fullmatch, its)) else pa.string()
+        str(at): pa.float64() if all(map(plain.fullmatch, its)) else pa.string()
         for at, its in enumerate(zip(*early[:3], strict=False))
     }
+    types[str(table.key)] = pa.string()
     with suppress(pa.ArrowException):
         body = pa.csv.read_csv(
-            pa.BufferReader(data.encode()),
+            pa.BufferReader(data),
             pa.csv.ReadOptions(column_names=[*types], block_size=1 << 24),
             pa.csv.ParseOptions(delimiter=separator),
             pa.csv.ConvertOptions(
@@ -158,8 +156,7 @@ def _parse(data: str, separator: str, table: Table, early: list[Row]) -> pd.Data
             ),
         ).to_pandas()
         body.columns = range(len(types))
-        if body[table.key].str.match(r"\d|.*\d\d").all() and stamps.is_date(
-            body[table.key].iloc[-1]
-        ):
+        dates = body[table.key]
+        if dates.str.contains(r"\d\d").all() and stamps.is_date(dates.iloc[-1]):
             return body
     return None
