@@ -12,6 +12,7 @@ ENOUGH = 10  # rows, below which numbers say less than words
 _ALMOST_ALL = 0.95  # of the rows; vendors' bars have flaws
 _WIDEST = 6  # a bar's range, in usual moves
 _CLEARLY = 0.85  # the ratio of two distances at which one is the shorter
+_LARGE_STEP = 0.12  # in logs; most of a volume's are larger, and few of a price's
 _SAME = 1e-3
 
 
@@ -22,16 +23,19 @@ class Bars(NamedTuple):
 
 def price_like(values: pd.DataFrame) -> pd.Series:
     """False for a column of changes, which has negatives, and for volumes, which zigzag."""
-    steps = np.log(values.where(values > 0)).diff()
-    zigzag = (steps * steps.shift()).sum() < -0.2 * (steps**2).sum()
-    jagged = zigzag & (steps.abs().median() > 0.12) & (steps.count() >= ENOUGH)
-    return ((values <= 0).sum() <= 0.1 * values.count()) & ~jagged
+    x = values.to_numpy(float, na_value=np.nan)
+    steps = np.diff(np.log(np.where(x > 0, x, np.nan)), axis=0)
+    known = np.sum(~np.isnan(steps), axis=0)
+    steps[np.isnan(steps)] = 0
+    zigzag = np.vecdot(steps[1:], steps[:-1], axis=0) < -0.2 * np.vecdot(steps, steps, axis=0)
+    jagged = zigzag & (2 * np.sum(np.abs(steps) > _LARGE_STEP, axis=0) > known) & (known >= ENOUGH)
+    return pd.Series((np.sum(x <= 0, axis=0) <= 0.1 * np.sum(x > 0, axis=0)) & ~jagged, values.columns)
 
 
 def volume_like(values: pd.DataFrame, price: int) -> list[int]:
     """The columns of an asset that are never negative, and move far more than its price."""
     moves = np.log(values.where(values > 0)).diff().abs().median()
-    return values.columns[(moves > max(0.1, 3 * moves[price])) & (values.min() >= 0)].tolist()
+    return values.columns[(moves > max(_LARGE_STEP, 3 * moves[price])) & (values.min() >= 0)].tolist()
 
 
 def find_bars(values: pd.DataFrame) -> Bars | None:

@@ -154,7 +154,7 @@ def _parse(data: memoryview, separator: str, table: Table, early: list[Row]) -> 
             pa.csv.ConvertOptions(
                 column_types=types, null_values=numbers.BLANKS, decimal_point=point
             ),
-        ).to_pandas()
+        ).to_pandas(self_destruct=True)
         body.columns = range(len(types))
         dates = body[table.key]
         if dates.str.contains(r"\d\d").all() and stamps.is_date(dates.iloc[-1]):
