@@ -65,7 +65,7 @@ def test_one_study_serves_weights_too(cli, study):
     ("old", "new", "message"),
     [
         ("window", "windwo", "Did you mean 'window'"),
-        ("max_group_weight", "max_group_wieght", "Did you mean 'max_group_weight'"),
+        ("group_bounds", "group_bonds", "Did you mean 'group_bounds'"),
         ("[run]", "[runs]", "Did you mean 'run'"),
         ("60", "60.5", "window cannot be 60.5"),
         ("true", '"yes"', "true or false"),

@@ -29,13 +29,17 @@ def price_like(values: pd.DataFrame) -> pd.Series:
     steps[np.isnan(steps)] = 0
     zigzag = np.vecdot(steps[1:], steps[:-1], axis=0) < -0.2 * np.vecdot(steps, steps, axis=0)
     jagged = zigzag & (2 * np.sum(np.abs(steps) > _LARGE_STEP, axis=0) > known) & (known >= ENOUGH)
-    return pd.Series((np.sum(x <= 0, axis=0) <= 0.1 * np.sum(x > 0, axis=0)) & ~jagged, values.columns)
+    return pd.Series(
+        (np.sum(x <= 0, axis=0) <= 0.1 * np.sum(x > 0, axis=0)) & ~jagged, values.columns
+    )
 
 
 def volume_like(values: pd.DataFrame, price: int) -> list[int]:
     """The columns of an asset that are never negative, and move far more than its price."""
     moves = np.log(values.where(values > 0)).diff().abs().median()
-    return values.columns[(moves > max(_LARGE_STEP, 3 * moves[price])) & (values.min() >= 0)].tolist()
+    return values.columns[
+        (moves > max(_LARGE_STEP, 3 * moves[price])) & (values.min() >= 0)
+    ].tolist()
 
 
 def find_bars(values: pd.DataFrame) -> Bars | None:
