@@ -27,7 +27,7 @@ def price_like(values: pd.DataFrame) -> pd.Series:
     steps = np.diff(np.log(np.where(x > 0, x, np.nan)), axis=0)
     known = np.sum(~np.isnan(steps), axis=0)
     steps[np.isnan(steps)] = 0
-    zigzag = np.vecdot(steps[1:], steps[:-1], axis=0) < -0.2 * np.vecdot(steps, steps, axis=0)
+    zigzag = np.sum(steps[1:] * steps[:-1], axis=0) < -0.2 * np.sum(steps**2, axis=0)
     jagged = zigzag & (2 * np.sum(np.abs(steps) > _LARGE_STEP, axis=0) > known) & (known >= ENOUGH)
     return pd.Series(
         (np.sum(x <= 0, axis=0) <= 0.1 * np.sum(x > 0, axis=0)) & ~jagged, values.columns

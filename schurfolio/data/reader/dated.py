@@ -101,7 +101,7 @@ def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
 def _are_series(table: Table, spans: list[list[int]]) -> bool:
     """Not if the other dates are the same rows' own, such as times of closing or settlement."""
     head = table.body.head(999)
-    filled = ~np.isnan(numbers.to_numbers(head, table.decimal)).all(axis=0)
+    filled = np.sum(~np.isnan(numbers.to_numbers(head, table.decimal)), axis=0) > 0
     widths = {filled[span[1:]].sum() for span in spans}
     agreement = (head[spans[0][0]] == head[spans[1][0]]).mean()
     return 0 not in widths and (len(widths) == 1 or 0 < agreement < 1)
