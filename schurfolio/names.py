@@ -7,6 +7,12 @@ from collections.abc import Hashable, Iterable
 from schurfolio.arrays import Names
 from schurfolio.errors import InputError, listing, unknown
 
+# NSE:AAA, AAA:xnas, AAA.NS, AAA US Equity, AAA NYSE, BTC/USDT, BTC-USD
+_VENUE = re.compile(
+    r"^[A-Z]+:(?!X[A-Z]{3}$)|:X[A-Z]{3}$|\.(?:[A-Z]{2,3}|[LTFV])$|(?: [A-Z]{2})? EQUITY$"
+    r"| (?:NASDAQ|NYSE|ARCA|AMEX|BATS)\S*$|/[A-Z]{3,5}(?::\w+)?$|-USDT?$"
+)
+
 
 def match(names: Iterable[Hashable], assets: Names, what: str) -> dict[Hashable, int]:
     """The position of each name that is an asset's. Letter case and punctuation do not matter.
@@ -50,10 +56,7 @@ def match_list(names: Iterable[Hashable], assets: Names, what: str) -> dict[Hash
 
 def _stem(name: object) -> str:
     """Without its exchange or quote currency. A share class, as in BRK.B, is no such thing."""
-    venue = (
-        r"^[A-Z]+:|\.(?:[A-Z]{2,3}|[LTFV])$|(?: [A-Z]{2})? EQUITY$|/[A-Z]{3,5}(?::\w+)?$|-USDT?$"
-    )
-    return re.sub(venue, "", str(name).upper())
+    return _VENUE.sub("", str(name).upper())
 
 
 def _bare(name: object) -> str:

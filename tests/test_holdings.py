@@ -50,6 +50,25 @@ def test_other_brokers(load, content):
     assert load(content) == HELD
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Symbol,Prior Quantity,Current Quantity\nAAA,80,100\nBBB,10,40\n", HELD),
+        ("Account,Symbol,Qty\nJoint,AAA,50\nIRA,AAA,25\nRoth,AAA,25\nJoint,BBB,40\n", HELD),
+        ("Symbol,Term,Qty\nAAA,Long,100\nBBB,Short,40\n", HELD),
+        ("Symbol,Position,Qty\nAAA,Long,100\nBBB,Short,40\n", {"AAA": 100, "BBB": -40}),
+        ("Symbol,Action,Qty\nAAA,BUY,150\nAAA,SELL,50\n", "list of trades"),
+        ("Symbol,Qty Available,Qty Pledged\nAAA,80,20\n", "--quantity-column"),
+    ],
+)
+def test_what_could_be_miscounted(load, content, expected):
+    if isinstance(expected, str):
+        with pytest.raises(sf.InputError, match=expected):
+            load(content)
+    else:
+        assert load(content) == expected
+
+
 def test_the_prices_names_tell_the_column_of_assets(load):
     content = "Nazwa,Skrót,Ilość\nALPHA,AAA,100\nBETA,BBB,40\n"
     with pytest.raises(sf.InputError, match="--asset-column"):
@@ -70,7 +89,14 @@ def test_what_stays_in_doubt_is_refused_and_the_cure_works(cli, market, load):
 
 @pytest.mark.parametrize(
     ("listed", "held"),
-    [("{}.NS", "{}"), ("{}", "NSE:{}"), ("{}", "{} US Equity"), ("{}-USD", "{}")],
+    [
+        ("{}.NS", "{}"),
+        ("{}", "NSE:{}"),
+        ("{}", "{} US Equity"),
+        ("{}-USD", "{}"),
+        ("{}", "{}:xnas"),
+        ("{}", "{} NASDAQ.NMS"),
+    ],
 )
 def test_names_match_across_an_exchanges_suffix(market, listed, held):
     def orders(listed, held):

@@ -103,7 +103,13 @@ def test_several_assets_bars_under_unknown_headings(load, form):
 
 
 @pytest.mark.parametrize(
-    "names", [["Price", "PX"], ["Low Vol", "High Vol", "Last"], ["OPEN", "LOW", "HIGH", "PRICE"]]
+    "names",
+    [
+        ["Price", "PX"],
+        ["Gold Price", "Gold Miners"],
+        ["Low Vol", "High Vol", "Last"],
+        ["OPEN", "LOW", "HIGH", "PRICE"],
+    ],
 )
 def test_an_asset_is_an_asset(load, names):
     prices = sf.simulated_market(len(names), 60, complete=True).set_axis(names, axis=1)
@@ -169,6 +175,30 @@ def test_volumes_become_money_whatever_they_count(load, tmp_path):
     (1e6 / prices).to_csv(tmp_path / "v.csv")
     with pytest.raises(sf.InputError, match="counts of coins"):
         sf.load_quotes(prices, volumes=tmp_path / "v.csv")
+
+
+def test_one_assets_other_figures_are_no_assets(load):
+    bars = make_bars()
+    shares = (5e7 * make_bars(seed=1)["c"] / 80).round()
+    fund = pd.DataFrame(
+        {"NAV": bars["c"], "Shares": shares, "Assets": (bars["c"] * shares).round()}
+    )
+    assert_same_prices(load(fund).prices["X"], bars["c"])
+    for table in (
+        fund.rename(columns={"NAV": "Wert"}),
+        bars[["o", "c"]],
+        bars[["c"]].assign(offer=(1.05 * bars["c"]).round(2)),
+    ):
+        with pytest.raises(sf.InputError, match="one asset's, or several"):
+            load(table)
+        assert load(table, wide=True).prices.shape == table.shape
+
+
+def test_compustats_splits_and_stamps_without_separators(load):
+    split = "datadate,tic,ajexdi,prccd\n20230103,A,4,400\n20230104,A,1,101\n20230105,A,1,102\n"
+    assert load(split).prices["A"].tolist() == [100, 101, 102]
+    minutes = load("t;A\n20230103 093000;1\n20230103 093100;2\n").prices
+    assert minutes.index.minute.tolist() == [30, 31]
 
 
 def test_columns_of_changes_are_no_assets(load, caplog):

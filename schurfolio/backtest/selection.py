@@ -44,7 +44,8 @@ class Liquidity:
         if unknown.any():
             raise InputError(
                 f"--top needs traded values, and {listing(market.assets[unknown])} has none. "
-                "Pass --volumes FILE; in Python, pass load_quotes(...) as the prices."
+                "Pass --volumes FILE or --volume-column; in Python, "
+                "pass load_quotes(...) as the prices."
             )
 
     def outside(self, first_row: int, row: int, candidates: Mask) -> Mask:

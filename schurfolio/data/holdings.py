@@ -82,7 +82,7 @@ def _asset_column(rows: pd.DataFrame, values: pd.DataFrame, known: np.ndarray, n
     texts = worded or texts
     if len(texts) != 1:
         raise InputError(
-            f"Which of {listing(headings, 12)} names the assets? Pass --asset-column NAME."
+            f"Which of {listing(rows.attrs['header'], 12)} names the assets? Pass --asset-column NAME."
         )
     return texts[0]
 
@@ -122,7 +122,7 @@ def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> i
         counts = {*numeric}
     if len(counts) != 1:
         raise InputError(
-            f"It needs the columns asset, quantity. If one of {listing(headings, 12)} holds the "
+            f"It needs the columns asset, quantity. If one of {listing(rows.attrs['header'], 12)} holds the "
             "quantities, pass --quantity-column NAME."
         )
     return counts.pop()
@@ -152,11 +152,23 @@ def _positions(
 
 
 def _signed(rows: pd.DataFrame, quantities: pd.Series) -> pd.Series:
-    for side in rows.columns.intersection(["side", "longshort", "direction", "ls"]):
-        short = rows[side].str.casefold().isin(["short", "s"])
-        if not (short | rows[side].str.casefold().isin(["long", "l", ""])).all():
-            raise InputError(f"Its {side} must be long or short. Is it a list of trades?")
-        quantities = quantities.mask(short, -quantities.abs())
+    """A column of sides is known by what it holds, whatever its heading."""
+    for heading, cells in rows.items():
+        sides = cells.str.casefold()
+        if heading in ("side", "longshort", "direction", "ls"):
+            sides = sides.replace({"l": "long", "s": "short"})
+        if (
+            sides.isin(["sell", "sold"]).any()
+            and sides.isin(["buy", "bought", "sell", "sold", ""]).all()
+        ):
+            raise InputError(
+                f"Its {heading} has sales. Is it a list of trades? If they are shorts, write short."
+            )
+        # Tax lots are long and short too.
+        if sides.isin(["long", "short", ""]).all() and not re.search(
+            "term|period|tax|gain", heading
+        ):
+            quantities = quantities.mask(sides == "short", -quantities.abs())
     return quantities
 
 
@@ -174,7 +186,10 @@ def _add_up(rows: pd.DataFrame, names: pd.Series, quantities: pd.Series) -> dict
             apart = label == "" or (cells[repeated].nunique() == 2 and (proven or worded))
             if once and apart and halves[marked & repeated].all() and not numbers.marks(label):
                 return quantities[marked | ~repeated].groupby(names, sort=False).sum().to_dict()
-    if proven and halves[repeated].groupby(names).any().all():
+    # Rows that differ in an account or a date are lots, unless several assets fit the pattern.
+    texts = rows.loc[:, ~rows.map(numbers.marks).map(bool).any()]
+    alike = texts[repeated].groupby(names).nunique().max(axis=None) == 1 if proven else False
+    if proven and halves[repeated].groupby(names).any().all() and (alike or halves.sum() > 1):
         line = halves.idxmax()
         raise InputError(
             f"Line {line} is as much of {names[line]} as its other rows together. If it sums them "

@@ -73,7 +73,8 @@ class Archive:
         months, days = (sorted(p for p in files if p.freqstr == unit) for unit in "MD")
         read, nothing = partial(self._bucket.candles, symbol), History.empty().bars
         with ThreadPoolExecutor(CONNECTIONS // self.workers) as pool:
-            monthly = pd.concat([nothing, *pool.map(read, months)])
+            monthly = pd.concat([*filter(len, pool.map(read, months))] or [nothing])
             counts = monthly.index.to_period("D").value_counts()
             whole = set(counts.index[counts >= _DAY / self._bar])
-            return pd.concat([monthly, *pool.map(read, (d for d in days if d not in whole))])
+            daily = pool.map(read, (day for day in days if day not in whole))
+            return pd.concat([*filter(len, [monthly, *daily])] or [nothing])

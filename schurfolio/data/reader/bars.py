@@ -13,6 +13,7 @@ _ALMOST_ALL = 0.95  # of the rows; vendors' bars have flaws
 _WIDEST = 6  # a bar's range, in usual moves
 _CLEARLY = 0.85  # the ratio of two distances at which one is the shorter
 _LARGE_STEP = 0.12  # in logs; most of a volume's are larger, and few of a price's
+_LARGE_COUNT = 1e5
 _SAME = 1e-3
 
 
@@ -31,6 +32,31 @@ def price_like(values: pd.DataFrame) -> pd.Series:
     jagged = zigzag & (2 * np.sum(np.abs(steps) > _LARGE_STEP, axis=0) > known) & (known >= ENOUGH)
     return pd.Series(
         (np.sum(x <= 0, axis=0) <= 0.1 * np.sum(x > 0, axis=0)) & ~jagged, values.columns
+    )
+
+
+def count_like(values: pd.DataFrame) -> pd.Series:
+    """True for large whole numbers, such as shares outstanding or open interest."""
+    return ((values % 1).fillna(0) == 0).all() & (values.median() > _LARGE_COUNT)
+
+
+def are_tied(values: pd.DataFrame) -> bool:
+    """Whether a few columns are one price in several forms: multiples, an open, or a product."""
+    logs = np.log(values.where(values > 0))
+    steps = logs.diff().dropna().to_numpy().T
+    if not 2 <= len(steps) <= 4 or steps.shape[1] < ENOUGH:
+        return False
+    noise, x = 0.015 * np.abs(steps).mean(), logs.dropna().to_numpy().T
+    changes = values.diff().dropna().to_numpy().T
+    return bool(
+        np.median(np.ptp(steps, axis=0)) < noise
+        or np.median(np.ptp(changes, axis=0)) < 0.01 * np.abs(changes).mean()
+        or (len(x) == 2 and min(_lead(x[0], x[1]), _lead(x[1], x[0])) < _CLEARLY**3)
+        or (
+            count_like(values).any()
+            and len(x) == 3
+            and np.abs(x.sum(axis=0) - 2 * x.max(axis=0)).max() < _SAME
+        )
     )
 
 
@@ -72,6 +98,9 @@ def find_bars(values: pd.DataFrame) -> Bars | None:
         leads = [min(_lead(x[:, i], guide) for guide in guides) for i in inner]
         ranked = sorted(zip(leads, inner, strict=True))
         closes = [logs.columns[i] for lead, i in ranked if lead < _CLEARLY or not span.any()]
+        # Failing a clear order, opens and closes at least come near the ends of the range.
+        if not closes and len(x) > 2 * ENOUGH and np.mean(np.abs(places - 0.5) > 0.4) < 0.15:
+            continue
         bars = Bars([*logs.columns[[high, low, *inner]]], closes)
         found.append((len(inner), -float(np.median(span)), bars))
     return max(found)[2] if found else None
@@ -102,10 +131,11 @@ def is_change(values: pd.DataFrame, column: int, prices: list[int]) -> bool:
 
 
 def traded_value(volumes: pd.DataFrame, price: pd.Series) -> int | None:
-    """A column that is another times the price."""
+    """A column that is another times the price, in single units or in lots of 100."""
     logs = np.log(volumes.where(volumes > 0))
     for units, value in itertools.permutations(volumes.columns, 2):
-        if (logs[value] - logs[units] - np.log(price.where(price > 0))).abs().median() < 0.03:
+        lot = logs[value] - logs[units] - np.log(price.where(price > 0))
+        if min((lot - np.log(size)).abs().median() for size in (1, 100)) < 0.03:
             return value
     return None
 

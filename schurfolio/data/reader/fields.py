@@ -11,12 +11,15 @@ from schurfolio.errors import InputError, listing
 
 SYMBOL_WORDS = (
     "asset", "symbol", "ticker", "symbols", "tickers", "pair", "instrument", "code", "coin",
-    "stock", "security", "isin", "permno", "id",
+    "stock", "security", "isin", "tic", "permno", "id",
 )  # fmt: skip
 # Best first: adjusted prices include dividends. The loose ones may be an asset's name too.
 _ADJUSTED = ("adjclose", "adjustedclose", "closeadj", "adjcloseprice", "adjusted")
-_CLOSES = ("close", "closelast", "closeprice", "closingprice", "pxlast", "prc", "dlyprc")
-_LOOSE = ("last", "price")
+_CLOSES = (
+    "close", "closelast", "closeprice", "closingprice", "pxlast", "prc", "dlyprc", "prccd",
+    "settle", "navpershare", "netassetvalue",
+)  # fmt: skip
+_LOOSE = ("last", "price", "nav")
 _PRICES = (*_ADJUSTED, *_CLOSES, *_LOOSE)
 RETURNS = ("return", "returns", "ret", "dlyret")
 _UNITS = ("volume", "vol", "totalvolume", "pxvolume")
@@ -50,26 +53,37 @@ def price_column(values: pd.DataFrame, fields: Fields, certain: bool, returns: b
         return _close(values, fields, found)
     if worded is not None and certain:
         return worded
+    known = sum(name in FIELD_WORDS for name in words)
     if few:
         if worded is None and {"open", "high", "low"} <= {*words}:
             raise InputError("There is no Close or Price column.")
-        return (
-            worded if 2 * sum(name in FIELD_WORDS for name in words) > min(5, len(words)) else None
-        )
+        return worded if 2 * known > min(5, len(words)) else None
     like = bars.price_like(values)
+    if worded is not None:  # beside a price, large whole numbers are counts
+        like &= ~bars.count_like(values) | (values.columns == worded)
     # A code that never changes is no price beside one that does.
     prices, extras = [*like.index[like & (values.nunique() > 1)]], like.index[~like]
-    if worded is None:
-        explained = (values[c].min() >= 0 or bars.is_change(values, c, prices) for c in extras)
-        return prices[0] if len(prices) == 1 and any(explained) else None
-    firm = word(fields[worded]) not in _LOOSE
-    if bars.moves_with(values, worded)[prices].all() or (
-        len(extras) and (firm or len(prices) == 1)
+    explained = any(values[c].min() >= 0 or bars.is_change(values, c, prices) for c in extras)
+    if (
+        len(prices) == 1
+        and worded in (None, *prices)
+        and (explained or (certain and len(fields) > 1))
+    ):
+        return prices[0]
+    firm = worded is not None and word(fields[worded]) not in _LOOSE
+    if worded is not None and (
+        bars.moves_with(values, worded)[prices].all() or (firm and len(extras))
     ):
         return worded
-    if firm and sum(name in FIELD_WORDS for name in words) >= len(words) / 2:
+    if (firm and 2 * known >= len(words)) or (not certain and bars.are_tied(values[prices])):
         raise InputError(f"Are {listing(fields.values())} one asset's, or several? {CURE}")
     return None
+
+
+def is_loosely_named(fields: Fields) -> bool:
+    """Whether only a word such as Price speaks for one asset, as in Gold Price and Gold Miners."""
+    unknown = {*map(word, fields.values())} - FIELD_WORDS
+    return bool(unknown) and best(fields, _PRICES) == best(fields, _LOOSE) is not None
 
 
 def with_volume(

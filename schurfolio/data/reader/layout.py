@@ -16,6 +16,7 @@ from schurfolio.data.reader.fields import (
     SYMBOL_WORDS,
     Asset,
     Fields,
+    is_loosely_named,
     price_column,
     with_volume,
 )
@@ -148,14 +149,16 @@ def _groupings(table: Table, fields: Fields) -> Iterator[_Groups]:
     joined = (
         re.search(r"[ _.:|-]", name) and word(name) not in FIELD_WORDS for name in fields.values()
     )
-    for way in range(3) if all(joined) else ():
-        ways.append({column: _cuts(name)[way] for column, name in fields.items()})
-    for pairs in ways:
+    cuts = {column: _cuts(name) for column, name in fields.items()} if all(joined) else {}
+    joined_ways = [{column: cuts[column][way] for column in cuts} for way in range(3) if cuts]
+    for pairs in ways + joined_ways:
         groups: _Groups = {}
         for column, (asset, field) in pairs.items():
             groups.setdefault(asset, {})[column] = field
         distinct = all(len({*its.values()}) == len(its) for its in groups.values())
-        if distinct and not {*map(word, groups)} & NO_ASSET:
+        distinct &= all(field for _, field in pairs.values())
+        loose = pairs in joined_ways and any(map(is_loosely_named, groups.values()))
+        if distinct and not loose and not {*map(word, groups)} & NO_ASSET:
             yield groups
 
 

@@ -85,12 +85,13 @@ def mend_crsp(
     symbols: pd.Index | None,
     dates: pd.DatetimeIndex,
 ) -> Matrix | None:
-    """CRSP's prices or returns; None for other tables.
+    """CRSP's or Compustat's prices or returns; None for other tables.
 
     There a negative price is a midpoint, 0 is none, and so is a return that is a letter or under
-    -1. Prices are not adjusted, so earlier ones are scaled wherever the return says otherwise.
+    -1. Prices are not adjusted, so earlier ones are scaled wherever the return says otherwise,
+    or else the factor for splits does.
     """
-    price, given = best(fields, ("prc", "dlyprc")), best(fields, RETURNS)
+    price, given = best(fields, ("prc", "dlyprc", "prccd")), best(fields, RETURNS)
     if price is None or chosen not in (price, given):
         return None
     values = numbers.to_numbers(
@@ -102,7 +103,14 @@ def mend_crsp(
     rows = pd.DataFrame({"price": np.abs(values[:, 0]), "return": returns, "asset": symbols})
     rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0").fillna({"asset": ""})
     steps = rows["price"] / rows.groupby("asset")["price"].shift() / (1 + rows["return"])
-    steps = steps.where((given is not None) & ((steps - 1).abs() > _CORPORATE_ACTION), 1)
+    if given is None:
+        factor = best(fields, ("ajexdi", "cfacpr"))
+        factors = numbers.to_numbers(
+            table.body[[chosen if factor is None else factor]], table.decimal
+        )
+        rows["factor"] = 1.0 if factor is None else factors[rows.index, 0]
+        steps = rows["factor"] / rows.groupby("asset")["factor"].shift()
+    steps = steps.where((steps - 1).abs() > _CORPORATE_ACTION, 1)
     scale = steps.groupby(rows["asset"]).transform("prod") / steps.groupby(rows["asset"]).cumprod()
     return (rows["price"] * scale).reindex(range(len(values))).to_numpy()[:, None]
 

@@ -97,7 +97,12 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
     }
     traded = None
     if amounts:
-        traded = widen(np.array([*amounts.values()]).T, [*amounts], dates).groupby(level=0).max()
+        traded = (
+            widen(np.array([*amounts.values()]).T, [*amounts], dates)
+            .sort_index()
+            .groupby(level=0)
+            .max()
+        )
     return Quotes(prices, traded, from_returns=returns, readings=(layout.reading,))
 
 

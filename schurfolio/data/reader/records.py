@@ -26,8 +26,8 @@ def read_records(
 ) -> pd.DataFrame:
     """Text cells by line number: under `asset` and each field that is found, and then the others.
 
-    A field's column goes by any of its words, unless it is `named`. With two columns in all, the
-    first is the asset. `attrs` has the `decimal` mark.
+    A field's column goes by any of its words, unless it is `named`.
+    `attrs` has the `decimal` mark and the `header`.
     """
     content = text.load(*text.split_sheet(str(source)), options.encoding)
     if not isinstance(content, str):
@@ -44,7 +44,7 @@ def read_records(
         lambda cell: "" if cell in numbers.BLANKS - {"NA"} else unprotect(cell)
     )
     records = records.rename(columns=others | columns)
-    records.attrs["decimal"] = table.decimal
+    records.attrs |= {"decimal": table.decimal, "header": header}
     return records
 
 
@@ -53,16 +53,15 @@ def _columns(wanted: Words, named: Mapping[str, str | int], header: Row) -> dict
     found = {field: column_named(name, [header], len(header)) for field, name in named.items()}
     wholes = [{text.word(cell)} for cell in header]
     parts = [{*re.findall(r"[^\W_]+", cell.casefold())} for cell in header]
-    for field, words in wanted.items():
-        places = (
-            at
-            for headings, most in ((wholes, 4), (parts, 4), (wholes, None))
-            for name in words[:most]
-            for at, heading in enumerate(headings)
-            if name in heading and at not in found.values()
-        )
-        if field not in found and (place := next(places, None)) is not None:
-            found[field] = place
+    for field, words in (each for each in wanted.items() if each[0] not in named):
+        for headings, names in ((wholes, words[:4]), (parts, words[:4]), (wholes, words[4:])):
+            free = [at for at in range(len(header)) if at not in found.values()]
+            places = [at for name in names for at in free if name in headings[at]]
+            if headings is parts and len({*places}) > 1:  # as with Prior and Current Quantity
+                places = [at for at in places if parts[at] & {"total", "current"}]
+            if places:
+                found[field] = places[0]
+                break
     return found
 
 

@@ -12,7 +12,9 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.*)?"
 _THREE_PARTS = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)"
 _WRITTEN = re.compile(
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|\d{{4}}-\d\d|(?:[a-z]+,? )?"
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|\d{{4}}-\d\d|"
+    r"\d{8}[ T]\d\d:?\d\d(?::?\d\d)?|"
+    r"(?:[a-z]+,? )?"
     rf"(?:\d\d?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}})){_TIME}",
     re.IGNORECASE,
 )

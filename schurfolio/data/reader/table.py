@@ -108,7 +108,9 @@ def _entries(
         padded = (row + [""] * start.width)[: start.width]
         if not any(row) or padded in above:
             continue
-        entry = start.is_entry(row)
+        # After an empty line, a row of another width is a footer, whatever figures it holds.
+        footer = line > last + 1 and numeric and not dated and 2 * len(row) < start.width
+        entry = start.is_entry(row) and not footer
         apart = line > last + 1 and numeric and not (entry and len(row) == start.width)
         if not (entry and dated) and is_heading(row) and (apart or key_words & {*map(word, row)}):
             if any(map(_has_numbers, rows)):
