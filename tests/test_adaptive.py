@@ -48,7 +48,11 @@ def test_the_volatility_model_is_its_formula():
             out[t] = kept * (kept @ kept) ** -0.15
         fast, slow = (v + (1 - 0.5 ** (1 / h)) * (row**2 - v) for v, h in ((fast, 21), (slow, 250)))
     today = np.sqrt(0.75 * fast + 0.25 * slow)
-    scale = today * (today / np.exp(np.log(today).mean())) ** 0.2 / np.sqrt(weights @ z**2)
+    scale = (
+        today
+        * np.maximum(today / np.exp(np.log(today).mean()), 0.4) ** 0.2
+        / np.sqrt(weights @ z**2)
+    )
     assert_allclose(
         fit("tamed:inner=sample", x),
         np.cov(tamed.T) * np.sum(weights @ x**2) / np.sum(weights @ tamed**2),
@@ -96,6 +100,16 @@ def test_single_assets_are_forecast_too(shared, name):
         for row in range(252, len(returns) - 21, 42)
     ]
     assert 0.8 < np.mean(ratios) < 1.2
+
+
+def test_a_bond_fund_among_stocks_is_forecast_too(shared):
+    prices = sf.load_prices(shared / "raw" / "etfs.parquet", start="2007")
+    returns = prices[["SHY", "SPY", "EFA", "EEM", "VNQ", "TLT", "GLD"]].pct_change()[1:].to_numpy()
+    ratios = [
+        np.mean(returns[row : row + 21, 0] ** 2) / fit("adaptive", returns[:row])[0, 0]
+        for row in range(252, len(returns) - 21, 42)
+    ]
+    assert 0.7 < np.mean(ratios) < 1.4
 
 
 def test_it_helps_all_along_the_bridge(shared):

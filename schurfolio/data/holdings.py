@@ -81,10 +81,12 @@ def _asset_column(rows: pd.DataFrame, values: pd.DataFrame, known: np.ndarray, n
         return symbols[0]
     texts = worded or texts
     if len(texts) != 1:
-        raise InputError(
-            f"Which of {listing(rows.attrs['header'], 12)} names the assets? Pass --asset-column NAME."
-        )
+        raise InputError(f"Which of {_headings(rows)} names the assets? Pass --asset-column NAME.")
     return texts[0]
+
+
+def _headings(rows: pd.DataFrame) -> str:
+    return listing(rows.attrs["header"], 12)
 
 
 def _has_symbols(cells: pd.Series, variety: float = 0.5) -> bool:
@@ -122,7 +124,7 @@ def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> i
         counts = {*numeric}
     if len(counts) != 1:
         raise InputError(
-            f"It needs the columns asset, quantity. If one of {listing(rows.attrs['header'], 12)} holds the "
+            f"It needs the columns asset, quantity. If one of {_headings(rows)} holds the "
             "quantities, pass --quantity-column NAME."
         )
     return counts.pop()

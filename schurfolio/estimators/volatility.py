@@ -16,6 +16,7 @@ from schurfolio.estimators.power_law import fading_weights
 _FAST, _SLOW, _FAST_SHARE = 1 - 0.5 ** (1 / 21), 1 - 0.5 ** (1 / 250), 0.75
 _FIRST_ROWS = 126  # whose variance starts it off
 _ONSET = 25  # of the fading weights that set the level
+_QUIETEST = 0.4  # of the mean volatility; a bond fund is not made out to be calmer for being one
 _CLIP = 6.0  # deviations, so that one bad tick does not decide a correlation
 
 
@@ -49,7 +50,7 @@ class VolatilityScaled(Tamed):
     """Estimates correlations on tamed returns over their volatility, and puts today's back.
 
     Volatilities are raised to the power `spread` about their mean, since in a crisis those of the
-    riskier assets rise the most.
+    riskier assets rise the most. One far below the mean is lowered no further for that.
     """
 
     spread: float = 1.2
@@ -65,7 +66,7 @@ class VolatilityScaled(Tamed):
         moving = sizes > 0
         z /= np.where(moving, sizes, 1)
         middle = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
-        scale = moving * middle * (today / middle) ** self.spread
+        scale = moving * today * np.maximum(today / middle, _QUIETEST) ** (self.spread - 1)
         return self._fit_only_part(z) * np.outer(scale, scale)
 
 
