@@ -46,7 +46,9 @@ class Study:
         self.periods_per_year = float(
             settings.periods_per_year or data.periods_per_year(market.dates)
         )
-        self.settings = replace(settings, periods_per_year=self.periods_per_year)
+        self.settings = replace(
+            settings, periods_per_year=self.periods_per_year, calendar=market.calendar
+        )
         self.market = market
         self.rows = decision_rows(market.dates, settings.window, settings.rebalance)
         self.universe = Universe(market, settings, self.periods_per_year)

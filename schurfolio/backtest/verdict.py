@@ -8,6 +8,7 @@ from schurfolio.backtest.significance import LEAST_ROWS, LEVEL, SHORT_RUN
 from schurfolio.data.calendar import show
 
 _HEAVY_ROW = 0.1  # of a strategy's variance
+_SWING = 0.02  # in a ratio of variances; any row can settle a near tie
 
 
 def verdict(summary: pd.DataFrame, returns: pd.DataFrame, baseline: Strategy) -> str:
@@ -64,7 +65,8 @@ def _deciding_row(returns: pd.DataFrame) -> list[str]:
     squares = (returns - returns.mean()).to_numpy() ** 2
     totals = squares.sum(axis=0)
     without = totals - squares * len(squares) / (len(squares) - 1)
-    decisive = (without < without[:, :1] * (1 - 1e-6)) & (squares > _HEAVY_ROW * totals)
+    swing = totals / totals[0] - without / without[:, :1]
+    decisive = (without < without[:, :1]) & (squares > _HEAVY_ROW * totals) & (swing > _SWING)
     if not decisive.any():
         return []
     row = np.where(decisive, squares / totals, 0).max(axis=1).argmax()

@@ -70,7 +70,7 @@ class Plots:
         grid = grid.loc[palette.estimators, palette.allocators]
         figure, axes = canvas(min(1.3 + 0.36 * len(grid), 14))
         image = axes.imshow(grid, cmap="Blues", aspect="auto")
-        crowded = grid.shape[1] > 6
+        crowded = grid.shape[1] > 6 or grid.shape[1] * max(map(len, grid.columns)) > 100
         axes.set_xticks(
             range(grid.shape[1]),
             map(short, grid.columns),
