@@ -3,24 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from schurfolio.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from schurfolio.backtest import (
-        Account,
-        Result,
-        confidence_set,
-        load_result,
-        plan_orders,
-        save_trading_files,
-        target_weights,
-        variance_test,
-        walk_forward,
-    )
+    from schurfolio.analysis import Result, confidence_set, load_result, variance_test
+    from schurfolio.backtest import walk_forward
     from schurfolio.data import Quotes, audit, load_prices, load_quotes, simulated_market
     from schurfolio.errors import InputError, NoAnswerError, SchurfolioError
     from schurfolio.estimators import estimator
     from schurfolio.strategies import Constraints, allocator
+    from schurfolio.trading import Account, plan_orders, save_trading_files, target_weights
 
 __all__ = [
     "Account",
@@ -45,7 +37,7 @@ __all__ = [
     "walk_forward",
 ]
 
-_PACKAGES = ("errors", "data", "estimators", "strategies", "backtest")
+_PACKAGES = ("errors", "data", "estimators", "strategies", "analysis", "backtest", "trading")
 
 
 def __getattr__(name: str) -> Any:

@@ -3,10 +3,11 @@
 import glob
 import hashlib
 import io
+import json
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,10 @@ def unprotect(cell: str) -> str:
 def without_folders(word: str) -> str:
     """A source or an argument with any absolute path cut to its last name, for others to read."""
     return re.sub(r"(^|=|:@)(?:[/\\~]|[A-Za-z]:[/\\]|\.\.[/\\]).*?([^/\\]+)[/\\]*$", r"\1\2", word)
+
+
+def to_json(document: Mapping[str, Any]) -> str:
+    return json.dumps(document, indent=2, default=str) + "\n"
 
 
 def digest(path: Path) -> str:

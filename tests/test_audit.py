@@ -90,7 +90,7 @@ def test_top_ranks_by_trailing_value_among_eligible_assets():
         sf.Quotes(prices, traded), "oas", "equal", window=20, rebalance=20, top=2
     )
     assert held(result) == [{*"AB"}, {*"AB"}, {*"AD"}, {*"AD"}]
-    with pytest.raises(sf.InputError, match="--volumes"):
+    with pytest.raises(sf.InputError, match=r"`volumes[^`]*`"):
         sf.walk_forward(prices, "oas", "equal", window=20, top=2)
 
 

@@ -5,8 +5,8 @@ from conftest import panel
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
+from schurfolio.analysis.statistics import drawdowns
 from schurfolio.backtest.books import Book, Terms
-from schurfolio.backtest.statistics import drawdowns
 
 NAN = np.nan
 

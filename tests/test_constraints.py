@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 
 import schurfolio as sf
 from schurfolio.errors import InfeasibleError
-from schurfolio.strategies import ALLOCATORS, active_set, conic, solver
+from schurfolio.strategies import ALLOCATORS
+from schurfolio.strategies.optimisation import active_set, conic, solver
 
 TOLERANCE = 1e-8
 
@@ -235,7 +236,7 @@ def test_a_book_of_constraints_has_no_look_ahead_and_ignores_jobs():
         ({"bounds": {"A": 0.5}}, "a pair"),
         ({"bounds": {"A": (-0.1, 0.1)}}, "long_only=False"),
         ({"groups": SECTORS, "group_bounds": {"teck": (0, 1)}}, "Did you mean 'tech'"),
-        ({"max_group_weight": 0.3}, "needs groups"),
+        ({"max_group_weight": 0.3}, "needs `groups`"),
         ({"max_leverage": 0.5}, "1 or more"),
     ],
 )

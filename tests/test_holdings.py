@@ -58,7 +58,7 @@ def test_other_brokers(load, content):
         ("Symbol,Term,Qty\nAAA,Long,100\nBBB,Short,40\n", HELD),
         ("Symbol,Position,Qty\nAAA,Long,100\nBBB,Short,40\n", {"AAA": 100, "BBB": -40}),
         ("Symbol,Action,Qty\nAAA,BUY,150\nAAA,SELL,50\n", "list of trades"),
-        ("Symbol,Qty Available,Qty Pledged\nAAA,80,20\n", "--quantity-column"),
+        ("Symbol,Qty Available,Qty Pledged\nAAA,80,20\n", "`quantity_column`"),
     ],
 )
 def test_what_could_be_miscounted(load, content, expected):
@@ -71,7 +71,7 @@ def test_what_could_be_miscounted(load, content, expected):
 
 def test_the_prices_names_tell_the_column_of_assets(load):
     content = "Nazwa,Skrót,Ilość\nALPHA,AAA,100\nBETA,BBB,40\n"
-    with pytest.raises(sf.InputError, match="--asset-column"):
+    with pytest.raises(sf.InputError, match=r"`asset_column[^`]*`"):
         load(content)
     assert load(content, assets=["AAA.WA", "BBB.WA"]) == load(content, asset_column="skrót") == HELD
 

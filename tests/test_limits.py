@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 import schurfolio as sf
 from schurfolio.estimators import Blend, StreamingEstimator, WindowEstimator
 from schurfolio.estimators.moments import Moments
-from schurfolio.strategies import Allocator, active_set, conic
+from schurfolio.strategies import Allocator
+from schurfolio.strategies.optimisation import active_set, conic
 
 
 @pytest.mark.parametrize("lag", [6, 11])

@@ -107,7 +107,7 @@ def test_a_late_stock_changes_nothing_before_it_and_can_be_held(caplog):
     assert_allclose(*(result.returns[: coins.index[560]] for result in results), atol=1e-14)
     assert [result.settings.periods_per_year for result in results] == [365, 365]
     assert (results[1].weights("nls", "hrp")["STOCK"][coins.index[570] :] > 0.02).all()
-    assert "STOCK stand still at weekends" in caplog.text and "--calendar weekdays" in caplog.text
+    assert "STOCK stand still at weekends" in caplog.text and "calendar='weekdays'" in caplog.text
     assert {*results[1].events["event"]} == {"excluded"}
 
 
@@ -148,7 +148,9 @@ def test_no_later_row_decides_which_rows_count(seed):
 def test_bars_of_two_lengths_are_refused(market, long, short):
     dates = pd.date_range(end="2019-12-31", periods=120, freq=long)
     market.index = dates.append(pd.date_range("2020-01-02", periods=300, freq=short))
-    with pytest.raises(sf.InputError, match=r"apart around 20[01].*apart around 2020.*--start"):
+    with pytest.raises(
+        sf.InputError, match=r"apart around 20[01].*apart around 2020.*`start[^`]*`"
+    ):
         least_variance(market)
     assert (
         least_variance(sf.load_prices(market, start="2020"), rebalance=21)[0].summary["rank"].item()
@@ -159,7 +161,7 @@ def test_bars_of_two_lengths_are_refused(market, long, short):
 @pytest.mark.parametrize("scale", [0.5, 1, 4])
 def test_fractions_are_not_taken_for_percent(market, scale):
     returns = scale * market.pct_change()
-    with pytest.raises(sf.InputError, match="Pass --returns in place of --percent"):
+    with pytest.raises(sf.InputError, match=r"Pass `returns[^`]*` in place of `percent[^`]*`"):
         sf.load_prices(returns, percent=True)
     assert_allclose(
         sf.load_prices(100 * returns, percent=True), sf.load_prices(returns, returns=True)

@@ -174,7 +174,7 @@ def test_hourly_stamps_are_utc(read):
 
 def test_day_and_month_are_told_apart_or_asked_for(read):
     doubtful = "date,A\n01/02/2024,1\n01/03/2024,2\n"
-    with pytest.raises(sf.InputError, match="--date-order dmy or --date-order mdy"):
+    with pytest.raises(sf.InputError, match=r"`date_order='dmy'` or `date_order='mdy'`"):
         read(doubtful)
     assert read(doubtful, date_order="dmy").index.month.tolist() == [2, 3]
     assert read("date,A\n11/01/2024,1\n12/01/2024,2\n01/02/2024,3\n").index.day.tolist() == [
@@ -186,7 +186,7 @@ def test_day_and_month_are_told_apart_or_asked_for(read):
 
 def test_a_doubtful_comma_is_asked_about(read):
     content = "date;A\n2024-01-02;1,234\n2024-01-03;2,345\n"
-    with pytest.raises(sf.InputError, match="--decimal"):
+    with pytest.raises(sf.InputError, match=r"`decimal[^`]*`"):
         read(content)
     assert read(content, decimal="comma")["A"].tolist() == [1.234, 2.345]
     assert read(content, decimal="point")["A"].tolist() == [1234, 2345]
@@ -194,9 +194,9 @@ def test_a_doubtful_comma_is_asked_about(read):
 
 def test_returns(read):
     returns = pd.DataFrame({"A": [0.02, -0.03, 0.01], "B": [np.nan, -0.01, 0.04]}, DATES)
-    with pytest.raises(sf.InputError, match="--returns"):
+    with pytest.raises(sf.InputError, match=r"`returns[^`]*`"):
         read(returns.to_csv())
-    with pytest.raises(sf.InputError, match="--percent"):
+    with pytest.raises(sf.InputError, match=r"`percent[^`]*`"):
         read((100 * returns).to_csv(), returns=True)
     with pytest.raises(sf.InputError, match="look like prices"):
         read(CLEAN, returns=True)

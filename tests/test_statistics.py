@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import schurfolio as sf
-from schurfolio.backtest import significance
+from schurfolio.analysis import significance
 
 
 def garch(rows, draws, strategies, correlation, alpha, beta, seed=0):

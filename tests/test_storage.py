@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import schurfolio as sf
-from schurfolio.backtest import storage
+from schurfolio.analysis import storage
 from schurfolio.estimators import save_state
 from schurfolio.files import protect, replacing, unprotect
 

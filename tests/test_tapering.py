@@ -6,8 +6,8 @@ from scipy.linalg import toeplitz
 from scipy.signal import lfilter
 
 import schurfolio as sf
+from schurfolio.analysis.whitening import banded_factor, whiten_banded
 from schurfolio.backtest import select_regression
-from schurfolio.backtest.whitening import banded_factor, whiten_banded
 from schurfolio.tapering import KERNELS, long_run_covariance, taper
 
 

@@ -10,9 +10,9 @@ from conftest import panel
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
-from schurfolio.backtest.trading_files import round_weights
 from schurfolio.data import Lot, load_bounds, load_groups, load_holdings
 from schurfolio.estimators import ESTIMATORS
+from schurfolio.trading.files import round_weights
 
 QUICK = ("-e", "oas", "--window", 60, "--allow-stale")
 

@@ -13,8 +13,8 @@ from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
 
 import schurfolio as sf
-from schurfolio.backtest import memory
-from schurfolio.backtest.tasks import Task
+from schurfolio.backtest.runner import memory
+from schurfolio.backtest.runner.tasks import Task
 
 STRATEGIES = (["nls", "online", "select", "sample:window=9"], ["schur", "min-variance"])
 
@@ -59,7 +59,7 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(cli):
 
 @pytest.mark.parametrize("replaced", [True, False])
 def test_losing_the_only_worker(market, monkeypatch, replaced):
-    monkeypatch.setattr("schurfolio.backtest.workers._WORKER_WAIT", 0.5, raising=False)
+    monkeypatch.setattr("schurfolio.backtest.runner.workers._WORKER_WAIT", 0.5, raising=False)
     options = {
         "processes": False,
         "protocol": "tcp",

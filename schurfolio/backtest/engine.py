@@ -10,14 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from schurfolio.backtest.checkpoints import Checkpoints
-from schurfolio.backtest.live import LiveRecord
-from schurfolio.backtest.memory import fitting_workers
-from schurfolio.backtest.result import Result
-from schurfolio.backtest.statistics import find_strategy
+from schurfolio.analysis.result import Result
+from schurfolio.analysis.statistics import find_strategy
+from schurfolio.backtest.outcome import Outcome
+from schurfolio.backtest.runner.checkpoints import Checkpoints
+from schurfolio.backtest.runner.memory import fitting_workers
+from schurfolio.backtest.runner.tasks import Output, Task, gather, plan
+from schurfolio.backtest.runner.workers import available_cores, run_locally, run_on_cluster
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.tasks import Output, Task, gather, plan
-from schurfolio.backtest.workers import available_cores, run_locally, run_on_cluster
 from schurfolio.data import Quotes
 from schurfolio.errors import InputError, require_integer
 from schurfolio.estimators import ESTIMATORS
@@ -82,7 +82,7 @@ def walk_forward(
     tasks = plan(study, estimators, [*allocators.values()], split)
     store = None if checkpoints is None else Checkpoints(Path(checkpoints), study)
     outputs = _run(study, tasks, workers, scheduler, store, progress)
-    record = LiveRecord(study, estimators, *gather(tasks, outputs, strategies))
+    record = Outcome(study, estimators, *gather(tasks, outputs, strategies))
     return Result(record, study.settings, baseline)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.record import Strategy
 from schurfolio.backtest import books
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.prints import set_aside
-from schurfolio.backtest.record import Strategy
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import EXCLUSIONS
 from schurfolio.data import audit

@@ -103,11 +103,11 @@ class Market:
     def require_believable(self, traded: Mask) -> None:
         """Refuse to size orders for assets whose last price is probably wrong."""
         if jumps := [jump for jump in self.doubtful if traded[jump.column]]:
-            names = ",".join(str(self.assets[jump.column]) for jump in jumps)
+            names = self.assets[[jump.column for jump in jumps]].tolist()
             raise InputError(
                 f"No orders, since a last price is probably wrong: "
                 f"{'; '.join(map(self.describe, jumps))}. Correct it, or if it is right, pass "
-                f"--confirm-price {names} (confirm_prices= in Python)."
+                f"`confirm_prices={names!r}`."
             )
 
     def describe(self, jump: Jump) -> str:
@@ -145,7 +145,7 @@ class Market:
             priced |= self.resting
             _log.warning(
                 "These prices begin on a seven-day calendar, so it is kept, and %s stand still at "
-                "weekends. To leave out every weekend instead, pass --calendar weekdays.",
+                "weekends. To leave out every weekend instead, pass `calendar='weekdays'`.",
                 listing(self.assets[self.resting.any(axis=0)]),
             )
         if (partial := partial_rows(priced)).any():
@@ -153,7 +153,7 @@ class Market:
             self.quoted = self.quoted[~partial]
             self.resting = None if self.resting is None else self.resting[~partial]
             _log.warning(
-                "Rows that lack many prices are left out (--calendar all keeps them): %s.",
+                "Rows that lack many prices are left out (`calendar='all'` keeps them): %s.",
                 listing(map(show, self.partial_dates[::-1]), 3),
             )
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from schurfolio.arrays import Matrix
-from schurfolio.backtest.settings import Settings
 from schurfolio.errors import listing
 from schurfolio.estimators import Estimator, WindowEstimator
+from schurfolio.settings import Settings
 
 _DRIFT = 1.25  # times a turnover cap, which a lag alone can bring about
 _NEAR = 0.999  # of a limit, from where it counts as reached

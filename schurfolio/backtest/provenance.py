@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from schurfolio import __version__
 from schurfolio.backtest.study import Study
 from schurfolio.data.calendar import show
+from schurfolio.version import __version__
 
 
 def provenance(study: Study) -> dict[str, Any]:
@@ -30,10 +30,6 @@ def provenance(study: Study) -> dict[str, Any]:
             "assets": [str(asset) for asset in market.assets],
         },
     }
-
-
-def to_json(document: Mapping[str, Any]) -> str:
-    return json.dumps(document, indent=2, default=str) + "\n"
 
 
 def _plain(value: Any) -> Any:

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices
-
-PERIODS = {"daily": "D", "weekly": "W", "monthly": "M", "quarterly": "Q", "yearly": "Y"}
+from schurfolio.settings import PERIODS
 
 
 def decision_rows(dates: pd.DatetimeIndex, window: int, rebalance: str | int) -> Indices:

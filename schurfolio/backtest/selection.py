@@ -43,8 +43,8 @@ class Liquidity:
         unknown = np.isnan(self._traded).all(axis=0) & ~np.isnan(market.prices).all(axis=0)
         if unknown.any():
             raise InputError(
-                f"--top needs traded values, and {listing(market.assets[unknown])} has none. "
-                "Pass --volumes FILE or --volume-column; in Python, "
+                f"`top` needs traded values, and {listing(market.assets[unknown])} has none. "
+                "Pass `volumes` or `volume_column`; in Python, "
                 "pass load_quotes(...) as the prices."
             )
 

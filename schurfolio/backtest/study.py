@@ -13,13 +13,13 @@ from schurfolio.arrays import Indices, Mask, Matrix
 from schurfolio.backtest.books import Book, Terms
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.schedule import decision_rows
-from schurfolio.backtest.settings import Settings
 from schurfolio.backtest.universe import Universe
 from schurfolio.data.calendar import describe_holes, require_one_bar
 from schurfolio.errors import InfeasibleError, InputError, unknown
 from schurfolio.names import match_list
-from schurfolio.strategies import solver
-from schurfolio.strategies.region import SLACK, Limits
+from schurfolio.settings import Settings
+from schurfolio.strategies.optimisation import solver
+from schurfolio.strategies.optimisation.region import SLACK, Limits
 
 
 class Study:

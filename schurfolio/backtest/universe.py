@@ -7,11 +7,11 @@ from schurfolio.arrays import Indices, Mask, Matrix
 from schurfolio.backtest.books import DELISTED_AFTER
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.selection import Liquidity, Membership
-from schurfolio.backtest.settings import Settings
 from schurfolio.compiled import kernel
 from schurfolio.data import coin_names, quiet
 from schurfolio.data.checks import STALE_RUN
 from schurfolio.errors import unknown
+from schurfolio.settings import Settings
 
 (
     ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, PINNED, DERIVED, OUTSIDER,

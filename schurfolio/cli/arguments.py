@@ -5,8 +5,8 @@ from argparse import BooleanOptionalAction as Switch
 from pathlib import Path
 from typing import Any
 
-from schurfolio import __version__
 from schurfolio.errors import InputError
+from schurfolio.version import __version__
 
 
 class _Once(Action):

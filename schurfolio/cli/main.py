@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from schurfolio.cli.arguments import build_parsers
+from schurfolio.cli.messages import for_terminal
 from schurfolio.cli.study_file import with_study_file
-from schurfolio.errors import InputError, SchurfolioError, plain
+from schurfolio.errors import InputError, SchurfolioError
 
 
-class _PlainFormatter(logging.Formatter):
+class _TerminalFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return plain(super().format(record))
+        return for_terminal(super().format(record))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     notices = logging.StreamHandler(sys.stderr)
-    notices.setFormatter(_PlainFormatter())
+    notices.setFormatter(_TerminalFormatter())
     logger = logging.getLogger("schurfolio")
     logger.addHandler(notices)
     try:
@@ -38,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SchurfolioError, OSError) as error:
-        print(plain(f"schurfolio: {error}"), file=sys.stderr)
+        print(for_terminal(f"schurfolio: {error}"), file=sys.stderr)
         return 2 if isinstance(error, InputError | OSError) else 1
     except MemoryError:
         print("schurfolio: out of memory. Use fewer assets, rows or jobs.", file=sys.stderr)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from schurfolio.backtest import Result
-from schurfolio.backtest.verdict import label, p_text
+from schurfolio.analysis import Result
+from schurfolio.analysis.verdict import label, p_text
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
 from schurfolio.data.calendar import show

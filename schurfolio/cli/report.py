@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from schurfolio.backtest import load_result, run_folder
+from schurfolio.analysis import load_result, run_folder
 from schurfolio.cli import terminal
 from schurfolio.cli.ranking import print_result
 from schurfolio.files import replacing

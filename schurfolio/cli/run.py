@@ -4,9 +4,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from schurfolio.backtest import Result, run_folder, storage, walk_forward
-from schurfolio.backtest.checkpoints import clear_checkpoints
+from schurfolio.analysis import Result, run_folder, storage
+from schurfolio.backtest import walk_forward
 from schurfolio.backtest.engine import DEFAULT_ALLOCATORS, DEFAULT_ESTIMATORS
+from schurfolio.backtest.runner.checkpoints import clear_checkpoints
 from schurfolio.cli import terminal
 from schurfolio.cli.ranking import print_result
 from schurfolio.cli.settings import gather_settings

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from schurfolio.errors import plain
+from schurfolio.cli.messages import for_terminal
 
 _PATIENCE = 1.0  # seconds of work before a bar appears
 _PIPE_WIDTH = 200
@@ -19,7 +19,7 @@ _PIPE_WIDTH = 200
 
 class _PlainConsole(Console):
     def render_str(self, text: str, **options: Any) -> Text:
-        return super().render_str(plain(text), **options)
+        return super().render_str(for_terminal(text), **options)
 
 
 def console(stderr: bool = False) -> Console:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from schurfolio import data
-from schurfolio.backtest import Account, Orders, Targets, plan_orders, target_weights, trading_files
-from schurfolio.backtest.account import is_cash
-from schurfolio.backtest.trading_files import plain_number
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.settings import gather_settings
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, take_quotes
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
+from schurfolio.trading import Account, Orders, Targets, files, plan_orders, target_weights
+from schurfolio.trading.account import is_cash
+from schurfolio.trading.files import plain_number
 
 _WIDE_GAP = 0.05
 _LATELY = 21  # rows
@@ -22,8 +22,8 @@ _MOST_ROWS = 30  # of a table that is also written to a file
 
 def main(options: dict[str, Any]) -> None:
     out, orders_out = options.pop("out", None), options.pop("orders", None)
-    decimals = options.pop("decimals", trading_files.DECIMALS)
-    trading_files.check_destinations(out, orders_out)
+    decimals = options.pop("decimals", files.DECIMALS)
+    files.check_destinations(out, orders_out)
     holdings, cash = options.pop("holdings", None), options.pop("cash", None)
     reading = {name: options.pop(name, None) for name in ("asset_column", "quantity_column")}
     reading |= {name: options.get(name) for name in ("decimal", "encoding")}
@@ -48,7 +48,7 @@ def main(options: dict[str, Any]) -> None:
     if account:
         lots = lot_size if lot_size is not None else _lots(targets, account, venues, lookup)
         orders = plan_orders(targets, account, lots)
-    trading_files.save_trading_files(targets, out, orders, orders_out, decimals)
+    files.save_trading_files(targets, out, orders, orders_out, decimals)
 
     _print_targets(targets, _MOST_ROWS if out else None)
     if orders:

@@ -61,7 +61,7 @@ def require_one_bar(dates: pd.DatetimeIndex) -> None:
         raise InputError(
             f"The rows are {first} apart around {show(dates[early + _SPELL // 2])}, and {second} "
             f"apart around {show(dates[late + _SPELL // 2])}. Risk needs bars of one length: keep "
-            "one span with --start or --end, or resample the prices."
+            "one span with `start` or `end`, or resample the prices."
         )
 
 

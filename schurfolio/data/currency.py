@@ -28,7 +28,7 @@ def in_one_currency(
     if wanted is None:
         if len(examples) > 1:
             mixed = listing(f"{currency} ({asset})" for currency, asset in examples.items())
-            raise InputError(f"Prices are in {mixed}. Pass --currency, such as --currency USD.")
+            raise InputError(f"Prices are in {mixed}. Pass `currency`, such as `currency='USD'`.")
         return parts
     if unknown := [part.prices.columns[0] for part in parts if not part.currency]:
         _log.warning("No currency is known for %s, so %s is assumed.", listing(unknown), wanted)

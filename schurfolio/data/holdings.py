@@ -9,9 +9,9 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.reader import ReadOptions, numbers, read_records
-from schurfolio.data.reader.options import Column
-from schurfolio.data.reader.text import about, word
+from schurfolio.data.readers import ReadOptions, numbers, read_records
+from schurfolio.data.readers.options import Column
+from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError, listing
 from schurfolio.names import match
 
@@ -81,7 +81,7 @@ def _asset_column(rows: pd.DataFrame, values: pd.DataFrame, known: np.ndarray, n
         return symbols[0]
     texts = worded or texts
     if len(texts) != 1:
-        raise InputError(f"Which of {_headings(rows)} names the assets? Pass --asset-column NAME.")
+        raise InputError(f"Which of {_headings(rows)} names the assets? Pass `asset_column`.")
     return texts[0]
 
 
@@ -125,7 +125,7 @@ def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> i
     if len(counts) != 1:
         raise InputError(
             f"It needs the columns asset, quantity. If one of {_headings(rows)} holds the "
-            "quantities, pass --quantity-column NAME."
+            "quantities, pass `quantity_column`."
         )
     return counts.pop()
 

@@ -6,8 +6,8 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.reader import ReadOptions, numbers, read_records, stamps
-from schurfolio.data.reader.text import about
+from schurfolio.data.readers import ReadOptions, numbers, read_records, stamps
+from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError
 
 Source = str | PathLike[str]

@@ -34,11 +34,11 @@ def load_lots(
         Exchange(exchange, "1d", folder).load_markets()
     path = lots_file(folder, exchange)
     if not path.exists():
-        raise InputError(f"{exchange}'s lot sizes are not cached. Run once without --offline.")
+        raise InputError(f"{exchange}'s lot sizes are not cached. Run once without `offline`.")
     saved = json.loads(path.read_text())
     known, pairs = saved["lots"], [*pairs]
     if exchange == "bithumb" and saved["format_version"] == 1:  # it held steps of 1e-8
         known = {pair: [1e-4, *least] for pair, (_, *least) in known.items()}
     if missing := [pair for pair in pairs if pair not in known]:
-        raise InputError(f"{exchange} has no spot market for {listing(missing)}. Pass --lot-size.")
+        raise InputError(f"{exchange} has no spot market for {listing(missing)}. Pass `lot_size`.")
     return {pair: Lot(*known[pair]) for pair in pairs}

@@ -113,9 +113,9 @@ def _require_positive(panel: pd.DataFrame) -> None:
     ):
         impossible = (values <= 0) | (values == np.inf)
         row, column = np.unravel_index(impossible.argmax(), values.shape)
-        cure = "Correct it, leave the cell empty, or leave the asset out with --exclude."
+        cure = "Correct it, leave the cell empty, or leave the asset out with `exclude`."
         if np.mean(values < 0) > 0.1 * np.mean(~np.isnan(values)):
-            cure = "If these are returns, pass --returns; if it is no asset, pass --exclude."
+            cure = "If these are returns, pass `returns=True`; if it is no asset, pass `exclude`."
         raise InputError(
             f"{panel.columns[column]} is {values[row, column]:g} on {show(panel.index[row])}, "
             f"which is not a price. {cure}"

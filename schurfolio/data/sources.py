@@ -19,8 +19,8 @@ from schurfolio.data.providers.cache import cache_folder
 from schurfolio.data.providers.candles import BARS
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.quotes import Quotes
-from schurfolio.data.reader import ReadOptions, read_frame, read_prices, text
-from schurfolio.data.reader.options import Column
+from schurfolio.data.readers import ReadOptions, read_frame, read_prices, text
+from schurfolio.data.readers.options import Column
 from schurfolio.errors import InputError, as_names, require_choice, require_switches
 from schurfolio.files import without_folders
 

@@ -1,16 +1,16 @@
 """Covariance and constraints in, weights out."""
 
 from schurfolio.specs import Registry
-from schurfolio.strategies.base import Allocator
-from schurfolio.strategies.clustered import HERC, NCO
-from schurfolio.strategies.constraints import Constraints
-from schurfolio.strategies.foreign import as_allocator
-from schurfolio.strategies.max_diversification import MaxDiversification
-from schurfolio.strategies.min_variance import MinVariance
-from schurfolio.strategies.naive import Equal, InverseVariance
+from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.allocators.clustered import HERC, NCO
+from schurfolio.strategies.allocators.foreign import as_allocator
+from schurfolio.strategies.allocators.max_diversification import MaxDiversification
+from schurfolio.strategies.allocators.min_variance import MinVariance
+from schurfolio.strategies.allocators.naive import Equal, InverseVariance
+from schurfolio.strategies.allocators.risk_parity import RiskParity
+from schurfolio.strategies.allocators.schur import HRP, Schur
+from schurfolio.strategies.optimisation.constraints import Constraints
 from schurfolio.strategies.risk import RiskModel
-from schurfolio.strategies.risk_parity import RiskParity
-from schurfolio.strategies.schur import HRP, Schur
 
 __all__ = [
     "ALLOCATORS",

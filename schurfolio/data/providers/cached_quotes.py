@@ -39,5 +39,5 @@ def require_same_start(histories: dict[str, cache.History], since: pd.Timestamp)
 def _never_downloaded(symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> InputError:
     return InputError(
         f"{symbol} was never downloaded from {show(since)} to {show(until)}. "
-        "Run once without --offline, or pass a later --start."
+        "Run once without `offline`, or pass a later `start`."
     )

@@ -25,7 +25,7 @@ from schurfolio.data.providers.refresh import refresh_all
 from schurfolio.data.providers.upgrade import upgraded
 from schurfolio.data.providers.yahoo import Yahoo
 from schurfolio.data.quotes import Quotes
-from schurfolio.data.reader import text
+from schurfolio.data.readers import text
 from schurfolio.errors import InputError, listing
 from schurfolio.files import replacing
 
@@ -44,7 +44,7 @@ class Downloader:
 
     def source(self, name: str, request: str) -> list[Quotes]:
         if name in ("yahoo", "french") and self.interval != "1d":
-            raise InputError(f"{name} is read in daily bars only. Leave out --interval.")
+            raise InputError(f"{name} is read in daily bars only. Leave out `interval`.")
         if name == "french":
             return [
                 load_french(part.strip(), self.folder, self.offline) for part in request.split(",")
@@ -106,7 +106,7 @@ class Downloader:
             path = cache.entry(self.folder, provider.name, provider.interval, symbol)
             histories[symbol] = upgraded(provider, symbol, cache.read(path))
         if absent := [symbol for symbol, history in histories.items() if not history.spans]:
-            raise InputError(f"{listing(absent)}: not cached. Run once without --offline.")
+            raise InputError(f"{listing(absent)}: not cached. Run once without `offline`.")
         if gone := [symbol for symbol, history in histories.items() if history.gone]:
             _log.warning(
                 "%s no longer serves %s; the cache's prices are used.", provider.name, listing(gone)
@@ -115,7 +115,7 @@ class Downloader:
             _log.warning(
                 "%s: cached by an earlier schurfolio, which could skip bars and misstate a "
                 "contract's traded value.%s", listing(outdated),
-                " Run once without --offline." * self.offline,
+                " Run once without `offline`." * self.offline,
             )  # fmt: skip
         return histories
 
@@ -150,7 +150,7 @@ class Downloader:
         asked = re.fullmatch(r"QUOTE=(\w{1,10})", request.replace(" ", "").upper())
         if not asked:
             raise InputError(
-                f"Cannot read {request!r}. Write quote=USDT, and --top 50 for the most traded."
+                f"Cannot read {request!r}. Write quote=USDT, and `top=50` for the most traded."
             )
 
         def listed(cached: list[str]) -> list[str]:
@@ -177,7 +177,7 @@ class Downloader:
                 )
         elif not pairs:
             raise InputError(
-                f"{provider.name}'s list of pairs is not cached. Run once without --offline."
+                f"{provider.name}'s list of pairs is not cached. Run once without `offline`."
             )
         return pairs
 

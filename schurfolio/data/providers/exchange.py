@@ -77,7 +77,7 @@ class Exchange:
                 if _REGIONAL_BLOCK.search(str(error)):  # arrives dressed as a passing fault
                     raise BlockedError(
                         f"{self.name} does not serve your region. Use another exchange, or "
-                        "--offline for what is cached."
+                        "`offline` for what is cached."
                     ) from error
                 limited = isinstance(error, ccxt.RateLimitExceeded | ccxt.DDoSProtection)
                 if limited or _RATE_LIMIT.search(str(error)):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from schurfolio.data.providers.base import brief, with_retries
 from schurfolio.data.quotes import Quotes
-from schurfolio.data.reader import ReadOptions, read_text_prices, text
+from schurfolio.data.readers import ReadOptions, read_text_prices, text
 from schurfolio.errors import InputError, ProviderError
 from schurfolio.files import replacing
 
@@ -22,7 +22,7 @@ def load_french(name: str, folder: Path, offline: bool) -> Quotes:
         )
     path = folder / "french" / f"{name}_CSV.zip"
     if offline and not path.exists():
-        raise InputError(f"french:{name} is not cached. Run once without --offline.")
+        raise InputError(f"french:{name} is not cached. Run once without `offline`.")
     content = text.load(path) if offline else with_retries(lambda: _download(path))
     with text.about(f"french:{name}"):
         return read_text_prices(str(content), name, ReadOptions(percent=True))

@@ -65,7 +65,7 @@ def refresh_all(
         pool.shutdown(cancel_futures=True)
     if failures:
         mistyped = all(isinstance(error, NotServedError) for error in failures.values())
-        cure = "Correct or remove them." if mistyped else "Run again, or pass --offline."
+        cure = "Correct or remove them." if mistyped else "Run again, or pass `offline=True`."
         raise (InputError if mistyped else ProviderError)(
             f"{provider.name} gave no prices for {listing(failures, 50)} "
             f"({next(iter(failures.values()))}). What did arrive is cached. {cure}"

@@ -1,0 +1,109 @@
+"""One look for all figures: an estimator keeps its colour, an allocator its dash and marker."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, PercentFormatter
+
+from schurfolio.analysis.record import Strategy
+
+# Okabe and Ito's colour-blind safe set without its yellow, then Paul Tol's muted one.
+COLOURS = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#D55E00",
+    "#56B4E9",
+    "#332288",
+    "#999933",
+    "#882255",
+    "#44AA99",
+)
+GREY = "#8a9099"
+_DASHES = ("-", "--", ":", "-.")
+_MARKERS = "osD^vPX*<>"
+_RC: dict[Any, Any] = {
+    "font.size": 9, "axes.titlesize": 10, "axes.titlelocation": "left", "axes.edgecolor": GREY,
+    "axes.spines.top": False, "axes.spines.right": False, "axes.grid": True, "axes.axisbelow": True,
+    "grid.color": "#eceef1", "lines.linewidth": 1.3, "lines.markersize": 5, "legend.frameon": False,
+    "legend.fontsize": 8, "xtick.color": "#444a52", "ytick.color": "#444a52",
+    "date.converter": "concise", "text.parse_math": False,  # a $ in a name is not mathematics
+}  # fmt: skip
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def styled(method: _Method) -> _Method:
+    """Draw with our settings, and leave the user's own alone."""
+
+    @functools.wraps(method)
+    def draw(*arguments: Any, **options: Any) -> Any:
+        with matplotlib.rc_context(_RC):
+            return method(*arguments, **options)
+
+    return draw  # type: ignore[return-value]
+
+
+def canvas(height: float, width: float = 10, **grid: Any) -> tuple[Figure, Any]:
+    figure = Figure((width, height), layout="constrained")
+    return figure, figure.subplots(**grid)
+
+
+def percent(axis: Any) -> None:
+    axis.set_major_formatter(PercentFormatter(1))
+
+
+def plain_log(axis: Any, form: str = "{x:g}") -> None:
+    """Labels for a log axis that need no mathematical text."""
+    low, high = axis.get_view_interval()
+    steps = (
+        (1.0,) if high > 100 * low else (1.0, 2.0, 5.0) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
+    )
+    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_formatter(form)
+    axis.set_minor_formatter("")
+
+
+def legend(
+    axes: Axes, handles: Sequence[Any], labels: Sequence[object], below: bool = False
+) -> None:
+    names = [short(label) for label in labels]
+    figure = axes.get_figure()
+    assert figure is not None
+    if below:
+        figure.legend(
+            handles, names, loc="outside lower center", ncols=int(np.clip(len(names), 1, 3))
+        )
+    else:
+        figure.legend(handles, names, loc="outside right upper")
+
+
+def short(label: object, most: int = 44) -> str:
+    text = " | ".join(label) if isinstance(label, tuple) else str(label)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+class Palette:
+    def __init__(self, strategies: Sequence[Strategy], best_first: Sequence[Strategy]) -> None:
+        self.estimators = [*dict.fromkeys(estimator for estimator, _ in strategies)]
+        self.allocators = [*dict.fromkeys(allocator for _, allocator in strategies)]
+        # With more estimators than colours, the best ones get them. The best allocator is solid.
+        ranked = [*dict.fromkeys(estimator for estimator, _ in best_first)][: len(COLOURS)]
+        self.coloured = [estimator for estimator in self.estimators if estimator in ranked]
+        self.marked = [*dict.fromkeys(allocator for _, allocator in best_first)]
+
+    def colour(self, estimator: str) -> str:
+        return COLOURS[self.coloured.index(estimator)] if estimator in self.coloured else GREY
+
+    def marker(self, allocator: str) -> str:
+        place = self.marked.index(allocator)
+        return _MARKERS[place] if place < len(_MARKERS) else "."
+
+    def line(self, strategy: Strategy) -> dict[str, Any]:
+        dash = _DASHES[self.marked.index(strategy[1]) % len(_DASHES)]
+        return {"color": self.colour(strategy[0]), "linestyle": dash}

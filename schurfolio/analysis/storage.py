@@ -1,0 +1,102 @@
+"""A run as a folder of files."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from schurfolio.analysis import run_folder
+from schurfolio.analysis.record import Record, Strategy
+from schurfolio.analysis.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REPORT
+from schurfolio.errors import NoAnswerError
+from schurfolio.files import digest, protect, to_json
+
+TABLES = ("summary", "by_year", "returns", "rebalances", "events", "audit", "estimates", "spectra")
+
+
+def file_names(strategies: Sequence[Strategy], scores: bool, report: bool) -> list[str]:
+    """Of all that a run writes, which is known before it starts."""
+    tables = (f"{name}.csv" for name in (*TABLES, *["scores"] * scores))
+    return [MANIFEST, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
+
+
+def save(
+    folder: Path,
+    record: Record,
+    tables: Mapping[str, pd.DataFrame],
+    about: Mapping[str, Any],
+    report: str | None,
+) -> None:
+    """Write a run in place of the folder's earlier one: all of it, or nothing."""
+    weights = _weight_files(record.strategies)
+    files = [*(f"{name}.csv" for name in tables), *weights.values()]
+    with run_folder.drafting(folder, [MANIFEST, *[REPORT] * bool(report), *files]) as draft:
+        earlier = run_folder.read_manifest(folder)
+        if earlier and all(record.reasons) and not all(s["reason"] for s in earlier["strategies"]):
+            raise NoAnswerError(
+                f"No strategy can be ranked, so the earlier run in {folder} is kept. "
+                "To save this one, choose another folder."
+            )
+        for name, table in tables.items():
+            write_table(table, draft / f"{name}.csv")
+        for strategy, name in weights.items():
+            _write_weights(record.weights(strategy), draft / name)
+        if report:
+            (draft / REPORT).write_bytes(run_folder.sealed_report(report))
+        strategies = [
+            {"estimator": estimator, "allocator": allocator, "weights": name, "reason": reason}
+            for ((estimator, allocator), name), reason in zip(
+                weights.items(), record.reasons, strict=True
+            )
+        ]
+        manifest = {
+            "format": FORMAT, "format_version": FORMAT_VERSION, **about, **record.provenance,
+            "strategies": strategies, "notes": record.notes,
+            "files": {name: digest(draft / name) for name in files},
+        }  # fmt: skip
+        sealed = manifest | {"sha256": run_folder.seal(manifest)}
+        (draft / MANIFEST).write_text(to_json(sealed), encoding="utf-8")
+
+
+def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
+    """A CSV in which no text can pass for a formula."""
+
+    def safe(cell: object) -> object:
+        return f"{cell:f}" if isinstance(cell, Decimal) else protect(cell)
+
+    texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+    table = table.assign(**{name: texts[name].map(safe, na_action="ignore") for name in texts})
+    table.rename(columns=protect).to_csv(path, index=False, **options)
+
+
+def _write_weights(weights: pd.DataFrame, path: Path) -> None:
+    """Held assets only. These files can run to millions of lines, hence Arrow's writer."""
+    values = weights.to_numpy()
+    dates, assets = np.nonzero(np.abs(values) > 0)
+    table = pa.table({
+        "date": pa.array(weights.index.astype(str).tolist()).take(dates),
+        "asset": pa.array([protect(asset) for asset in weights.columns]).take(assets),
+        "weight": values[dates, assets],
+    })  # fmt: skip
+    with path.open("wb") as file:
+        file.write(b"date,asset,weight\n")
+        pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=False))
+
+
+def _weight_files(strategies: Iterable[Strategy]) -> dict[Strategy, str]:
+    """Names that are legal everywhere, and distinct even where letter case is not."""
+    names: dict[Strategy, str] = {}
+    taken: set[str] = set()
+    for number, strategy in enumerate(strategies, start=1):
+        parts = (re.sub(r"^\W|[^\w.=-]+", "_", label, flags=re.ASCII)[:80] for label in strategy)
+        stem = "__".join(parts)
+        stem += f"+{number}" if stem.lower() in taken else ""
+        taken.add(stem.lower())
+        names[strategy] = f"weights/{stem}.csv"
+    return names

@@ -1,0 +1,98 @@
+"""Finished tasks on disk, so that an interrupted run goes on from them."""
+
+import hashlib
+import json
+import zipfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.provenance import provenance
+from schurfolio.backtest.runner.tasks import Output, Task
+from schurfolio.backtest.study import Study
+from schurfolio.estimators import ESTIMATORS
+from schurfolio.files import save_arrays, to_json
+from schurfolio.strategies import ALLOCATORS
+
+_SUFFIX = ".task.npz"
+
+
+class Checkpoints:
+    """A task's file is named by a hash of all that its output depends on: code, data and settings.
+
+    Other people's estimators and allocators may change unseen, so their tasks are always run.
+    """
+
+    def __init__(self, folder: Path, study: Study) -> None:
+        self._folder = folder
+        self._study = hashlib.sha256(_code_digest() + to_json(provenance(study)).encode())
+        if study.settings.top and study.market.traded is not None:
+            self._study.update(study.market.traded.to_numpy(float).tobytes())
+            self._study.update(repr([axis.tolist() for axis in study.market.traded.axes]).encode())
+
+    def _path(self, task: Task) -> Path | None:
+        ours = ESTIMATORS.owns(task.estimator) and task.estimator.is_plain
+        settings = [each.get_params() for each in (task.estimator, *task.allocators)]
+        simple = all(
+            isinstance(v, str | int | float | None) for each in settings for v in each.values()
+        )
+        if not (ours and simple and all(map(ALLOCATORS.owns, task.allocators))):
+            return None
+        digest = self._study.copy()
+        digest.update(repr((task.estimator, task.allocators, task.rows.tolist())).encode())
+        return self._folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
+
+    def load(self, task: Task) -> Output | None:
+        path = self._path(task)
+        # A file that is missing or damaged only means that the task runs again.
+        with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            if path:
+                with np.load(path) as file:
+                    return _unpack(dict(file))
+        return None
+
+    def save(self, task: Task, output: Output) -> None:
+        if path := self._path(task):
+            save_arrays(path, _pack(output))
+
+
+def clear_checkpoints(folder: Path) -> None:
+    for path in folder.glob(f"*{_SUFFIX}"):  # with any drafts that a kill left
+        path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
+
+
+@cache
+def _code_digest() -> bytes:
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+def _pack(output: Output) -> dict[str, Any]:
+    decided, notes = output
+    last = dict(notes[-1])
+    arrays = {"covariance": last.pop("covariance", None)}
+    for name in ("targets", "forecasts", "untouched"):
+        arrays |= {f"{name}{place}": getattr(made, name) for place, made in enumerate(decided)}
+    about = json.dumps([[[*made.failures.items()] for made in decided], [*notes[:-1], last]])
+    return arrays | {"about": about}
+
+
+def _unpack(arrays: dict[str, Any]) -> Output:
+    failures, notes = json.loads(arrays["about"].item())
+    if "covariance" in arrays:
+        notes[-1]["covariance"] = arrays["covariance"]
+    return [
+        Decisions(
+            arrays[f"targets{at}"],
+            arrays[f"forecasts{at}"],
+            dict(failed),
+            arrays.get(f"untouched{at}"),
+        )
+        for at, failed in enumerate(failures)
+    ], notes

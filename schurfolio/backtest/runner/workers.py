@@ -1,0 +1,126 @@
+"""Running tasks: in this thread, in several, or on a dask cluster.
+
+Local workers are threads. The heavy work is in BLAS and kernels, which release the GIL, and threads
+cost nothing to start. BLAS itself is held to one thread, so results do not depend on `jobs`.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from schurfolio.backtest.runner.tasks import Output, Task
+from schurfolio.backtest.study import Study
+from schurfolio.errors import InputError, SchurfolioError
+from schurfolio.version import __version__
+
+Advance = Callable[[int], None]  # told of each further number of estimates that are done
+Finished = Generator[tuple[int, Output], None, None]  # each task's place and output, as it ends
+_WORKER_WAIT = 60  # seconds
+_FRUITLESS_ROUNDS = 3  # after which the tasks themselves are taken to kill the workers
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()  # finding the libraries takes milliseconds
+
+
+def single_threaded_blas() -> Any:
+    return _thread_pools().limit(limits=1)
+
+
+def run_locally(study: Study, tasks: Sequence[Task], workers: int, advance: Advance) -> Finished:
+    abandoned = threading.Event()
+
+    def tick() -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        advance(1)
+
+    with single_threaded_blas():
+        if workers == 1:
+            yield from ((place, task.run(study, tick)) for place, task in enumerate(tasks))
+            return
+        pool = ThreadPoolExecutor(workers)
+        try:
+            places = {pool.submit(task.run, study, tick): at for at, task in enumerate(tasks)}
+            yield from ((places[future], future.result()) for future in as_completed(places))
+        finally:
+            abandoned.set()  # after an error or Ctrl-C, the others stop at their next date
+            pool.shutdown(cancel_futures=True)
+
+
+def run_on_cluster(
+    study: Study, tasks: Sequence[Task], scheduler: Any, advance: Advance
+) -> Finished:
+    """`scheduler` is an address or a Client. The tasks of a worker that dies are run again."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            "A scheduler needs dask. Install schurfolio with its dask extra."
+        ) from None
+    with ExitStack() as stack:
+        client = scheduler
+        try:
+            if isinstance(scheduler, str):
+                client = stack.enter_context(
+                    distributed.Client(scheduler, timeout=15, set_as_default=False)
+                )
+            client.wait_for_workers(1, timeout=_WORKER_WAIT)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No dask scheduler with workers answers at {scheduler}: {error}"
+            ) from None
+        left, fruitless = dict(enumerate(tasks)), 0
+        while True:
+            fruitless += 1
+            for place, output in stack.enter_context(closing(_round(client, study, left))):
+                fruitless = 0
+                advance(len(left.pop(place).rows))
+                yield place, output
+            if not left:
+                return
+            lost = f"The cluster lost its workers with {len(left)} of {len(tasks)} tasks to go"
+            if fruitless == _FRUITLESS_ROUNDS:
+                raise SchurfolioError(f"{lost}, again and again. They may be short of memory.")
+            try:
+                client.wait_for_workers(1, timeout=_WORKER_WAIT)
+            except (OSError, CancelledError):
+                raise SchurfolioError(f"{lost}. Start some, and run again.") from None
+
+
+def _round(client: Any, study: Study, tasks: dict[int, Task]) -> Finished:
+    """The tasks that finish. dask cancels the rest if the study's last copy dies with a worker."""
+    import distributed
+
+    (shared,) = client.scatter([study], broadcast=True, hash=False)  # once to each worker
+    places = {}
+    try:
+        for place, task in tasks.items():
+            places[client.submit(_run_remotely, shared, task, __version__, pure=False)] = place
+        for future, output in distributed.as_completed(
+            places, loop=client.loop, with_results=True, raise_errors=False
+        ):
+            if future.status == "finished":
+                yield places[future], output
+            elif future.status == "error" and not isinstance(output[1], distributed.KilledWorker):
+                raise output[1]
+    finally:
+        client.cancel([*places])
+
+
+def _run_remotely(study: Study, task: Task, version: str) -> Output:
+    if version != __version__:
+        raise InputError(f"A worker has schurfolio {__version__}. Install {version} on every one.")
+    single_threaded_blas()  # and left so: a worker's other threads may be in the midst of a task
+    return task.run(study, lambda: None)

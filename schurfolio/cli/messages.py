@@ -1,0 +1,19 @@
+"""The library's messages, as the command line shows them."""
+
+import re
+
+from schurfolio.errors import plain
+
+_KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
+_FLAGS = {"`long_only=False`": "--long-short", "confirm_prices": "confirm_price"}
+
+
+def for_terminal(message: str) -> str:
+    """With each keyword in backticks as its flag: `as_of='2024'` becomes --as-of 2024."""
+
+    def flag(found: re.Match[str]) -> str:
+        name = _FLAGS.get(found[1], found[1]).replace("_", "-")
+        value = re.sub(r"^True$|[][']|(?<=,) ", "", found[2] or "")
+        return _FLAGS.get(found[0], f"--{name} {value}".strip())
+
+    return plain(_KEYWORD.sub(flag, message))

@@ -1,0 +1,119 @@
+"""Long tables, which have a row for each date and asset."""
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Matrix, Vector
+from schurfolio.data.calendar import show
+from schurfolio.data.quotes import require_size
+from schurfolio.data.readers import numbers
+from schurfolio.data.readers.fields import RETURNS, SYMBOL_WORDS, Fields, best
+from schurfolio.data.readers.table import Table
+from schurfolio.data.readers.text import word
+from schurfolio.errors import InputError
+from schurfolio.files import unprotect
+
+_FIRST_DAYS = 100
+_CORPORATE_ACTION = 1e-4  # the least gap between a return and its price's change
+
+
+def symbol_column(
+    body: pd.DataFrame, header: list[str], dates: pd.DatetimeIndex, decimal: str
+) -> int | None:
+    """The column that says which asset each row is about: the one that tells a day's rows apart."""
+    named = [column for column in body.columns if word(header[column]) in SYMBOL_WORDS]
+    days = dates if dates.duplicated().mean() > 0.3 else dates.normalize()
+    if not (crowded := days.duplicated().mean() > 0.3) and not named:
+        return None
+    head = pd.DataFrame(numbers.to_numbers(body.head(50), decimal), columns=body.columns)
+    texts = [
+        c for c in head.columns[head.isna().all()] if any(body[c].head(50).dropna().map(_is_name))
+    ]
+    codes = head.columns[(head % 1 == 0).all() & dates.has_duplicates].tolist()
+    # The first days tell, and a table can be very long.
+    rows = body.assign(day=days)[days.isin(days.unique()[:_FIRST_DAYS])].drop_duplicates()
+    keys = [
+        column
+        for column in dict.fromkeys([*named, *texts, *codes] if crowded else ())
+        if 1 < rows[column].nunique() <= len(rows) / 2
+        and rows.duplicated(["day", column]).mean() < 0.05
+    ]
+    # A ticker reads better than a code, but only the code stays with a firm that changes its name.
+    for column in (column for column in keys[1:] if column in texts and keys[0] not in texts):
+        pairs = body[[column, keys[0]]].drop_duplicates().astype(str).fillna("").map(word)
+        if all(pairs.drop_duplicates().iloc[:, side].is_unique for side in (0, 1)):
+            return column
+    # With one row a date, numbers under COIN or ID are that ticker's prices.
+    return next(iter(keys + [c for c in named if c in texts or not dates.is_unique]), None)
+
+
+def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
+    codes, found = pd.factorize(column, use_na_sentinel=False)
+    texts = (
+        "" if pd.isna(each) else f"{each:.0f}" if isinstance(each, float) else str(each)
+        for each in found
+    )
+    names = pd.Index([unprotect(text.strip()) for text in texts])
+    # AAPL and aapl are one asset, unless both are ever priced at once, as BACpL and BACPL may be.
+    folded = names.str.normalize("NFKC").str.casefold()
+    if folded.nunique() < names.nunique():
+        rows = pd.DataFrame({"date": dates, "name": names[codes], "folded": folded[codes]})
+        if not rows.drop_duplicates().duplicated(["date", "folded"]).any():
+            usual = rows.groupby("folded")["name"].agg(lambda spellings: spellings.mode()[0])
+            names = pd.Index(usual[folded].to_numpy())
+    if "" in names:
+        raise InputError(f"A row on {show(dates[names[codes] == ''][0])} names no asset.")
+    return names[codes]
+
+
+def pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.DataFrame:
+    """A column per symbol. A symbol's repeated date gets a row of its own, to be merged later."""
+    columns, names = pd.factorize(symbols)
+    rows = pd.factorize(dates, sort=True)[0]
+    if (cells := pd.Series(rows * len(names) + columns)).duplicated().any():
+        rows = pd.factorize(rows * len(rows) + cells.groupby(cells).cumcount(), sort=True)[0]
+    require_size(rows.max() + 1, len(names))
+    wide, first = np.full((rows.max() + 1, len(names)), np.nan), np.empty(rows.max() + 1, int)
+    wide[rows, columns], first[rows] = values, np.arange(len(rows))
+    return pd.DataFrame(wide, dates[first], names)
+
+
+def mend_crsp(
+    table: Table,
+    fields: Fields,
+    chosen: int,
+    symbols: pd.Index | None,
+    dates: pd.DatetimeIndex,
+) -> Matrix | None:
+    """CRSP's or Compustat's prices or returns; None for other tables.
+
+    There a negative price is a midpoint, 0 is none, and so is a return that is a letter or under
+    -1. Prices are not adjusted, so earlier ones are scaled wherever the return says otherwise,
+    or else the factor for splits does.
+    """
+    price, given = best(fields, ("prc", "dlyprc", "prccd")), best(fields, RETURNS)
+    if price is None or chosen not in (price, given):
+        return None
+    values = numbers.to_numbers(
+        table.body[[chosen, chosen if given is None else given]], table.decimal
+    )
+    returns = np.where(values[:, 1] >= -1, values[:, 1], np.nan)
+    if chosen == given:
+        return returns[:, None]
+    rows = pd.DataFrame({"price": np.abs(values[:, 0]), "return": returns, "asset": symbols})
+    rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0").fillna({"asset": ""})
+    steps = rows["price"] / rows.groupby("asset")["price"].shift() / (1 + rows["return"])
+    if given is None:
+        factor = best(fields, ("ajexdi", "cfacpr"))
+        factors = numbers.to_numbers(
+            table.body[[chosen if factor is None else factor]], table.decimal
+        )
+        rows["factor"] = 1.0 if factor is None else factors[rows.index, 0]
+        steps = rows["factor"] / rows.groupby("asset")["factor"].shift()
+    steps = steps.where((steps - 1).abs() > _CORPORATE_ACTION, 1)
+    scale = steps.groupby(rows["asset"]).transform("prod") / steps.groupby(rows["asset"]).cumprod()
+    return (rows["price"] * scale).reindex(range(len(values))).to_numpy()[:, None]
+
+
+def _is_name(cell: object) -> bool:
+    return isinstance(cell, str) and cell not in numbers.BLANKS - {"NA", "NAN"}

@@ -1,0 +1,92 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, $12, 3.5%, 29.65K, (7), 20-."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Mask, Matrix, Vector
+from schurfolio.errors import InputError
+
+# What vendors and spreadsheets write where there is no value.
+BLANKS = frozenset({
+    "", "-", "--", ".", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None",
+    "#N/A", "#N/A N/A", "<NA>",
+})  # fmt: skip
+_DECORATION = "[$€£¥₹₩'\u2019 ]"
+_MINUS = "[\u2212\u2013]"
+_SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9, r"^[-(]|-$": -1}
+_WHOLE = r"[0-9]+|[1-9][0-9]{0,2}(?:G[0-9]{2,3})*G[0-9]{3}"
+_SIZE = rf"(?:(?:{_WHOLE})(?:P[0-9]*)?|P[0-9]+)(?:[eE][+-]?[0-9]+)?[%KMB]?"
+_NUMBERS = {
+    mark: re.compile(r"[+-]?S|S-|\(S\)".replace("S", _SIZE).replace("P", point).replace("G", group))
+    for mark, point, group in (("point", r"\.", ","), ("comma", ",", r"\."))
+}
+
+
+def filled(cells: pd.Series) -> pd.Series:
+    return cells.notna() & ~cells.astype(str).str.strip().isin(BLANKS)
+
+
+def marks(cell: str) -> list[str]:
+    """The decimal marks under which a cell is a number."""
+    bare = re.sub(_MINUS, "-", re.sub(_DECORATION, "", unicodedata.normalize("NFKC", cell)))
+    return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str:
+    """The mark that the first telling cell shows. 1,234 alone could be either, and is refused."""
+    doubtful = None
+    for cell in cells:
+        readings = marks(cell)
+        if len(readings) == 1:
+            return readings[0]
+        if readings and ("," in cell or ("." in cell and separator == ";")):
+            doubtful = doubtful or cell
+    if doubtful:
+        raise InputError(
+            f"{doubtful} has either decimals or thousands. "
+            "Pass `decimal='point'` or `decimal='comma'`."
+        )
+    return "point"
+
+
+def to_numbers(
+    table: pd.DataFrame, decimal: str, place: Callable[[int, int], str] | None = None
+) -> Matrix:
+    """Floats, NaN where blank. A wrong cell is NaN too, or an error if `place` words its place."""
+    written = np.array([kind.kind not in "fiu" for kind in table.dtypes], bool)
+    if not written.any():
+        return table.to_numpy(float, na_value=np.nan)
+    values, columns = np.empty(table.shape, order="F"), np.flatnonzero(written)
+    values[:, ~written] = table.loc[:, ~written].to_numpy(float, na_value=np.nan)
+    text = pd.concat([table.iloc[:, at].astype("string[pyarrow]") for at in columns])
+    codes, text = pd.factorize(text.fillna(""))
+    read, wrong = _read(pd.Series(text).str.strip(), decimal)
+    for cell in np.flatnonzero(wrong[codes]).tolist() if place else ():
+        if place and (where := place(cell % len(table), columns[cell // len(table)])):
+            raise InputError(
+                f"{where} is {text[codes[cell]]!r}, which is not a number with a decimal "
+                f"{decimal}. Correct it."
+            )
+    values[:, columns] = read[codes].reshape(len(columns), -1).T
+    return values
+
+
+def _read(text: pd.Series, decimal: str) -> tuple[Vector, Mask]:
+    """The numbers, and which texts are neither a number nor blank."""
+    bare = text.mask(
+        text.str.contains("[^ -~]"), text[text.str.contains("[^ -~]")].str.normalize("NFKC")
+    )
+    bare = bare.str.replace(_DECORATION, "", regex=True).str.replace(_MINUS, "-", regex=True)
+    right = bare.str.fullmatch(f"(?:{_NUMBERS[decimal].pattern}|inf)").to_numpy(bool)
+    size = bare.where(right, "nan").str.strip("+-()")
+    digits = size.str.rstrip("%KMB").str.replace("," if decimal == "point" else ".", "")
+    values = np.array(
+        digits.str.replace(",", ".").astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    )
+    for pattern, scale in _SCALES.items():
+        values[bare.str.contains(pattern).to_numpy(bool)] *= scale
+    return values, ~right & ~text.isin(BLANKS).to_numpy(bool)

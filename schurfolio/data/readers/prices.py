@@ -1,0 +1,127 @@
+"""One file's prices."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Matrix
+from schurfolio.data.calendar import show
+from schurfolio.data.panel import has_daily_bars, merge_repeats
+from schurfolio.data.quotes import Quotes
+from schurfolio.data.readers import bars, dated, long, numbers, text
+from schurfolio.data.readers.layout import Layout, recognise
+from schurfolio.data.readers.options import ReadOptions
+from schurfolio.data.readers.returns import compound, french_table
+from schurfolio.data.readers.table import Table, find_table
+from schurfolio.errors import InputError, listing
+
+_MONTHLY_PART = r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$"  # BTCUSDT-1h-2024-01 is a part of BTCUSDT
+
+
+def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
+    """Any supported file. An asset that the file does not name takes the file's name."""
+    path, sheet = text.split_sheet(source)
+    name = re.sub(_MONTHLY_PART, "", text.stem(path))
+    with text.about(source):
+        content = text.load(path, sheet, options.encoding)
+        if isinstance(content, str):
+            quotes = read_text_prices(content, name, options)
+        else:
+            quotes = _quotes(dated.from_frame(content, options.date_column), name, options)
+    return replace(quotes, files=(path,), readings=(f"{path.name}: {quotes.readings[0]}",))
+
+
+def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
+    """Its names are the user's own, so only its numbers can make it anything but wide."""
+    numeric = frame.columns.nlevels == 1 and all(kind.kind in "fiu" for kind in frame.dtypes)
+    if numeric and isinstance(frame.index, pd.DatetimeIndex) and options.price_column is None:
+        values = frame.sort_index().tail(bars.EVIDENCE).set_axis(range(frame.shape[1]), axis=1)
+        wide = bars.price_like(values).all() and not bars.find_bars(values.astype(float))
+        options = replace(options, wide=options.wide or options.returns or options.percent or wide)
+    return _quotes(dated.from_frame(frame, options.date_column), name, options)
+
+
+def read_text_prices(content: str, name: str, options: ReadOptions) -> Quotes:
+    if french := french_table(content):
+        content, options = french, replace(options, percent=True, wide=True)
+    locate = partial(dated.locate, named=options.date_column)
+    return _quotes(find_table(content, locate, options.decimal, dated=True), name, options)
+
+
+def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
+    if table is None:
+        raise InputError(
+            "It has no rows of a date and prices, separated by commas, semicolons or tabs."
+        )
+    parts = [_series(*each, options) for each in dated.blocks(table, name)]
+    if len(parts) == 1:
+        return parts[0]
+    prices = pd.concat([part.prices for part in parts], axis=1, sort=True)
+    if not prices.columns.is_unique:
+        raise InputError(f"Its series are named {listing(prices)}. Add a row of tickers over them.")
+    traded = [part.traded for part in parts if part.traded is not None]
+    return replace(
+        parts[0], prices=prices, traded=pd.concat(traded, axis=1, sort=True) if traded else None,
+        readings=(f"{len(parts)} series side by side, each with its own dates",),
+    )  # fmt: skip
+
+
+def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
+    """The prices under one column of dates."""
+    table, local, utc = dated.take_dates(table, options.date_order)
+    layout = recognise(table, local, name, options)
+
+    def widen(values: Matrix, names: list[str], dates: pd.DatetimeIndex) -> pd.DataFrame:
+        dates = dates.as_unit("us").rename("date")
+        if layout.symbols is None:
+            return pd.DataFrame(values, dates, names, copy=False)
+        return long.pivot(values[:, 0], dates, layout.symbols)
+
+    values, returns = _values(table, layout, local, options), options.returns or options.percent
+    prices = widen(values, [*layout.assets], local)
+    dates = local.normalize() if has_daily_bars(prices) else utc
+    prices = merge_repeats(
+        prices if dates.equals(local) else widen(values, [*layout.assets], dates)
+    )
+    if returns:
+        signed = table.body[layout.prices[0]].astype(str).str.contains("%").any()
+        prices = compound(prices, options.percent and not signed)
+    amounts = {
+        asset: np.abs(numbers.to_numbers(table.body[[*of.traded]], table.decimal).prod(axis=1))
+        for asset, of in layout.assets.items()
+        if of.traded
+    }
+    traded = None
+    if amounts:
+        traded = (
+            widen(np.array([*amounts.values()]).T, [*amounts], dates)
+            .sort_index()
+            .groupby(level=0)
+            .max()
+        )
+    return Quotes(prices, traded, from_returns=returns, readings=(layout.reading,))
+
+
+def _values(table: Table, layout: Layout, dates: pd.DatetimeIndex, options: ReadOptions) -> Matrix:
+    """An excluded asset's cells may hold anything. What is no price there is left empty."""
+    returns = options.returns or options.percent
+    names = pd.Index([*layout.assets]) if layout.symbols is None else layout.symbols
+    excused = names.isin(options.exclude)
+
+    def place(row: int, column: int) -> str:
+        asset = column if layout.symbols is None else row
+        return "" if excused[asset] else f"{names[asset]} on {show(dates[row])}"
+
+    crsp = long.mend_crsp(table, layout.fields, layout.prices[0], layout.symbols, dates)
+    if crsp is not None and returns:
+        return crsp
+    values = numbers.to_numbers(table.body[layout.prices], table.decimal, place)
+    values = values if crsp is None else crsp
+    if excused.any() and not returns:
+        cells = excused if layout.symbols is None else excused[:, None]
+        return np.where(cells & (values <= 0), np.nan, values)
+    return values

@@ -1,0 +1,70 @@
+"""Files of returns, Ken French's among them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Matrix
+from schurfolio.data.calendar import bar_days, periods_per_year, show
+from schurfolio.errors import InputError
+
+_DULLEST = 0.015  # a year; a hundredth of the wildest coins' volatility
+_ENOUGH = 20  # rows to judge that on
+
+
+def french_table(text: str) -> str | None:
+    """The first table of a file from Ken French's library, in percent; None for other files."""
+    if not re.search(
+        r"CRSP database|Bloomberg database|Kenneth R\. French", text[:500] + text[-500:]
+    ):
+        return None
+    first = re.search(r"[\r\n][ \"]*[,;\t].*?[\r\n]+(?:[ \"]*\d{6,8}\b[^\r\n]*[\r\n,;]*\s*)+", text)
+    return first and re.sub(r"-99\.990*\b|-999(\.0*)?\b", "", first[0])
+
+
+def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
+    """Prices that stand at 1 on the row before each asset's first return."""
+    values = returns.to_numpy() / (100 if percent else 1)
+    known = ~np.isnan(values)
+    if len(returns) < 2 or not known.any():
+        raise InputError("It has fewer than two rows of returns.")
+    if np.median(values[known]) > 0.5 and values[known].min() >= 0:
+        raise InputError("These look like prices, not returns. Leave out `returns`.")
+    if values[known].min() < -1 or np.median(np.abs(values[known])) > 0.25:
+        row, column = np.unravel_index(np.nanargmin(values), values.shape)
+        cure = "Correct it." if percent else "If these are percentages, pass `percent=True`."
+        raise InputError(
+            f"{returns.columns[column]} returns {values[row, column]:.0%} on "
+            f"{show(returns.index[row])}. {cure}"
+        )
+    if percent and _liveliest(values, returns.index) < _DULLEST:
+        raise InputError(
+            f"As percentages, no asset would have {_DULLEST:.1%} of volatility a year, so these "
+            "look like fractions. Pass `returns=True` in place of `percent`."
+        )
+    growth = np.where(known, np.maximum(1 + values, 1e-12), 1)  # a total loss still needs a price
+    prices = np.vstack([np.ones(values.shape[1]), np.where(known, growth.cumprod(axis=0), np.nan)])
+    prices[0] = np.nan
+    prices[known.argmax(axis=0), np.arange(values.shape[1])] = np.where(
+        known.any(axis=0), 1, np.nan
+    )
+    return pd.DataFrame(
+        prices, returns.index.insert(0, _row_before(returns.index)), returns.columns
+    )
+
+
+def _liveliest(returns: Matrix, dates: pd.DatetimeIndex) -> float:
+    """The yearly volatility of the livelier assets, by a measure that ignores their worst days."""
+    sizes = pd.DataFrame(np.abs(returns)).quantile(0.68)
+    enough = len(returns) >= _ENOUGH
+    return float(sizes.quantile(0.9) * np.sqrt(periods_per_year(dates))) if enough else np.inf
+
+
+def _row_before(dates: pd.DatetimeIndex) -> pd.Timestamp:
+    bar = bar_days(dates)
+    if bar > 27 and dates.is_month_end.all():
+        return dates[0] - pd.offsets.MonthEnd(round(bar / 30.4))
+    if bar == 1 and (dates.day_of_week < 5).all():
+        return dates[0] - pd.offsets.BDay()
+    return dates[0] - pd.Timedelta(days=bar).round("s")

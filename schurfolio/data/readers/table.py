@@ -1,0 +1,164 @@
+"""Finding a table among titles, footers and other tables: for prices and for lists alike."""
+
+import itertools
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from schurfolio.data.readers import numbers, stamps
+from schurfolio.data.readers.text import SEPARATORS, cells, word
+from schurfolio.errors import InputError, unknown
+from schurfolio.files import unprotect
+
+Row = list[str]
+_APART = "\x1f"  # a separator that no cell holds
+_HEAD_LINES, _HEAD_SIZE = 200, 200_000  # where the first entry is looked for
+
+
+@dataclass(frozen=True)
+class Table:
+    """Entries under their headings. Columns go by position, and `key` says what a row is about."""
+
+    above: list[Row]  # titles and headings, each as wide as the body
+    body: pd.DataFrame  # numbers, or text that may yet be numbers
+    key: int
+    decimal: str = "point"
+
+    @cached_property
+    def header(self) -> Row:
+        """The row that names the most columns, as a title or a row of units does not."""
+        numbered = [f"column {column + 1}" for column in range(self.body.columns.max() + 1)]
+        others = self.body.columns.drop(self.key).tolist()
+        rows = [
+            row for row in self.above[::-1] if 2 * sum(bool(row[c]) for c in others) >= len(others)
+        ]
+        found = max(rows, key=lambda row: len({row[c] for c in others} - {""}), default=numbered)
+        return [*map(unprotect, found)]
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a table's entries begin among a file's first rows, and how to know another."""
+
+    line: int
+    key: int
+    width: int
+    is_entry: Callable[[Row], bool]
+
+
+def find_table(
+    text: str, locate: Callable[[list[Row]], Start | None], decimal: str | None, dated: bool = False
+) -> Table | None:
+    """The first table that `locate` finds. Unless `dated`, it is text, indexed by line number."""
+    lines = list(itertools.islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), _HEAD_LINES))
+    lines = lines[:12] + [line for line in lines[12:] if line.start() < _HEAD_SIZE]
+    for separator in (mark for mark in SEPARATORS if any(mark in line[0] for line in lines)):
+        head = [next(cells(line[0], separator), []) for line in lines]
+        if start := locate(head):
+            break
+    else:
+        return None
+    above = [row for row in head[: start.line] if any(row)]
+    if above and any(above[-1][start.width :]):
+        raise _ragged(start.line + 1, head[start.line], len(above[-1]))
+    above = [(row + [""] * start.width)[: start.width] for row in above]
+    early = [row for row in head[start.line :] if any(row) and start.is_entry(row)]
+    mark = decimal or numbers.decimal_mark(itertools.chain(*early), separator)
+    table, offset = Table(above, pd.DataFrame(), start.key, mark), lines[start.line].start()
+    data = memoryview(text.encode())[len(text[:offset].encode()) :]
+    body = _parse(data, separator, table, early) if dated else None  # if only entries follow
+    if body is None:
+        entries = dict(_entries(cells(text[offset:], separator), start, above, dated))
+        tidy = "\n".join(map(_APART.join, entries.values())).encode()
+        body = _parse(memoryview(tidy), _APART, table, early) if dated else None
+    if body is None:
+        body = pd.DataFrame([*entries.values()], [*entries], range(start.width), dtype=object)
+    return replace(table, body=body)
+
+
+def is_heading(row: Row) -> bool:
+    return sum(map(bool, row)) > 1 and not any(numbers.marks(c) or stamps.is_date(c) for c in row)
+
+
+def column_named(name: str | int, above: list[Row], width: int) -> int:
+    """The column that a user means, by its heading or by its number from 1."""
+    for spelled in (str, str.casefold, word):
+        for row in reversed(above):
+            if spelled(str(name)) in (headings := [*map(spelled, row)]):
+                return headings.index(spelled(str(name)))
+    if str(name).isdecimal() and 0 < int(name) <= width:
+        return int(name) - 1
+    raise unknown("column", name, [cell for row in above for cell in row if cell])
+
+
+def _entries(
+    rows: Iterator[Row], start: Start, above: list[Row], dated: bool
+) -> Iterator[tuple[int, Row]]:
+    """By line, up to another table's heading. Empty rows, notes and totals are passed over."""
+    stray, before, last, numeric = "", "", start.line, False
+    key_words = {word(row[start.key]) for row in above[-1:]} - {""}
+    for line, row in enumerate(rows, start=start.line + 1):
+        padded = (row + [""] * start.width)[: start.width]
+        if not any(row) or padded in above:
+            continue
+        # After an empty line, a row of another width is a footer, whatever figures it holds.
+        footer = line > last + 1 and numeric and not dated and 2 * len(row) < start.width
+        entry = start.is_entry(row) and not footer
+        apart = line > last + 1 and numeric and not (entry and len(row) == start.width)
+        if not (entry and dated) and is_heading(row) and (apart or key_words & {*map(word, row)}):
+            if any(map(_has_numbers, rows)):
+                logging.getLogger(__name__).warning("The table from line %d on is not read.", line)
+            return
+        if not entry:
+            if dated and not stray and _has_numbers(row):
+                stray = f"The row after {before} has prices, but {padded[start.key]!r} for a date."
+        elif stray:
+            raise InputError(stray)
+        elif len(row) != start.width if dated else any(row[start.width :]):
+            raise _ragged(line, row, start.width)
+        else:
+            before, last, numeric = padded[start.key], line, numeric or _has_numbers(row)
+            yield line, padded
+
+
+def _has_numbers(row: Row) -> bool:
+    return any(map(numbers.marks, row))
+
+
+def _ragged(line: int, row: Row, expected: int) -> InputError:
+    return InputError(
+        f"Line {line} has {len(row)} cells where {expected} are expected. "
+        "Is the file cut short, or is there a stray separator?"
+    )
+
+
+def _parse(data: memoryview, separator: str, table: Table, early: list[Row]) -> pd.DataFrame | None:
+    """In one step, if every row is dated and the columns that begin with plain numbers go on so."""
+    point = "." if table.decimal == "point" else ","
+    plain = re.compile(rf"-?(?:0|[1-9][0-9]*)(?:\{point}[0-9]*)?(?:[eE][+-]?[0-9]+)?|")
+    types = {
+        str(at): pa.float64() if all(map(plain.fullmatch, its)) else pa.string()
+        for at, its in enumerate(zip(*early[:3], strict=False))
+    }
+    types[str(table.key)] = pa.string()
+    with suppress(pa.ArrowException):
+        body = pa.csv.read_csv(
+            pa.BufferReader(data),
+            pa.csv.ReadOptions(column_names=[*types], block_size=1 << 24),
+            pa.csv.ParseOptions(delimiter=separator),
+            pa.csv.ConvertOptions(
+                column_types=types, null_values=numbers.BLANKS, decimal_point=point
+            ),
+        ).to_pandas(self_destruct=True)
+        body.columns = range(len(types))
+        dates = body[table.key]
+        if dates.str.contains(r"\d\d").all() and stamps.is_date(dates.iloc[-1]):
+            return body
+    return None

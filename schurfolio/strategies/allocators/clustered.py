@@ -1,0 +1,81 @@
+"""Allocators that cut the tree into clusters, and allocate within and then between them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schurfolio.arrays import Indices, Vector
+from schurfolio.clustering import LINKAGES, even_out_twins
+from schurfolio.errors import require_choice, require_integer
+from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.allocators.min_variance import least_variance
+from schurfolio.strategies.risk import RiskModel
+
+
+@dataclass(eq=False)
+class _Clustered(Allocator):
+    clusters: int | None = None  # by default, where the merge heights drop the most
+    linkage: str = "ward"
+
+    def __post_init__(self) -> None:
+        if self.clusters is not None:
+            require_integer("clusters", self.clusters, 1)
+        require_choice("linkage", self.linkage, LINKAGES)
+
+    def _members(self, risk: RiskModel) -> list[Indices]:
+        """Each cluster's assets, with the clusters in the tree's order."""
+        labels = risk.dendrogram(self.linkage).cut(self.clusters)
+        return [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+
+    def _evened(self, weights: Vector, risk: RiskModel) -> Vector:
+        even_out_twins(weights, risk.covariance, risk.dendrogram(self.linkage).order)
+        return weights
+
+
+@dataclass(eq=False)
+class HERC(_Clustered):
+    """Hierarchical equal risk contribution: follow the tree's own splits down to clusters."""
+
+    def ideal(self, risk: RiskModel) -> Vector:
+        """Raffinot (2018). A side's risk is the sum of its clusters' inverse-variance risks."""
+        clusters, weights = self._members(risk), 1 / risk.variances
+        risks = np.empty(len(clusters))
+        for label, members in enumerate(clusters):
+            weights[members] /= weights[members].sum()
+            risks[label] = (
+                weights[members] @ risk.covariance[np.ix_(members, members)] @ weights[members]
+            )
+        heights = risk.dendrogram(self.linkage).heights[np.cumsum([*map(len, clusters)])[:-1] - 1]
+        shares, spans = np.ones(len(clusters)), [(0, len(clusters))]
+        for first, stop in spans:
+            if stop - first > 1:
+                split = first + 1 + int(heights[first : stop - 1].argmax())
+                left_share = risks[split:stop].sum() / risks[first:stop].sum()
+                shares[first:split] *= left_share
+                shares[split:stop] *= 1 - left_share
+                spans += [(first, split), (split, stop)]
+        for members, share in zip(clusters, shares, strict=True):
+            weights[members] *= share
+        return self._evened(weights, risk)
+
+
+@dataclass(eq=False)
+class NCO(_Clustered):
+    """Nested clustered optimisation: minimum variance within clusters, then between them."""
+
+    def ideal(self, risk: RiskModel) -> Vector:
+        return self._nested(risk, long_only=False)
+
+    def long_only_ideal(self, risk: RiskModel) -> Vector:
+        return self._nested(risk, long_only=True)
+
+    def _nested(self, risk: RiskModel, long_only: bool) -> Vector:
+        """López de Prado (2019)."""
+        clusters = self._members(risk)
+        funds = np.zeros((len(clusters), len(risk.assets)))
+        for fund, members in zip(funds, clusters, strict=True):
+            block = risk.covariance[np.ix_(members, members)]
+            fund[members] = least_variance(block, risk.assets[members], long_only)
+        names = np.array([f"the cluster of {risk.assets[members[0]]}" for members in clusters])
+        shares = least_variance(funds @ risk.covariance @ funds.T, names, long_only)
+        return self._evened(shares @ funds, risk)

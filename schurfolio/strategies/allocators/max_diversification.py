@@ -1,0 +1,32 @@
+"""The most diversified portfolio (Choueifaty and Coignard, 2008)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schurfolio.arrays import Vector
+from schurfolio.errors import NoAnswerError
+from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.allocators.min_variance import least_variance
+from schurfolio.strategies.risk import RiskModel
+
+
+@dataclass(eq=False)
+class MaxDiversification(Allocator):
+    """The highest ratio of the assets' weighted volatility to the portfolio's."""
+
+    def ideal(self, risk: RiskModel) -> Vector:
+        return _most_diversified(risk, long_only=False)
+
+    def long_only_ideal(self, risk: RiskModel) -> Vector:
+        return _most_diversified(risk, long_only=True)
+
+
+def _most_diversified(risk: RiskModel, long_only: bool) -> Vector:
+    """Minimum variance on the correlations, with each weight then divided by its volatility."""
+    deviations = np.sqrt(risk.variances)
+    correlation = risk.covariance / np.outer(deviations, deviations)
+    weights = least_variance(correlation, risk.assets, long_only) / deviations
+    if weights.sum() <= 1e-9 * np.abs(weights).sum():
+        raise NoAnswerError("The most diversified portfolio is net short.")
+    return weights / weights.sum()

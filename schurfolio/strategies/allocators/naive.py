@@ -1,0 +1,26 @@
+"""Allocators that ignore correlation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schurfolio.arrays import Vector
+from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.risk import RiskModel
+
+
+@dataclass(eq=False)
+class Equal(Allocator):
+    """The same weight in every asset."""
+
+    def ideal(self, risk: RiskModel) -> Vector:
+        return np.full(len(risk.assets), 1 / len(risk.assets))
+
+
+@dataclass(eq=False)
+class InverseVariance(Allocator):
+    """Weights in proportion to 1 / variance."""
+
+    def ideal(self, risk: RiskModel) -> Vector:
+        precisions = 1 / risk.variances
+        return precisions / precisions.sum()

@@ -1,0 +1,120 @@
+"""Weight and order files."""
+
+import json
+import re
+from contextlib import ExitStack
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.analysis import storage
+from schurfolio.backtest.provenance import provenance
+from schurfolio.data.calendar import show
+from schurfolio.data.receipts import remembering, require_replaceable
+from schurfolio.errors import InputError, require_integer, require_number
+from schurfolio.files import to_json
+from schurfolio.trading.orders import Orders
+from schurfolio.trading.targets import Targets
+
+FORMAT, FORMAT_VERSION = "schurfolio-weights", 1
+DECIMALS, _MOST_DECIMALS = 10, 14
+_LARGEST_FILE = 50_000_000  # characters; a million assets would need less
+# Whole files as we write them: one date and one number of decimals; sides and plain numbers.
+_OUR_WEIGHTS = r"date,asset,weight\n([-\d :]+),.+,-?\d+\.\d{%d}\n(?:\1,.+,-?\d+\.\d{%d}\n)*"
+_OUR_ORDERS = r"asset,side,quantity,price,value,cost\n(?:.+,(?:buy|sell)(?:,[\d.]+){4}\n)*"
+_LEAST_DECIMALS = 10  # fewer are as likely to be a spreadsheet's
+
+
+def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
+    """Decimals that sum exactly to the budget, without the assets that round to nothing.
+
+    The odd last digits go to the weights that rounding moved the most, and never to dust.
+    """
+    require_integer("decimals", decimals, 1)
+    require_number("decimals", decimals, 1, _MOST_DECIMALS)
+    scaled = weights[weights.abs() > 1e-11] * 10.0**decimals
+    digits = scaled.round().astype(np.int64)
+    odd = round(round(weights.sum(), 11) * 10**decimals) - int(digits.sum())
+    neediest = np.argsort(-np.sign(odd) * (scaled - digits).to_numpy(), kind="stable")
+    digits += np.sign(odd) * np.bincount(np.resize(neediest, abs(odd)), minlength=len(digits))
+    return digits[digits != 0].map(lambda count: Decimal(count).scaleb(-decimals))
+
+
+def check_destinations(weights_path: Path | None, orders_path: Path | None) -> None:
+    """Refuse to replace anything but an earlier file of ours, unchanged."""
+    if weights_path and weights_path.suffix.lower() not in (".csv", ".json"):
+        raise InputError(f"Cannot write {weights_path}. End its name in .csv or .json.")
+    if weights_path and orders_path and weights_path.resolve() == orders_path.resolve():
+        raise InputError("The weights and the orders need a file each.")
+    if weights_path:
+        require_replaceable(weights_path, "weights", _looks_like_our_weights)
+    if orders_path:
+        require_replaceable(
+            orders_path, "orders", lambda path: bool(re.fullmatch(_OUR_ORDERS, _text(path)))
+        )
+
+
+def _looks_like_our_weights(path: Path) -> bool:
+    text = _text(path)
+    if path.suffix.lower() == ".json":
+        document = json.loads(text)
+        return document["format"] == FORMAT and text == to_json(document)
+    decimals = len(text.rstrip().rpartition(".")[2])
+    pattern = _OUR_WEIGHTS % (decimals, decimals)
+    return _LEAST_DECIMALS <= decimals <= _MOST_DECIMALS and bool(re.fullmatch(pattern, text))
+
+
+def _text(path: Path) -> str:
+    with path.open(encoding="utf-8") as file:
+        return file.read(_LARGEST_FILE)
+
+
+def save_trading_files(
+    targets: Targets,
+    weights_path: Path | str | None,
+    orders: Orders | None = None,
+    orders_path: Path | str | None = None,
+    decimals: int = DECIMALS,
+) -> None:
+    """Write the weights as CSV or JSON, and the orders as CSV. Both are drafted first."""
+    weights_path, orders_path = (
+        Path(path) if path else None for path in (weights_path, orders_path)
+    )
+    check_destinations(weights_path, orders_path)
+    weights = round_weights(targets.weights, decimals)
+    with ExitStack() as drafts:
+        if weights_path and weights_path.suffix.lower() == ".json":
+            drafts.enter_context(remembering(weights_path, "weights")).write_text(
+                _json(targets, weights), "utf-8"
+            )
+        elif weights_path:
+            table = pd.DataFrame(
+                {"date": show(targets.date), "asset": weights.index, "weight": weights.to_numpy()}
+            )
+            storage.write_table(table, drafts.enter_context(remembering(weights_path, "weights")))
+        if orders and orders_path:
+            draft = drafts.enter_context(remembering(orders_path, "orders"))
+            table = orders.table.round({"value": 6, "cost": 6})
+            storage.write_table(table, draft, float_format=plain_number)
+
+
+def plain_number(number: float) -> str:
+    """Without an exponent, which brokers' importers refuse."""
+    return np.format_float_positional(number, trim="-")
+
+
+def _json(targets: Targets, weights: pd.Series) -> str:
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "date": show(targets.date),
+        "estimator": targets.estimator,
+        "allocator": targets.allocator,
+        "weights": {str(asset): float(weight) for asset, weight in weights.items()},
+        "cash": float(1 - sum(weights)),
+        "forecast_volatility": targets.volatility,
+        "excluded": {str(asset): reason for asset, reason in targets.excluded.items()},
+    }
+    return to_json(document | provenance(targets.study))

@@ -1,0 +1,133 @@
+"""From targets and an account to orders that can be placed. Money is counted in decimals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.backtest.books import rebalance
+from schurfolio.data import Lot
+from schurfolio.errors import InputError
+from schurfolio.trading.account import Account
+from schurfolio.trading.targets import Targets
+
+_NOISE = Decimal("1e-12")  # of the account's value: what binary arithmetic may have cost a target
+
+
+@dataclass(frozen=True)
+class Orders:
+    table: pd.DataFrame  # asset, side, quantity, price, value, cost; sells first
+    weights: pd.Series  # of the book once they are filled
+    cash: float  # left once they are filled
+    gap: float  # the summed absolute difference between `weights` and the targets
+    outside: list[Any]  # held, but unknown to the prices
+    unpriced: list[Any]  # held or wanted, but without a price on the day
+
+
+@dataclass
+class _Order:
+    column: int
+    wanted: Decimal  # the exact change of units
+    price: Decimal
+    cost_rate: Decimal
+    step: Decimal
+    least: Decimal  # the smallest quantity that the venue takes
+    most: Decimal  # the largest purchase that the cap on its weight allows
+    quantity: Decimal = Decimal(0)  # signed
+
+    def round(self, change: Decimal, noise: Decimal) -> None:
+        """Towards zero, so that nothing is oversold or overbought."""
+        size = (abs(change) + noise / self.price) // self.step * self.step
+        self.quantity = size.copy_sign(change) if size >= self.least else Decimal(0)
+
+    def outlay(self, quantity: Decimal | None = None) -> Decimal:
+        value = self.price * (self.quantity if quantity is None else quantity)
+        return value + abs(value) * self.cost_rate
+
+
+def plan_orders(
+    targets: Targets, account: Account, lots: float | Lot | Mapping[Any, Lot] | None = None
+) -> Orders:
+    """Orders at the last prices, in whole shares or in `lots`: one size, or a `Lot` by asset."""
+    market, costs = targets.study.market, targets.study.terms.costs
+    if market.from_returns:
+        raise InputError("These prices were compounded from returns, so they cannot size orders.")
+    position, target = account.position(market), targets.weights.to_numpy(float, copy=True)
+    market.require_believable(target != 0)
+    ideal = position.units.copy()
+    frozen = ~position.priced | targets.untouched
+    spare, _, _ = rebalance(ideal, position.prices, frozen, target, position.value, costs)
+
+    caps = targets.study.limits.caps()
+    noise, orders = _NOISE * _exact(position.value), []
+    for column in np.flatnonzero(ideal != position.units).tolist():
+        lot = lots.get(market.assets[column]) if isinstance(lots, Mapping) else lots
+        rules = lot if isinstance(lot, Lot) else Lot(1 if lot is None else lot)
+        held, price = _exact(position.units[column]), _exact(position.prices[column])
+        least = max(_exact(rules.least_amount), _exact(rules.least_value) / price)
+        order = _Order(
+            column,
+            _exact(ideal[column]) - held,
+            price,
+            _exact(costs[column]),
+            _exact(rules.step),
+            least,
+            _exact(caps[column] * position.value) / price - held,
+        )
+        if target[column]:
+            order.round(order.wanted, noise)
+        elif isinstance(lot, Lot):
+            order.round(-held, Decimal(0))
+        else:  # a broker closes a whole position, odd lot and all
+            order.quantity = -held
+        orders.append(order)
+    cash = _fit(orders, _exact(account.cash), _exact(max(spare, 0.0)), noise)
+
+    units = position.units.copy()
+    for order in orders:
+        units[order.column] += float(order.quantity)
+    weights = units * position.prices / (units @ position.prices + float(cash))
+    rows = [
+        (market.assets[order.column], "buy" if order.quantity > 0 else "sell", abs(order.quantity),
+         order.price, value := abs(order.quantity) * order.price, value * order.cost_rate)
+        for order in sorted(orders, key=lambda order: (order.quantity > 0, -abs(order.outlay())))
+        if order.quantity
+    ]  # fmt: skip
+    table = pd.DataFrame(rows, columns=["asset", "side", "quantity", "price", "value", "cost"])
+    return Orders(
+        table.astype(dict.fromkeys(table.columns[2:], float)),
+        pd.Series(weights, market.columns, name="weight"),
+        float(cash),
+        float(np.abs(weights - target).sum()),
+        position.outside,
+        market.assets[~position.priced & ((position.units != 0) | (target != 0))].tolist(),
+    )
+
+
+def _fit(orders: list[_Order], cash: Decimal, reserve: Decimal, noise: Decimal) -> Decimal:
+    """Make the purchases fit the money that the rounded sales raise. Gives the cash left."""
+    buys = [order for order in orders if order.wanted > 0]
+    left = cash - sum(order.outlay() for order in orders)
+    if left < 0 and (spent := sum(order.outlay() for order in buys)):
+        share = max(Decimal(0), (spent + left) / spent)
+        for order in buys:
+            order.round(order.quantity * share, Decimal(0))
+        left = cash - sum(order.outlay() for order in orders)
+    # Rounding down leaves cash. One more lot helps wherever over half a lot is still wanted.
+    for order in sorted(buys, key=lambda order: (order.quantity - order.wanted) * order.price):
+        helps = (
+            order.wanted - order.quantity > order.step / 2
+            and order.least <= order.quantity + order.step <= order.most
+        )
+        if helps and order.outlay(order.step) <= min(left, left - reserve + noise):
+            order.quantity += order.step
+            left -= order.outlay(order.step)
+    return left
+
+
+def _exact(number: float) -> Decimal:
+    """The decimal that a float was written as."""
+    return Decimal(repr(float(number)))

@@ -1,0 +1,171 @@
+"""What to hold today, from the backtest's own decision code."""
+
+import logging
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Mask
+from schurfolio.backtest.decisions import decide
+from schurfolio.backtest.notes import idle_settings, idle_target
+from schurfolio.backtest.runner.memory import fitting_workers
+from schurfolio.backtest.runner.workers import single_threaded_blas
+from schurfolio.backtest.study import Study
+from schurfolio.backtest.universe import EXCLUSIONS
+from schurfolio.data import Quotes, as_panel, audit
+from schurfolio.data.calendar import is_out_of_date, now, show
+from schurfolio.data.open_days import last_full_row
+from schurfolio.data.sources import date_span
+from schurfolio.errors import (
+    InputError,
+    NoAnswerError,
+    as_names,
+    listing,
+    require_switches,
+    unknown,
+)
+from schurfolio.estimators import ESTIMATORS
+from schurfolio.strategies import ALLOCATORS
+from schurfolio.trading.account import Account
+
+DEFAULT_ESTIMATOR, DEFAULT_ALLOCATOR = "adaptive", "min-variance"
+
+
+@dataclass(frozen=True)
+class Targets:
+    """One strategy's decision on one date."""
+
+    date: pd.Timestamp
+    weights: pd.Series  # by asset, 0 where not held; what they leave of 1 is cash
+    volatility: float  # forecast, a year
+    excluded: dict[Any, str]  # the reason, by asset
+    estimator: str
+    allocator: str
+    study: Study
+    untouched: Mask  # left as they are by limits on trading
+    notes: tuple[str, ...] = ()  # settings that had no effect, and last prices that are in doubt
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The audit's findings that reach into the window, with each asset's target `weight`."""
+        market = self.study.market
+        found = audit(market.panel)
+        found = found[found["last"] >= market.dates[-self.study.settings.window]]
+        weights = self.weights.reindex(found["asset"]).to_numpy()
+        return found.assign(weight=weights).reset_index(drop=True)
+
+
+def target_weights(
+    prices: pd.DataFrame | Quotes,
+    estimator: Any = DEFAULT_ESTIMATOR,
+    allocator: Any = DEFAULT_ALLOCATOR,
+    *,
+    as_of: Any = None,
+    account: Account | None = None,
+    allow_stale: bool = False,
+    confirm_prices: Iterable[Hashable] = (),
+    **settings: Any,
+) -> Targets:
+    """The targets on the last full row, or on the last up to `as_of`.
+
+    Parameters
+    ----------
+    prices, settings
+        As for `walk_forward`.
+    estimator, allocator
+        One spec or object each.
+    as_of
+        The date to decide on.
+    account
+        What turnover is measured from. Without one, it is the book that a backtest would hold.
+    allow_stale
+        Accept prices that are out of date.
+    confirm_prices
+        Assets whose last price is right, however far it jumped.
+
+    Raises
+    ------
+    NoAnswerError
+        If the strategy has no answer on that date.
+    """
+    require_switches(allow_stale=allow_stale)
+    estimators, allocators = ESTIMATORS.resolve(estimator), ALLOCATORS.resolve(allocator)
+    if len(estimators) > 1 or len(allocators) > 1:
+        raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
+    quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
+    moment, confirmed = (
+        date_span(None, as_of)[1] or now(),
+        as_names("confirm_prices", confirm_prices),
+    )
+    panel = _known_by(as_panel(quotes.prices, settings.get("calendar")), as_of and moment)
+    for name in confirmed:
+        if name not in panel.columns:
+            raise unknown("asset to confirm", name, panel.columns)
+    study = Study(replace(quotes, prices=panel), confirmed, **settings)
+    market, row = study.market, len(study.market.dates) - 1
+    if market.dates[row] < panel.index[-1]:
+        _say_last_full_row(market.dates[row], panel)
+    if not allow_stale and is_out_of_date(market.dates, moment):
+        last = show(market.dates[-1])
+        raise InputError(
+            f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
+            f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
+        )
+
+    (estimator,), (allocator,) = estimators.values(), allocators.values()
+    needs_book = study.settings.constraints.needs_book
+    replay = allocator.learns or (needs_book and account is None)
+    rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
+    held = account.position(market).weights if needs_book and account else None
+    fitting_workers(study, 1, 1, 1)
+    with single_threaded_blas():
+        (made,), _ = decide(
+            study, estimator, [allocator], rows, lambda: None, held, account is None
+        )
+    if row in made.failures:
+        raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
+    volatility = float(np.sqrt(made.forecasts[-1] * study.periods_per_year))
+    notes = idle_settings(study.settings, estimators, made.targets[-1:])
+    notes += idle_target(study.settings, {"": made.targets[-1:]}, np.array([[volatility]]))
+    notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
+    status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
+    return Targets(
+        date=market.dates[row],
+        weights=pd.Series(made.targets[-1], market.columns, name="weight"),
+        volatility=volatility,
+        excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
+        estimator=next(iter(estimators)),
+        allocator=next(iter(allocators)),
+        study=study,
+        untouched=np.zeros(len(market.assets), bool)
+        if made.untouched is None
+        else made.untouched[-1],
+        notes=tuple(notes),
+    )
+
+
+def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
+    """Up to a moment, and without last rows that only a fresher feed has."""
+    if moment:
+        panel = panel[panel.index.tz_localize(None) <= moment]
+        if panel.empty:
+            raise InputError(f"There are no prices up to {moment:%Y-%m-%d}.")
+    if panel.attrs["calendar"] == "all":
+        return panel
+    full = panel.index[last_full_row(panel.notna().to_numpy())]
+    if full < panel.index[-1]:
+        _say_last_full_row(full, panel)
+    return panel.loc[:full]
+
+
+def _say_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
+    late = panel.columns[panel.loc[full].notna() & panel.iloc[-1].isna()]
+    logging.getLogger(__name__).warning(
+        "The weights are those of %s, the last full row: on %s there is no price for %s. "
+        "If they are gone for good, pass `calendar='all'`.",
+        show(full), show(panel.index[-1]), listing(late),
+    )  # fmt: skip
