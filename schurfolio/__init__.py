@@ -7,11 +7,11 @@ from schurfolio.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from schurfolio.analysis import Result, confidence_set, load_result, variance_test
-    from schurfolio.backtest import walk_forward
+    from schurfolio.backtest import simulate, walk_forward
     from schurfolio.data import Quotes, audit, load_prices, load_quotes, simulated_market
     from schurfolio.errors import InputError, NoAnswerError, SchurfolioError
     from schurfolio.estimators import estimator
-    from schurfolio.strategies import Constraints, allocator
+    from schurfolio.strategies import Constraints, Snapshot, allocator
     from schurfolio.trading import Account, plan_orders, save_trading_files, target_weights
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Quotes",
     "Result",
     "SchurfolioError",
+    "Snapshot",
     "allocator",
     "audit",
     "confidence_set",
@@ -31,6 +32,7 @@ __all__ = [
     "load_result",
     "plan_orders",
     "save_trading_files",
+    "simulate",
     "simulated_market",
     "target_weights",
     "variance_test",

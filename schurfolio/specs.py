@@ -1,6 +1,7 @@
 """Specs such as `schur:gamma=0/0.5/1`, and the registries that turn them into objects."""
 
 import dataclasses
+import functools
 import inspect
 import itertools
 import pkgutil
@@ -52,7 +53,7 @@ class Registry(Generic[_Product]):
         settings = {key: _value(text) for key, text in texts.items()}
         _require_known(maker, name, settings)
         try:
-            return self.adapt(maker(**settings))
+            return self.adapt(_made(maker, settings))
         except (TypeError, ValueError) as error:
             raise InputError(f"{spec}: {error}") from error
 
@@ -103,7 +104,8 @@ class Registry(Generic[_Product]):
         """The spec that would rebuild one of our objects; the class name of any other."""
         name = self.name_of(item)
         if not isinstance(item, Configurable) or name is None:
-            return type(item).__name__
+            named = getattr(item, "func", item)  # a partial goes by its function
+            return getattr(named, "__name__", type(item).__name__).strip("<>")
         defaults = type(item)().get_params()
         changed = ",".join(
             f"{key}={value if isinstance(value, str | int | float) else 'custom'}"
@@ -137,6 +139,16 @@ def _split(spec: str) -> tuple[str, dict[str, str]]:
             )
         texts[key] = text
     return prefix + name.strip(), texts
+
+
+def _made(maker: Callable[..., Any], settings: dict[str, Any]) -> Any:
+    """What a class or a factory makes. A function that awaits an argument is the thing itself."""
+    if inspect.isfunction(maker):
+        first = next(iter(inspect.signature(maker).parameters.values()), None)
+        positional = first and first.kind <= first.POSITIONAL_OR_KEYWORD
+        if first and positional and first.default is first.empty and first.name not in settings:
+            return functools.partial(maker, **settings)
+    return maker(**settings)
 
 
 def _value(text: str) -> Any:

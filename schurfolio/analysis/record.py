@@ -7,6 +7,7 @@ import pandas as pd
 from schurfolio.arrays import Matrix
 
 Strategy = tuple[str, str]  # the labels of its estimator and its allocator
+GIVEN = "given"  # in the estimator's place, for weights that were decided elsewhere
 LEVELS = ["estimator", "allocator"]
 REBALANCE_FIGURES = (
     "available", "turnover", "cost", "forecast", "realised", "leverage", "effective_holdings",

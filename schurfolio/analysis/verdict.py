@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.record import Strategy
+from schurfolio.analysis.record import GIVEN, Strategy
 from schurfolio.analysis.significance import LEAST_ROWS, LEVEL, SHORT_RUN
 from schurfolio.data.calendar import show
 
@@ -40,7 +40,7 @@ def verdict(summary: pd.DataFrame, returns: pd.DataFrame, baseline: Strategy) ->
 
 
 def label(strategy: Strategy) -> str:
-    return " with ".join(strategy)
+    return strategy[1] if strategy[0] == GIVEN else " with ".join(strategy)
 
 
 def p_text(p_value: float, sign: bool = False) -> str:

@@ -2,5 +2,6 @@
 
 from schurfolio.analysis import select_regression
 from schurfolio.backtest.engine import walk_forward
+from schurfolio.backtest.given import simulate
 
-__all__ = ["select_regression", "walk_forward"]
+__all__ = ["select_regression", "simulate", "walk_forward"]

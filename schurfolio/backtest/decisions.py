@@ -14,9 +14,11 @@ from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InfeasibleError, NoAnswerError, SchurfolioError
 from schurfolio.estimators import ESTIMATORS, Estimator
-from schurfolio.strategies import ALLOCATORS, Allocator, RiskModel
+from schurfolio.estimators.gaps import fill_gaps
+from schurfolio.strategies import ALLOCATORS, Allocator, RiskModel, Rule, Snapshot
 
 _BISECTIONS = 15
+_UNMOVED = 1e-11  # a change of weight that is rounding
 
 
 @dataclass
@@ -76,8 +78,18 @@ def decide(
     return [manager.decisions for manager in managers], notes
 
 
+def needs_book(study: Study, allocator: Allocator) -> bool:
+    """Whether a decision may depend on what is held, and so on every earlier one."""
+    return study.settings.constraints.needs_book or isinstance(allocator, Rule)
+
+
+def left_alone(targets: Vector, held: Vector) -> Mask:
+    """The targets that only repeat a drifted holding, which is then not traded."""
+    return (np.abs(targets - held) < _UNMOVED) & (held != 0)
+
+
 class _Manager:
-    """One allocator's record, and its book if the constraints look at what is held."""
+    """One allocator's record, and its book if it or the constraints look at what is held."""
 
     def __init__(
         self, study: Study, allocator: Allocator, rows: Indices, held: Vector | None, own_book: bool
@@ -87,10 +99,10 @@ class _Manager:
         constraints, shape = study.settings.constraints, (len(rows), len(study.market.assets))
         untouched = np.zeros(shape, bool) if constraints.needs_book else None
         self.decisions = Decisions(np.zeros(shape), np.full(len(rows), np.nan), {}, untouched)
-        self._market = study.market
+        self._market, self._window = study.market, study.settings.window
         self._last: tuple[int, Indices] | None = None
         self._book = None
-        if constraints.needs_book and own_book:
+        if needs_book(study, allocator) and own_book:
             self._book = study.open_book(study.market.seen, rows, self.decisions.targets, untouched)
 
     def decide(self, date: int, columns: Indices, risk: RiskModel) -> None:
@@ -110,12 +122,15 @@ class _Manager:
             risk = RiskModel(risk.covariance.copy(), risk.assets.copy(), risk.optimism)
             previous = None
 
+        allocator = self._allocator
+
         def solve(leeway: float | None) -> Vector:
-            return self._allocator.decide(
-                risk, self._limits.region(columns, held, leeway), previous
-            )
+            region = self._limits.region(columns, None if made.untouched is None else held, leeway)
+            return allocator.decide(risk, region, previous)
 
         try:
+            if isinstance(allocator, Rule):
+                allocator = allocator.proposal(self._snapshot(row, columns, risk, held))
             if self._book and held is not None:
                 invests_all = self._limits.constraints.target_volatility is None
                 weights = _with_least_leeway(solve, invests_all * self._book.idle_cash(date))
@@ -127,7 +142,15 @@ class _Manager:
         made.targets[date][columns] = weights
         made.forecasts[date] = risk.variance(weights)
         if made.untouched is not None and held is not None:
-            made.untouched[date] = (np.abs(made.targets[date] - held) < 1e-11) & (held != 0)
+            made.untouched[date] = left_alone(made.targets[date], held)
+
+    def _snapshot(
+        self, row: int, columns: Indices, risk: RiskModel, held: Vector | None
+    ) -> Snapshot:
+        returns = self._market.history(row, self._window, columns)
+        dates = self._market.dates[row + 1 - len(returns) : row + 1]
+        book = np.zeros(len(columns)) if held is None else held[columns]
+        return Snapshot(risk, dates, returns, fill_gaps(returns, risk.assets), book)
 
     def fail(self, date: int, error: Exception, ours: bool) -> None:
         if ours and not isinstance(error, NoAnswerError):

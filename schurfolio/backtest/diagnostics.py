@@ -53,6 +53,9 @@ def _losses(study: Study, covariance: Matrix, row: int, columns: Indices) -> Not
 
 def estimate_table(study: Study, notes: dict[str, list[Notes]]) -> pd.DataFrame:
     """By estimator and date. `realised` is the equal-weight variance up to the next decision."""
+    if not notes:
+        index = pd.MultiIndex.from_arrays([[], study.market.dates[:0]], names=["estimator", "date"])
+        return pd.DataFrame(index=index, columns=["forecast", "realised"], dtype=float)
     realised = []
     for row in study.rows.tolist():
         rows = _following(study, row, study.universe.eligible(row))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.record import Strategy
+from schurfolio.analysis.record import GIVEN, Strategy
 from schurfolio.backtest import books
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.prints import set_aside
@@ -28,7 +28,8 @@ def event_table(
 ) -> pd.DataFrame:
     """Exclusions, which hold for every strategy, and each strategy's own incidents, by date."""
     market, rows = study.market, study.rows
-    status = np.array([study.universe.status(row) for row in rows.tolist()])
+    screened = rows if any(estimator != GIVEN for estimator, _ in decided) else rows[:0]
+    status = np.array([study.universe.status(row) for row in screened.tolist()])
     entries: list[tuple[object, ...]] = [
         (rows[date], "excluded", market.assets[column], None, None, np.nan, reason)
         for code, reason in EXCLUSIONS.items()

@@ -61,7 +61,11 @@ class Outcome:
         targets = {label(strategy): made.targets for strategy, made in self._decided.items()}
         volatilities = np.sqrt(self.rebalances["forecast"] * self._study.periods_per_year)
         return [
-            *idle_settings(settings, self._estimators, *targets.values()),
+            *(
+                idle_settings(settings, self._estimators, *targets.values())
+                if self._estimators
+                else ()
+            ),
             *idle_target(settings, targets, volatilities),
             *passed_cap(settings, self.rebalances["turnover"]),
         ]

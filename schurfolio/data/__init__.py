@@ -9,6 +9,7 @@ from schurfolio.data.panel import as_panel
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.simulated import simulated_market
 from schurfolio.data.sources import load_prices, load_quotes
+from schurfolio.data.weights import load_weights
 
 __all__ = [
     "Lot",
@@ -24,6 +25,7 @@ __all__ = [
     "load_members",
     "load_prices",
     "load_quotes",
+    "load_weights",
     "periods_per_year",
     "simulated_market",
 ]

@@ -29,7 +29,7 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
         raise InputError(f"More than one column for {listing(_repeated(table.columns))}.")
     calendar = table.attrs.get("calendar", "auto") if calendar is None else calendar
     require_choice("calendar", calendar, CALENDARS)
-    dates = _dates(table.index)
+    dates = as_dates(table.index)
     try:
         values = table.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
@@ -87,12 +87,12 @@ def _repeated(names: pd.Index) -> pd.Index:
     return names[names.duplicated()].unique()
 
 
-def _dates(index: pd.Index) -> pd.DatetimeIndex:
+def as_dates(index: pd.Index) -> pd.DatetimeIndex:
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
     if not isinstance(index, pd.DatetimeIndex):
         problem = InputError(
-            f"Prices need dates as their index, not {listing(index[:3].tolist()) or 'nothing'}."
+            f"The table needs dates as its index, not {listing(index[:3].tolist()) or 'nothing'}."
         )
         if pd.api.types.is_numeric_dtype(index):
             raise problem
@@ -101,7 +101,7 @@ def _dates(index: pd.Index) -> pd.DatetimeIndex:
         except (TypeError, ValueError):
             raise problem from None
     if index.hasnans:
-        raise InputError(f"Row {index.isna().argmax() + 1} of the prices has no date.")
+        raise InputError(f"Row {index.isna().argmax() + 1} has no date.")
     return index.rename("date")
 
 

@@ -8,9 +8,11 @@ from schurfolio.strategies.allocators.max_diversification import MaxDiversificat
 from schurfolio.strategies.allocators.min_variance import MinVariance
 from schurfolio.strategies.allocators.naive import Equal, InverseVariance
 from schurfolio.strategies.allocators.risk_parity import RiskParity
+from schurfolio.strategies.allocators.rules import Rule
 from schurfolio.strategies.allocators.schur import HRP, Schur
 from schurfolio.strategies.optimisation.constraints import Constraints
 from schurfolio.strategies.risk import RiskModel
+from schurfolio.strategies.snapshot import Snapshot
 
 __all__ = [
     "ALLOCATORS",
@@ -25,7 +27,9 @@ __all__ = [
     "MinVariance",
     "RiskModel",
     "RiskParity",
+    "Rule",
     "Schur",
+    "Snapshot",
     "allocator",
 ]
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Mask
-from schurfolio.backtest.decisions import decide
+from schurfolio.backtest.decisions import decide, needs_book
 from schurfolio.backtest.notes import idle_settings, idle_target
 from schurfolio.backtest.runner.memory import fitting_workers
 from schurfolio.backtest.runner.workers import single_threaded_blas
@@ -117,10 +117,10 @@ def target_weights(
         )
 
     (estimator,), (allocator,) = estimators.values(), allocators.values()
-    needs_book = study.settings.constraints.needs_book
-    replay = allocator.learns or (needs_book and account is None)
+    by_book = needs_book(study, allocator)
+    replay = allocator.learns or (by_book and account is None)
     rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
-    held = account.position(market).weights if needs_book and account else None
+    held = account.position(market).weights if by_book and account else None
     fitting_workers(study, 1, 1, 1)
     with single_threaded_blas():
         (made,), _ = decide(

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.tables import Tables
 from schurfolio.analysis.verdict import p_text
 from schurfolio.data.calendar import show
@@ -61,19 +62,24 @@ def render(result: Tables) -> str:
         "gamma_curve": len(plot.gammas()) > 1,
         "risk_and_turnover": ranked > 1,
         **dict.fromkeys(
-            ("rolling_volatility", "growth", "weights", "forecasts"),
+            ("rolling_volatility", "growth", "weights"),
             result.summary["variance"].notna().any(),
         ),
+        "forecasts": result.summary["realised_over_forecast"].notna().any(),
         "spectrum": len(result.spectra),
         "learned": plot.learned_values(),
     }
     settings = dict(result.provenance["settings"])
     settings |= settings.pop("constraints")
+    if given := result.strategies[0][0] == GIVEN:
+        settings = {name: settings[name] for name in settings.keys() - {"window", "rebalance"}}
+        settings = dict(sorted(settings.items())) | {"long_only": None}
     delistings = events.query("event == 'delisted'")
     return _template("report.html").render(
         result=result,
         shown=[*COLUMNS],
         verdict=False,
+        given=given,
         # The page may be passed on, so it names files and not where they are kept.
         source=" ".join(map(without_folders, (result.provenance["data"]["source"] or "").split())),
         command=shlex.join(map(without_folders, shlex.split(result.command or ""))),

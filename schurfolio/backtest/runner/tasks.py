@@ -7,7 +7,7 @@ import numpy as np
 
 from schurfolio.analysis.record import Strategy
 from schurfolio.arrays import Indices
-from schurfolio.backtest.decisions import Decisions, decide
+from schurfolio.backtest.decisions import Decisions, decide, needs_book
 from schurfolio.backtest.diagnostics import Notes
 from schurfolio.backtest.study import Study
 from schurfolio.estimators import Estimator, StreamingEstimator
@@ -34,7 +34,7 @@ def plan(
     study: Study, estimators: Mapping[str, Estimator], allocators: Sequence[Allocator], split: bool
 ) -> list[Task]:
     """Dates are split, unless each depends on the last. Those long tasks come first."""
-    in_order = study.settings.constraints.needs_book or any(each.learns for each in allocators)
+    in_order = any(each.learns or needs_book(study, each) for each in allocators)
     tasks = []
     for label, estimator in estimators.items():
         whole = not split or in_order or isinstance(estimator, StreamingEstimator)

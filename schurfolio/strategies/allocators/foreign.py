@@ -1,11 +1,13 @@
 """Allocators from outside: any object with `allocate(covariance, constraints)`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from schurfolio.arrays import Vector
 from schurfolio.errors import InputError
 from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.allocators.rules import Rule, fit_optimiser
 from schurfolio.strategies.optimisation.constraints import Constraints
 from schurfolio.strategies.risk import RiskModel
 
@@ -23,8 +25,14 @@ class ForeignAllocator(Allocator):
 def as_allocator(item: Any) -> Allocator:
     if isinstance(item, Allocator):
         return item
-    if isinstance(item, type) or not hasattr(item, "allocate"):
-        raise InputError(
-            f"{item!r} is not an allocator. Give a spec, or an instance with an allocate() method."
-        )
-    return ForeignAllocator(item)
+    if not isinstance(item, type):
+        if hasattr(item, "allocate"):
+            return ForeignAllocator(item)
+        if hasattr(item, "fit") and hasattr(item, "predict"):  # as skfolio's optimisers do
+            return Rule(partial(fit_optimiser, item))
+        if callable(item):
+            return Rule(item)
+    raise InputError(
+        f"{item!r} is not an allocator. Give a spec, a function of a Snapshot, a skfolio "
+        "optimiser, or an instance with an allocate() method."
+    )

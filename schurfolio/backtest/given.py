@@ -1,0 +1,143 @@
+"""Keeping books for weights that were decided elsewhere."""
+
+import logging
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.analysis.record import GIVEN
+from schurfolio.analysis.result import Result
+from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.backtest.decisions import Decisions, left_alone
+from schurfolio.backtest.market import Market
+from schurfolio.backtest.outcome import Outcome
+from schurfolio.backtest.study import Study
+from schurfolio.data import Quotes, load_weights
+from schurfolio.data.calendar import show
+from schurfolio.data.panel import as_dates
+from schurfolio.data.readers.text import about, stem
+from schurfolio.errors import InputError, unknown
+from schurfolio.names import match
+
+Weights: TypeAlias = pd.DataFrame | str | PathLike[str]
+# Settings that shape a decision, which given weights have been through already.
+_DECIDING = ("window", "rebalance", "constraints", "keep", "exclude", "top", "members", "scores")
+_MOST_LEVERAGE = 20  # past which weights are likelier in percent
+_log = logging.getLogger(__name__)
+
+
+def simulate(
+    prices: pd.DataFrame | Quotes,
+    targets: Weights | list[Weights] | Mapping[str, Weights],
+    *,
+    baseline: Any = None,
+    **settings: Any,
+) -> Result:
+    """Keep books for your own weights, with a backtest's result, statistics and report.
+
+    Parameters
+    ----------
+    prices
+        Dates by assets, NaN where there is no price.
+    targets
+        Weights by decision date and asset, as fractions: a table or a file, or several by label.
+        What they leave of 1 is cash, and an empty row is no decision. A date without prices
+        counts as the next that has them.
+    baseline
+        The strategy to test the others against, as in "given | mine". By default the first.
+    settings
+        Those of `walk_forward` that concern the books, such as `lag` and `cost_bps`.
+
+    Returns
+    -------
+    Result
+        With the strategies ("given", label).
+    """
+    if deciding := [name for name in _DECIDING if settings.get(name)]:
+        raise InputError(f"Given weights are taken as they are, so leave out `{deciding[0]}`.")
+    study = Study(prices, **settings | {"window": 2})
+    tables = {}
+    for label, given in _by_label(targets).items():
+        table = given if isinstance(given, pd.DataFrame) else load_weights(given)
+        with about(label):
+            tables[label] = _on_market(table, study.market)
+
+    # A strategy that waited in cash would seem the safest, so all begin together.
+    first = max(table.index[0] for table in tables.values())
+    if any(table.index[0] < first for table in tables.values()):
+        _log.warning("All weights are taken from %s on.", show(study.market.dates[first]))
+    rows = np.unique([row for table in tables.values() for row in table.index if row >= first])
+    if first + study.settings.lag + 1 >= len(study.market.dates):
+        raise InputError(f"No prices follow the trade of {show(study.market.dates[first])}.")
+    study.rows = rows
+    decided = {}
+    for label, table in tables.items():
+        weights = table.reindex(rows).to_numpy(float, copy=True)
+        weights[0] = table.loc[:first].iloc[-1]
+        weights, forecasts = np.ascontiguousarray(weights), np.full(len(rows), np.nan)
+        decided[GIVEN, label] = Decisions(weights, forecasts, {}, _untouched(study, rows, weights))
+    return Result(Outcome(study, {}, decided, {}), study.settings, baseline)
+
+
+def _by_label(targets: Any) -> dict[str, Weights]:
+    if isinstance(targets, Mapping):
+        pairs = [(str(label), given) for label, given in targets.items()]
+    else:
+        each = targets if isinstance(targets, list) else [targets]
+        pairs = [(stem(Path(g)) if isinstance(g, str | PathLike) else "weights", g) for g in each]
+    if not pairs or not all(isinstance(given, pd.DataFrame | str | PathLike) for _, given in pairs):
+        raise InputError("`targets` takes tables or files of weights, by decision date and asset.")
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("Two of the `targets` have one name. Give each its own.")
+    return dict(pairs)
+
+
+def _on_market(table: pd.DataFrame, market: Market) -> pd.DataFrame:
+    """By the market's rows and columns."""
+    try:
+        table = table.astype(float).dropna(how="all").fillna(0)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Weights must be numbers, with the dates in the index: {error}."
+        ) from None
+    dates, known = as_dates(table.index), market.dates.tz_localize(None)
+    if (known == known.normalize()).all():
+        dates = dates.tz_localize(None).normalize()
+    elif dates.tz:
+        dates = dates.tz_convert(market.dates.tz).tz_localize(None)
+    if table.empty or not dates.is_unique:
+        raise InputError("It needs one row of weights for each decision date.")
+    if (leverage := table.abs().sum(axis=1).max()) > _MOST_LEVERAGE:
+        raise InputError(
+            f"A row's weights sum to {leverage:g}. Write them as fractions: 0.1 is 10%."
+        )
+
+    table = table.set_axis(dates).sort_index().loc[:, (table != 0).any()]
+    columns = match(table.columns, market.assets, "weights")
+    if strangers := [asset for asset in table.columns if asset not in columns]:
+        raise unknown("asset", strangers[0], market.assets)
+    rows = known.searchsorted(table.index)
+    if rows[0] == len(known):
+        raise InputError(f"It begins after the last price, of {show(known[-1])}.")
+    if moved := np.sum(~table.index.isin(known) & (rows < len(known))):
+        _log.warning("%d dates of weights have no prices, and count as the next that has.", moved)
+    by_column = table.T.groupby([columns[asset] for asset in table.columns]).sum().T
+    latest = by_column.groupby(rows).last().loc[: len(known) - 1]
+    return latest.reindex(columns=range(len(market.assets)), fill_value=0.0)
+
+
+def _untouched(study: Study, rows: Indices, weights: Matrix) -> Mask:
+    """Where a weight is exactly what the book has drifted to, it says to trade nothing."""
+    untouched = np.zeros(weights.shape, bool)
+    book = study.open_book(study.market.seen, rows, weights, untouched)
+    for date, row in enumerate(rows.tolist()):
+        book.advance(row, decided=date)
+        held = book.weights(decided=date)
+        # With a trade pending, the same weights again are no sign of that.
+        if held is not None and rows[date - 1] + study.settings.lag <= row:
+            untouched[date] = left_alone(weights[date], held)
+    return untouched
