@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+TINY = 1e-300  # keeps a divisor or a logarithm's argument from being 0
+
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Complex: TypeAlias = NDArray[np.complex128]

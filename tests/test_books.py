@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 import schurfolio as sf
 from schurfolio.analysis.statistics import drawdowns
-from schurfolio.backtest.books import Book, Terms
+from schurfolio.backtest.books import Book
+from schurfolio.strategies.optimisation.terms.costs import Rates
 
 NAN = np.nan
 
@@ -83,7 +84,7 @@ def test_a_sale_that_cannot_be_filled_is_made_at_the_next_price_and_pays_for_the
         np.array([[10, 10], [10, NAN], [10, 8], [12, 4]]),
         np.array([[0.5, 0.5], [1, 0]]),
     )
-    ledger = Book(prices, np.arange(2), targets, None, Terms(np.zeros(2), 0.0, 0.0, 0.0)).close()
+    ledger = Book(prices, np.arange(2), targets, None, Rates(np.zeros(2), 0.0, 0.0, 0.0)).close()
     assert_allclose(ledger.returns, [0, -0.1, 0.2], atol=1e-15)
     assert ledger.trades[1, 0] == pytest.approx(0.8 / 0.9)
 
@@ -109,7 +110,7 @@ def test_at_constant_prices_late_fills_reach_the_targets_and_cost_only_fees(seed
             prices[row : row + random.integers(1, 6), column] = NAN
     targets = random.dirichlet(np.ones(6), 6) * 1.6 - 0.1 * (seed % 2)
     targets /= targets.sum(axis=1, keepdims=True)
-    book = Book(prices, rows, targets, None, Terms(np.full(6, 0.001), 0.0, 0.0, 0.0))
+    book = Book(prices, rows, targets, None, Rates(np.full(6, 0.001), 0.0, 0.0, 0.0))
     for made, row in enumerate(rows, start=1):
         book.advance(row + 8, made)
         assert_allclose(book.weights(made), targets[made - 1], atol=2e-3)

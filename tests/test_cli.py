@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -67,7 +68,7 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "schurfolio", "run", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--rebalance" in done.stdout
-    assert not any(name in done.stderr for name in ("numpy", "pandas", "numba", "rich"))
+    assert not any(name in done.stderr for name in ("numpy", "pandas", "numba", "rich", "pydantic"))
 
 
 def test_a_second_process_compiles_nothing(cli):
@@ -85,8 +86,10 @@ def test_a_setting_that_had_no_effect_is_pointed_out(cli, market):
         Path("o/report.html").read_text(),
         cli("weights", *flags, "--allow-stale")[1],
     ):
-        assert "target_volatility 0.1 had no effect" in out
-        assert "window 60 has no effect on the rows read by adaptive" in out
+        assert re.search(
+            r"(--target-volatility |<code>target_volatility=)0.1\S* had no effect", out
+        )
+        assert re.search(r"window[ =]60\S* has no effect on the rows read by adaptive", out)
     book = sf.Constraints(target_volatility=0.05)
     assert sf.walk_forward(market, "oas", "hrp", window=60, constraints=book).notes == []
 

@@ -71,11 +71,11 @@ def oracle(covariance, book, held, ideal):
     return w.value
 
 
-@pytest.mark.parametrize("route", ["bold", "cautious", "cvxpy"])
+@pytest.mark.parametrize("route", ["block", "cautious", "cvxpy"])
 @pytest.mark.parametrize("spec", ["schur", "min-variance"])
 def test_the_projection_is_cvxpys(spec, route, monkeypatch):
     if route == "cautious":
-        monkeypatch.setattr(solver, "_BOLD_STEPS", 0)
+        monkeypatch.setattr(solver, "_BLOCK_STEPS", 0)
     elif route == "cvxpy":
         monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK))
     allocator, outcomes = sf.allocator(spec), []
@@ -171,7 +171,7 @@ SECTORS = {"tech": ["TECH1", "TECH2"], "bank": ["BANK1", "BANK2"]}
 @pytest.mark.parametrize(
     ("options", "named", "innocent"),
     [
-        ({"max_weight": 0.1, "group_bounds": {"tech": (0.3, None), "bank": (0, 0.5)}}, ["max_weight 0.1", "group tech"], "bank"),
+        ({"max_weight": 0.1, "group_bounds": {"tech": (0.3, None), "bank": (0, 0.5)}}, ["max_weight=0.1", "group tech"], "bank"),
         ({"max_weight": 0.9, "group_bounds": {"tech": (0.6, 1), "bank": (0.6, 1)}}, ["long_only", "tech", "bank"], "max_weight"),
         ({"bounds": {"TECH1": (0.3, 1)}, "max_group_weight": 0.2}, ["the bounds of TECH1", "group tech"], "bank"),
         ({"max_weight": 0.2, "max_holdings": 4}, ["max_holdings", "4 x 0.2 < 1"], "tech"),
@@ -230,14 +230,14 @@ def test_a_book_of_constraints_has_no_look_ahead_and_ignores_jobs():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target_volatility": 10}, "between"),
+        ({"target_volatility": 10}, "2 or less"),
         ({"max_weight": 5}, "between 0 and 1"),
         ({"bounds": {"A": (0.5, 0.1)}}, "above its most"),
         ({"bounds": {"A": 0.5}}, "a pair"),
         ({"bounds": {"A": (-0.1, 0.1)}}, "long_only=False"),
         ({"groups": SECTORS, "group_bounds": {"teck": (0, 1)}}, "Did you mean 'tech'"),
         ({"max_group_weight": 0.3}, "needs `groups`"),
-        ({"max_leverage": 0.5}, "1 or more"),
+        ({"max_leverage": 0.5}, "below the budget, 1"),
     ],
 )
 def test_bad_constraints(options, message):

@@ -11,9 +11,8 @@ from pandas.testing import assert_frame_equal
 
 import schurfolio as sf
 from schurfolio import data
-from schurfolio.cli.arguments import build_parsers
-from schurfolio.cli.settings import gather_settings
 from schurfolio.cli.study_file import with_study_file
+from schurfolio.cli.values import read_options
 from schurfolio.estimators import ESTIMATORS, load_state, save_state
 from schurfolio.strategies import ALLOCATORS
 
@@ -55,8 +54,7 @@ def outcomes(content, read, count=150):
 
 
 def read_study(path):
-    options = with_study_file({"sources": [str(path)]}, "run", build_parsers()[1])
-    gather_settings(options)
+    read_options(with_study_file({"sources": [str(path)]}, "run"), "run")
 
 
 @pytest.mark.parametrize(

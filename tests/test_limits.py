@@ -58,7 +58,7 @@ def test_interest_is_no_forced_trade_and_a_cap_that_gave_way_is_pointed_out(mark
         )
         assert result.rebalances["turnover"].max() <= 0.02 + 1e-9
     result = sf.walk_forward(market, "oas", "equal", constraints=limits, **settings)
-    assert "Turnover was well over max_turnover 0.02 on 1 of" in result.notes[0]
+    assert "Turnover was well over `max_turnover=0.02` on 1 of" in result.notes[-1]
 
 
 def test_an_accounts_forced_trades_are_outside_the_cap(market):
@@ -107,7 +107,7 @@ def test_lists_may_be_wider_than_the_prices_and_spelled_otherwise(market, caplog
         groups={"x": ["Fuel-1", "GONE"], "y": ["LOST"]}, group_bounds={"x": (0, 0.02)}
     )
     assert grouped.weights["FUEL1"] == pytest.approx(0.02) and "ignored: GONE, LOST" in caplog.text
-    assert targets({"FUEL1": 30, "GONE": 1}).study.terms.costs[2] == 0.003
+    assert targets({"FUEL1": 30, "GONE": 1}).study.rates.costs[2] == 0.003
     with pytest.raises(sf.InputError, match="Unknown asset in groups 'GONE'"):
         targets(groups={"GONE": "x"}, max_group_weight=0.5)
     with pytest.raises(sf.InputError, match="GONE has no prices, but its bounds require"):

@@ -74,7 +74,7 @@ def test_strategies_on_their_own_dates_begin_together():
         (weights({"2024-01-02": {"A": "half"}}), {}, "must be numbers"),
         (pd.DataFrame({"A": [1.0]}), {}, "needs dates"),
         (pd.Series({"A": 1.0}), {}, "tables or files"),
-        (weights({"2024-01-02": {"A": 1}}), {"constraints": sf.Constraints(max_weight=0.6)}, "leave out `constraints`"),
+        (weights({"2024-01-02": {"A": 1}}), {"constraints": sf.Constraints(max_weight=0.6)}, "Unknown setting 'constraints'"),
     ],
 )  # fmt: skip
 def test_bad_weights_are_refused(targets, settings, message):

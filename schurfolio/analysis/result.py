@@ -9,7 +9,7 @@ import pandas as pd
 from schurfolio.analysis import storage
 from schurfolio.analysis.saved import SavedRecord
 from schurfolio.analysis.tables import Tables
-from schurfolio.settings import Settings
+from schurfolio.settings.study import Settings
 from schurfolio.strategies import Constraints
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from schurfolio.analysis.record import LEVELS, Record
 from schurfolio.analysis.verdict import verdict
 from schurfolio.analysis.whitening import Selection
 from schurfolio.errors import InputError, unknown
-from schurfolio.settings import Settings
+from schurfolio.settings.study import Settings
 
 
 class Tables:

@@ -6,22 +6,18 @@ import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.compiled import kernel
+from schurfolio.strategies.optimisation.terms.costs import Rates
 
 DELISTED_AFTER = 10  # rows without a price
 _LONGEST_HALT = 252  # rows, after which a price under the same name is another asset's
 _NEW_ASSET = 3.0  # and no gain is booked from one that comes back this many times higher
+_WIPED_OUT = 1e-12  # of the last row's value
+_SETTLED = 1e-16  # of the value: a change in the fees that is only rounding
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
 # By asset: units held, last price, rows without a price, units still to be traded, whether its own
 # missing price is what they wait for, and the units and price at which it was closed as delisted.
 _UNITS, _PRICE, _SILENCE, _OWED, _AWAITED, _CLOSED, _CLOSED_AT = range(7)
 Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
-
-
-class Terms(NamedTuple):
-    costs: Vector  # by asset, per unit of value traded
-    borrow_rate: float  # per row
-    cash_rate: float
-    delisting_return: float
 
 
 class Ledger(NamedTuple):
@@ -54,14 +50,14 @@ class Book:
         trade_rows: Indices,
         targets: Matrix,
         untouched: Mask | None,
-        terms: Terms,
+        rates: Rates,
     ) -> None:
         """`untouched` marks the targets that only say to leave a holding as it is."""
-        self._prices, self._trade_rows, self._targets, self._terms = (
+        self._prices, self._trade_rows, self._targets, self._rates = (
             prices,
             trade_rows,
             targets,
-            terms,
+            rates,
         )
         self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
         self._positions = np.zeros((_CLOSED_AT + 1, prices.shape[1]))
@@ -75,7 +71,7 @@ class Book:
     def advance(self, row: int, decided: int) -> None:
         """Move to the close of `row`, trading on the way to the first `decided` targets."""
         self._state, incidents = _advance(
-            self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._terms,
+            self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._rates,
             self._state, row, self._positions, self._values, self._trades,
         )  # fmt: skip
         self._incidents += incidents
@@ -119,7 +115,7 @@ class Book:
 
 @kernel
 def _advance(
-    prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, terms: Terms,
+    prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, rates: Rates,
     state: _State, stop: int, positions: Matrix, values: Vector, trades: Matrix,
 ) -> tuple[_State, list[Incident]]:  # fmt: skip
     row, trade, last, cash, reserve = state
@@ -129,21 +125,21 @@ def _advance(
         if due and not np.isnan(targets[trade, 0]):
             last, left = trade, untouched[min(trade, len(untouched) - 1)]
             cash, reserve, trades[trade, 0], trades[trade, 1] = _trade(
-                positions, left, targets[trade], values[row], terms.costs, row, incidents
+                positions, left, targets[trade], values[row], rates.costs, row, incidents
             )
         trade += due
         if row >= stop:
             return _State(row, trade, last, cash, reserve), incidents
         if positions[_AWAITED].any():
-            cash, traded, fees = _fill(positions, cash, reserve, terms.costs)
+            cash, traded, fees = _fill(positions, cash, reserve, rates.costs)
             trades[last, 0] += traded / values[row]
             trades[last, 1] += fees / values[row]
         row += 1
         cash, values[row], interest = _mark(
-            prices[row], row, positions, cash, terms, trade > 0, incidents
+            prices[row], row, positions, cash, rates, trade > 0, incidents
         )
         reserve += interest
-        if values[row] <= 1e-12 * values[row - 1]:
+        if values[row] <= _WIPED_OUT * values[row - 1]:
             incidents.append((RUINED, row, -1, np.nan))
             values[row] = 0.0
             return _State(len(prices), trade, last, -np.inf, 0.0), incidents
@@ -151,7 +147,7 @@ def _advance(
 
 @kernel
 def _mark(
-    prices: Vector, row: int, positions: Matrix, cash: float, terms: Terms, accrue: bool,
+    prices: Vector, row: int, positions: Matrix, cash: float, rates: Rates, accrue: bool,
     incidents: list[Incident],
 ) -> tuple[float, float, float]:  # fmt: skip
     """Take in a row's prices. Gives the cash, the value, and the interest that they include."""
@@ -165,7 +161,7 @@ def _mark(
         silence[i] = 0.0 if priced else silence[i] + 1
         invested += units[i] * last_price[i]
         unusual += silence[i] * abs(units[i]) + abs(closed[i])
-    interest = cash * terms.cash_rate - borrowed * terms.borrow_rate if accrue else 0.0
+    interest = cash * rates.cash_rate - borrowed * rates.borrow_rate if accrue else 0.0
     cash += interest
     value = cash + invested
     for i in range(len(units) if unusual else 0):
@@ -175,14 +171,14 @@ def _mark(
         elif holding and silence[i] == DELISTED_AFTER:
             incidents.append((DELISTED, row, i, holding / value))
             closed[i], closed_at[i] = units[i], last_price[i]
-            cash += holding * (1 + terms.delisting_return)
+            cash += holding * (1 + rates.delisting_return)
             invested -= holding
             units[i] = 0.0
         elif closed[i] and (silence[i] == 0 or silence[i] > _LONGEST_HALT):
             # It was only halted, so it could not have been sold before this price.
             if silence[i] == 0 and (closed[i] < 0 or prices[i] < _NEW_ASSET * closed_at[i]):
                 incidents.append((RESUMED, row, i, closed[i] * closed_at[i] / value))
-                cash += closed[i] * (prices[i] - closed_at[i] * (1 + terms.delisting_return))
+                cash += closed[i] * (prices[i] - closed_at[i] * (1 + rates.delisting_return))
             closed[i] = 0.0
     return cash, cash + invested, interest
 
@@ -284,7 +280,7 @@ def rebalance(
             traded += abs(holdings[i] - before)
             due += abs(holdings[i] - before) * costs[i]
         turnover = traded / value if attempt == 0 else turnover
-        if abs(due - fees) <= 1e-16 * value:
+        if abs(due - fees) <= _SETTLED * value:
             break
         fees = due
 

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from schurfolio.errors import InfeasibleError, NoAnswerError, SchurfolioError
 from schurfolio.estimators import ESTIMATORS, Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.strategies import ALLOCATORS, Allocator, RiskModel, Rule, Snapshot
+from schurfolio.strategies.snapshot import Window
 
 _BISECTIONS = 15
 _UNMOVED = 1e-11  # a change of weight that is rounding
@@ -80,7 +82,7 @@ def decide(
 
 def needs_book(study: Study, allocator: Allocator) -> bool:
     """Whether a decision may depend on what is held, and so on every earlier one."""
-    return study.settings.constraints.needs_book or isinstance(allocator, Rule)
+    return study.settings.constraints.needs_book or allocator.reads_book
 
 
 def left_alone(targets: Vector, held: Vector) -> Mask:
@@ -94,7 +96,7 @@ class _Manager:
     def __init__(
         self, study: Study, allocator: Allocator, rows: Indices, held: Vector | None, own_book: bool
     ) -> None:
-        self._limits, self._rows, self._held = study.limits, rows, held
+        self._regions, self._rows, self._held = study.regions, rows, held
         self._allocator, self._ours = copy.deepcopy(allocator), ALLOCATORS.owns(allocator)
         constraints, shape = study.settings.constraints, (len(rows), len(study.market.assets))
         untouched = np.zeros(shape, bool) if constraints.needs_book else None
@@ -118,24 +120,23 @@ class _Manager:
             held = self._book.weights(decided=date)
         warm = date > 0 and int(self._rows[date - 1]) not in made.failures
         previous = made.targets[date - 1][columns] if warm else None
-        if not self._ours:  # it might write to what the other allocators are yet to read
-            risk = RiskModel(risk.covariance.copy(), risk.assets.copy(), risk.optimism)
-            previous = None
+        now = Snapshot(
+            risk, partial(self._read_window, row, columns), None if held is None else held[columns]
+        )
+        if not self._ours and not isinstance(self._allocator, Rule):  # which seals its own
+            now, previous = now.sealed(), None
+        constraints = self._regions.constraints
 
-        allocator = self._allocator
-
-        def solve(leeway: float | None) -> Vector:
-            region = self._limits.region(columns, None if made.untouched is None else held, leeway)
-            return allocator.decide(risk, region, previous)
+        def solve(leeway: float) -> Vector:
+            region = self._regions.on(columns, None if made.untouched is None else held, leeway)
+            return self._allocator.decide(now, region, previous)
 
         try:
-            if isinstance(allocator, Rule):
-                allocator = allocator.proposal(self._snapshot(row, columns, risk, held))
             if self._book and held is not None:
-                invests_all = self._limits.constraints.target_volatility is None
-                weights = _with_least_leeway(solve, invests_all * self._book.idle_cash(date))
+                idle = self._book.idle_cash(date) if constraints.fills_budget else 0.0
+                weights = _with_least_leeway(solve, idle)
             else:
-                weights = solve(None)
+                weights = solve(constraints.uninvested(held))
         except Exception as error:
             self.fail(date, error, self._ours)
             return
@@ -144,13 +145,10 @@ class _Manager:
         if made.untouched is not None and held is not None:
             made.untouched[date] = left_alone(made.targets[date], held)
 
-    def _snapshot(
-        self, row: int, columns: Indices, risk: RiskModel, held: Vector | None
-    ) -> Snapshot:
+    def _read_window(self, row: int, columns: Indices) -> Window:
         returns = self._market.history(row, self._window, columns)
         dates = self._market.dates[row + 1 - len(returns) : row + 1]
-        book = np.zeros(len(columns)) if held is None else held[columns]
-        return Snapshot(risk, dates, returns, fill_gaps(returns, risk.assets), book)
+        return Window(dates, returns, fill_gaps(returns, self._market.assets[columns]))
 
     def fail(self, date: int, error: Exception, ours: bool) -> None:
         if ours and not isinstance(error, NoAnswerError):

@@ -16,52 +16,36 @@ from schurfolio.backtest.decisions import Decisions, left_alone
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.study import Study
-from schurfolio.data import Quotes, load_weights
+from schurfolio.data import load_weights
 from schurfolio.data.calendar import show
 from schurfolio.data.panel import as_dates
 from schurfolio.data.readers.text import about, stem
+from schurfolio.declared import called_with
 from schurfolio.errors import InputError, unknown
 from schurfolio.names import match
+from schurfolio.settings.calls import Simulation
+from schurfolio.settings.study import Settings
 
 Weights: TypeAlias = pd.DataFrame | str | PathLike[str]
-# Settings that shape a decision, which given weights have been through already.
-_DECIDING = ("window", "rebalance", "constraints", "keep", "exclude", "top", "members", "scores")
 _MOST_LEVERAGE = 20  # past which weights are likelier in percent
 _log = logging.getLogger(__name__)
 
 
-def simulate(
-    prices: pd.DataFrame | Quotes,
-    targets: Weights | list[Weights] | Mapping[str, Weights],
-    *,
-    baseline: Any = None,
-    **settings: Any,
-) -> Result:
+@called_with(Simulation)
+def simulate(call: Simulation) -> Result:
     """Keep books for your own weights, with a backtest's result, statistics and report.
 
-    Parameters
-    ----------
-    prices
-        Dates by assets, NaN where there is no price.
-    targets
-        Weights by decision date and asset, as fractions: a table or a file, or several by label.
-        What they leave of 1 is cash, and an empty row is no decision. A date without prices
-        counts as the next that has them.
-    baseline
-        The strategy to test the others against, as in "given | mine". By default the first.
-    settings
-        Those of `walk_forward` that concern the books, such as `lag` and `cost_bps`.
+    `targets` is a table or a file, a list of them, or a mapping from labels. What weights leave of
+    1 is cash, and an empty row is no decision. A date without prices counts as the next with them.
 
     Returns
     -------
     Result
         With the strategies ("given", label).
     """
-    if deciding := [name for name in _DECIDING if settings.get(name)]:
-        raise InputError(f"Given weights are taken as they are, so leave out `{deciding[0]}`.")
-    study = Study(prices, **settings | {"window": 2})
+    study = Study(call.prices, Settings(**call.values(Settings), window=2))
     tables = {}
-    for label, given in _by_label(targets).items():
+    for label, given in by_label(call.targets).items():
         table = given if isinstance(given, pd.DataFrame) else load_weights(given)
         with about(label):
             tables[label] = _on_market(table, study.market)
@@ -80,10 +64,11 @@ def simulate(
         weights[0] = table.loc[:first].iloc[-1]
         weights, forecasts = np.ascontiguousarray(weights), np.full(len(rows), np.nan)
         decided[GIVEN, label] = Decisions(weights, forecasts, {}, _untouched(study, rows, weights))
-    return Result(Outcome(study, {}, decided, {}), study.settings, baseline)
+    return Result(Outcome(study, {}, decided, {}), study.settings, call.baseline)
 
 
-def _by_label(targets: Any) -> dict[str, Weights]:
+def by_label(targets: Any) -> dict[str, Weights]:
+    """A file goes by its name, and a lone table by "weights"."""
     if isinstance(targets, Mapping):
         pairs = [(str(label), given) for label, given in targets.items()]
     else:

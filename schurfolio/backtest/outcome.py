@@ -9,15 +9,16 @@ import pandas as pd
 
 from schurfolio.analysis.record import LEVELS, REBALANCE_FIGURES, Strategy
 from schurfolio.analysis.verdict import label
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.backtest import diagnostics, events
 from schurfolio.backtest.books import RUINED, Ledger
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.notes import idle_settings, idle_target, passed_cap
+from schurfolio.backtest.notes import idle_settings
 from schurfolio.backtest.provenance import provenance
 from schurfolio.backtest.study import Study
 from schurfolio.data.calendar import show
 from schurfolio.estimators import Estimator
+from schurfolio.strategies.optimisation.terms.base import History
 
 
 class Outcome:
@@ -57,18 +58,10 @@ class Outcome:
 
     @cached_property
     def notes(self) -> list[str]:
-        settings = self._study.settings
         targets = {label(strategy): made.targets for strategy, made in self._decided.items()}
         volatilities = np.sqrt(self.rebalances["forecast"] * self._study.periods_per_year)
-        return [
-            *(
-                idle_settings(settings, self._estimators, *targets.values())
-                if self._estimators
-                else ()
-            ),
-            *idle_target(settings, targets, volatilities),
-            *passed_cap(settings, self.rebalances["turnover"]),
-        ]
+        history = History(targets, volatilities, self.rebalances["turnover"])
+        return idle_settings(self._study.settings, self._estimators, history)
 
     def table(self, name: str) -> pd.DataFrame:
         if name == "events":
@@ -105,6 +98,6 @@ def _rebalances(made: Decisions, ledger: Ledger) -> list[Vector]:
     lengths = np.diff(ledger.starts, append=len(ledger.returns))
     realised[: len(lengths)] = np.add.reduceat(ledger.returns**2, ledger.starts) / lengths
     leverage = np.abs(made.targets).sum(axis=1)
-    holdings = leverage**2 / np.maximum(np.vecdot(made.targets, made.targets), 1e-300)
+    holdings = leverage**2 / np.maximum(np.vecdot(made.targets, made.targets), TINY)
     available = 1.0 - np.isnan(leverage)
     return [available, turnover, cost, made.forecasts, realised, leverage, holdings]

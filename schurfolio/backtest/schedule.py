@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices
-from schurfolio.settings import PERIODS
 
 
 def decision_rows(dates: pd.DatetimeIndex, window: int, rebalance: str | int) -> Indices:
@@ -14,6 +13,7 @@ def decision_rows(dates: pd.DatetimeIndex, window: int, rebalance: str | int) ->
     """
     if not isinstance(rebalance, str):
         return np.arange(window, len(dates), rebalance)
-    periods = dates.tz_localize(None).to_period(PERIODS[rebalance]).asi8
+    # pandas knows each of these periods by its initial.
+    periods = dates.tz_localize(None).to_period(rebalance[0].upper()).asi8
     firsts = 1 + np.flatnonzero(np.diff(periods))
     return firsts[firsts >= window]

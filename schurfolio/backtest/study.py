@@ -1,40 +1,40 @@
-"""Prices and settings, checked against each other: all that a decision needs but its strategy."""
+"""Prices and settings, checked against each other. All the strategies of a run share one study."""
 
 import logging
 from collections.abc import Collection, Hashable
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
+from os import PathLike
 
 import numpy as np
 import pandas as pd
 
 from schurfolio import data
 from schurfolio.arrays import Indices, Mask, Matrix
-from schurfolio.backtest.books import Book, Terms
+from schurfolio.backtest.books import Book
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.schedule import decision_rows
 from schurfolio.backtest.universe import Universe
 from schurfolio.data.calendar import describe_holes, require_one_bar
-from schurfolio.errors import InfeasibleError, InputError, unknown
-from schurfolio.names import match_list
-from schurfolio.settings import Settings
+from schurfolio.errors import InputError
+from schurfolio.settings.study import Settings
 from schurfolio.strategies.optimisation import solver
-from schurfolio.strategies.optimisation.region import SLACK, Limits
+from schurfolio.strategies.optimisation.region import Regions
+from schurfolio.strategies.optimisation.scope import Directory
 
 
 class Study:
+    """The market, the decision rows, the eligible assets, the limits and the costs."""
+
     def __init__(
         self,
         prices: pd.DataFrame | data.Quotes,
+        settings: Settings,
         confirmed: Collection[Hashable] = (),
-        /,
-        **options: Any,
     ) -> None:
-        names = [setting.name for setting in fields(Settings)]
-        for name in options.keys() - {*names}:
-            raise unknown("setting", name, names)
-        settings = Settings(**options)
-        market = Market(prices, settings.calendar, settings.prices_as_given, confirmed)
+        """The last prices of the `confirmed` assets are believed, however far they jumped."""
+        self.market = market = Market(
+            prices, settings.calendar, settings.prices_as_given, confirmed
+        )
         if len(market.dates) <= settings.window:
             raise InputError(
                 f"{len(market.dates)} rows of prices leave nothing after a window of "
@@ -46,48 +46,38 @@ class Study:
         self.periods_per_year = float(
             settings.periods_per_year or data.periods_per_year(market.dates)
         )
-        self.settings = replace(
-            settings, periods_per_year=self.periods_per_year, calendar=market.calendar
-        )
-        self.market = market
+        members = settings.members
+        resolved = {
+            "periods_per_year": self.periods_per_year,
+            "calendar": market.calendar,
+            "members": data.load_members(members)
+            if isinstance(members, str | PathLike)
+            else members,
+        }
+        self.settings = settings = Settings(**settings.values(Settings) | resolved)
         self.rows = decision_rows(market.dates, settings.window, settings.rebalance)
         self.universe = Universe(market, settings, self.periods_per_year)
-        self.limits = Limits(settings.constraints, market.assets, self.periods_per_year)
+        self.directory = Directory(market.assets, self.periods_per_year)
+        self.regions = Regions(settings.constraints, self.directory)
         self._require_feasible()
-
-        costs = np.full(len(market.assets), float(settings.cost_bps))
-        for asset, column in match_list(settings.costs, market.assets, "costs").items():
-            costs[column] = settings.costs[asset]
-        self.terms = Terms(
-            costs / 1e4,
-            float(settings.borrow_rate) / self.periods_per_year,
-            float(settings.cash_rate) / self.periods_per_year,
-            float(settings.delisting_return),
-        )
+        self.rates = settings.rates(self.directory, self.periods_per_year)
 
     def open_book(
         self, prices: Matrix, rows: Indices, targets: Matrix, untouched: Mask | None
     ) -> Book:
         """The book that trades to the targets decided on `rows`, or on as many as are in time."""
-        return Book(prices, rows + self.settings.lag, targets, untouched, self.terms)
+        return Book(prices, rows + self.settings.lag, targets, untouched, self.rates)
 
     def _require_feasible(self) -> None:
         """Refuse now what could not be met even if every asset were eligible."""
-        given, assets = self.settings.constraints, self.market.assets
-        most = min(given.max_holdings or len(assets), self.settings.top or len(assets))
-        cap = np.inf if given.max_weight is None or given.bounds else given.max_weight
-        if most == self.settings.top and most * cap < 1 - SLACK:
-            raise InfeasibleError(f"max_weight conflicts with top: {most} x {cap:g} < 1.")
-        if (given.min_position or 0) > cap:
-            raise InfeasibleError(f"min_position {given.min_position} is above max_weight {cap}.")
+        given, top, regions = self.settings.constraints, self.settings.top, self.regions
+        everything = np.arange(len(self.market.assets))
+        if top and top < len(everything):
+            given.require_room(top, "`top`")
         # A floor under every asset asks less of a date with fewer assets.
-        limits = self.limits
         if (given.min_weight or 0) > 0 and (
-            self.settings.top
-            or self.settings.members is not None
-            or np.isnan(self.market.prices).any()
+            top or self.settings.members is not None or np.isnan(self.market.prices).any()
         ):
-            limits = limits.without_floor()
-        region = limits.region(np.arange(len(assets)))
-        if not solver.is_feasible(region):
-            raise solver.conflict(region, assets)
+            regions = Regions(replace(given, min_weight=0), self.directory)
+        if not solver.is_feasible(region := regions.on(everything)):
+            raise solver.conflict(region)

@@ -11,7 +11,7 @@ from schurfolio.compiled import kernel
 from schurfolio.data import coin_names, quiet
 from schurfolio.data.checks import STALE_RUN
 from schurfolio.errors import unknown
-from schurfolio.settings import Settings
+from schurfolio.settings.study import Settings
 
 (
     ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, PINNED, DERIVED, OUTSIDER,

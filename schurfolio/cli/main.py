@@ -7,10 +7,12 @@ import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
-from schurfolio.cli.arguments import build_parsers
+from schurfolio.cli.arguments import build_parser
 from schurfolio.cli.messages import for_terminal
 from schurfolio.cli.study_file import with_study_file
+from schurfolio.cli.values import read_options
 from schurfolio.errors import InputError, SchurfolioError
 
 
@@ -21,7 +23,6 @@ class _TerminalFormatter(logging.Formatter):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 on success, 2 on bad input, and 1 if good input led to no answer."""
-    parser, commands = build_parsers()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     notices = logging.StreamHandler(sys.stderr)
@@ -29,9 +30,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("schurfolio")
     logger.addHandler(notices)
     try:
-        options = vars(parser.parse_args(arguments))
-        command = options.pop("command")
-        options = with_study_file(options, command, commands)
+        flags = vars(build_parser().parse_args(arguments))
+        command = flags.pop("command")
+        flags = with_study_file(flags, command)
+        options = read_options(flags, command)
+        if "py:" in repr(flags):
+            sys.path.append(str(Path.cwd()))  # so that py:rules.winners finds the user's rules.py
         if command == "run":
             options["command"] = shlex.join(["schurfolio", *(arguments or sys.argv[1:])])
         # A command is imported only once it is chosen, so that --help answers at once.

@@ -13,7 +13,9 @@ def for_terminal(message: str) -> str:
 
     def flag(found: re.Match[str]) -> str:
         name = _FLAGS.get(found[1], found[1]).replace("_", "-")
-        value = re.sub(r"^True$|[][']|(?<=,) ", "", found[2] or "")
+        value = re.sub(r"^True$|[]['()]|(?<=,) ", "", found[2] or "")
+        if (found[2] or "").startswith("("):  # a range
+            value = value.replace(",", ":").replace("None", "")
         return _FLAGS.get(found[0], f"--{name} {value}".strip())
 
     return plain(_KEYWORD.sub(flag, message))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from schurfolio.analysis import Result
+from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.verdict import label, p_text
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
@@ -93,14 +94,17 @@ def _conditions(result: Result, assets: int) -> str:
     settings, dates = result.settings, result.returns.index
     every, given = settings.rebalance, result.provenance["settings"]
     limits = [
-        name if isinstance(value, dict) else f"{name} {value:g}"
+        name if isinstance(value, dict) else f"{name} {value}"
         for name, value in ({"top": given["top"]} | given["constraints"]).items()
         if value not in (None, {}) and name not in ("long_only", "groups")
     ]
-    trading = [
+    deciding = [
         "long-only" if settings.constraints.long_only else "long-short",
         f"window {settings.window}",
         f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}",
+    ]
+    trading = [
+        *(deciding if result.strategies[0][0] != GIVEN else ["given weights"]),
         f"lag {settings.lag}",
         f"costs {settings.cost_bps:g} bp",
     ]

@@ -5,52 +5,69 @@ from pathlib import Path
 from typing import Any
 
 from schurfolio.analysis import Result, run_folder, storage
-from schurfolio.backtest import walk_forward
-from schurfolio.backtest.engine import DEFAULT_ALLOCATORS, DEFAULT_ESTIMATORS
+from schurfolio.analysis.record import GIVEN, Strategy
+from schurfolio.backtest import simulate, walk_forward
+from schurfolio.backtest.given import by_label
 from schurfolio.backtest.runner.checkpoints import clear_checkpoints
 from schurfolio.cli import terminal
+from schurfolio.cli.commands import RunFiles
 from schurfolio.cli.ranking import print_result
-from schurfolio.cli.settings import gather_settings
 from schurfolio.cli.sources import take_quotes
-from schurfolio.errors import NoAnswerError
+from schurfolio.cli.values import take
+from schurfolio.data import load_weights
+from schurfolio.declared import declarations
+from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS
+from schurfolio.settings.calls import Comparison, Simulation
 from schurfolio.strategies import ALLOCATORS
 
 
 def main(options: dict[str, Any]) -> None:
-    out, report, command = (
-        options.pop("out", None),
-        options.pop("report", True),
-        options.pop("command"),
-    )
-    checkpoints = out and out / ".unfinished"
-    names = _file_names(options, report)
+    files, command = RunFiles(**take(options, RunFiles)), options.pop("command")
+    out, given = files.out, [*map(Path, options.get("targets", ()))]
+    checkpoints = out / ".unfinished" if out else None
+    names = storage.file_names(_strategies(options), options.get("scores", False), files.report)
     if out:
         run_folder.check(out, names)  # before any download
-    gather_settings(options)
+    hints = [options.get(name) for name in ("date_order", "decimal", "encoding")]
     quotes = take_quotes(options, demo=True)
     if out:
-        run_folder.check(out, names, quotes.files)
-    with terminal.progress_bar("Estimating") as progress:
-        result = walk_forward(quotes, checkpoints=checkpoints, progress=progress, **options)
+        run_folder.check(out, names, (*quotes.files, *given))
+    if given:
+        options["targets"] = {
+            label: load_weights(path, *hints) for label, path in by_label(given).items()
+        }
+        result = simulate(quotes.without(options.pop("exclude", ())), **_for_simulation(options))
+    else:
+        with terminal.progress_bar("Estimating") as progress:
+            result = walk_forward(quotes, checkpoints=checkpoints, progress=progress, **options)
     result.command = command
     try:
         print_result(result)
     finally:  # a closed pipe must not cost a long run its files
-        if out:
-            _save(result, out, report, checkpoints)
+        if checkpoints:
+            _save(result, checkpoints, files.report)
     if result.summary["availability"].max() == 0:
         raise NoAnswerError("No strategy had an answer on any date.")
 
 
-def _file_names(options: dict[str, Any], report: bool) -> list[str]:
-    estimators = ESTIMATORS.resolve(options.get("estimators", DEFAULT_ESTIMATORS))
-    allocators = ALLOCATORS.resolve(options.get("allocators", DEFAULT_ALLOCATORS))
-    strategies = [*product(estimators, allocators)]
-    return storage.file_names(strategies, options.get("scores", False), report)
+def _strategies(options: dict[str, Any]) -> list[Strategy]:
+    if "targets" in options:
+        return [(GIVEN, label) for label in by_label(options["targets"])]
+    estimators = ESTIMATORS.resolve(options.get("estimators", Comparison.estimators))
+    allocators = ALLOCATORS.resolve(options.get("allocators", Comparison.allocators))
+    return [*product(estimators, allocators)]
 
 
-def _save(result: Result, out: Path, report: bool, checkpoints: Path) -> None:
+def _for_simulation(options: dict[str, Any]) -> dict[str, Any]:
+    if deciding := [name for name in options if name not in declarations(Simulation)]:
+        what = "the constraints" if deciding[0] == "constraints" else f"`{deciding[0]}`"
+        raise InputError(f"The weights of --targets are taken as they are, so leave out {what}.")
+    return options
+
+
+def _save(result: Result, checkpoints: Path, report: bool) -> None:
+    out = checkpoints.parent
     try:
         result.save(out, report)
     except NoAnswerError:  # there is nothing worth resuming

@@ -1,12 +1,13 @@
 """What the commands that read prices share."""
 
-import inspect
 from typing import Any
 
 from schurfolio.cli import terminal
+from schurfolio.cli.values import take
 from schurfolio.data import Quotes, load_quotes, simulated_market
 from schurfolio.data.calendar import show
 from schurfolio.data.sources import date_span
+from schurfolio.settings.loading import Loading
 
 # Least risk is often one quiet asset, such as a currency among coins, which few users mean.
 CONCENTRATED = 0.5
@@ -15,20 +16,15 @@ CONCENTRATION_CURE = "To spread the book, see --max-weight and --exclude."
 
 def take_quotes(options: dict[str, Any], demo: bool = False) -> Quotes:
     """Load the prices that the options describe, and remove those options."""
-    sources = options.pop("sources", [])
-    parameters = inspect.signature(load_quotes).parameters
-    loading = {name: options.pop(name) for name in parameters if name in options}
+    loading = take(options, Loading)
+    sources = loading.pop("sources", [])
     if "exclude" in loading:  # a setting of the study too
-        options["exclude"] = loading["exclude"] = split_names(loading["exclude"])
+        options["exclude"] = loading["exclude"]
     if demo and not sources:
         first, last = date_span(loading.get("start"), loading.get("end"))
         return Quotes(simulated_market().loc[first:last])
     with terminal.progress_bar("Downloading") as progress:
         return load_quotes(sources, progress=progress, **loading)
-
-
-def split_names(given: list[str]) -> list[str]:
-    return [name.strip() for names in given for name in names.split(",")]
 
 
 def extent(quotes: Quotes) -> str:

@@ -1,21 +1,21 @@
-"""study.toml: the flags, written down. Keys and their types are read off the parsers."""
+"""study.toml: the flags, written down."""
 
 import tomllib
-from argparse import Action, ArgumentParser
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from schurfolio.cli.arguments import flags_of, form_of, settings_of
+from schurfolio.cli.values import parse
+from schurfolio.declared import Setting
 from schurfolio.errors import InputError, unknown
 
 FORMAT_VERSION = 1
 _SECTIONS = ("run", "weights")
 
 
-def with_study_file(
-    flags: dict[str, Any], command: str, parsers: Mapping[str, ArgumentParser]
-) -> dict[str, Any]:
-    """The options of the study file among the sources, if there is one, overridden by the flags."""
+def with_study_file(flags: dict[str, Any], command: str) -> dict[str, Any]:
+    """What the study file among the sources says, if there is one, overridden by the flags."""
     sources = flags.pop("sources", [])
     studies = [Path(source) for source in sources if source.lower().endswith(".toml")]
     if others := [source for source in sources if not source.lower().endswith(".toml")]:
@@ -26,7 +26,7 @@ def with_study_file(
         return flags
     try:
         document = tomllib.loads(studies[0].read_text(encoding="utf-8-sig"))
-        options = _options(document, command, parsers, studies[0].parent) | flags
+        options = _options(document, command, studies[0].parent) | flags
     except (tomllib.TOMLDecodeError, UnicodeError, InputError) as error:
         raise InputError(f"{studies[0]}: {error}") from None
     if not options.get("sources"):
@@ -36,75 +36,72 @@ def with_study_file(
     return options
 
 
-def _options(
-    document: dict[str, Any], command: str, parsers: Mapping[str, ArgumentParser], folder: Path
-) -> dict[str, Any]:
+def _options(document: dict[str, Any], command: str, folder: Path) -> dict[str, Any]:
     if document.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"This schurfolio reads format_version {FORMAT_VERSION}. Upgrade it.")
-    keys = {name: _keys(parser) for name, parser in parsers.items()}
     sections = {name: document.pop(name, {}) for name in _SECTIONS}
     if "out" in document:
         raise InputError(
             "out is a folder for run and a file for weights. Put it under [run] or [weights]."
         )
-    shared = _read(document, keys["run"] | keys["weights"], folder)
-    own = {name: _read(section, keys[name], folder) for name, section in sections.items()}
-    wanted = {action.dest for action in keys[command].values()}
+    shared = _read(document, _keys("run") | _keys("weights") | _keys(command), folder)
+    own = {name: _read(section, _keys(name), folder) for name, section in sections.items()}
+    wanted = settings_of(command)
     return {name: value for name, value in shared.items() if name in wanted} | own.get(command, {})
 
 
-def _keys(parser: ArgumentParser) -> dict[str, Action]:
-    """A flag's key is its name with underscores; -e and -a also go by their plurals."""
-    return {
-        name.lstrip("-").replace("-", "_"): action
-        for action in parser._actions
-        for name in (action.dest, *action.option_strings[-1:])
-        if action.dest != "help" and not (action.nargs == 0 and name.startswith("--no-"))
-    }
+def _keys(command: str) -> dict[str, Setting]:
+    """A setting goes by its keyword or its flag, with underscores; -e and -a also by plurals."""
+    keys: dict[str, Setting] = {}
+    for _, setting in settings_of(command).values():
+        flag = flags_of(setting)[-1].lstrip("-").replace("-", "_")
+        plural = f"{flag}s" if form_of(setting) == "SPEC" else flag
+        keys |= dict.fromkeys((setting.name, flag, plural), setting)
+    return keys
 
 
-def _read(table: Any, actions: Mapping[str, Action], folder: Path) -> dict[str, Any]:
+def _read(table: Any, settings: Mapping[str, Setting], folder: Path) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise InputError("run and weights are sections: write [run] or [weights].")
-    options = {}
+    options: dict[str, Any] = {}
     for written, value in table.items():
         key = written.lower().replace("-", "_")
-        if key not in actions:
-            raise unknown("key", written, [*actions, *_SECTIONS])
-        action = actions[key]
-        if action.nargs == "*" or type(action).__name__ == "_AppendAction":
+        if key not in settings:
+            raise unknown("key", written, [*settings, *_SECTIONS])
+        setting = settings[key]
+        if setting.repeats:
             items = value if isinstance(value, list) else [value]
-            options[action.dest] = [_value(key, item, action, folder) for item in items]
+            options[setting.name] = [_as_flag(key, item, setting, folder) for item in items]
         else:
-            options[action.dest] = _value(key, value, action, folder)
+            options[setting.name] = _as_flag(key, value, setting, folder)
     return options
 
 
-def _value(key: str, value: Any, action: Action, folder: Path) -> Any:
-    by_name = "=" in str(action.metavar)
-    if (action.nargs == 0 and isinstance(value, bool)) or (by_name and isinstance(value, dict)):
+def _as_flag(key: str, value: Any, setting: Setting, folder: Path) -> Any:
+    """A value as argparse would give it, with any path relative to the study file."""
+    if setting.type is bool and isinstance(value, bool):
+        return value != (setting.flag.negates and key != setting.name)
+    if setting.by_name and isinstance(value, dict):
         return value
+    form = form_of(setting)
+    text = ":".join(map(str, value)) if isinstance(value, list) and ":" in form else value
     try:
-        if action.nargs == 0 or isinstance(value, bool | list | dict):
-            raise ValueError
-        converted: Any = action.type(str(value)) if callable(action.type) else str(value)
-    except ValueError:
-        expected = "true or false" if action.nargs == 0 else action.metavar or action.choices
-        raise InputError(
-            f"{key} cannot be {value!r}. It takes {expected}: {action.help}."
-        ) from None
-    # Paths are relative to the study file, wherever it is run from.
-    if action.dest == "sources":
-        provider, colon, request = converted.partition(":")
-        if colon and len(provider) > 1:
-            return (
-                f"{provider}:@{_beside(request[1:], folder)}" if request[:1] == "@" else converted
-            )
-        return str(_beside(converted, folder))
-    if action.metavar in ("FILE", "DIR") or (by_name and "=" not in converted):
-        return type(converted)(_beside(converted, folder))
-    return converted
+        if setting.type is bool or isinstance(text, bool | list | dict):
+            raise InputError
+        if not setting.repeats:
+            parse(setting, str(text))
+    except InputError:
+        raise InputError(f"{key} cannot be {value!r}. It takes {form}: {setting.help}") from None
+    return _beside(str(text), form, folder)
 
 
-def _beside(path: str | Path, folder: Path) -> Path:
-    return folder / Path(path).expanduser()
+def _beside(text: str, form: str, folder: Path) -> str:
+    def path(relative: str) -> str:
+        return str(folder / Path(relative).expanduser())
+
+    provider, colon, request = text.partition(":")
+    if form == "SOURCE" and colon and len(provider) > 1:
+        return f"{provider}:@{path(request[1:])}" if request[:1] == "@" else text
+    if form in ("SOURCE", "FILE", "DIR") or (form.startswith("FILE|") and "=" not in text):
+        return path(text)
+    return text

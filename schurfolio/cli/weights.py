@@ -7,8 +7,9 @@ import numpy as np
 
 from schurfolio import data
 from schurfolio.cli import findings, terminal
-from schurfolio.cli.settings import gather_settings
+from schurfolio.cli.commands import TradingFiles
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, take_quotes
+from schurfolio.cli.values import take
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
 from schurfolio.trading import Account, Orders, Targets, files, plan_orders, target_weights
@@ -21,34 +22,28 @@ _MOST_ROWS = 30  # of a table that is also written to a file
 
 
 def main(options: dict[str, Any]) -> None:
-    out, orders_out = options.pop("out", None), options.pop("orders", None)
-    decimals = options.pop("decimals", files.DECIMALS)
+    given = TradingFiles(**take(options, TradingFiles))
+    out, orders_out, holdings, cash = given.out, given.orders, given.holdings, given.cash
     files.check_destinations(out, orders_out)
-    holdings, cash = options.pop("holdings", None), options.pop("cash", None)
-    reading = {name: options.pop(name, None) for name in ("asset_column", "quantity_column")}
-    reading |= {name: options.get(name) for name in ("decimal", "encoding")}
+    reading: dict[str, Any] = {name: options.get(name) for name in ("decimal", "encoding")}
+    reading |= {"asset_column": given.asset_column, "quantity_column": given.quantity_column}
     if orders_out and holdings is None and cash is None:
         raise InputError("--orders needs --holdings FILE, --cash X, or both.")
-    lot_size = options.pop("lot_size", None)
-    venues = _venues(options.pop("exchange", None), options.get("sources", []))
+    venues = _venues(given.exchange, options.get("sources", []))
     lookup: dict[str, Any] = {
         name: options[name] for name in ("offline", "cache") if name in options
     }
-    strategy = {
-        name[:-1]: options.pop(name) for name in ("estimators", "allocators") if name in options
-    }
-    gather_settings(options)
     quotes, account = take_quotes(options), None
     if holdings is not None or cash is not None:
         held = data.load_holdings(holdings, assets=quotes.prices, **reading) if holdings else {}
         account = Account(held, cash or 0.0)
 
-    targets = target_weights(quotes, **strategy, account=account, **options)
+    targets = target_weights(quotes, account=account, **options)
     orders = None
     if account:
-        lots = lot_size if lot_size is not None else _lots(targets, account, venues, lookup)
+        lots = given.lot_size or _lots(targets, account, venues, lookup)
         orders = plan_orders(targets, account, lots)
-    files.save_trading_files(targets, out, orders, orders_out, decimals)
+    files.save_trading_files(targets, out, orders, orders_out, given.decimals)
 
     _print_targets(targets, _MOST_ROWS if out else None)
     if orders:
@@ -87,7 +82,9 @@ def _lots(
 
 def _print_targets(targets: Targets, most: int | None) -> None:
     console, weights = terminal.console(), targets.weights
-    held = weights[weights.abs() > 1e-10].sort_values(key=abs, ascending=False, kind="stable")
+    held = weights[weights.abs() > 10.0**-files.DECIMALS].sort_values(
+        key=abs, ascending=False, kind="stable"
+    )
     console.print(
         f"{targets.estimator} with {targets.allocator}, as of {show(targets.date)}", style="bold"
     )

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.data.readers import ReadOptions, numbers, read_records
-from schurfolio.data.readers.options import Column
 from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError, listing
 from schurfolio.names import match
+from schurfolio.settings.loading import Column, DecimalMark
 
 _SURE = ("quantity", "qty", "shares", "units")
 _LOOSE = ("position", "balance", "holding", "amount", "total")  # these may be money too
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 def load_holdings(
     source: str | PathLike[str],
-    decimal: str | None = None,
+    decimal: DecimalMark | None = None,
     *,
     encoding: str | None = None,
     asset_column: Column = None,

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from os import PathLike
 
-import numpy as np
 import pandas as pd
 
 from schurfolio.data.readers import ReadOptions, numbers, read_records, stamps
 from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError
+from schurfolio.settings.loading import DateOrder, DecimalMark
 
 Source = str | PathLike[str]
 _RANGE = {
@@ -23,18 +23,18 @@ _SPAN = {
 
 
 def load_costs(
-    source: Source, decimal: str | None = None, encoding: str | None = None
+    source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, float]:
     """Columns asset and cost_bps."""
     options = ReadOptions(decimal=decimal, encoding=encoding)
     costs = _numeric(source, {"cost_bps": ("costbps", "bps", "cost")}, options)["cost_bps"]
-    for asset in costs.index[costs.isna()]:
-        raise InputError(f"{source}: {asset} has no cost_bps. Fill it in, or remove the line.")
+    if len(empty := costs.index[costs.isna()]):
+        raise InputError(f"{source}: {empty[0]} has no cost_bps. Fill it in, or remove the line.")
     return costs.to_dict()
 
 
 def load_bounds(
-    source: Source, decimal: str | None = None, encoding: str | None = None
+    source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, tuple[float | None, float | None]]:
     """Columns asset (or group), min and max. An empty cell sets no bound."""
     table = _numeric(source, _RANGE, ReadOptions(decimal=decimal, encoding=encoding)).astype(object)
@@ -56,7 +56,7 @@ def load_groups(source: Source, encoding: str | None = None) -> dict[str, list[s
 
 
 def load_members(
-    source: Source, date_order: str | None = None, encoding: str | None = None
+    source: Source, date_order: DateOrder | None = None, encoding: str | None = None
 ) -> pd.DataFrame:
     """Columns asset, from and to. Both dates are included; an empty one is open-ended."""
     with about(source):
@@ -67,8 +67,8 @@ def load_members(
         dates = stamps.parse(cells, date_order, in_order=False)[0] if len(cells) else []
         lookup = dict(zip(cells, dates, strict=True))
         members = records.assign(**{end: pd.to_datetime(records[end].map(lookup)) for end in _SPAN})
-        for line, asset in members.loc[members["from"] > members["to"], "asset"].items():
-            raise InputError(f"Line {line}: {asset} leaves before it joins.")
+        if len(wrong := members.loc[members["from"] > members["to"], "asset"]):
+            raise InputError(f"Line {wrong.index[0]}: {wrong.iloc[0]} leaves before it joins.")
     return members.reset_index(drop=True)
 
 
@@ -78,8 +78,8 @@ def _read(
     records, wanted = read_records(source, fields, options), ["asset", *fields]
     if not {*wanted} <= {*records.columns}:
         raise InputError(f"It needs a header with the columns {', '.join(wanted)}. Rename yours.")
-    for line in records.index[records["asset"] == ""]:
-        raise InputError(f"Line {line} names no asset.")
+    if len(nameless := records.index[records["asset"] == ""]):
+        raise InputError(f"Line {nameless[0]} names no asset.")
     return records.loc[~records["asset"].str.contains(r"(?i)^(?:\w+ )?totals?$"), wanted]
 
 
@@ -94,6 +94,6 @@ def _numeric(
             return f"Line {records.index[row]}: {names[row]}"
 
         values = numbers.to_numbers(records[[*fields]], records.attrs["decimal"], place)
-        for row in np.flatnonzero(names.duplicated()).tolist():
-            raise InputError(f"{place(row)} is listed twice.")
+        if names.has_duplicates:
+            raise InputError(f"{place(int(names.duplicated().argmax()))} is listed twice.")
     return pd.DataFrame(values, names, [*fields])

@@ -8,7 +8,6 @@ import pandas as pd
 
 from schurfolio.arrays import Mask
 
-CALENDARS = ("auto", "weekdays", "all")
 LONGEST_HOLIDAY = 6  # rows; Chinese markets close for about a week
 _LONGEST_CLOSURE = np.timedelta64(10, "D")  # the same, with its weekends
 _LONG_WEEKEND = np.timedelta64(4, "D")

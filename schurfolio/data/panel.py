@@ -1,14 +1,15 @@
 """The checks that make a table a price panel."""
 
 import logging
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.data.calendar import show
-from schurfolio.data.open_days import CALENDARS, common_rows
+from schurfolio.data.open_days import common_rows
 from schurfolio.errors import InputError, listing, require_choice
+from schurfolio.settings.loading import Calendar
 
 
 def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
@@ -28,7 +29,7 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
     if not table.columns.is_unique:
         raise InputError(f"More than one column for {listing(_repeated(table.columns))}.")
     calendar = table.attrs.get("calendar", "auto") if calendar is None else calendar
-    require_choice("calendar", calendar, CALENDARS)
+    require_choice("calendar", calendar, get_args(Calendar))
     dates = as_dates(table.index)
     try:
         values = table.to_numpy(dtype=float, na_value=np.nan)

@@ -2,7 +2,6 @@
 
 import glob
 import re
-from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -14,105 +13,61 @@ import pandas as pd
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
 from schurfolio.data.currency import in_one_currency
-from schurfolio.data.open_days import CALENDARS
 from schurfolio.data.providers.cache import cache_folder
-from schurfolio.data.providers.candles import BARS
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import ReadOptions, read_frame, read_prices, text
-from schurfolio.data.readers.options import Column
-from schurfolio.errors import InputError, as_names, require_choice, require_switches
+from schurfolio.declared import called_with
+from schurfolio.errors import InputError
 from schurfolio.files import without_folders
+from schurfolio.settings.loading import Loading
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
 
 
-def load_prices(*sources: Source | list[Source], **options: Any) -> pd.DataFrame:
-    """Prices by date and asset. It takes the arguments of `load_quotes`, and drops `exclude`."""
-    excluded = as_names("exclude", options.pop("exclude", ()))
-    return load_quotes(*sources, exclude=excluded, **options).without(excluded).prices
+@called_with(Loading)
+def load_prices(options: Loading) -> pd.DataFrame:
+    """Prices from one or more sources, on one calendar.
+
+    Returns
+    -------
+    DataFrame, dates x assets
+        NaN where there is no price. The assets in `exclude` are dropped.
+    """
+    return _quotes(options).without(options.exclude).prices
 
 
-def load_quotes(
-    *sources: Source | list[Source],
-    start: Any = None,
-    end: Any = None,
-    returns: bool = False,
-    percent: bool = False,
-    date_order: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    date_column: Column = None,
-    price_column: Column = None,
-    symbol_column: Column = None,
-    volume_column: Column = None,
-    wide: bool = False,
-    exclude: Iterable[Hashable] = (),
-    volumes: str | PathLike[str] | None = None,
-    calendar: str = "auto",
-    interval: str = "1d",
-    currency: str | None = None,
-    offline: bool = False,
-    cache: str | PathLike[str] | None = None,
-    progress: Callable[[int, int], None] | None = None,
-) -> Quotes:
+@called_with(Loading)
+def load_quotes(options: Loading) -> Quotes:
     """Prices and traded values from one or more sources, on one calendar.
 
-    Parameters
-    ----------
-    sources
-        DataFrames, files, folders, globs, and the likes of "yahoo:AAPL,MSFT",
-        "binance:top=50" and "french:49_Industry_Portfolios_daily".
-    start, end
-        The first and last date to keep.
-    returns, percent
-        The files hold returns: as fractions, or in percent.
-    date_order, decimal
-        "dmy", "mdy" or "ymd", and "point" or "comma", for files that leave it in doubt.
-    encoding
-        Of text that is not UTF-8, UTF-16 or Windows-1252, such as "shift_jis".
-    date_column, price_column, symbol_column, volume_column
-        A heading, or a number from 1, for files that leave it in doubt. The volume is in units.
-    wide
-        Every column of numbers is an asset.
-    exclude
-        Assets that are not wanted. What is no price in their columns is left empty, not refused.
-    volumes
-        A file of traded value, laid out like the prices.
-    calendar
-        Which rows count. "auto" follows the assets that are there in the first four weeks,
-        "weekdays" leaves out weekends, and "all" keeps every row that has a price.
-    interval
-        "1d" or "1h", for exchanges.
-    currency
-        Convert downloaded prices to this one.
-    offline, cache
-        Use only what is cached; and the cache's folder.
-    progress
-        Called with the number of symbols downloaded, and their total.
+    Returns
+    -------
+    Quotes
+        What is no price in the columns of `exclude` is left empty, and not refused.
     """
+    return _quotes(options)
+
+
+def _quotes(options: Loading) -> Quotes:
+    sources, volumes = options.sources, options.volumes
     given = [
         each for source in sources for each in (source if isinstance(source, list) else [source])
     ]
     names = ["a DataFrame" if isinstance(each, pd.DataFrame) else str(each) for each in given]
     if not names:
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
-    require_choice("interval", interval, BARS)
-    require_choice("calendar", calendar, CALENDARS)
-    require_switches(returns=returns, percent=percent, wide=wide, offline=offline)
-    first, last = date_span(start, end)
-    options = ReadOptions(
-        returns, percent, date_order, decimal, encoding, date_column, price_column, symbol_column,
-        volume_column, wide, as_names("exclude", exclude),
-    )  # fmt: skip
-    folder = cache_folder(cache)
-    downloader = Downloader(first, last, interval, offline, folder, progress)
+    first, last = date_span(options.start, options.end)
+    folder = cache_folder(options.cache)
+    downloader = Downloader(
+        first, last, options.interval, options.offline, folder, options.progress
+    )
 
     parts = [part for each in given for part in _load(each, options, downloader)]
     files = tuple(file for part in parts for file in part.files)
     readings = tuple(line for part in parts if part.files for line in part.readings)
-    parts = in_one_currency(parts, currency, downloader)
+    parts = in_one_currency(parts, options.currency, downloader)
     if first is not None or last is not None:
         latest = max(part.prices.index.max() for part in parts)
         earliest = min(part.prices.index.min() for part in parts)
@@ -122,11 +77,16 @@ def load_quotes(
                 f"No prices are in that span. They run from {show(earliest)} to {show(latest)}."
             )
     with text.about(", ".join(names[:3])):
-        quotes = align(parts, calendar)
+        quotes = align(parts, options.calendar)
     source = " ".join(map(without_folders, names[:9]))
     quotes.prices.attrs["source"] = source + " ..." * (len(names) > 9)
     if volumes is not None:
-        plain = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding, wide=True)
+        plain = ReadOptions(
+            date_order=options.date_order,
+            decimal=options.decimal,
+            encoding=options.encoding,
+            wide=True,
+        )
         traded = read_prices(str(volumes), plain)
         with text.about(volumes):
             _require_money(traded.prices, quotes.prices)

@@ -5,12 +5,13 @@ from os import PathLike
 import pandas as pd
 
 from schurfolio.data.readers import ReadOptions, read_prices
+from schurfolio.settings.loading import DateOrder, DecimalMark
 
 
 def load_weights(
     source: str | PathLike[str],
-    date_order: str | None = None,
-    decimal: str | None = None,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """Weights by date and asset, NaN where there is none.

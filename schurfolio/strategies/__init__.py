@@ -1,55 +1,6 @@
-"""Covariance and constraints in, weights out."""
+"""From a snapshot of the past to target weights."""
 
-from schurfolio.specs import Registry
-from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.allocators.clustered import HERC, NCO
-from schurfolio.strategies.allocators.foreign import as_allocator
-from schurfolio.strategies.allocators.max_diversification import MaxDiversification
-from schurfolio.strategies.allocators.min_variance import MinVariance
-from schurfolio.strategies.allocators.naive import Equal, InverseVariance
-from schurfolio.strategies.allocators.risk_parity import RiskParity
-from schurfolio.strategies.allocators.rules import Rule
-from schurfolio.strategies.allocators.schur import HRP, Schur
-from schurfolio.strategies.optimisation.constraints import Constraints
-from schurfolio.strategies.risk import RiskModel
-from schurfolio.strategies.snapshot import Snapshot
+import lazy_loader
 
-__all__ = [
-    "ALLOCATORS",
-    "HERC",
-    "HRP",
-    "NCO",
-    "Allocator",
-    "Constraints",
-    "Equal",
-    "InverseVariance",
-    "MaxDiversification",
-    "MinVariance",
-    "RiskModel",
-    "RiskParity",
-    "Rule",
-    "Schur",
-    "Snapshot",
-    "allocator",
-]
-
-ALLOCATORS: Registry[Allocator] = Registry(
-    "allocator",
-    {
-        "equal": Equal,
-        "inverse-variance": InverseVariance,
-        "hrp": HRP,
-        "schur": Schur,
-        "min-variance": MinVariance,
-        "risk-parity": RiskParity,
-        "max-diversification": MaxDiversification,
-        "herc": HERC,
-        "nco": NCO,
-    },
-    as_allocator,
-)
-
-
-def allocator(spec: str) -> Allocator:
-    """The allocator that a spec such as `schur:gamma=0.5` names."""
-    return ALLOCATORS.build(spec)
+# Names load on first use, since `schurfolio --help` reads the terms' settings.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

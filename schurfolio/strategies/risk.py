@@ -14,6 +14,7 @@ from schurfolio.errors import InputError, NoAnswerError, listing
 
 # Asymmetry and negative eigenvalues up to this size, on the correlation scale, are rounding.
 _ROUNDING = 1e-6
+_RISKLESS = 1e-20  # of the largest variance
 
 
 class RiskModel:
@@ -59,7 +60,7 @@ class RiskModel:
     def variances(self) -> Vector:
         """The diagonal. No risk-based rule can size a riskless asset, so one is refused."""
         variances = self.covariance.diagonal().copy()
-        riskless = variances <= 1e-20 * variances.max()
+        riskless = variances <= _RISKLESS * variances.max()
         if riskless.any():
             raise NoAnswerError(f"No variance in {listing(self.assets[riskless])}.")
         return variances

@@ -1,16 +1,36 @@
 """All that is known on one decision date."""
 
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Matrix, Vector
+from schurfolio.errors import InputError
 from schurfolio.strategies.risk import RiskModel
 
 
+class Window(NamedTuple):
+    """The eligible assets' returns up to the decision date."""
+
+    dates: pd.DatetimeIndex
+    returns: Matrix  # NaN where one is missing
+    filled: Matrix  # as estimators read them: without gaps, or rows that have nothing
+
+
+def _no_window() -> Window:
+    raise InputError("This allocator reads returns. Use it in walk_forward or target_weights.")
+
+
+@dataclass(eq=False, repr=False)
 class Snapshot:
-    """What a rule decides from. It holds copies, so no later row can be reached through it.
+    """What every allocator decides from. A rule of your own gets copies, and no later row.
+
+    The fields are the arrays that our allocators read. The attributes below label them.
 
     Attributes
     ----------
@@ -28,32 +48,41 @@ class Snapshot:
         The book's weights in `assets`, once pending trades are made; 0 before the first purchase.
     """
 
-    def __init__(
-        self,
-        risk: RiskModel,
-        dates: pd.DatetimeIndex,
-        returns: Matrix,
-        filled: Matrix,
-        held: Vector,
-    ) -> None:
-        self._covariance, self._dates = risk.covariance.copy(), dates.copy(deep=True)
-        self._returns, self._filled, self._held = map(np.array, (returns, filled, held))
-        self.date: pd.Timestamp = dates[-1]
-        self.assets = pd.Index(risk.assets.tolist())
+    risk: RiskModel
+    read_window: Callable[[], Window] = _no_window
+    book: Vector | None = None
+
+    def sealed(self) -> Self:
+        """A copy from which nothing else can be reached or changed, for other people's code."""
+        dates, returns, filled = self.read_window()
+        window = Window(dates.copy(deep=True), returns.copy(), filled.copy())
+        return replace(deepcopy(replace(self, read_window=_no_window)), read_window=lambda: window)
+
+    @cached_property
+    def window(self) -> Window:
+        return self.read_window()
+
+    @property
+    def date(self) -> pd.Timestamp:
+        return self.window.dates[-1]
+
+    @cached_property
+    def assets(self) -> pd.Index:
+        return pd.Index(self.risk.assets.tolist())
 
     @cached_property
     def returns(self) -> pd.DataFrame:
-        return pd.DataFrame(self._returns, self._dates, self.assets)
+        return pd.DataFrame(self.window.returns, self.window.dates, self.assets, copy=True)
 
     @cached_property
     def filled_returns(self) -> pd.DataFrame:
-        informative = ~np.isnan(self._returns).all(axis=1)
-        return pd.DataFrame(self._filled, self._dates[informative], self.assets)
+        dates, returns, filled = self.window
+        return pd.DataFrame(filled, dates[~np.isnan(returns).all(axis=1)], self.assets, copy=True)
 
     @cached_property
     def covariance(self) -> pd.DataFrame:
-        return pd.DataFrame(self._covariance, self.assets, self.assets)
+        return pd.DataFrame(self.risk.covariance, self.assets, self.assets, copy=True)
 
     @cached_property
     def held(self) -> pd.Series:
-        return pd.Series(self._held, self.assets, name="weight")
+        return pd.Series(0.0 if self.book is None else self.book.copy(), self.assets, name="weight")

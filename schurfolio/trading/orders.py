@@ -52,7 +52,7 @@ def plan_orders(
     targets: Targets, account: Account, lots: float | Lot | Mapping[Any, Lot] | None = None
 ) -> Orders:
     """Orders at the last prices, in whole shares or in `lots`: one size, or a `Lot` by asset."""
-    market, costs = targets.study.market, targets.study.terms.costs
+    market, costs = targets.study.market, targets.study.rates.costs
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
     position, target = account.position(market), targets.weights.to_numpy(float, copy=True)
@@ -61,7 +61,7 @@ def plan_orders(
     frozen = ~position.priced | targets.untouched
     spare, _, _ = rebalance(ideal, position.prices, frozen, target, position.value, costs)
 
-    caps = targets.study.limits.caps()
+    caps = targets.study.settings.constraints.caps(targets.study.directory)
     noise, orders = _NOISE * _exact(position.value), []
     for column in np.flatnonzero(ideal != position.units).tolist():
         lot = lots.get(market.assets[column]) if isinstance(lots, Mapping) else lots

@@ -1,7 +1,6 @@
 """What to hold today, from the backtest's own decision code."""
 
 import logging
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 
 from schurfolio.arrays import Mask
 from schurfolio.backtest.decisions import decide, needs_book
-from schurfolio.backtest.notes import idle_settings, idle_target
+from schurfolio.backtest.notes import idle_settings
 from schurfolio.backtest.runner.memory import fitting_workers
 from schurfolio.backtest.runner.workers import single_threaded_blas
 from schurfolio.backtest.study import Study
@@ -20,34 +19,46 @@ from schurfolio.data import Quotes, as_panel, audit
 from schurfolio.data.calendar import is_out_of_date, now, show
 from schurfolio.data.open_days import last_full_row
 from schurfolio.data.sources import date_span
+from schurfolio.declared import called_with
 from schurfolio.errors import (
     InputError,
     NoAnswerError,
-    as_names,
     listing,
-    require_switches,
     unknown,
 )
 from schurfolio.estimators import ESTIMATORS
+from schurfolio.settings.calls import Decision
 from schurfolio.strategies import ALLOCATORS
-from schurfolio.trading.account import Account
-
-DEFAULT_ESTIMATOR, DEFAULT_ALLOCATOR = "adaptive", "min-variance"
+from schurfolio.strategies.optimisation.terms.base import History
 
 
 @dataclass(frozen=True)
 class Targets:
-    """One strategy's decision on one date."""
+    """One strategy's decision on one date.
+
+    Attributes
+    ----------
+    date, estimator, allocator
+        The decision date, and the strategy's labels.
+    weights
+        By asset, 0 where not held. What they leave of 1 is cash.
+    volatility
+        Their forecast, a year.
+    excluded
+        The reason for which each asset was left out.
+    notes
+        Settings that had no effect, and last prices that are in doubt.
+    """
 
     date: pd.Timestamp
-    weights: pd.Series  # by asset, 0 where not held; what they leave of 1 is cash
-    volatility: float  # forecast, a year
-    excluded: dict[Any, str]  # the reason, by asset
+    weights: pd.Series
+    volatility: float
+    excluded: dict[Any, str]
     estimator: str
     allocator: str
     study: Study
     untouched: Mask  # left as they are by limits on trading
-    notes: tuple[str, ...] = ()  # settings that had no effect, and last prices that are in doubt
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -59,57 +70,35 @@ class Targets:
         return found.assign(weight=weights).reset_index(drop=True)
 
 
-def target_weights(
-    prices: pd.DataFrame | Quotes,
-    estimator: Any = DEFAULT_ESTIMATOR,
-    allocator: Any = DEFAULT_ALLOCATOR,
-    *,
-    as_of: Any = None,
-    account: Account | None = None,
-    allow_stale: bool = False,
-    confirm_prices: Iterable[Hashable] = (),
-    **settings: Any,
-) -> Targets:
-    """The targets on the last full row, or on the last up to `as_of`.
+@called_with(Decision)
+def target_weights(call: Decision) -> Targets:
+    """One strategy's weights on the last full row, or on the last up to `as_of`.
 
-    Parameters
-    ----------
-    prices, settings
-        As for `walk_forward`.
-    estimator, allocator
-        One spec or object each.
-    as_of
-        The date to decide on.
-    account
-        What turnover is measured from. Without one, it is the book that a backtest would hold.
-    allow_stale
-        Accept prices that are out of date.
-    confirm_prices
-        Assets whose last price is right, however far it jumped.
+    Returns
+    -------
+    Targets
+        The weights, their forecast volatility, and what was left out.
 
     Raises
     ------
     NoAnswerError
         If the strategy has no answer on that date.
     """
-    require_switches(allow_stale=allow_stale)
-    estimators, allocators = ESTIMATORS.resolve(estimator), ALLOCATORS.resolve(allocator)
+    prices, as_of, account, confirmed = call.prices, call.as_of, call.account, call.confirm_prices
+    estimators, allocators = ESTIMATORS.resolve(call.estimator), ALLOCATORS.resolve(call.allocator)
     if len(estimators) > 1 or len(allocators) > 1:
         raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
     quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
-    moment, confirmed = (
-        date_span(None, as_of)[1] or now(),
-        as_names("confirm_prices", confirm_prices),
-    )
-    panel = _known_by(as_panel(quotes.prices, settings.get("calendar")), as_of and moment)
+    moment = date_span(None, as_of)[1] or now()
+    panel = _known_by(as_panel(quotes.prices, call.calendar), as_of and moment)
     for name in confirmed:
         if name not in panel.columns:
             raise unknown("asset to confirm", name, panel.columns)
-    study = Study(replace(quotes, prices=panel), confirmed, **settings)
+    study = Study(replace(quotes, prices=panel), call, [*confirmed])
     market, row = study.market, len(study.market.dates) - 1
     if market.dates[row] < panel.index[-1]:
         _say_last_full_row(market.dates[row], panel)
-    if not allow_stale and is_out_of_date(market.dates, moment):
+    if not call.allow_stale and is_out_of_date(market.dates, moment):
         last = show(market.dates[-1])
         raise InputError(
             f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
@@ -129,8 +118,8 @@ def target_weights(
     if row in made.failures:
         raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
     volatility = float(np.sqrt(made.forecasts[-1] * study.periods_per_year))
-    notes = idle_settings(study.settings, estimators, made.targets[-1:])
-    notes += idle_target(study.settings, {"": made.targets[-1:]}, np.array([[volatility]]))
+    history = History({"": made.targets[-1:]}, np.array([[volatility]]), np.zeros((1, 1)))
+    notes = idle_settings(study.settings, estimators, history)
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
     return Targets(

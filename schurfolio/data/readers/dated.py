@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.data.readers import numbers, stamps
-from schurfolio.data.readers.options import Column
 from schurfolio.data.readers.table import Row, Start, Table, column_named, is_heading
 from schurfolio.data.readers.text import word
+from schurfolio.settings.loading import Column
 
 # Best first. A bar is named after its opening time.
 _DATE_WORDS = (

@@ -20,11 +20,11 @@ from schurfolio.data.readers.fields import (
     price_column,
     with_volume,
 )
-from schurfolio.data.readers.options import ReadOptions
 from schurfolio.data.readers.table import Table, column_named
 from schurfolio.data.readers.text import word
 from schurfolio.errors import InputError, listing
 from schurfolio.files import unprotect
+from schurfolio.settings.loading import ReadOptions
 
 _Groups = dict[str, Fields]  # by asset
 

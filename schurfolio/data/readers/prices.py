@@ -14,10 +14,10 @@ from schurfolio.data.panel import has_daily_bars, merge_repeats
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.layout import Layout, recognise
-from schurfolio.data.readers.options import ReadOptions
 from schurfolio.data.readers.returns import compound, french_table
 from schurfolio.data.readers.table import Table, find_table
 from schurfolio.errors import InputError, listing
+from schurfolio.settings.loading import ReadOptions
 
 _MONTHLY_PART = r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$"  # BTCUSDT-1h-2024-01 is a part of BTCUSDT
 

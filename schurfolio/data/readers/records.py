@@ -9,10 +9,10 @@ import pandas as pd
 
 from schurfolio.data.readers import numbers, stamps, text
 from schurfolio.data.readers.fields import SYMBOL_WORDS
-from schurfolio.data.readers.options import Column, ReadOptions
 from schurfolio.data.readers.table import Row, Start, column_named, find_table, is_heading
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
+from schurfolio.settings.loading import Column, ReadOptions
 
 _NAMES = (*SYMBOL_WORDS, "financialinstrument", "name", "group")
 Words = Mapping[str, tuple[str, ...]]

@@ -1,12 +1,13 @@
 """Dates as people write them."""
 
 import re
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.readers.options import DATE_ORDERS
 from schurfolio.errors import InputError
+from schurfolio.settings.loading import DateOrder
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.*)?"
@@ -94,7 +95,7 @@ def _year_first(text: pd.Series, order: str | None, in_order: bool) -> pd.Series
     parts = text.str.extract(rf"^{_THREE_PARTS}\b(.*)").dropna()
     short_year = (parts[2].str.len() == 2).all()
     readings: dict[str, tuple[pd.Series, pd.Series]] = {}
-    for candidate in [order] if order else DATE_ORDERS[: 3 if short_year else 2]:
+    for candidate in [order] if order else get_args(DateOrder)[: 3 if short_year else 2]:
         year, month, day = (parts[candidate.index(field)].astype(int) for field in "ymd")
         year = year.where(year > 99, year + np.where(year < 60, 2000, 1900))
         dates = pd.to_datetime({"year": year, "month": month, "day": day}, errors="coerce")

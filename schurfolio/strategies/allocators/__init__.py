@@ -1,1 +1,55 @@
-"""The allocators, one family to a file."""
+"""The allocators, by name."""
+
+from schurfolio.specs import Registry
+from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.allocators.clustered import HERC, NCO
+from schurfolio.strategies.allocators.foreign import as_allocator
+from schurfolio.strategies.allocators.max_diversification import MaxDiversification
+from schurfolio.strategies.allocators.min_variance import MinVariance
+from schurfolio.strategies.allocators.naive import Equal, InverseVariance
+from schurfolio.strategies.allocators.risk_parity import RiskParity
+from schurfolio.strategies.allocators.rules import Rule
+from schurfolio.strategies.allocators.schur import HRP, Schur
+
+__all__ = [
+    "ALLOCATORS",
+    "HERC",
+    "HRP",
+    "NCO",
+    "Allocator",
+    "Equal",
+    "InverseVariance",
+    "MaxDiversification",
+    "MinVariance",
+    "RiskParity",
+    "Rule",
+    "Schur",
+    "allocator",
+]
+
+ALLOCATORS: Registry[Allocator] = Registry(
+    "allocator",
+    {
+        "equal": Equal,
+        "inverse-variance": InverseVariance,
+        "hrp": HRP,
+        "schur": Schur,
+        "min-variance": MinVariance,
+        "risk-parity": RiskParity,
+        "max-diversification": MaxDiversification,
+        "herc": HERC,
+        "nco": NCO,
+    },
+    as_allocator,
+)
+
+
+def allocator(spec: str) -> Allocator:
+    """The allocator that a spec such as `schur:gamma=0.5` names.
+
+    Parameters
+    ----------
+    spec
+        A name, with any settings after a colon. `schurfolio list` shows them all.
+    """
+    return ALLOCATORS.build(spec)

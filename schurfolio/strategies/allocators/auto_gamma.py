@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.errors import NoAnswerError
 
 GRID = np.array([0, 0.3, 0.5, 0.7, 0.85, 0.95, 1])
@@ -45,5 +45,5 @@ class GammaRecord:
             with suppress(NoAnswerError):
                 self._portfolios[place] = weights_at(gamma)
         possible = ~np.isnan(self._portfolios[:, 0])
-        evidence = -_SHARPNESS * self._rows * np.log(self._squares[possible] + 1e-300)
+        evidence = -_SHARPNESS * self._rows * np.log(self._squares[possible] + TINY)
         return float(np.average(GRID[possible], weights=np.exp(evidence - evidence.max())))

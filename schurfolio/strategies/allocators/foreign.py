@@ -8,7 +8,7 @@ from schurfolio.arrays import Vector
 from schurfolio.errors import InputError
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.rules import Rule, fit_optimiser
-from schurfolio.strategies.optimisation.constraints import Constraints
+from schurfolio.strategies.optimisation.terms import Constraints
 from schurfolio.strategies.risk import RiskModel
 
 

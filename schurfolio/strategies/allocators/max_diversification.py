@@ -10,6 +10,8 @@ from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.min_variance import least_variance
 from schurfolio.strategies.risk import RiskModel
 
+_CANCELLED = 1e-9  # a sum this small beside its terms is no long position
+
 
 @dataclass(eq=False)
 class MaxDiversification(Allocator):
@@ -27,6 +29,6 @@ def _most_diversified(risk: RiskModel, long_only: bool) -> Vector:
     deviations = np.sqrt(risk.variances)
     correlation = risk.covariance / np.outer(deviations, deviations)
     weights = least_variance(correlation, risk.assets, long_only) / deviations
-    if weights.sum() <= 1e-9 * np.abs(weights).sum():
+    if weights.sum() <= _CANCELLED * np.abs(weights).sum():
         raise NoAnswerError("The most diversified portfolio is net short.")
     return weights / weights.sum()

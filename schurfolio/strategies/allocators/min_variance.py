@@ -9,6 +9,7 @@ from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.optimisation.projection import project
 from schurfolio.strategies.optimisation.region import Region, plain_region
 from schurfolio.strategies.risk import RiskModel
+from schurfolio.strategies.snapshot import Snapshot
 
 
 @dataclass(eq=False)
@@ -18,7 +19,8 @@ class MinVariance(Allocator):
     def ideal(self, risk: RiskModel) -> Vector:
         return least_variance(risk.covariance, risk.assets, long_only=False)
 
-    def decide(self, risk: RiskModel, region: Region, previous: Vector | None = None) -> Vector:
+    def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
+        risk = now.risk
         if risk.twins:
             raise risk.singular()
         if previous is None:
@@ -30,4 +32,5 @@ class MinVariance(Allocator):
 
 def least_variance(covariance: Matrix, assets: Names, long_only: bool) -> Vector:
     """Minimum variance as a step in another allocator."""
-    return MinVariance().decide(RiskModel(covariance, assets), plain_region(len(assets), long_only))
+    now = Snapshot(RiskModel(covariance, assets))
+    return MinVariance().decide(now, plain_region(len(assets), long_only))

@@ -10,6 +10,8 @@ from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.risk import RiskModel
 
 _MOST_STEPS = 200
+_RISKLESS = 1e-12  # of the variance that a portfolio would have without correlations
+_CONVERGED = 1e-11  # the relative error of a contribution to risk
 
 
 @dataclass(eq=False)
@@ -22,12 +24,12 @@ class RiskParity(Allocator):
         x = risk.variances**-0.5
         for _ in range(_MOST_STEPS):
             exposure = covariance @ x
-            if not x @ exposure > 1e-12 * (x**2 @ risk.variances):
+            if not x @ exposure > _RISKLESS * (x**2 @ risk.variances):
                 break  # a long-only portfolio without risk, so there is no minimum
             scale = np.sqrt(count / (x @ exposure))  # the best scale is known in closed form
             x, exposure = scale * x, scale * exposure
             gradient = exposure - 1 / x
-            if np.abs(gradient * x).max() < 1e-11:
+            if np.abs(gradient * x).max() < _CONVERGED:
                 return x / x.sum()
             hessian = covariance.copy()
             hessian.reshape(-1)[:: count + 1] += x**-2

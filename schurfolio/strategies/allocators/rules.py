@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Vector
-from schurfolio.errors import InputError, NoAnswerError, listing
+from schurfolio.errors import NoAnswerError, listing
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.risk import RiskModel
+from schurfolio.strategies.optimisation.projection import project
+from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.optimisation.shapes import Invested
 from schurfolio.strategies.snapshot import Snapshot
 
 _ROUNDING = 1e-6  # by which a rule's weights, such as another solver's, may miss their sum
@@ -24,38 +26,44 @@ class Rule(Allocator):
     Parameters
     ----------
     function
-        Takes a `Snapshot`, and gives weights that sum to 1: by asset, or in the order of `assets`.
+        Takes a `Snapshot`, and gives weights by asset, or in the order of its `assets`. They sum
+        to 1, or to anything that the budget allows.
     """
 
     function: Callable[[Snapshot], Any]
 
-    def ideal(self, risk: RiskModel) -> Vector:
-        raise InputError("A rule needs a snapshot. Use it in walk_forward or target_weights.")
+    def __post_init__(self) -> None:
+        self._last: tuple[Snapshot, Vector] | None = None
 
-    def proposal(self, now: Snapshot) -> Allocator:
-        """The function's answer, asked for once however often the constraints are tried on it."""
-        assets = now.assets.copy(deep=True)
-        answer = self.function(now)
+    @property
+    def reads_book(self) -> bool:
+        return True
+
+    def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
+        if not self._last or self._last[0] is not now:  # ask once, however many regions are tried
+            self._last = now, self._ask(now, region.budget)
+        return project(self._last[1], now.risk, region, guess=self._last[1])
+
+    def _ask(self, now: Snapshot, budget: Invested) -> Vector:
+        answer = self.function(now.sealed())
         if hasattr(answer, "keys"):
             named = pd.Series(answer, dtype=float).fillna(0)
-            strangers = named.index[named != 0].difference(assets, sort=False)
+            strangers = named.index[named != 0].difference(now.assets, sort=False)
             if len(strangers):
                 raise NoAnswerError(f"The rule holds {listing(strangers)}, not in now.assets.")
-            answer = named.groupby(level=0).sum().reindex(assets, fill_value=0)
+            answer = named.groupby(level=0).sum().reindex(now.assets, fill_value=0)
         weights = np.array(answer, dtype=float)
-        if weights.shape != assets.shape:
+        if weights.shape != now.assets.shape:
             raise NoAnswerError("A rule must give weights by asset, or one for each of now.assets.")
-        if not abs(weights.sum() - 1) < _ROUNDING:
-            raise NoAnswerError(f"The rule's weights sum to {weights.sum():g}, and not to 1.")
-        return _Proposal(weights / weights.sum())
-
-
-@dataclass(eq=False)
-class _Proposal(Allocator):
-    weights: Vector
-
-    def ideal(self, risk: RiskModel) -> Vector:
-        return self.weights
+        total = weights.sum()
+        if abs(total - 1) < _ROUNDING:
+            return weights / total
+        if not budget.least - _ROUNDING < total < budget.most + _ROUNDING:
+            raise NoAnswerError(
+                f"The rule's weights sum to {total:g}, and not to {budget.natural:g}. "
+                "To allow that, pass `budget`."
+            )
+        return weights
 
 
 def fit_optimiser(optimiser: Any, now: Snapshot) -> Vector:

@@ -1,6 +1,6 @@
 """An exact active-set method for the portfolio quadratic programme.
 
-    minimise    w'Cw / 2 - pull'w + penalty'r(w)
+    minimise    w'Cw / 2 - linear'w + penalty'r(w)
     subject to  lower <= w <= upper,  least <= r(w) <= most
 
 The few rows r(w) are weighted sums of w (the budget, groups), then sums of |w - anchor| (turnover,
@@ -10,8 +10,8 @@ every row is linear; so one Cholesky solve gives the best free weights.
 Rows are enforced by an augmented Lagrangian. Any weights within their bounds are then a valid
 start, and redundant rows, such as sectors that add up to the budget, do no harm.
 
-Bold steps pin and free every offender at once, and usually finish within a few. They can cycle, so
-the textbook method then takes over: it changes one thing a step, and the objective never rises.
+Block pivots pin and free every offender at once, and usually finish within a few. They can cycle,
+so the textbook method then takes over: it changes one thing a step, and the objective never rises.
 """
 
 from typing import NamedTuple
@@ -40,33 +40,33 @@ class Programme(NamedTuple):
 
 @kernel
 def minimise(
-    covariance: Matrix, pull: Vector, programme: Programme, guess: Vector, bold_steps: int
+    covariance: Matrix, linear: Vector, programme: Programme, guess: Vector, block_steps: int
 ) -> tuple[Vector, int]:
     """The weights and a status. `penalty` is relative to the mean variance."""
-    count, rows = len(pull), len(programme.least)
+    count, rows = len(linear), len(programme.least)
     # Assets, then rows, in one list: each has a point, and may move from its floor to its ceiling.
     point, floor, ceiling = _start(programme, guess)
     prior, rounds, changed = np.zeros(rows), 0, True
     free, factor = np.empty(0, np.intp), np.empty((0, 0))
-    for step in range(bold_steps + 30 * (count + rows)):
+    for step in range(block_steps + 30 * (count + rows)):
         if changed:
             free, factor, definite = _factorise_free(covariance, floor, ceiling)
             if not definite:
                 return point[:count], SINGULAR
         goal, multipliers, gradient = _solve_free(
-            covariance, pull, programme, floor, ceiling, prior, free, factor
+            covariance, linear, programme, floor, ceiling, prior, free, factor
         )
         changed = True
-        bold, largest = step < bold_steps, 1.0
+        block, largest = step < block_steps, 1.0
         for r in range(rows):
             largest = max(largest, abs(multipliers[r]))
         tolerance = _TOLERANCE * max(1.0, 0.01 * largest)
         pinned = floor == ceiling
-        blocked = _move(point, goal, floor, ceiling, bold, tolerance)
-        if blocked and not bold:
+        blocked = _move(point, goal, floor, ceiling, block, tolerance)
+        if blocked and not block:
             continue
         freed = _release(
-            programme, point, floor, ceiling, pinned, multipliers, gradient, bold, tolerance
+            programme, point, floor, ceiling, pinned, multipliers, gradient, block, tolerance
         )
         if blocked or freed:
             continue
@@ -164,7 +164,7 @@ def _factorise_free(
 @kernel
 def _solve_free(
     covariance: Matrix,
-    pull: Vector,
+    linear: Vector,
     programme: Programme,
     floor: Vector,
     ceiling: Vector,
@@ -176,10 +176,10 @@ def _solve_free(
 
     The gradient is over the mean variance.
     """
-    count, rows = len(pull), len(prior)
+    count, rows = len(linear), len(prior)
     goal, gradient, descent = np.zeros(count + rows), np.zeros(count), np.empty(len(free))
     weights, size, scale = goal[:count], len(free), 0.0
-    linalg.add_multiple(gradient, pull, -1.0)
+    linalg.add_multiple(gradient, linear, -1.0)
     for i in range(count):
         scale += covariance[i, i] / count
         if floor[i] == ceiling[i]:
@@ -227,14 +227,14 @@ def _solve_free(
 
 @kernel
 def _move(
-    point: Vector, goal: Vector, floor: Vector, ceiling: Vector, bold: bool, tolerance: float
+    point: Vector, goal: Vector, floor: Vector, ceiling: Vector, block: bool, tolerance: float
 ) -> bool:
-    """Go towards the goal and pin what is in the way: all of it if bold, else the first."""
+    """Go towards the goal, and pin what is in the way: a whole block, or only the first."""
     share, first = 1.0, -1
     for i in range(len(point)):
         allowed = min(max(goal[i], floor[i]), ceiling[i])
         if abs(goal[i] - allowed) > tolerance:
-            if bold:
+            if block:
                 floor[i] = ceiling[i] = allowed
                 first = i
             elif (allowed - point[i]) / (goal[i] - point[i]) <= share:
@@ -250,15 +250,15 @@ def _move(
 @kernel
 def _release(
     programme: Programme, point: Vector, floor: Vector, ceiling: Vector, pinned: Vector,
-    multipliers: Vector, gradient: Vector, bold: bool, tolerance: float,
+    multipliers: Vector, gradient: Vector, block: bool, tolerance: float,
 ) -> bool:  # fmt: skip
-    """Free what would lower the objective by leaving its pin: all if bold, else the keenest."""
+    """Free what would lower the objective by leaving its pin: a whole block, or the steepest."""
     count, rows = len(gradient), len(multipliers)
-    urge, low, high = np.zeros(count + rows), np.empty(count + rows), np.empty(count + rows)
+    gain, low, high = np.zeros(count + rows), np.empty(count + rows), np.empty(count + rows)
     for r in range(rows):
         least, most, i = programme.least[r], programme.most[r], count + r
         if pinned[i] and least < most:
-            urge[i], low[i], high[i] = (
+            gain[i], low[i], high[i] = (
                 multipliers[r] * (1 if point[i] == least else -1),
                 least,
                 most,
@@ -273,16 +273,16 @@ def _release(
                 for r in range(len(programme.sums), rows):
                     price = multipliers[r] + programme.penalty[r]
                     slope += price * _slope(programme, r, i, min(stop, point[i]))
-                if -direction * slope > urge[i]:
-                    urge[i], low[i], high[i] = (
+                if -direction * slope > gain[i]:
+                    gain[i], low[i], high[i] = (
                         -direction * slope,
                         min(stop, point[i]),
                         max(stop, point[i]),
                     )
-    keenest = 0
+    steepest = 0
     for i in range(count + rows):
-        keenest = i if urge[i] > urge[keenest] else keenest
+        steepest = i if gain[i] > gain[steepest] else steepest
     for i in range(count + rows):
-        if urge[i] > tolerance and (bold or i == keenest):
+        if gain[i] > tolerance and (block or i == steepest):
             floor[i], ceiling[i] = low[i], high[i]
-    return urge[keenest] > tolerance
+    return gain[steepest] > tolerance

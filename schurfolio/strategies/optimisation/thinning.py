@@ -12,23 +12,23 @@ import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Vector
 from schurfolio.errors import InfeasibleError
-from schurfolio.strategies.optimisation.region import Box, Region
+from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.optimisation.shapes import Box, Count, Gap
 
-_DUST = 1e-10
+_DUST = 1e-10  # a weight or a trade that is only rounding
+_TIED_DECIMALS = 11
 Solve = Callable[[Region, Vector], Vector | None]
 
 
 def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Vector:
     """`solve` gives the best weights in a region, from a guess; `weights` are its first answer."""
-    given, held = region.constraints, region.held
-    least_position, most = given.min_position or 0, given.max_holdings or region.count
-    band = 0 if held is None else given.no_trade_band or 0
+    counts, gaps = region.every(Count), region.every(Gap)
     box = np.array(region.programme[:2])
     zeros, needed = np.zeros(region.count), np.zeros(region.count, bool)
 
     def smallest(distances: Vector, among: Mask) -> Indices:
         """Of equal ones, such as `equal` gives, the most volatile goes first."""
-        order = np.lexsort((-variances, distances.round(11)))
+        order = np.lexsort((-variances, distances.round(_TIED_DECIMALS)))
         return order[among[order]]
 
     def attempt(assets: Indices, lower: Vector, upper: Vector) -> bool:
@@ -36,7 +36,7 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
         trial = box.copy()
         trial[0, assets] = np.maximum(box[0, assets], lower[assets])
         trial[1, assets] = np.minimum(box[1, assets], upper[assets])
-        solved = solve(region.under({**region.rules, "thinning": Box(*trial)}), weights)
+        solved = solve(region.under({**region.limits, "thinning": Box(*trial)}), weights)
         if solved is not None:
             weights, box = solved, trial
         return solved is not None
@@ -53,33 +53,32 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
             asset, np.where(up, anchor + size, -np.inf), np.where(up, np.inf, anchor - size)
         )
 
-    while True:
+    def settle_some() -> bool:
+        """Deal with the first limit that is broken. False if none is."""
         sizes = np.abs(weights)
-        trades = zeros if held is None else np.abs(weights - held)
-        if (excess := np.sum(sizes > _DUST) - most) > 0:
-            offenders = smallest(sizes, (sizes > _DUST) & ~needed)[:excess]
-            if not len(offenders):
-                raise _unmet(f"max_holdings {most}")
-            needed[offenders[0]] = not pin(offenders, zeros)
-        elif len(offenders := smallest(sizes, (sizes > _DUST) & (sizes < least_position - _DUST))):
-            if not pin(offenders, zeros) and not push(offenders[:1], zeros, least_position):
-                raise _unmet(f"min_position {least_position:g}")
-        # Closing a position is always worth a trade.
-        elif len(
-            offenders := smallest(
-                trades, (trades > _DUST) & (trades < band - _DUST) & (sizes > _DUST)
-            )
-        ):
-            assert held is not None
-            if not pin(offenders, held) and not push(offenders[:1], held, band):
-                raise _unmet(f"no_trade_band {band:g}")
-        else:
-            if held is not None:
-                weights = np.where(trades > _DUST, weights, held)
-            weights = np.where(sizes > _DUST, weights, 0.0)
-            if not region.admits(weights):
-                raise _unmet("the limits on small positions and trades")
-            return weights
+        for name, count in counts.items():
+            if (excess := np.sum(sizes > _DUST) - count.most) > 0:
+                offenders = smallest(sizes, (sizes > _DUST) & ~needed)[:excess]
+                if not len(offenders):
+                    raise _unmet(name)
+                needed[offenders[0]] = not pin(offenders, zeros)
+                return True
+        for name, (anchor, least) in gaps.items():
+            distances = np.abs(weights - anchor)
+            inside = (distances > _DUST) & (distances < least - _DUST) & (sizes > _DUST)
+            if len(offenders := smallest(distances, inside)):
+                if not pin(offenders, anchor) and not push(offenders[:1], anchor, least):
+                    raise _unmet(name)
+                return True
+        return False
+
+    while settle_some():
+        pass
+    for anchor in (zeros if region.held is None else region.held, zeros):
+        weights = np.where(np.abs(weights - anchor) > _DUST, weights, anchor)
+    if not region.admits(weights):
+        raise _unmet("the limits on small positions and trades")
+    return weights
 
 
 def _unmet(name: str) -> InfeasibleError:

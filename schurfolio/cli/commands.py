@@ -1,0 +1,72 @@
+"""The commands, each with the settings that it takes."""
+
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from annotated_types import Gt, Interval
+
+from schurfolio.declared import Declared, Flag
+from schurfolio.settings.calls import Baseline, Comparison, Decision, Simulation
+from schurfolio.settings.loading import FILE, NAME, Column, Loading
+from schurfolio.settings.study import Bookkeeping, Settings
+from schurfolio.strategies.optimisation.terms import Constraints
+
+
+class RunFiles(Declared):
+    out: Annotated[Path | None, Flag("DIR"), "A folder for the results, and for resuming."] = None
+    report: Annotated[bool, "Write report.html there."] = True
+
+
+class SavedRun(Declared):
+    folder: Annotated[Path, Flag("DIR", ("folder",)), "That of a saved run."]
+    baseline: Baseline = None
+
+
+class TradingFiles(Declared):
+    out: Annotated[Path | None, FILE, "Write the weights, as .csv or .json."] = None
+    decimals: Annotated[int, Interval(ge=1, le=14), "Of the written weights."] = 10
+    holdings: Annotated[Any, FILE, "What you hold: a table of asset and quantity."] = None
+    asset_column: Annotated[Column, NAME, "In the holdings: a heading, or a number."] = None
+    quantity_column: Annotated[Column, NAME, "Likewise."] = None
+    cash: Annotated[float | None, "In the prices' currency."] = None
+    orders: Annotated[Path | None, FILE, "Write the orders, as CSV. None is ever placed."] = None
+    lot_size: Annotated[float | None, Gt(0), "By default a share, or the exchange's step."] = None
+    exchange: Annotated[str | None, Flag("ID"), "Whose lot sizes apply to a file's pairs."] = None
+
+
+class PriceFiles(Declared):
+    out: Annotated[Path, FILE, "A .parquet or .csv file for the prices."]
+    volumes_out: Annotated[Path | None, FILE, "Also write the traded values."] = None
+
+
+class Audit(Declared):
+    all: Annotated[bool, "List every asset and every finding."] = False
+
+
+class Command(NamedTuple):
+    purpose: str
+    groups: list[tuple[str, type[Declared]]]  # a setting goes under the first title that has it
+
+
+_PRICES = [("prices", Loading)]
+_STUDY = [*_PRICES, ("constraints", Constraints), ("books", Bookkeeping), ("strategy", Settings)]
+COMMANDS = {
+    "run": Command(
+        "Compare strategies out of sample. With no source, on simulated prices.",
+        [*_STUDY, ("strategy", Comparison), ("strategy", Simulation), ("files", RunFiles)],
+    ),
+    "report": Command("Show a saved run again, and rewrite its report.html.", [("run", SavedRun)]),
+    "weights": Command(
+        "Today's target weights, and the orders that reach them.",
+        [*_STUDY, ("strategy", Decision), ("files", TradingFiles)],
+    ),
+    "fetch": Command(
+        "Download or convert prices, and write them as one wide file.",
+        [*_PRICES, ("files", PriceFiles)],
+    ),
+    "check": Command(
+        "Audit prices: coverage, gaps, stale assets, twins, splits and spikes.",
+        [*_PRICES, ("audit", Audit)],
+    ),
+    "list": Command("Show the estimators and allocators, with their settings.", []),
+}

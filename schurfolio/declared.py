@@ -1,0 +1,218 @@
+"""Settings that are declared once, as the fields of frozen classes.
+
+    window: Annotated[int, Ge(2), "Returns behind each decision."] = 252
+
+From that line come the keyword, its check, its entry in `help()`, the flag, the key of a study
+file and the entry in run.json. No module that declares a setting may import NumPy or pandas,
+since `schurfolio --help` reads them all.
+"""
+
+import inspect
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import MISSING, Field, dataclass, field, fields
+from functools import cache, cached_property
+from types import UnionType
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    ParamSpec,
+    TypeAlias,
+    TypeVar,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
+
+from annotated_types import Interval, Len
+
+from schurfolio.errors import InputError, as_mapping, as_names, unknown
+
+AssetNames: TypeAlias = Collection[Hashable]
+Fraction: TypeAlias = Annotated[float, Interval(ge=0, le=1)]  # so that 5 is not taken for 5%
+Range: TypeAlias = Annotated[Sequence[float | None], Len(2, 2)]  # least and most; None is open
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How a setting is written on the command line, where its name and type do not say.
+
+    Attributes
+    ----------
+    metavar
+        The form of its value. FILE and DIR are paths, which a study file gives relative to itself.
+    names
+        The flags, in place of the setting's name with hyphens. One without hyphens is positional.
+    repeats
+        It may be given several times.
+    negates
+        It switches the setting off.
+    reader
+        The function of `schurfolio.data` that reads a file of its values.
+    """
+
+    metavar: str | None = None
+    names: tuple[str, ...] = ()
+    repeats: bool = False
+    negates: bool = False
+    reader: str | None = None
+
+
+PYTHON_ONLY = Flag()
+VARIADIC = Flag("SOURCE", ("sources",), repeats=True)  # takes all the positional arguments
+
+
+class Setting:
+    """One declaration, taken apart."""
+
+    def __init__(self, declared: Field[Any]) -> None:
+        self.name = declared.name
+        self._annotation: Any = declared.type
+        self.type, *notes = get_args(declared.type)
+        self.help = next(note for note in reversed(notes) if isinstance(note, str))
+        self.flag = next((note for note in reversed(notes) if isinstance(note, Flag)), Flag())
+        factory = declared.default_factory
+        self.default = declared.default if factory is MISSING else factory()
+        self.kinds = _alternatives(self.type)
+        self.by_name = get_origin(self.type) is Mapping
+        self.repeats = self.flag.repeats or self.by_name or self.type == AssetNames
+        literals = (kind for kind in self.kinds if get_origin(kind) is Literal)
+        self.choices = [choice for literal in literals for choice in get_args(literal)]
+
+    def checked(self, value: Any, from_text: bool = False) -> Any:
+        """The value in its plain form, unless it is of the wrong type or out of range."""
+        if self.type == AssetNames:
+            return as_names(self.name, value)
+        if self.type is Any or self.flag is PYTHON_ONLY:
+            return value
+        value = _plain(as_mapping(self.name, value) if self.by_name else value)
+        if self.by_name and not value:
+            return value
+        from pydantic import ValidationError  # only now, so that --help does not wait for it
+
+        try:
+            parsed = self._adapter.validate_python(value, strict=not from_text)
+        except ValidationError as error:
+            raise self._refusal(value, error.errors()) from None
+        return parsed if from_text else value
+
+    @cached_property
+    def _adapter(self) -> Any:
+        from pydantic import TypeAdapter
+
+        config: Any = {"allow_inf_nan": False, "arbitrary_types_allowed": True}
+        return TypeAdapter(self._annotation, config=config)
+
+    def _refusal(self, value: Any, faults: list[Any]) -> InputError:
+        if self.choices and isinstance(value, str) and not value.lstrip("-").isdecimal():
+            return unknown(self.name.replace("_", " "), value, self.choices)
+        what = f"`{self.name}`"
+        if self.by_name:
+            name = faults[0]["loc"][0]
+            what, value = f"{what} of {name}", value[name]
+        demands = dict.fromkeys(_demand(fault) for fault in faults)
+        return InputError(f"{what} must be {' or '.join(demands)}, not {value!r}.")
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
+class Declared:
+    """Base of the classes of settings. A subclass's `__post_init__` checks them together."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, frozen=True, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name, setting in declarations(type(self)).items():
+            if (value := getattr(self, name)) is not setting.default:
+                vars(self)[name] = setting.checked(value)
+
+    def values(self, kind: type["Declared"]) -> dict[str, Any]:
+        """By name, those of its settings that `kind` declares."""
+        return {name: getattr(self, name) for name in declarations(kind) if hasattr(self, name)}
+
+
+def declarations(kind: Any) -> dict[str, Setting]:
+    """A class's settings by name, the positional ones first."""
+    declared = sorted(fields(kind), key=lambda each: bool(each.kw_only))
+    return {each.name: _setting(each) for each in declared}
+
+
+_setting = cache(Setting)  # subclasses share their fields
+_Keywords = ParamSpec("_Keywords")
+_Call = TypeVar("_Call")
+_Answer = TypeVar("_Answer")
+
+
+def called_with(
+    kind: Callable[_Keywords, _Call],
+) -> Callable[[Callable[[_Call], _Answer]], Callable[_Keywords, _Answer]]:
+    """Turn a function of one object of settings into a function of those settings."""
+
+    def decorate(function: Callable[[_Call], _Answer]) -> Callable[_Keywords, _Answer]:
+        settings: dict[str, Setting] = declarations(kind)
+        variadic = next(iter(settings.values())).flag is VARIADIC
+
+        def call(*arguments: Any, **keywords: Any) -> _Answer:
+            if strangers := [name for name in keywords if name not in settings]:
+                raise unknown("setting", strangers[0], settings)
+            make: Callable[..., _Call] = kind
+            return function(make(*([arguments] if variadic else arguments), **keywords))
+
+        for name in ("__module__", "__name__", "__qualname__"):
+            setattr(call, name, getattr(function, name))
+        signature = inspect.signature(kind)
+        parameters = [
+            parameter.replace(
+                annotation=parameter.empty,
+                default=parameter.empty if setting.default is MISSING else setting.default,
+                kind=parameter.VAR_POSITIONAL if setting.flag is VARIADIC else parameter.kind,
+            )
+            for parameter, setting in zip(
+                signature.parameters.values(), settings.values(), strict=True
+            )
+        ]
+        answer = function.__annotations__["return"]
+        vars(call)["__signature__"] = inspect.Signature(parameters, return_annotation=answer)
+        call.__doc__ = documented(function, kind)
+        return call
+
+    return decorate
+
+
+def documented(public: object, kind: Any) -> str:
+    """The docstring of `public`, with a section on the settings of `kind` before any other."""
+    summary, heading, rest = inspect.cleandoc(public.__doc__ or "").partition("\n\nReturns\n")
+    entries = (f"{name}\n    {setting.help}" for name, setting in declarations(kind).items())
+    return "\n".join([summary, "", "Parameters", "----------", *entries]) + heading + rest
+
+
+def _alternatives(kind: Any) -> list[Any]:
+    """The types that an annotation allows, without their limits."""
+    if get_origin(kind) is Annotated:
+        return _alternatives(get_args(kind)[0])
+    if get_origin(kind) in (Union, UnionType):
+        return [each for member in get_args(kind) for each in _alternatives(member)]
+    return [kind]
+
+
+def _plain(value: Any) -> Any:
+    """With NumPy's scalars as Python's."""
+    if type(value) in (tuple, list):
+        return type(value)(map(_plain, value))
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _demand(fault: Mapping[str, Any]) -> str:
+    """What pydantic found wanting, in our words."""
+    kind = fault["type"].partition("_")[0]
+    ours = {"int": "a whole number", "float": "a number", "finite": "a number"}
+    ours |= {"bool": "True or False", "string": "text"}
+    for limit, words in (("ge", "{:g} or more"), ("le", "{:g} or less")):
+        if limit in fault.get("ctx", {}):
+            return words.format(fault["ctx"][limit])
+    if kind in ("too", "sequence") or fault.get("ctx", {}).get("class") == "Sequence":
+        return "a pair (least, most)"
+    return ours.get(kind) or fault["msg"].removeprefix("Input should be ")

@@ -1,0 +1,79 @@
+"""The arguments of `walk_forward`, `simulate` and `target_weights`."""
+
+from dataclasses import field
+from typing import Annotated, Any, TypeAlias
+
+from annotated_types import Ge
+
+from schurfolio.declared import PYTHON_ONLY, AssetNames, Flag
+from schurfolio.settings.loading import DATE, Progress
+from schurfolio.settings.study import Bookkeeping, Settings
+
+DEFAULT_ESTIMATORS = ("ledoit-wolf", "schur-lw", "nls", "online", "adaptive")
+DEFAULT_ALLOCATORS = ("hrp", "schur:gamma=0.5", "min-variance")
+_ESTIMATOR = Flag("SPEC", ("-e", "--estimator"), repeats=True)
+_ALLOCATOR = Flag("SPEC", ("-a", "--allocator"), repeats=True)
+
+Prices: TypeAlias = Annotated[
+    Any, PYTHON_ONLY, "A DataFrame of dates by assets, NaN where there is no price; or `Quotes`."
+]
+Baseline: TypeAlias = Annotated[
+    Any,
+    Flag("'ESTIMATOR | ALLOCATOR'"),
+    "The strategy to test the others against; by default ledoit-wolf | min-variance, or the first.",
+]
+
+
+class Comparison(Settings):
+    """The arguments of `walk_forward`."""
+
+    prices: Prices = field(kw_only=False)
+    estimators: Annotated[
+        Any, _ESTIMATOR, "Specs such as nls or ew:halflife=60, or objects; one or several."
+    ] = field(default=DEFAULT_ESTIMATORS, kw_only=False)
+    allocators: Annotated[
+        Any, _ALLOCATOR, "Specs such as hrp or schur:gamma=0.5/0.9, objects, or rules of your own."
+    ] = field(default=DEFAULT_ALLOCATORS, kw_only=False)
+    baseline: Baseline = None
+    jobs: Annotated[int | None, Ge(1), "Cores to use; by default all. It changes no result."] = None
+    scheduler: Annotated[Any, Flag("ADDRESS"), "A dask scheduler or Client to run on."] = None
+    checkpoints: Annotated[
+        Any, PYTHON_ONLY, "A folder for finished tasks, from which an interrupted call goes on."
+    ] = None
+    progress: Annotated[
+        Progress, PYTHON_ONLY, "Called with the number of estimates done, and their total."
+    ] = None
+
+
+class Simulation(Bookkeeping):
+    """The arguments of `simulate`."""
+
+    prices: Prices = field(kw_only=False)
+    targets: Annotated[
+        Any,
+        Flag("FILE", repeats=True),
+        "Your own weights by decision date and asset, as fractions: tables or files.",
+    ] = field(kw_only=False)
+    baseline: Baseline = None
+
+
+class Decision(Settings):
+    """The arguments of `target_weights`."""
+
+    prices: Prices = field(kw_only=False)
+    estimator: Annotated[Any, _ESTIMATOR, "A spec such as nls, or an object."] = field(
+        default="adaptive", kw_only=False
+    )
+    allocator: Annotated[Any, _ALLOCATOR, "A spec such as hrp, an object, or a rule."] = field(
+        default="min-variance", kw_only=False
+    )
+    as_of: Annotated[Any, DATE, "The date to decide on; by default the last full row."] = None
+    account: Annotated[
+        Any, PYTHON_ONLY, "The `Account` that trades start from; by default a backtest's book."
+    ] = None
+    allow_stale: Annotated[bool, "Accept prices that are out of date."] = False
+    confirm_prices: Annotated[
+        AssetNames,
+        Flag(names=("--confirm-price",)),
+        "Assets whose last price is right, however far it jumped.",
+    ] = ()

@@ -1,0 +1,16 @@
+from .allocators import ALLOCATORS as ALLOCATORS
+from .allocators import HERC as HERC
+from .allocators import HRP as HRP
+from .allocators import NCO as NCO
+from .allocators import Allocator as Allocator
+from .allocators import Equal as Equal
+from .allocators import InverseVariance as InverseVariance
+from .allocators import MaxDiversification as MaxDiversification
+from .allocators import MinVariance as MinVariance
+from .allocators import RiskParity as RiskParity
+from .allocators import Rule as Rule
+from .allocators import Schur as Schur
+from .allocators import allocator as allocator
+from .optimisation.terms import Constraints as Constraints
+from .risk import RiskModel as RiskModel
+from .snapshot import Snapshot as Snapshot

@@ -1,0 +1,66 @@
+"""The few shapes that every limit takes for the solvers. Variances are per period."""
+
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:  # terms import these, and must not wait for NumPy
+    from schurfolio.arrays import Vector
+
+OPEN = float("inf")  # the side of a limit that is not there
+SLACK = 1e-12  # lets ten caps of 0.1 add up to 1
+
+
+class Invested(NamedTuple):
+    """least <= sum w <= most"""
+
+    least: float
+    most: float
+
+    @property
+    def natural(self) -> float:
+        """The sum that is nearest to fully invested."""
+        return min(max(1.0, self.least), self.most)
+
+
+class Box(NamedTuple):
+    """lower <= w <= upper"""
+
+    lower: "Vector | float" = -OPEN
+    upper: "Vector | float" = OPEN
+
+
+class Sum(NamedTuple):
+    """least <= coefficients'w <= most"""
+
+    coefficients: "Vector"
+    least: float
+    most: float
+
+
+class Distance(NamedTuple):
+    """sum |w - anchor| <= most, at a price of `penalty` mean variances a unit"""
+
+    anchor: "Vector"
+    most: float
+    penalty: float = 0.0
+
+
+class Variance(NamedTuple):
+    """The forecast variance of w <= most"""
+
+    most: float
+
+
+class Count(NamedTuple):
+    """At most so many of the weights are not 0."""
+
+    most: int
+
+
+class Gap(NamedTuple):
+    """A weight is at its anchor, or 0, or at least `least` from the anchor."""
+
+    anchor: "Vector"
+    least: float
+
+
+Shape: TypeAlias = Invested | Box | Sum | Distance | Variance | Count | Gap

@@ -1,0 +1,110 @@
+"""Limits on single assets' weights."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import field
+from typing import TYPE_CHECKING, Annotated, Any
+
+from annotated_types import Ge, Le
+
+from schurfolio.declared import Flag, Fraction, Range
+from schurfolio.errors import InfeasibleError, InputError, listing
+from schurfolio.strategies.optimisation.shapes import OPEN, SLACK, Box, Count, Gap
+from schurfolio.strategies.optimisation.terms.base import REACHED, History, Limits, sides
+from schurfolio.strategies.optimisation.terms.budget import Budget
+
+if TYPE_CHECKING:
+    from schurfolio.arrays import Vector
+    from schurfolio.strategies.optimisation.scope import Directory, Scope
+
+
+class Bounds(Budget):
+    """The least and the most of each weight."""
+
+    max_weight: Annotated[float | None, Ge(0), "The largest weight; it does not limit shorts."] = (
+        None
+    )
+    min_weight: Annotated[float | None, Le(1), "The least weight; negative to limit shorts."] = None
+    bounds: Annotated[
+        Mapping[Any, Range],
+        Flag("FILE|ASSET=MIN:MAX", reader="load_bounds"),
+        "An asset's own least and most, in place of those two.",
+    ] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_fraction("max_weight", self.invested.most)
+        floors = [sides(asset, limits)[0] for asset, limits in self.bounds.items()]
+        if self.long_only and any(-OPEN < floor < 0 for floor in [self.min_weight or 0, *floors]):
+            raise InputError("A negative least weight needs `long_only=False`.")
+
+    def caps(self, directory: "Directory") -> "Vector":
+        """The largest weight of each asset; infinite where there is none."""
+        return self._side(directory, 1, OPEN if self.max_weight is None else self.max_weight)
+
+    def limits(self, scope: "Scope") -> Limits:
+        yield from super().limits(scope)
+        directory, columns = scope.directory, scope.columns
+        lower, upper = self._side(directory, 0, -OPEN), self._side(directory, 1, OPEN)
+        self._require_eligible(scope)
+        if self.long_only:
+            yield "long_only", Box(lower=0.0)
+        if self.min_weight is not None:
+            floors = self._side(directory, 0, self.min_weight)
+            floors[lower > -OPEN] = -OPEN
+            yield self.quote("min_weight"), Box(lower=floors[columns])
+        if self.max_weight is not None:
+            caps = self.caps(directory)
+            caps[upper < OPEN] = OPEN
+            yield self.quote("max_weight"), Box(upper=caps[columns])
+        if self.bounds:
+            bounded = columns[((lower > -OPEN) | (upper < OPEN))[columns]]
+            name = f"the bounds of {listing(directory.assets[bounded])}"
+            yield name, Box(lower[columns], upper[columns])
+
+    def notes(self, history: History) -> Iterator[str]:
+        yield from super().notes(history)
+        if self.max_weight is not None:
+            largest = max(each[each > 0].max(initial=0) for each in history.targets.values())
+            if 0 < largest < REACHED * self.max_weight:
+                yield f"{self.quote('max_weight')} had no effect: no weight passed {largest:.3g}."
+
+    def require_room(self, holdings: int, limit: str) -> None:
+        """Refuse a cap under which so few `holdings` cannot fill the budget."""
+        cap, budget = self.max_weight, 1.0 if self.budget is None else self.invested.least
+        own_caps = any(most is not None for _, most in self.bounds.values())
+        if cap is not None and not own_caps and holdings * cap < budget - SLACK:
+            raise InfeasibleError(
+                f"`max_weight` conflicts with {limit}: {holdings} x {cap:g} < {budget:g}."
+            )
+
+    def _side(self, directory: "Directory", side: int, others: float) -> "Vector":
+        own = {asset: limits[side] for asset, limits in self.bounds.items()}
+        return directory.vector("bounds", own, others)
+
+    def _require_eligible(self, scope: "Scope") -> None:
+        known = scope.directory.columns("bounds", self.bounds)
+        for asset, limits in self.bounds.items():
+            least, most = sides(asset, limits)
+            if (least > 0 or most < 0) and known.get(asset) not in scope.columns:
+                lack = "is not eligible" if asset in known else "has no prices"
+                raise InfeasibleError(f"{asset} {lack}, but its bounds require a position.")
+
+
+class Positions(Bounds):
+    """How many positions there may be, and how small."""
+
+    max_holdings: Annotated[int | None, Ge(1), "The most assets to hold."] = None
+    min_position: Annotated[Fraction | None, "The smallest absolute weight of a held asset."] = None
+
+    def limits(self, scope: "Scope") -> Limits:
+        yield from super().limits(scope)
+        if self.max_holdings is not None and self.max_holdings < scope.count:
+            self.require_room(self.max_holdings, "`max_holdings`")
+            yield self.quote("max_holdings"), Count(self.max_holdings)
+        self.require_room(scope.count, "the number of assets")
+        if self.min_position:
+            if self.min_position > self.caps(scope.directory).max():
+                raise InfeasibleError(
+                    f"{self.quote('min_position')} is above {self.quote('max_weight')}."
+                )
+            yield self.quote("min_position"), Gap(scope.zeros, self.min_position)
