@@ -25,7 +25,7 @@ from schurfolio.estimators import (
     Tamed,
     VolatilityScaled,
 )
-from schurfolio.estimators.moments import Moments
+from schurfolio.estimators.streaming.moments import Moments
 
 BOOKS = {"long-short": False, "long-only": True}
 

@@ -40,7 +40,7 @@ class Registry(Generic[_Product]):
     """The classes of one kind by name. `adapt` wraps an object from another library."""
 
     kind: str
-    classes: Mapping[str, type[_Product]]
+    classes: dict[str, type[_Product]]
     adapt: Callable[[Any], _Product]
 
     def build(self, spec: str) -> _Product:

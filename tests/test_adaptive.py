@@ -7,7 +7,7 @@ from sklearn.covariance import OAS
 
 import schurfolio as sf
 from schurfolio.estimators import Blend, Calibrated, VolatilityScaled
-from schurfolio.estimators.power_law import fading_weights
+from schurfolio.estimators.spectral.power_law import fading_weights
 from schurfolio.strategies import ALLOCATORS
 
 FRICTIONLESS = {"rebalance": 21, "lag": 0, "cost_bps": 0}

@@ -9,7 +9,8 @@ from scipy.optimize import isotonic_regression
 from sklearn.base import clone
 
 import schurfolio as sf
-from schurfolio.estimators import ESTIMATORS, SchurLedoitWolf, SchurOAS, nls
+from schurfolio.estimators import ESTIMATORS, SchurLedoitWolf, SchurOAS
+from schurfolio.estimators.spectral import nls
 
 SPECS = [
     *ESTIMATORS.classes,

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import schurfolio as sf
 from schurfolio.estimators import Blend, StreamingEstimator, WindowEstimator
-from schurfolio.estimators.moments import Moments
+from schurfolio.estimators.streaming.moments import Moments
 from schurfolio.strategies import Allocator
 from schurfolio.strategies.optimisation import active_set, conic
 

@@ -11,7 +11,7 @@ from scipy.stats import multivariate_normal
 import schurfolio as sf
 from schurfolio import estimators
 from schurfolio.estimators import reliability, scores
-from schurfolio.estimators.conditional import BlockChain
+from schurfolio.estimators.schur.conditional import BlockChain
 
 LABELS = np.repeat([0, 1, 2], [3, 4, 2])
 TOGETHER = LABELS[:, None] == LABELS

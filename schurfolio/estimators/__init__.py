@@ -1,26 +1,35 @@
 """Returns in, covariance out."""
 
 from schurfolio.estimators import scores
-from schurfolio.estimators.adaptive import Adaptive
 from schurfolio.estimators.base import Estimator, WindowEstimator
-from schurfolio.estimators.blend import Blend
-from schurfolio.estimators.calibrated import Calibrated
-from schurfolio.estimators.conditional import SchurConditional, reliability
-from schurfolio.estimators.ew import ExponentiallyWeighted, WeightedLedoitWolf, WeightedOAS
-from schurfolio.estimators.foreign import as_estimator
-from schurfolio.estimators.linear import OAS, LedoitWolf, Sample
-from schurfolio.estimators.nls import ExpandingNonlinearShrinkage, NonlinearShrinkage
-from schurfolio.estimators.online import OnlineCleaner
-from schurfolio.estimators.power_law import PowerLawShrinkage
-from schurfolio.estimators.qis import QuadraticInverseShrinkage
-from schurfolio.estimators.schur import BlockLedoitWolf, SchurFixed, SchurLedoitWolf, SchurOAS
-from schurfolio.estimators.select import Select
+from schurfolio.estimators.composite.adaptive import Adaptive
+from schurfolio.estimators.composite.blend import Blend
+from schurfolio.estimators.composite.calibrated import Calibrated
+from schurfolio.estimators.composite.select import Select
+from schurfolio.estimators.composite.volatility import Tamed, VolatilityScaled
+from schurfolio.estimators.linear.shrinkage import OAS, LedoitWolf, Sample
+from schurfolio.estimators.linear.structured import ConstantCorrelation, Diagonal, Factor, Identity
+from schurfolio.estimators.linear.tapered import Tapered
+from schurfolio.estimators.registry import ESTIMATORS
+from schurfolio.estimators.schur.conditional import SchurConditional, reliability
+from schurfolio.estimators.schur.cross_block import (
+    BlockLedoitWolf,
+    SchurFixed,
+    SchurLedoitWolf,
+    SchurOAS,
+)
+from schurfolio.estimators.spectral.nls import NonlinearShrinkage
+from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
+from schurfolio.estimators.spectral.qis import QuadraticInverseShrinkage
 from schurfolio.estimators.state import load_state, save_state
-from schurfolio.estimators.streaming import StreamingEstimator
-from schurfolio.estimators.structured import ConstantCorrelation, Diagonal, Factor, Identity
-from schurfolio.estimators.tapered import Tapered
-from schurfolio.estimators.volatility import Tamed, VolatilityScaled
-from schurfolio.specs import Registry
+from schurfolio.estimators.streaming.base import StreamingEstimator
+from schurfolio.estimators.streaming.ew import (
+    ExponentiallyWeighted,
+    WeightedLedoitWolf,
+    WeightedOAS,
+)
+from schurfolio.estimators.streaming.expanding import ExpandingNonlinearShrinkage
+from schurfolio.estimators.streaming.online import OnlineCleaner
 
 __all__ = [
     "ESTIMATORS",
@@ -61,8 +70,7 @@ __all__ = [
     "scores",
 ]
 
-ESTIMATORS: Registry[Estimator] = Registry(
-    "estimator",
+ESTIMATORS.classes.update(
     {
         "adaptive": Adaptive,
         "sample": Sample,
@@ -91,8 +99,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
         "ew-oas": WeightedOAS,
         "nls-expanding": ExpandingNonlinearShrinkage,
         "online": OnlineCleaner,
-    },
-    as_estimator,
+    }
 )
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from schurfolio.arrays import Matrix, Names
-from schurfolio.errors import InputError, require_integer
+from schurfolio.errors import require_integer
 from schurfolio.estimators.gaps import fill_gaps
+from schurfolio.estimators.gaussian import likelihood
+from schurfolio.estimators.sample import as_returns
 from schurfolio.specs import Configurable
 
 
@@ -29,8 +29,6 @@ class Estimator(Configurable):
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean Gaussian log likelihood of other returns, as scikit-learn's searches use it."""
-        from schurfolio.estimators.scores import likelihood  # which builds on this module
-
         returns, assets = as_returns(X, least_rows=1)
         return likelihood(self.covariance_, fill_gaps(returns, assets))
 
@@ -69,25 +67,3 @@ class WindowEstimator(Estimator):
         self.feature_names_in_ = assets
         self.covariance_ = self.estimate(fill_gaps(returns, assets))
         return self
-
-
-def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
-    """Returns as a float array, and the names of their assets."""
-    try:
-        returns = np.ascontiguousarray(given, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"Returns must be numbers, with any dates in the index: {error}."
-        ) from None
-    if returns.ndim != 2 or len(returns) < least_rows or not returns.size:
-        raise InputError(
-            f"Returns must be rows by assets, with {least_rows} or more rows, "
-            f"not of shape {returns.shape}."
-        )
-    assets = np.asarray(given.columns) if hasattr(given, "columns") else np.arange(returns.shape[1])
-    infinite = np.isinf(returns)
-    if infinite.any():
-        raise InputError(
-            f"{assets[infinite.any(axis=0)][0]} has an infinite return. Is one of its prices 0?"
-        )
-    return returns, assets

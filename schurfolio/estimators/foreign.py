@@ -7,7 +7,7 @@ from typing import Any
 from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator, WindowEstimator
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.streaming.base import StreamingEstimator
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from skfolio.moments import BaseCovariance
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
-from schurfolio.estimators import ESTIMATORS
+from schurfolio.estimators.registry import ESTIMATORS
 
 
 class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]

@@ -9,15 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from schurfolio.errors import InputError
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.registry import ESTIMATORS
+from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.files import save_arrays
 
 FORMAT, FORMAT_VERSION = "schurfolio-stream", 1
 
 
 def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
-    from schurfolio.estimators import ESTIMATORS
-
     name = ESTIMATORS.name_of(stream)
     if name is None or not hasattr(stream, "feature_names_in_"):
         raise InputError("Only one of schurfolio's own streams can be saved, once it is fitted.")
@@ -40,8 +39,6 @@ def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
 
 def load_state(path: str | PathLike[str]) -> StreamingEstimator:
     """The stream that `save_state` wrote, ready for its next row."""
-    from schurfolio.estimators import ESTIMATORS
-
     content = Path(path).read_bytes()
     try:
         with np.load(io.BytesIO(content)) as file:

@@ -7,15 +7,15 @@ of Schur complements that they are named for.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from schurfolio.arrays import Indices, Matrix
 from schurfolio.errors import require_choice, require_number
-from schurfolio.estimators.blocks import (
+from schurfolio.estimators.sample import Standardised, towards_identity
+from schurfolio.estimators.schur.blocks import (
     BlockEstimator,
-    Standardised,
     keep_share,
     sampling_noise,
-    towards_identity,
 )
 
 
@@ -74,8 +74,6 @@ class SchurFixed(BlockEstimator):
         apart = full * (self.blocks_[:, None] == self.blocks_)
         if self.damping == "linear":
             return apart + self.gamma * (full - apart)
-        from scipy.linalg import eigh
-
         # With V' apart V = I and V' full V = diag(values), the path is diagonal too.
         values, vectors = eigh(full, apart)
         root = apart @ vectors * np.maximum(values, 0) ** (self.gamma / 2)

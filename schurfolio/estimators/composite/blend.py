@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
-from schurfolio.estimators.composite import Composite
-from schurfolio.estimators.scores import min_variance_direction
+from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.gaussian import min_variance_direction
 
 
 @dataclass(eq=False)

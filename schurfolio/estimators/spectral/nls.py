@@ -7,9 +7,7 @@ import numpy as np
 from schurfolio.arrays import Complex, Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.moments import Moments
-from schurfolio.estimators.spectrum import clean, clean_rows, nonzero_axes
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.spectral.spectrum import clean_rows
 
 _ROOT5 = 5**0.5
 
@@ -20,19 +18,6 @@ class NonlinearShrinkage(WindowEstimator):
 
     def estimate(self, returns: Matrix) -> Matrix:
         return clean_rows(returns, analytical_map)
-
-
-@dataclass(eq=False)
-class ExpandingNonlinearShrinkage(StreamingEstimator):
-    """`nls` on every row so far, as a stream."""
-
-    def _new_moments(self, count: int) -> Moments:
-        return Moments(count, rate=0.0, exact=True)
-
-    def _estimate(self) -> Matrix:
-        n = max(self._moments.rows - 1, 1)
-        sample = self._moments.covariance * ((n + 1) / n)
-        return clean(*nonzero_axes(sample), sample.diagonal(), n, analytical_map)
 
 
 def analytical_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:

@@ -11,10 +11,10 @@ import numpy as np
 
 from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import require_choice, require_integer, require_number
-from schurfolio.estimators.calibration import FEATURES, Calibration
-from schurfolio.estimators.moments import Moments
-from schurfolio.estimators.spectrum import assemble, sound_directions, typical_small
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.spectral.spectrum import assemble, sound_directions, typical_small
+from schurfolio.estimators.streaming.base import StreamingEstimator
+from schurfolio.estimators.streaming.calibration import FEATURES, Calibration
+from schurfolio.estimators.streaming.moments import Moments
 
 _NULL = 1e-6  # of the mean eigenvalue; below it, rounding starts to decide the eigenvectors
 

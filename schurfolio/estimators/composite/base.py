@@ -6,7 +6,8 @@ from typing import Any
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import Estimator, WindowEstimator
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.registry import ESTIMATORS
+from schurfolio.estimators.streaming.base import StreamingEstimator
 
 
 @dataclass(eq=False)
@@ -18,8 +19,6 @@ class Composite(WindowEstimator):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        from schurfolio.estimators import ESTIMATORS  # which lists these classes too
-
         given = self._given()
         self._parts: dict[str, Estimator] = ESTIMATORS.resolve(
             given.split("+") if isinstance(given, str) else given
@@ -27,8 +26,6 @@ class Composite(WindowEstimator):
 
     @property
     def is_plain(self) -> bool:
-        from schurfolio.estimators import ESTIMATORS
-
         return all(ESTIMATORS.owns(part) and part.is_plain for part in self._parts.values())
 
     def span(self, default: int) -> int:

@@ -18,9 +18,9 @@ from schurfolio.arrays import Complex, Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.errors import require_number
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.linear import centre
-from schurfolio.estimators.nls import null_variance, resolvent_trace
-from schurfolio.estimators.spectrum import clean, principal_axes
+from schurfolio.estimators.sample import centre
+from schurfolio.estimators.spectral.nls import null_variance, resolvent_trace
+from schurfolio.estimators.spectral.spectrum import clean, principal_axes
 
 MEMORY = 1260  # rows
 _POWER = 1.25

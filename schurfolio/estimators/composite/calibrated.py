@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
-from schurfolio.estimators.composite import Composite
-from schurfolio.estimators.linear import centre
-from schurfolio.estimators.power_law import fading_weights
-from schurfolio.estimators.scores import min_variance_direction
+from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.gaussian import min_variance_direction
+from schurfolio.estimators.sample import centre
+from schurfolio.estimators.spectral.power_law import fading_weights
 
 _ONSET = 20
 _OPTIMISM = 0.5

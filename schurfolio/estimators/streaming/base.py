@@ -9,9 +9,10 @@ import pandas as pd
 
 from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import InputError
-from schurfolio.estimators.base import Estimator, as_returns
+from schurfolio.estimators.base import Estimator
 from schurfolio.estimators.gaps import fill_gaps
-from schurfolio.estimators.moments import Moments
+from schurfolio.estimators.sample import as_returns
+from schurfolio.estimators.streaming.moments import Moments
 
 _CONTEXT_ROWS = 252  # kept to fill the gaps of rows that arrive a few at a time
 _FORGOTTEN = 1e-6  # the weight at which an old row is no longer worth rereading

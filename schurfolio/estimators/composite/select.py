@@ -7,7 +7,7 @@ import numpy as np
 
 from schurfolio.arrays import Matrix
 from schurfolio.errors import NoAnswerError, require_choice, require_number
-from schurfolio.estimators.composite import Composite
+from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.scores import LOSSES, shared_blocks
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError, require_number
-from schurfolio.estimators.linear import shrink_linearly
-from schurfolio.estimators.moments import Moments
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.linear.shrinkage import shrink_linearly
+from schurfolio.estimators.streaming.base import StreamingEstimator
+from schurfolio.estimators.streaming.moments import Moments
 
 _HALFLIFE = 126
 

@@ -6,11 +6,8 @@ import numpy as np
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.sample import centre
 from schurfolio.linalg import gram
-
-
-def centre(returns: Matrix) -> Matrix:
-    return returns - np.ones(len(returns)) @ returns / len(returns)
 
 
 @dataclass(eq=False)

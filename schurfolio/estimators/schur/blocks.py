@@ -1,47 +1,17 @@
 """What the estimators that work on correlations, and on blocks of them, have in common."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices, Matrix, Names, Vector
+from schurfolio.arrays import Indices, Matrix, Names
 from schurfolio.clustering import cluster
 from schurfolio.errors import InputError, listing, require_integer
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.linear import centre
-from schurfolio.linalg import gram
-
-
-@dataclass
-class Standardised:
-    z: Matrix  # returns of mean 0 and variance 1
-    deviations: Vector
-
-    @cached_property
-    def correlation(self) -> Matrix:
-        return towards_identity(gram(self.z), 1 / len(self.z))
-
-    def rescale(self, correlation: Matrix) -> Matrix:
-        """A correlation with the sample variances, over n - 1, put back."""
-        scale = self.deviations * np.sqrt(len(self.z) / (len(self.z) - 1))
-        return correlation * np.outer(scale, scale)
-
-
-def standardise(returns: Matrix) -> Standardised:
-    z = centre(returns)
-    deviations = np.sqrt(np.einsum("ti,ti->i", z, z) / len(z))
-    z /= np.where(deviations > 0, deviations, 1.0)
-    return Standardised(z, deviations)
-
-
-def towards_identity(correlation: Matrix, keep: float | Matrix) -> Matrix:
-    shrunk = correlation * keep
-    np.fill_diagonal(shrunk, 1.0)
-    return shrunk
+from schurfolio.estimators.sample import Standardised, standardise, towards_identity
 
 
 def sampling_noise(z: Matrix, squares: float, labels: Indices) -> float:

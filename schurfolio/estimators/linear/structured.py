@@ -7,8 +7,8 @@ import numpy as np
 from schurfolio.arrays import Matrix
 from schurfolio.errors import require_integer
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.blocks import standardise, towards_identity
-from schurfolio.estimators.spectrum import principal_axes
+from schurfolio.estimators.sample import standardise, towards_identity
+from schurfolio.estimators.spectral.spectrum import principal_axes
 
 _LEAST_OWN = 0.01  # share of an asset's variance that no factor may explain
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from schurfolio.arrays import Mask, Matrix, Vector
-from schurfolio.estimators.linear import centre
+from schurfolio.estimators.sample import centre
 from schurfolio.linalg import gram
 
 _NULL = 1e-9  # of the mean eigenvalue

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.linear import centre
+from schurfolio.estimators.sample import centre
 from schurfolio.tapering import long_run_covariance, taper
 
 

@@ -8,12 +8,8 @@ from scipy.linalg.lapack import dsygvd, dtrtri
 
 from schurfolio.arrays import Indices, Matrix, Vector
 from schurfolio.errors import NoAnswerError, require_choice, require_number
-from schurfolio.estimators.blocks import (
-    BlockEstimator,
-    Standardised,
-    shrunk_correlation,
-    standardise,
-)
+from schurfolio.estimators.sample import Standardised, standardise
+from schurfolio.estimators.schur.blocks import BlockEstimator, shrunk_correlation
 from schurfolio.linalg import factorise
 
 _GAMMAS = np.linspace(0, 1, 21)

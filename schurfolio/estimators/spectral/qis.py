@@ -6,7 +6,7 @@ import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.spectrum import clean_rows
+from schurfolio.estimators.spectral.spectrum import clean_rows
 
 
 @dataclass(eq=False)

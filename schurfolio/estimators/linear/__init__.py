@@ -1,0 +1,1 @@
+"""The sample covariance, its linear shrinkage, and simple structures."""

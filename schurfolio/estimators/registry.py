@@ -1,0 +1,10 @@
+"""The registry of estimators.
+
+The package's `__init__` fills it, so that the estimators which look others up can import it.
+"""
+
+from schurfolio.estimators.base import Estimator
+from schurfolio.estimators.foreign import as_estimator
+from schurfolio.specs import Registry
+
+ESTIMATORS: Registry[Estimator] = Registry("estimator", {}, as_estimator)

@@ -1,0 +1,65 @@
+"""A sample of returns: checking, centring and standardising it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from schurfolio.arrays import Matrix, Names, Vector
+from schurfolio.errors import InputError
+from schurfolio.linalg import gram
+
+
+def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
+    """Returns as a float array, and the names of their assets."""
+    try:
+        returns = np.ascontiguousarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Returns must be numbers, with any dates in the index: {error}."
+        ) from None
+    if returns.ndim != 2 or len(returns) < least_rows or not returns.size:
+        raise InputError(
+            f"Returns must be rows by assets, with {least_rows} or more rows, "
+            f"not of shape {returns.shape}."
+        )
+    assets = np.asarray(given.columns) if hasattr(given, "columns") else np.arange(returns.shape[1])
+    infinite = np.isinf(returns)
+    if infinite.any():
+        raise InputError(
+            f"{assets[infinite.any(axis=0)][0]} has an infinite return. Is one of its prices 0?"
+        )
+    return returns, assets
+
+
+def centre(returns: Matrix) -> Matrix:
+    return returns - np.ones(len(returns)) @ returns / len(returns)
+
+
+@dataclass
+class Standardised:
+    z: Matrix  # returns of mean 0 and variance 1
+    deviations: Vector
+
+    @cached_property
+    def correlation(self) -> Matrix:
+        return towards_identity(gram(self.z), 1 / len(self.z))
+
+    def rescale(self, correlation: Matrix) -> Matrix:
+        """A correlation with the sample variances, over n - 1, put back."""
+        scale = self.deviations * np.sqrt(len(self.z) / (len(self.z) - 1))
+        return correlation * np.outer(scale, scale)
+
+
+def standardise(returns: Matrix) -> Standardised:
+    z = centre(returns)
+    deviations = np.sqrt(np.einsum("ti,ti->i", z, z) / len(z))
+    z /= np.where(deviations > 0, deviations, 1.0)
+    return Standardised(z, deviations)
+
+
+def towards_identity(correlation: Matrix, keep: float | Matrix) -> Matrix:
+    shrunk = correlation * keep
+    np.fill_diagonal(shrunk, 1.0)
+    return shrunk

@@ -1,0 +1,1 @@
+"""Estimators that damp the correlations between blocks of assets."""

@@ -1,0 +1,44 @@
+"""Losses that are not likelihoods."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from schurfolio.arrays import Matrix
+from schurfolio.compiled import kernel
+from schurfolio.estimators.gaussian import checked, min_variance_direction
+
+_ROOT_MOMENT = 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)  # E sqrt|Z|
+
+
+def frobenius_loss(covariance: Any, rows: Any) -> float:
+    """||C - S||^2, as a mean over entries."""
+    matrix, x = checked(covariance, rows)
+    return float(np.mean((matrix - x.T @ x / len(x)) ** 2))
+
+
+def variogram_loss(covariance: Any, rows: Any) -> float:
+    """Scheuerer and Hamill's score of order 1/2 for a Gaussian, as a mean over rows and pairs."""
+    matrix, x = checked(covariance, rows)
+    return _variogram(matrix, np.array(x.T, order="C"))
+
+
+def min_variance_loss(covariance: Any, rows: Any) -> float:
+    """The mean squared return of the covariance's unconstrained minimum-variance portfolio."""
+    matrix, x = checked(covariance, rows)
+    weights = min_variance_direction(matrix)
+    return float(np.mean((x @ weights / weights.sum()) ** 2))
+
+
+@kernel
+def _variogram(covariance: Matrix, series: Matrix) -> float:
+    count, rows = series.shape
+    total = 0.0
+    for i in range(count):
+        for j in range(i):
+            spread = max(covariance[i, i] + covariance[j, j] - 2 * covariance[i, j], 0.0)
+            expected = _ROOT_MOMENT * np.sqrt(np.sqrt(spread))
+            for t in range(rows):
+                total += (np.sqrt(abs(series[i, t] - series[j, t])) - expected) ** 2
+    return total / max(rows * count * (count - 1) / 2, 1)

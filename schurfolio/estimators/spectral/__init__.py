@@ -1,0 +1,1 @@
+"""Nonlinear shrinkage: the sample's eigenvectors, with corrected eigenvalues."""

@@ -1,0 +1,1 @@
+"""Estimators with a bounded state, which advance row by row."""

@@ -1,0 +1,22 @@
+"""Nonlinear shrinkage of an expanding sample."""
+
+from dataclasses import dataclass
+
+from schurfolio.arrays import Matrix
+from schurfolio.estimators.spectral.nls import analytical_map
+from schurfolio.estimators.spectral.spectrum import clean, nonzero_axes
+from schurfolio.estimators.streaming.base import StreamingEstimator
+from schurfolio.estimators.streaming.moments import Moments
+
+
+@dataclass(eq=False)
+class ExpandingNonlinearShrinkage(StreamingEstimator):
+    """`nls` on every row so far, as a stream."""
+
+    def _new_moments(self, count: int) -> Moments:
+        return Moments(count, rate=0.0, exact=True)
+
+    def _estimate(self) -> Matrix:
+        n = max(self._moments.rows - 1, 1)
+        sample = self._moments.covariance * ((n + 1) / n)
+        return clean(*nonzero_axes(sample), sample.diagonal(), n, analytical_map)
