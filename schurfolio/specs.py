@@ -1,5 +1,6 @@
 """Specs such as `schur:gamma=0/0.5/1`, and the registries that turn them into objects."""
 
+import copy
 import dataclasses
 import functools
 import inspect
@@ -22,14 +23,73 @@ class Configurable:
         """Subclasses check their settings here, and derive what follows from them."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        """The settings by name.
+
+        Parameters
+        ----------
+        deep
+            Include those of nested objects, under names such as `inner__window`.
+        """
+        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        for name in [*settings] if deep else ():
+            if _has_settings(part := self._nested_object(name)):
+                settings |= {f"{name}__{key}": value for key, value in part.get_params().items()}
+        return settings
 
     def set_params(self, **settings: Any) -> Self:
-        _require_known(type(self), type(self).__name__, settings)
-        dataclasses.replace(self, **settings)  # refuses bad values before any is stored
-        vars(self).update(settings)
+        """Change all of the given settings or, if one is refused, none.
+
+        Parameters
+        ----------
+        **settings
+            New values by name. A nested one, such as `inner__window`, replaces `inner` with a
+            changed copy, so the object that was passed as `inner` is never altered.
+        """
+        own, nested = split_nested(settings)
+        _require_known(type(self), type(self).__name__, [*own, *nested])
+        trial = dataclasses.replace(self, **own)  # refuses bad values before any is stored
+        for name, changes in nested.items():
+            own[name] = _changed_copy(trial._nested_object(name), name, changes)
+            trial = dataclasses.replace(self, **own)
+        vars(self).update(own)
         self.__post_init__()
         return self
+
+    def _nested_object(self, name: str) -> Any:
+        """The object that `name__...` addresses. A subclass that takes a spec there builds it."""
+        return getattr(self, name)
+
+
+def split_nested(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """An object's own settings, and the nested ones by the setting that holds their object."""
+    own: dict[str, Any] = {}
+    nested: dict[str, dict[str, Any]] = {}
+    for key, value in settings.items():
+        name, separator, rest = key.partition("__")
+        if separator:
+            nested.setdefault(name, {})[rest] = value
+        else:
+            own[key] = value
+    return own, nested
+
+
+def _has_settings(item: object) -> bool:
+    return hasattr(item, "get_params") and hasattr(item, "set_params") and not inspect.isclass(item)
+
+
+def _changed_copy(part: Any, name: str, settings: dict[str, Any]) -> Any:
+    """A copy, since other libraries' `set_params` store some values before they refuse one."""
+    if not _has_settings(part):
+        raise InputError(
+            f"Cannot set {name}__{next(iter(settings))}: {name} is {part!r}, not one object with "
+            "get_params and set_params."
+        )
+    changed = copy.deepcopy(part)
+    try:
+        changed.set_params(**settings)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"In {name}: {error}") from error
+    return changed
 
 
 _Product = TypeVar("_Product", bound=Configurable)
@@ -51,9 +111,13 @@ class Registry(Generic[_Product]):
         name, texts = _split(spec)
         maker = self._find(name)
         settings = {key: _value(text) for key, text in texts.items()}
-        _require_known(maker, name, settings)
+        own = split_nested(settings)[0] if hasattr(maker, "set_params") else settings
+        _require_known(maker, name, own)
         try:
-            return self.adapt(_made(maker, settings))
+            made = _made(maker, own)
+            if nested := {key: value for key, value in settings.items() if key not in own}:
+                made.set_params(**nested)
+            return self.adapt(made)
         except (TypeError, ValueError) as error:
             raise InputError(f"{spec}: {error}") from error
 
@@ -93,9 +157,7 @@ class Registry(Generic[_Product]):
                     "with the package installed or on PYTHONPATH."
                 ) from error
         if "," in name:
-            raise InputError(
-                f"Give each {self.kind} in {name!r} by itself: repeat -{self.kind[0]}."
-            )
+            raise InputError(f"Give each {self.kind} in {name!r} by itself, not joined by commas.")
         if name.lower() not in self.classes:
             raise unknown(self.kind, name, self.classes)
         return self.classes[name.lower()]
@@ -106,10 +168,10 @@ class Registry(Generic[_Product]):
         if not isinstance(item, Configurable) or name is None:
             named = getattr(item, "func", item)  # a partial goes by its function
             return getattr(named, "__name__", type(item).__name__).strip("<>")
-        defaults = type(item)().get_params()
+        defaults = type(item)().get_params(deep=False)
         changed = ",".join(
             f"{key}={value if isinstance(value, str | int | float) else 'custom'}"
-            for key, value in item.get_params().items()
+            for key, value in item.get_params(deep=False).items()
             if repr(value) != repr(defaults[key])
         )
         return name + (f":{changed}" if changed else "")

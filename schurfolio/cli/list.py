@@ -17,7 +17,7 @@ def main(options: dict[str, Any]) -> None:
         for name, maker in registry.classes.items():
             settings = (
                 key if default is None else f"{key}={default}"
-                for key, default in maker().get_params().items()
+                for key, default in maker().get_params(deep=False).items()
             )
             table.add_row(name, " ".join(settings), (inspect.getdoc(maker) or "").split("\n")[0])
         console.print(table, "")

@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
 from schurfolio.estimators.registry import ESTIMATORS
+from schurfolio.specs import split_nested
 
 
 class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]
@@ -18,7 +19,18 @@ class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]
 
     def fit(self, X: Any, y: None = None) -> Self:
         validate_data(self, X, ensure_all_finite="allow-nan")  # notes the assets' names
-        given = self.estimator
-        self.estimator_ = ESTIMATORS.build(given) if isinstance(given, str) else clone(given)
+        self.estimator_ = _fresh(self.estimator)
         self._set_covariance(self.estimator_.fit(X).covariance_.copy())
         return self
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings. Nested ones, such as `estimator__window`, reach into a spec too."""
+        if nested := split_nested(settings)[1].get("estimator"):
+            changed = _fresh(settings.get("estimator", self.estimator)).set_params(**nested)
+            settings = {key: settings[key] for key in settings if not key.startswith("estimator__")}
+            settings["estimator"] = changed
+        return super().set_params(**settings)
+
+
+def _fresh(given: Any) -> Any:
+    return ESTIMATORS.build(given) if isinstance(given, str) else clone(given)

@@ -29,7 +29,7 @@ def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "estimator": name,
-        "settings": stream.get_params(),
+        "settings": stream.get_params(deep=False),
         "assets": stream.feature_names_in_.tolist(),
         "waiting": [*stream.waiting_.items()],
     }

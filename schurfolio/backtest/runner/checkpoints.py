@@ -36,7 +36,7 @@ class Checkpoints:
 
     def _path(self, task: Task) -> Path | None:
         ours = ESTIMATORS.owns(task.estimator) and task.estimator.is_plain
-        settings = [each.get_params() for each in (task.estimator, *task.allocators)]
+        settings = [each.get_params(deep=False) for each in (task.estimator, *task.allocators)]
         simple = all(
             isinstance(v, str | int | float | None) for each in settings for v in each.values()
         )

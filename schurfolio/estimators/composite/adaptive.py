@@ -18,7 +18,7 @@ class Adaptive(Composite):
     def _given(self) -> Any:
         slow = Tamed(inner=PowerLawShrinkage(onset=120))
         fast = VolatilityScaled(inner=PowerLawShrinkage(onset=35))
-        return [Calibrated(inner=Blend(parts=[slow, fast]))]
+        return {"inner": Calibrated(inner=Blend(parts=[slow, fast]))}
 
     def estimate(self, returns: Matrix) -> Matrix:
-        return self._fit_only_part(returns)
+        return self._delegate("inner", returns)

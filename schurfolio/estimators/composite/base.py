@@ -6,6 +6,7 @@ from typing import Any
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import Estimator, WindowEstimator
+from schurfolio.estimators.foreign import ForeignEstimator
 from schurfolio.estimators.registry import ESTIMATORS
 from schurfolio.estimators.streaming.base import StreamingEstimator
 
@@ -32,9 +33,9 @@ class Composite(WindowEstimator):
         windowed = (part for part in self._parts.values() if isinstance(part, WindowEstimator))
         return self.window or max((part.span(default) for part in windowed), default=default)
 
-    def _fit_only_part(self, returns: Matrix) -> Matrix:
-        (part,) = self._parts.values()
-        fitted = self._fitted(part, returns)
+    def _delegate(self, label: str, returns: Matrix) -> Matrix:
+        """One part's covariance, whose `optimism_` becomes this estimator's."""
+        fitted = self._fitted(self._parts[label], returns)
         self.optimism_ = fitted.optimism_
         return fitted.covariance_
 
@@ -47,3 +48,25 @@ class Composite(WindowEstimator):
         assert isinstance(part, WindowEstimator)
         rows = returns[-part.span(len(returns)) :]
         return copy.copy(part).fit_window(rows, self.feature_names_in_)
+
+
+@dataclass(eq=False)
+class Wrapper(Composite):
+    """An estimator that goes around one other.
+
+    Parameters
+    ----------
+    inner
+        A spec, or any estimator. Its settings are nested under its name, as in `inner__window`.
+    """
+
+    inner: Any = "nls"
+
+    def _given(self) -> Any:
+        return {"inner": self.inner}
+
+    def _nested_object(self, name: str) -> Any:
+        if name == "inner" and isinstance(self.inner, str):
+            built = self._parts["inner"]
+            return built.wrapped if isinstance(built, ForeignEstimator) else built
+        return super()._nested_object(name)

@@ -1,12 +1,11 @@
 """Setting the level of a covariance, without moving any portfolio."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
-from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.gaussian import min_variance_direction
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
@@ -17,7 +16,7 @@ _MOST_RESCALING = 10  # in case the equal-weight portfolio happens to be a perfe
 
 
 @dataclass(eq=False)
-class Calibrated(Composite):
+class Calibrated(Wrapper):
     """Rescales an estimate so that its equal-weight and minimum-variance forecasts hold.
 
     The result is `scale_` C, which leads every allocator to the same weights as C. `optimism_` is
@@ -25,13 +24,8 @@ class Calibrated(Composite):
     a portfolio's variance add that back.
     """
 
-    inner: Any = "nls"
-
-    def _given(self) -> Any:
-        return [self.inner]
-
     def estimate(self, returns: Matrix) -> Matrix:
-        covariance = self._fit_only_part(returns)
+        covariance = self._delegate("inner", returns)
         direction = min_variance_direction(covariance)
         equal, p = covariance.mean(), len(direction)
         promised = 1 - 1 / direction.sum() / equal  # the share of equal-weight variance hedged away

@@ -34,9 +34,9 @@ class Select(Composite):
         train, test = np.split(returns, [len(returns) - max(round(self.holdout * len(returns)), 1)])
         if len(train) < 2:
             raise NoAnswerError("Too few rows are left to fit on, once some are held out.")
-        candidates, labels = self._parts, shared_blocks(train)
+        labels = shared_blocks(train)
         self.losses_: dict[str, float] = {}
-        for name, candidate in candidates.items():
+        for name, candidate in self._parts.items():
             try:
                 covariance = self._fitted(candidate, train).covariance_
                 self.losses_[name] = LOSSES[self.scoring](
@@ -47,6 +47,4 @@ class Select(Composite):
         self.pick_ = min(self.losses_, key=self.losses_.__getitem__)
         if self.losses_[self.pick_] == np.inf:
             raise NoAnswerError(f"No estimator in the pool has a {self.scoring} score.")
-        fitted = self._fitted(candidates[self.pick_], returns)
-        self.optimism_ = fitted.optimism_
-        return fitted.covariance_
+        return self._delegate(self.pick_, returns)

@@ -1,14 +1,13 @@
 """A volatility model, to put around any estimator."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.errors import require_number
-from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
 
@@ -21,17 +20,13 @@ _CLIP = 6.0  # deviations, so that one bad tick does not decide a correlation
 
 
 @dataclass(eq=False)
-class Tamed(Composite):
+class Tamed(Wrapper):
     """Clips outliers at their running volatility, and reweighs the rows, before estimating.
 
     Each row is divided by its size to the power `damping`, so that wild days count for less.
     """
 
-    inner: Any = "nls"
     damping: float = 0.3
-
-    def _given(self) -> Any:
-        return [self.inner]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,7 +37,7 @@ class Tamed(Composite):
         before = _mean_squares(rows, weights).sum()
         _tame(rows, False, float(self.damping))
         after = _mean_squares(rows, weights).sum()
-        return self._fit_only_part(rows) * (before / after if after else 0.0)
+        return self._delegate("inner", rows) * (before / after if after else 0.0)
 
 
 @dataclass(eq=False)
@@ -67,7 +62,7 @@ class VolatilityScaled(Tamed):
         z /= np.where(moving, sizes, 1)
         middle = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
         scale = moving * today * np.maximum(today / middle, _QUIETEST) ** (self.spread - 1)
-        return self._fit_only_part(z) * np.outer(scale, scale)
+        return self._delegate("inner", z) * np.outer(scale, scale)
 
 
 @kernel
