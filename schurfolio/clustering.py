@@ -10,10 +10,11 @@ from schurfolio.compiled import kernel
 
 LINKAGES = ("ward", "single", "average", "complete")
 _WARD, _SINGLE, _AVERAGE, _COMPLETE = range(4)
+_TWINS = 1e-12  # assets whose correlations differ by less differ only by rounding
 
 
 class Dendrogram(NamedTuple):
-    """A tree laid flat: `heights[i]` is the merge that joins `order[i]` to `order[i + 1]`."""
+    """A cluster tree: `heights[i]` is that of the merge joining `order[i]` to `order[i + 1]`."""
 
     order: Indices
     heights: Vector
@@ -64,9 +65,7 @@ def _squared_distances(covariance: Matrix, ranked: Indices) -> NDArray[np.float3
         asset = ranked[i]
         for j in range(size):
             squared = 0.5 - 0.5 * covariance[asset, j] * scale[asset] * scale[j]
-            unranked[j] = (
-                squared if squared > 1e-12 else 0.0
-            )  # twins are at 0, not at rounding noise
+            unranked[j] = squared if squared > _TWINS else 0.0
         for j in range(size):
             distances[i, j] = unranked[np.uintp(ranked[j])]
         distances[i, i] = np.inf
@@ -159,6 +158,6 @@ def even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
 def _interchangeable(covariance: Matrix, a: int, b: int) -> bool:
     for k in range(len(covariance)):
         swapped = b if k == a else a if k == b else k
-        if abs(covariance[a, k] - covariance[b, swapped]) > 1e-12 * covariance[a, a]:
+        if abs(covariance[a, k] - covariance[b, swapped]) > _TWINS * covariance[a, a]:
             return False
     return True

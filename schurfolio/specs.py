@@ -204,7 +204,7 @@ def _split(spec: str) -> tuple[str, dict[str, str]]:
 
 
 def _made(maker: Callable[..., Any], settings: dict[str, Any]) -> Any:
-    """What a class or a factory makes. A function that awaits an argument is the thing itself."""
+    """Call a class or factory. A function with a required first argument is only bound."""
     if inspect.isfunction(maker):
         first = next(iter(inspect.signature(maker).parameters.values()), None)
         positional = first and first.kind <= first.POSITIONAL_OR_KEYWORD

@@ -1,4 +1,4 @@
-"""Whether a difference in variance is more than luck: one test behind stars, p-values and verdict.
+"""Testing differences in variance between strategies: the source of stars, p-values and verdict.
 
 Every pair of strategies is compared by its log variance ratio, with a standard error from blocks
 of rows. Romano and Wolf's (2005) step-down then corrects for the number of pairs. Its bootstrap
@@ -28,6 +28,8 @@ _OTHER_PAIRS = 0.7  # the weight of a pair without the baseline, which is of les
 _CLUSTER_ROWS = 12  # blocks about this short cannot be independent, whatever the data show
 _LONGEST_MEMORY = 150  # rows; that of volatility as persistent as any market shows
 _SAME = 1e-7  # strategies whose variances agree this closely differ only by rounding
+_TINY = 1e-300  # stands in for a zero that is to be divided by, or logged
+_MOST_PERSISTENCE = 0.9  # an autocorrelation between blocks
 
 
 def compare(returns: pd.DataFrame, baseline: Any = None, seed: int = 0) -> pd.DataFrame:
@@ -46,7 +48,7 @@ def compare(returns: pd.DataFrame, baseline: Any = None, seed: int = 0) -> pd.Da
     first, second = np.triu_indices(count, 1)
     differences = shares[:, first] - shares[:, second]
     errors = np.linalg.norm(differences, axis=0) * np.sqrt(_BLOCKS / (_BLOCKS - 1))
-    errors = errors * _allowance(values, starts) + 1e-300
+    errors = errors * _allowance(values, starts) + _TINY
     gaps = np.abs(levels[first] - levels[second])
     scores = np.where(gaps > _SAME, gaps / errors, 0.0)
     alone = 2 * stdtr(_BLOCKS - 1, -scores)
@@ -63,11 +65,11 @@ def compare(returns: pd.DataFrame, baseline: Any = None, seed: int = 0) -> pd.Da
     # Nothing loses to a rival unless it loses to the best too, so stars and p-values agree.
     p_value = np.maximum(p_values[base], np.where(log_ratio > 0, against_best, against_best[base]))
     p_value[base] = np.nan
-    reach = stdtrit(_BLOCKS - 1, 1 - LEVEL / 2) * by_pair(errors, 0.0)[base]
+    half_width = stdtrit(_BLOCKS - 1, 1 - LEVEL / 2) * by_pair(errors, 0.0)[base]
     table = {
         "variance_ratio": np.exp(log_ratio),
-        "ratio_low": np.exp(log_ratio - reach),
-        "ratio_high": np.exp(log_ratio + reach),
+        "ratio_low": np.exp(log_ratio - half_width),
+        "ratio_high": np.exp(log_ratio + half_width),
         "p_value": p_value,
         "p_value_alone": by_pair(alone, np.nan)[base],
         "in_confidence_set": against_best >= LEVEL,
@@ -81,29 +83,37 @@ def variance_test(returns: pd.DataFrame, baseline: Any) -> pd.DataFrame:
     Parameters
     ----------
     returns
-        Dates by strategies, without gaps.
+        Dates by strategies: 30 or more rows, without gaps.
     baseline
         The label of one column.
 
     Returns
     -------
-    By column: the variance ratio, its 95% interval and its p-value taken alone, and `p_value`,
-    which is corrected for the number of strategies.
+    DataFrame
+        By column: `variance_ratio` to the baseline, its 95% interval (`ratio_low`, `ratio_high`),
+        `p_value_alone`, and `p_value`, which is corrected for the number of strategies as in
+        Romano and Wolf (2005), "Stepwise multiple testing as formalized data snooping".
     """
     return compare(returns, baseline)[TESTS]
 
 
 def confidence_set(returns: pd.DataFrame, seed: int = 0, baseline: Any = None) -> pd.Series:
-    """True for the columns that cannot be told from the one with the least variance.
+    """Find the strategies whose variance is not significantly above the least, at the 5% level.
 
     Parameters
     ----------
     returns
-        Dates by strategies, without gaps.
+        Dates by strategies: 30 or more rows, without gaps.
     seed
-        Of the bootstrap.
+        The bootstrap's seed.
     baseline
-        That of the `variance_test` which the set is to agree with; by default a run's own.
+        The baseline of the `variance_test` that the set is to agree with. By default it is
+        ("ledoit-wolf", "min-variance") if that is a column, else the first column.
+
+    Returns
+    -------
+    Series
+        By column, True for those in the set.
     """
     return compare(returns, baseline, seed)["in_confidence_set"]
 
@@ -118,15 +128,15 @@ def _centred(returns: pd.DataFrame) -> Matrix:
 
 
 def _allowance(values: Matrix, starts: Indices) -> float:
-    """How much wider errors must be, since a strategy's calm spell can outlast a block.
+    """The factor that widens standard errors for the serial correlation between blocks.
 
     The persistence is that of the strategies' volatilities relative to each other.
     """
-    relative = np.log(np.add.reduceat(np.abs(values), starts) + 1e-300)
+    relative = np.log(np.add.reduceat(np.abs(values), starts) + _TINY)
     relative -= relative.mean(axis=0)
     relative -= relative.mean(axis=1, keepdims=True)
     persistence = np.sum(relative[1:] * relative[:-1]) / max(np.sum(relative**2), _SAME**2)
-    persistence = np.clip(persistence, 0, 0.9)
+    persistence = np.clip(persistence, 0, _MOST_PERSISTENCE)
     block = len(values) / _BLOCKS
     seen = (1 + (_CLUSTER_ROWS / block) ** 2) * (1 + persistence) / (1 - persistence)
     return float(min(seen, np.sqrt(1 + _LONGEST_MEMORY / block)))

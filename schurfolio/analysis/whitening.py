@@ -13,13 +13,26 @@ from schurfolio.errors import InputError, NoAnswerError, require_choice, require
 from schurfolio.tapering import taper
 
 MOST_PREDICTORS = 14  # every subset is fitted
+_MOST_RHO = 0.9999  # at 1, AR(1) errors have no finite variance
 
 
 @dataclass(frozen=True)
 class Selection:
+    """The outcome of `select_regression`.
+
+    Attributes
+    ----------
+    chosen : tuple
+        The names of the best subset of predictors.
+    coefficients : Series
+        By predictor; 0 if it was not chosen.
+    criteria : Series
+        The information criterion by subset, best first.
+    """
+
     chosen: tuple[Any, ...]
-    coefficients: pd.Series  # of every predictor; 0 if it was not chosen
-    criteria: pd.Series  # by subset, best first
+    coefficients: pd.Series
+    criteria: pd.Series
 
 
 def banded_factor(autocovariances: Vector, rows: int) -> Matrix:
@@ -55,17 +68,38 @@ def select_regression(
     intercept: bool = True,
     per_candidate: bool = False,
 ) -> Selection:
-    """The subset of predictors with the best criterion, after whitening.
+    """Choose the subset of predictors with the best information criterion, after whitening.
 
-    `errors` is "white", "ar1" (with `rho`, or estimated), "tapered", or "truncated", which is
-    refused where it is no covariance. The dependence is estimated once, from the fullest
-    candidate's residuals, so that its error cancels between candidates. `per_candidate` is there
-    to show the cost of not doing so.
+    Parameters
+    ----------
+    response : array of shape (rows,)
+        In time order, without gaps.
+    predictors : array or DataFrame of shape (rows, predictors)
+        At most 14, since every subset is fitted.
+    errors
+        The model of their serial correlation: "white", "ar1", "tapered", or "truncated", which is
+        refused where it is no covariance.
+    rho
+        The autocorrelation for "ar1". None estimates it.
+    lags, kernel
+        The longest lag of "tapered" and "truncated", in rows, and the taper: "bartlett" or
+        "parzen".
+    criterion
+        "aic" or "bic".
+    intercept
+        Whether every candidate has a constant.
+    per_candidate
+        Estimate the serial correlation from each candidate's residuals, which selects worse. By
+        default it is estimated once, from the fullest's, so that its error cancels between them.
+
+    Returns
+    -------
+    Selection
     """
     require_choice("errors", errors, ("white", "ar1", "tapered", "truncated"))
     require_choice("criterion", criterion, ("aic", "bic"))
     if rho is not None:
-        require_number("rho", rho, -0.9999, 0.9999)
+        require_number("rho", rho, -_MOST_RHO, _MOST_RHO)
     table, y = pd.DataFrame(predictors), np.asarray(response, float)
     n, count = table.shape
     if y.shape != (n,) or count > MOST_PREDICTORS or n < count + 4:

@@ -1,4 +1,4 @@
-"""Sources in; an aligned price panel, its calendar and its audit out."""
+"""Loading prices into an aligned panel, and checking them."""
 
 from schurfolio.data.calendar import periods_per_year
 from schurfolio.data.checks import audit, coverage

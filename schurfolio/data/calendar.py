@@ -1,4 +1,4 @@
-"""What a panel's dates say about its calendar."""
+"""Bar length, periods a year and gaps, inferred from a panel's dates."""
 
 import time
 
@@ -21,7 +21,18 @@ def bar_days(dates: pd.DatetimeIndex) -> float:
 
 
 def periods_per_year(dates: pd.DatetimeIndex) -> float:
-    """252 or 365 for daily rows, 52 for weekly, 12 for monthly, else the bars in a year."""
+    """The number of rows in a year, by which returns and variances are annualised.
+
+    Parameters
+    ----------
+    dates
+        Two or more, ascending.
+
+    Returns
+    -------
+    float
+        252 or 365 for daily rows, 52 for weekly, 12 for monthly, else the bars in a year.
+    """
     bar = bar_days(dates)
     if bar > 1.5:
         usual = (count for days, count in _LONG_BARS if abs(bar / days - 1) < 0.1)
@@ -70,7 +81,7 @@ def _duration(days: float) -> str:
 
 
 def now() -> pd.Timestamp:
-    """UTC, without a zone, as all stamps are."""
+    """The present time in UTC, without a zone, as all timestamps here are."""
     return pd.Timestamp(time.time(), unit="s").floor("s")
 
 

@@ -1,4 +1,4 @@
-"""What looks wrong in a panel. Nothing here alters a price."""
+"""Finding gaps and suspect prices in a panel. Nothing here alters a price."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,7 +13,8 @@ from schurfolio.data.jumps import find_jumps, unit_of
 from schurfolio.data.panel import as_panel
 
 STALE_RUN = 10  # zero returns in a row
-_TWINS = 0.995
+_TWINS = 0.995  # a correlation
+_FLAT = 1e-12  # a sum of squared returns that is only rounding error
 _ENOUGH = 20  # returns, to speak of an asset's usual move or its correlation
 _TWIN_CELLS = 4_000_000  # pairs of assets that are compared at once
 _JUMP = np.log(1.45)  # just short of a three-for-two split
@@ -31,7 +32,19 @@ _Finding = tuple[str, int, int, int, str]  # kind, column, first row, last row, 
 
 
 def coverage(prices: pd.DataFrame) -> pd.DataFrame:
-    """Each asset's first and last date, its prices, and the rows between them without one."""
+    """The span and completeness of each asset's prices.
+
+    Parameters
+    ----------
+    prices
+        Dates by assets; NaN where there is no price.
+
+    Returns
+    -------
+    DataFrame
+        By asset: the `first` and `last` dates with a price, the number of `prices`, and the number
+        of rows `missing` between them.
+    """
     priced = as_panel(prices).notna()
     listed = priced.cummax() & priced[::-1].cummax()[::-1]
     return pd.DataFrame({
@@ -43,7 +56,19 @@ def coverage(prices: pd.DataFrame) -> pd.DataFrame:
 
 
 def audit(prices: pd.DataFrame) -> pd.DataFrame:
-    """One row per finding, with the columns finding, asset, first, last and detail."""
+    """List gaps, stale prices, spikes, jumps, suspected splits, twins and pegged assets.
+
+    Parameters
+    ----------
+    prices
+        Dates by assets; NaN where there is no price.
+
+    Returns
+    -------
+    DataFrame
+        A row for each finding, by date: its kind (`finding`), the `asset`, its `first` and `last`
+        dates, and a `detail` in words.
+    """
     panel = as_panel(prices)
     values = panel.to_numpy()
     returns = np.vstack([np.full(values.shape[1], np.nan), values[1:] / values[:-1] - 1])
@@ -106,7 +131,7 @@ def _jumps(
 
 
 def _is_split(moves: Vector, usual: float, everyone: Vector) -> bool:
-    """A split is a round ratio on top of an ordinary day. A crash has aftershocks, or company."""
+    """Whether a jump is by a round ratio, with no turbulence after it or in other assets."""
     others = np.sort(np.abs(everyone[~np.isnan(everyone)]))[:-1]
     if usual == 0 or (len(others) and np.median(others) > 3 * usual):
         return False
@@ -142,7 +167,7 @@ def _twins(returns: Matrix, assets: Any) -> Iterator[_Finding]:
         own = totals[block, None] if complete else squares[:, block].T @ seen[:, rest]
         other = totals[rest] if complete else seen[:, block].T @ squares[:, rest]
         close = x[:, block].T @ x[:, rest] > _TWINS * np.sqrt(own) * np.sqrt(other)
-        close = np.triu(close & (own > 1e-12) & (other > 1e-12), 1)
+        close = np.triu(close & (own > _FLAT) & (other > _FLAT), 1)
         for first in np.flatnonzero(close.any(axis=1)).tolist():
             for second in start + np.flatnonzero(close[first]):
                 shared = np.flatnonzero(known[:, start + first] & known[:, second])

@@ -1,4 +1,4 @@
-"""What a symbol's name says on a coin exchange."""
+"""Recognising pairs, stablecoins and wrapped or leveraged tokens by their symbols."""
 
 import re
 from collections.abc import Collection, Iterable

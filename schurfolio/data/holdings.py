@@ -18,6 +18,8 @@ from schurfolio.names import match
 _SURE = ("quantity", "qty", "shares", "units")
 _LOOSE = ("position", "balance", "holding", "amount", "total")  # these may be money too
 _NOT_A_COUNT = r"weight|percent|%|value|price|cost|usd|eur|gbp"
+_PRODUCT_TOLERANCE = 1e-3  # relative: quantity x price misses a rounded value by less
+_SUM_DECIMALS = 12  # beyond them, a sum of lots has only rounding error
 _log = logging.getLogger(__name__)
 
 
@@ -30,7 +32,7 @@ def load_holdings(
     quantity_column: Column = None,
     assets: Iterable[object] = (),
 ) -> dict[str, float]:
-    """Quantities by asset, negative for a short. An asset's tax lots add up.
+    """Read quantities by asset from a broker's file. An asset's tax lots add up.
 
     Parameters
     ----------
@@ -42,6 +44,11 @@ def load_holdings(
         A heading, or a number from 1, for a file that leaves them in doubt.
     assets
         The names in the prices, by which the column of assets can be told in any language.
+
+    Returns
+    -------
+    dict
+        Shares or coins by asset, negative for a short.
     """
     options, known = ReadOptions(decimal=decimal, encoding=encoding), np.array([*assets], object)
     named = {"asset": asset_column, "quantity": quantity_column}
@@ -69,7 +76,7 @@ def load_holdings(
 
 
 def _asset_column(rows: pd.DataFrame, values: pd.DataFrame, known: np.ndarray, named: bool) -> int:
-    """The one that has the most of the prices' names; else by its look, or by its heading."""
+    """The column with the most of the prices' names; else that of symbols, or so headed."""
     headings = rows.columns.tolist()
     worded = [headings.index("asset")] if "asset" in headings else []
     matches = [len(match({*cells} - {""}, known, "holdings")) for _, cells in rows.items()]
@@ -99,12 +106,13 @@ def _has_symbols(cells: pd.Series, variety: float = 0.5) -> bool:
 
 
 def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> int:
-    """By its heading, unless the numbers show it to be a value; else the count in count x price."""
+    """The column headed as quantities, unless it holds values; else q in q x price = value."""
     headings, numeric = rows.columns.tolist(), [at for at in values if values[at].notna().any()]
     products = [
         (count, value)
         for count, price, value in itertools.permutations(numeric[:20], 3)
-        if ((values[count] * values[price] / values[value]).abs() - 1).abs().median() < 1e-3
+        if ((values[count] * values[price] / values[value]).abs() - 1).abs().median()
+        < _PRODUCT_TOLERANCE
         and values[count].abs().ne(1).any() and values[price].abs().median() != 1
     ]  # fmt: skip
     if "quantity" in headings:
@@ -154,7 +162,7 @@ def _positions(
 
 
 def _signed(rows: pd.DataFrame, quantities: pd.Series) -> pd.Series:
-    """A column of sides is known by what it holds, whatever its heading."""
+    """The quantities with shorts negative. A column of sides is recognised by its cells."""
     for heading, cells in rows.items():
         sides = cells.str.casefold()
         if heading in ("side", "longshort", "direction", "ls"):
@@ -175,7 +183,7 @@ def _signed(rows: pd.DataFrame, quantities: pd.Series) -> pd.Series:
 
 
 def _add_up(rows: pd.DataFrame, names: pd.Series, quantities: pd.Series) -> dict[str, float]:
-    """Lots add up, but a row that sums up an asset's lots stands for them."""
+    """The total quantity by asset. A row that subtotals an asset's lots replaces them."""
     repeated = names.duplicated(keep=False)
     by_asset = quantities.groupby(names, sort=False)
     halves = repeated & np.isclose(2 * quantities, by_asset.transform("sum")) & quantities.ne(0)
@@ -205,4 +213,4 @@ def _add_up(rows: pd.DataFrame, names: pd.Series, quantities: pd.Series) -> dict
             )
     if repeated.any():
         _log.warning("The rows of %s are added up.", listing(names[repeated].unique()))
-    return by_asset.sum().round(12).to_dict()
+    return by_asset.sum().round(_SUM_DECIMALS).to_dict()

@@ -1,4 +1,4 @@
-"""Prices that jump out of all proportion, and what the next few prices make of them."""
+"""Detecting outsized price jumps, and whether the next few prices reverse them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -9,17 +9,30 @@ from schurfolio.data.providers.cache import cache_folder
 from schurfolio.data.providers.exchange import Exchange, lots_file
 from schurfolio.errors import InputError, listing, require_number
 
+_LEAST_STEP = 1e-12  # units
+_BITHUMB_STEP = 1e-4
+
 
 @dataclass(frozen=True)
 class Lot:
-    """An order is a multiple of `step`, at least `least_amount` and worth `least_value`."""
+    """The order sizes that a venue accepts for an asset.
+
+    Parameters
+    ----------
+    step
+        An order's quantity is a multiple of this, in shares or coins.
+    least_amount
+        The smallest quantity, in the same units.
+    least_value
+        The smallest quantity times price, in the prices' currency.
+    """
 
     step: float = 1
     least_amount: float = 0
     least_value: float = 0
 
     def __post_init__(self) -> None:
-        require_number("A lot size", self.step, 1e-12)
+        require_number("A lot size", self.step, _LEAST_STEP)
 
 
 def load_lots(
@@ -28,7 +41,19 @@ def load_lots(
     offline: bool = False,
     cache: str | PathLike[str] | None = None,
 ) -> dict[str, Lot]:
-    """Each spot pair's rules: today's, or if `offline`, those of the last download."""
+    """The `Lot` of each spot pair on a coin exchange.
+
+    Parameters
+    ----------
+    exchange
+        Its name in ccxt, such as "kraken".
+    pairs
+        Such as "BTC/USD".
+    offline
+        Use the rules of the last download, instead of today's.
+    cache
+        The cache's folder, if not the default one.
+    """
     folder = cache_folder(cache)
     if not offline:
         Exchange(exchange, "1d", folder).load_markets()
@@ -38,7 +63,7 @@ def load_lots(
     saved = json.loads(path.read_text())
     known, pairs = saved["lots"], [*pairs]
     if exchange == "bithumb" and saved["format_version"] == 1:  # it held steps of 1e-8
-        known = {pair: [1e-4, *least] for pair, (_, *least) in known.items()}
+        known = {pair: [_BITHUMB_STEP, *least] for pair, (_, *least) in known.items()}
     if missing := [pair for pair in pairs if pair not in known]:
         raise InputError(f"{exchange} has no spot market for {listing(missing)}. Pass `lot_size`.")
     return {pair: Lot(*known[pair]) for pair in pairs}

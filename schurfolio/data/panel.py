@@ -12,11 +12,22 @@ from schurfolio.errors import InputError, listing, require_choice
 
 
 def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
-    """Dates by assets: ascending unique dates, positive float64 prices, NaN where there is none.
+    """Check a table of prices, and put it in the form that backtests use.
 
     Rows without any price are dropped, so that a return spans a holiday instead of being lost.
-    So are weekends, if the `calendar` has none. By default it is the one that the table was loaded
-    with, or else "auto".
+
+    Parameters
+    ----------
+    table : DataFrame
+        Dates by assets.
+    calendar
+        "all" keeps weekends. "weekdays" drops them, and "auto" does so if some assets do not trade
+        then. By default it is the one that the table was loaded with, or else "auto".
+
+    Returns
+    -------
+    DataFrame
+        Ascending unique dates by assets: positive float64 prices, and NaN where there is none.
     """
     if not isinstance(table, pd.DataFrame):
         raise InputError(

@@ -1,8 +1,8 @@
-"""Assets whose calm is not the kind that a risk model should reward.
+"""Detecting cash-like and pinned assets, whose low volatility a risk model should not reward.
 
-Among coins, that is money: pegs, currencies and gold. Elsewhere it is a peg, or a stock that is
-pinned by a takeover bid. A fund that is quiet by nature is neither. Verdicts are reached once a
-week, from the rows up to then, and it takes far more to lift one than to reach it.
+Among coins, these are pegs, currencies and gold. Elsewhere they are pegs, and stocks that are
+pinned by a takeover bid. A fund that is quiet by nature is neither. Assets are classified once a
+week, from the rows up to then, and the threshold for clearing one is far above that for flagging.
 """
 
 from dataclasses import dataclass

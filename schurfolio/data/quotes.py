@@ -1,4 +1,4 @@
-"""Prices with what is known about them."""
+"""Prices with their traded values, currency and origin."""
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
@@ -14,21 +14,37 @@ MOST_CELLS = 500_000_000  # 4 GB of prices
 
 @dataclass(frozen=True)
 class Quotes:
-    """Dates by assets. `traded` is the value that changed hands, for the assets that have it."""
+    """Prices with their traded values, currency and origin, as `load_quotes` returns them.
+
+    Parameters
+    ----------
+    prices
+        Dates by assets; NaN where there is no price.
+    traded
+        Dates by assets: the value traded in each bar, in money, for the assets that have it.
+    currency
+        That of both tables, if it is known.
+    market
+        Where the assets trade, if it is known. Those of one market share its holidays.
+    known_until
+        A provider's prices are final before this time. A later one may be yet to come.
+    from_returns
+        Whether the prices were compounded from returns, so that their level is arbitrary.
+    files, readings
+        The files that they were read from, and a line on how each was read.
+    """
 
     prices: pd.DataFrame
     traded: pd.DataFrame | None = None
     currency: str | None = None
-    # Assets that share a market share its holidays. None: nothing is known of them.
     market: str | None = None
-    # A provider's prices are final before this time; a missing one after it means nothing yet.
     known_until: pd.Timestamp | None = None
-    from_returns: bool = False  # compounded, so that their level means nothing
-    files: tuple[Path, ...] = ()  # that they were read from
-    readings: tuple[str, ...] = ()  # how each was read, in a line
+    from_returns: bool = False
+    files: tuple[Path, ...] = ()
+    readings: tuple[str, ...] = ()
 
     def without(self, assets: Collection[Hashable]) -> Self:
-        """The same, less those of the assets that it has."""
+        """The quotes without the named `assets`. Names that they lack are ignored."""
         if not assets:
             return self
         prices, traded = (

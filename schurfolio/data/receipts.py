@@ -1,4 +1,4 @@
-"""Knowing the files that we wrote from the user's own.
+"""Telling the files that schurfolio wrote from the user's own, so as never to replace those.
 
 A plain table has no room for a mark, so the cache's folder remembers its path and its hash.
 """
@@ -33,7 +33,7 @@ def require_replaceable(path: Path, kind: str, looks_ours: Callable[[Path], bool
 
 @contextmanager
 def remembering(path: Path, kind: str) -> Iterator[Path]:
-    """`replacing`, with a receipt."""
+    """`replacing`, which also records the file's path and hash."""
     with replacing(path) as draft:
         yield draft
         with suppress(OSError):  # a read-only cache must not cost the user the file

@@ -1,4 +1,4 @@
-"""A seeded market to try things on."""
+"""A simulated market, for examples and tests."""
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,21 @@ _TAIL = 5  # degrees of freedom
 def simulated_market(
     assets: int = 60, rows: int = 2520, seed: int = 0, *, complete: bool = False
 ) -> pd.DataFrame:
-    """Simulated weekday prices: sectors, fat tails, clustered volatility, drifting correlations.
+    """Simulate weekday prices with sectors, fat tails, volatility clusters and drifting betas.
 
-    Unless `complete`, the last asset lists a third of the way in, and the first is delisted
-    two thirds of the way in.
+    Parameters
+    ----------
+    assets, rows
+        The numbers of assets and of weekdays, which start on 2015-01-01.
+    seed
+        The same seed gives the same prices.
+    complete
+        If False, the last asset lists a third of the way in, and the first is delisted two thirds
+        of the way in.
+
+    Returns
+    -------
+    DataFrame of shape (rows, assets)
     """
     require_integer("assets", assets, 1)
     require_integer("rows", rows, 3)

@@ -1,4 +1,4 @@
-"""Returns in, covariance out."""
+"""Covariance estimators, grouped by family, and the registry that names them."""
 
 from schurfolio.estimators import scores
 from schurfolio.estimators.base import Estimator, WindowEstimator
@@ -104,5 +104,17 @@ ESTIMATORS.classes.update(
 
 
 def estimator(spec: str) -> Estimator:
-    """The estimator that a spec such as `nls:window=250` names."""
+    """Build the estimator that a spec names.
+
+    Parameters
+    ----------
+    spec
+        A name and any settings, as in "nls:window=250" or "tamed:inner=oas,inner__window=100".
+        "py:package.module.Class" names another library's estimator.
+
+    Returns
+    -------
+    Estimator
+        Not yet fitted.
+    """
     return ESTIMATORS.build(spec)

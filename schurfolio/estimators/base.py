@@ -12,11 +12,22 @@ from schurfolio.specs import Configurable
 
 
 class Estimator(Configurable):
-    """`fit(returns)` leaves `covariance_`, per period. NaN marks a missing return."""
+    """The base of all covariance estimators, in scikit-learn's convention.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (assets, assets)
+        The covariance of one period's returns. It is not annualised.
+    feature_names_in_ : ndarray of shape (assets,)
+        The assets: a DataFrame's columns, else their positions.
+    optimism_ : float
+        In-sample bias: the share of a forecast reduction in variance, from that of equal weights,
+        that is not expected out of sample. It is 0 unless the estimator is calibrated.
+    """
 
     covariance_: Matrix
-    feature_names_in_: Names  # the assets: a DataFrame's columns, else their positions
-    optimism_: float = 0.0  # the share of a forecast gain over equal weights that will not hold
+    feature_names_in_: Names
+    optimism_: float = 0.0
 
     @property
     def is_plain(self) -> bool:
@@ -24,11 +35,27 @@ class Estimator(Configurable):
         return True
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Learn from returns of shape (rows, assets), oldest first. `y` is ignored."""
+        """Estimate `covariance_`, and return the estimator.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, assets)
+            Returns as fractions, oldest first. NaN marks a missing one.
+        y
+            Ignored.
+        """
         raise NotImplementedError
 
     def score(self, X: Any, y: None = None) -> float:
-        """The mean Gaussian log likelihood of other returns, as scikit-learn's searches use it."""
+        """The mean Gaussian log likelihood of held-out returns, which searches maximise.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, assets)
+            Returns of the fitted assets, in the same order. They are taken to have mean zero.
+        y
+            Ignored.
+        """
         returns, assets = as_returns(X, least_rows=1)
         return likelihood(self.covariance_, fill_gaps(returns, assets))
 
@@ -42,7 +69,13 @@ class Estimator(Configurable):
 
 @dataclass(eq=False)
 class WindowEstimator(Estimator):
-    """An estimator that is a function of the last `window` rows: by default, of all given."""
+    """An estimator that is a function of the latest rows. Subclasses define `estimate`.
+
+    Parameters
+    ----------
+    window
+        The number of rows to read. None reads all that are given, or a backtest's `window`.
+    """
 
     window: int | None = None
 
@@ -51,11 +84,22 @@ class WindowEstimator(Estimator):
             require_integer("window", self.window, 2)
 
     def span(self, default: int) -> int:
-        """The number of rows to read, where a backtest or the data at hand suggest `default`."""
+        """The number of rows that it reads: `window`, or `default` if that is not set."""
         return self.window or default
 
     def estimate(self, returns: Matrix) -> Matrix:
-        """The covariance of complete, read-only returns. It must be positive semidefinite."""
+        """Compute the covariance of one window.
+
+        Parameters
+        ----------
+        returns : ndarray of shape (rows, assets)
+            Without gaps, oldest first, and not to be altered.
+
+        Returns
+        -------
+        ndarray of shape (assets, assets)
+            Positive semidefinite, per period.
+        """
         raise NotImplementedError
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -63,7 +107,7 @@ class WindowEstimator(Estimator):
         return self.fit_window(returns[-self.span(len(returns)) :], assets)
 
     def fit_window(self, returns: Matrix, assets: Names) -> Self:
-        """`fit` on rows that are already checked and cut to the window."""
+        """`fit` on checked `returns` (rows, assets), cut to the window, of the named `assets`."""
         self.feature_names_in_ = assets
         self.covariance_ = self.estimate(fill_gaps(returns, assets))
         return self

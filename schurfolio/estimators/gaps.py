@@ -1,4 +1,4 @@
-"""The one treatment of missing returns, for gaps and for short histories alike."""
+"""Imputation of missing returns, for gaps and for short histories alike."""
 
 import numpy as np
 
@@ -6,14 +6,22 @@ from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import NoAnswerError, listing
 
 _LEAST_RETURNS = 3  # a line through two points leaves no residual
+_FLAT_MARKET = 1e-12  # a sum of squared z-scores that is only rounding error
 
 
 def fill_gaps(returns: Matrix, assets: Names) -> Matrix:
-    """Complete returns. Observed ones are never altered; rows with none at all are dropped.
+    """Impute missing returns. Observed ones are never altered.
 
     A missing return becomes the asset's regression on that row's market, plus one of its own
     residuals from another row. The first part keeps its correlation and the second its variance,
     where a zero or a mean would make it look both quiet and diversifying.
+
+    Parameters
+    ----------
+    returns : ndarray of shape (rows, assets)
+        NaN where missing. Rows with no return at all are dropped.
+    assets : ndarray of shape (assets,)
+        Names, for the error if an asset has too few returns.
     """
     observed = ~np.isnan(returns)
     if observed.all():
@@ -36,7 +44,7 @@ def fill_gaps(returns: Matrix, assets: Names) -> Matrix:
         market = (total - own) / np.maximum(present - seen, 1)  # the other assets' mean score
         market -= market[seen].mean()
         spread = market[seen] @ market[seen]
-        fitted = market * (market @ own / spread if spread > 1e-12 else 0.0)
+        fitted = market * (market @ own / spread if spread > _FLAT_MARKET else 0.0)
         residuals = (own - fitted)[seen]
         gaps = np.flatnonzero(~seen)
         borrowed = residuals[gaps % len(residuals)]

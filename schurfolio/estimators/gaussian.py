@@ -12,7 +12,15 @@ from schurfolio.linalg import factorise, solve
 
 
 def likelihood(covariance: Any, rows: Any) -> float:
-    """The mean Gaussian log likelihood. Higher is better."""
+    """The mean Gaussian log likelihood of a row. Higher is better.
+
+    Parameters
+    ----------
+    covariance : array or DataFrame of shape (assets, assets)
+        Per period. It is matched to the rows by name if both are DataFrames.
+    rows : array or DataFrame of shape (rows, assets)
+        Held-out returns, without gaps. They are taken to have mean zero.
+    """
     matrix, x = checked(covariance, rows)
     factor = _factor(matrix)
     white = solve_triangular(factor, x.T, trans="T", check_finite=False)
@@ -21,11 +29,23 @@ def likelihood(covariance: Any, rows: Any) -> float:
 
 
 def min_variance_direction(covariance: Matrix) -> Vector:
-    """C^-1 1, whose sum is 1 over the minimum variance."""
+    """Minimum-variance weights before they are normalised.
+
+    Parameters
+    ----------
+    covariance : ndarray of shape (assets, assets)
+        C, which must be positive definite.
+
+    Returns
+    -------
+    ndarray of shape (assets,)
+        C^-1 1, whose sum is 1 over the minimum variance.
+    """
     return solve(_factor(np.array(covariance, dtype=float, order="C")), np.ones(len(covariance)))
 
 
 def checked(covariance: Any, rows: Any) -> tuple[Matrix, Matrix]:
+    """A score's arguments as finite arrays of the same assets. The covariance is a copy."""
     if hasattr(covariance, "columns") and hasattr(rows, "columns"):
         covariance = covariance.reindex(index=rows.columns, columns=rows.columns)
     matrix, (x, _) = np.array(covariance, dtype=float, order="C"), as_returns(rows, least_rows=1)

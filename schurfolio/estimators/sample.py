@@ -34,11 +34,14 @@ def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
 
 
 def centre(returns: Matrix) -> Matrix:
+    """The returns less each asset's mean."""
     return returns - np.ones(len(returns)) @ returns / len(returns)
 
 
 @dataclass
 class Standardised:
+    """A sample as z-scores, with each asset's standard deviation over n."""
+
     z: Matrix  # returns of mean 0 and variance 1
     deviations: Vector
 
@@ -60,6 +63,7 @@ def standardise(returns: Matrix) -> Standardised:
 
 
 def towards_identity(correlation: Matrix, keep: float | Matrix) -> Matrix:
+    """A copy with a unit diagonal, and the other entries multiplied by `keep`."""
     shrunk = correlation * keep
     np.fill_diagonal(shrunk, 1.0)
     return shrunk

@@ -11,13 +11,20 @@ from schurfolio.specs import split_nested
 
 
 class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]
-    """A spec or an estimator, as skfolio's `covariance_estimator`."""
+    """Adapts one of our estimators to be skfolio's `covariance_estimator`.
+
+    Parameters
+    ----------
+    estimator
+        A spec or an estimator. A copy is fitted, and kept as `estimator_`.
+    """
 
     def __init__(self, estimator: Any = "adaptive") -> None:
         super().__init__()
         self.estimator = estimator
 
     def fit(self, X: Any, y: None = None) -> Self:
+        """Estimate `covariance_`, per period, from returns `X` of shape (rows, assets)."""
         validate_data(self, X, ensure_all_finite="allow-nan")  # notes the assets' names
         self.estimator_ = _fresh(self.estimator)
         self._set_covariance(self.estimator_.fit(X).covariance_.copy())

@@ -17,6 +17,15 @@ FORMAT, FORMAT_VERSION = "schurfolio-stream", 1
 
 
 def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
+    """Write a stream's state to a file, from which `load_state` resumes it exactly.
+
+    Parameters
+    ----------
+    stream
+        One of schurfolio's own streaming estimators, fitted.
+    path
+        An .npz file. An existing one is replaced only if it is a saved stream.
+    """
     name = ESTIMATORS.name_of(stream)
     if name is None or not hasattr(stream, "feature_names_in_"):
         raise InputError("Only one of schurfolio's own streams can be saved, once it is fitted.")
@@ -38,7 +47,13 @@ def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
 
 
 def load_state(path: str | PathLike[str]) -> StreamingEstimator:
-    """The stream that `save_state` wrote, ready for its next row."""
+    """Read a streaming estimator back, ready for its next row.
+
+    Parameters
+    ----------
+    path
+        A file that `save_state` wrote.
+    """
     content = Path(path).read_bytes()
     try:
         with np.load(io.BytesIO(content)) as file:

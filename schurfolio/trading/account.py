@@ -33,7 +33,15 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class Account:
-    """Quantities by asset, and cash in the prices' currency."""
+    """What a brokerage account holds.
+
+    Parameters
+    ----------
+    holdings
+        Shares or coins by asset, negative for a short.
+    cash
+        In the prices' currency.
+    """
 
     holdings: Mapping[Any, float] = field(default_factory=dict)
     cash: float = 0.0
@@ -45,6 +53,7 @@ class Account:
             require_number(f"The quantity of {asset}", quantity)
 
     def position(self, market: Market) -> Position:
+        """The account's quantities, prices and value on the last row of a `market`."""
         prices = market.panel.ffill().iloc[-1].fillna(0).to_numpy(float, copy=True)
         units, outside = np.zeros(len(prices)), []
         columns = match(self.holdings, market.assets, "holdings")

@@ -25,6 +25,8 @@ _LARGEST_FILE = 50_000_000  # characters; a million assets would need less
 _OUR_WEIGHTS = r"date,asset,weight\n([-\d :]+),.+,-?\d+\.\d{%d}\n(?:\1,.+,-?\d+\.\d{%d}\n)*"
 _OUR_ORDERS = r"asset,side,quantity,price,value,cost\n(?:.+,(?:buy|sell)(?:,[\d.]+){4}\n)*"
 _LEAST_DECIMALS = 10  # fewer are as likely to be a spreadsheet's
+_DUST = 1e-11  # a weight that is only the solver's rounding error
+_BUDGET_DECIMALS = 11  # to which the weights' sum is exact
 
 
 def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
@@ -34,11 +36,11 @@ def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
     """
     require_integer("decimals", decimals, 1)
     require_number("decimals", decimals, 1, _MOST_DECIMALS)
-    scaled = weights[weights.abs() > 1e-11] * 10.0**decimals
+    scaled = weights[weights.abs() > _DUST] * 10.0**decimals
     digits = scaled.round().astype(np.int64)
-    odd = round(round(weights.sum(), 11) * 10**decimals) - int(digits.sum())
-    neediest = np.argsort(-np.sign(odd) * (scaled - digits).to_numpy(), kind="stable")
-    digits += np.sign(odd) * np.bincount(np.resize(neediest, abs(odd)), minlength=len(digits))
+    odd = round(round(weights.sum(), _BUDGET_DECIMALS) * 10**decimals) - int(digits.sum())
+    by_remainder = np.argsort(-np.sign(odd) * (scaled - digits).to_numpy(), kind="stable")
+    digits += np.sign(odd) * np.bincount(np.resize(by_remainder, abs(odd)), minlength=len(digits))
     return digits[digits != 0].map(lambda count: Decimal(count).scaleb(-decimals))
 
 
@@ -78,7 +80,21 @@ def save_trading_files(
     orders_path: Path | str | None = None,
     decimals: int = DECIMALS,
 ) -> None:
-    """Write the weights as CSV or JSON, and the orders as CSV. Both are drafted first."""
+    """Write target weights and orders. Neither file is replaced until both are drafted.
+
+    An existing file is replaced only if schurfolio wrote it, and it has not been changed since.
+
+    Parameters
+    ----------
+    targets
+        From `target_weights`.
+    weights_path
+        A .csv or .json file, or None to write no weights.
+    orders, orders_path
+        From `plan_orders`, and the CSV file for them. Without both, no orders are written.
+    decimals
+        Of the weights, from 1 to 14. They are rounded so as to keep their sum.
+    """
     weights_path, orders_path = (
         Path(path) if path else None for path in (weights_path, orders_path)
     )

@@ -19,12 +19,31 @@ _NOISE = Decimal("1e-12")  # of the account's value: what binary arithmetic may 
 
 @dataclass(frozen=True)
 class Orders:
-    table: pd.DataFrame  # asset, side, quantity, price, value, cost; sells first
-    weights: pd.Series  # of the book once they are filled
-    cash: float  # left once they are filled
-    gap: float  # the summed absolute difference between `weights` and the targets
-    outside: list[Any]  # held, but unknown to the prices
-    unpriced: list[Any]  # held or wanted, but without a price on the day
+    """The orders that take an account to its targets, and the account once they are filled.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each order, sales first: asset, side, quantity, price, value and cost. The last
+        three are in the prices' currency.
+    weights : Series
+        By asset, as fractions of the account's value.
+    cash : float
+        What is left, in the prices' currency.
+    gap : float
+        The summed absolute difference between `weights` and the targets.
+    outside : list
+        Assets that are held, but are not in the prices.
+    unpriced : list
+        Assets that are held or wanted, but have no price on the day.
+    """
+
+    table: pd.DataFrame
+    weights: pd.Series
+    cash: float
+    gap: float
+    outside: list[Any]
+    unpriced: list[Any]
 
 
 @dataclass
@@ -51,7 +70,22 @@ class _Order:
 def plan_orders(
     targets: Targets, account: Account, lots: float | Lot | Mapping[Any, Lot] | None = None
 ) -> Orders:
-    """Orders at the last prices, in whole shares or in `lots`: one size, or a `Lot` by asset."""
+    """Size the orders that take an account to its targets, at the last prices. None is placed.
+
+    Parameters
+    ----------
+    targets
+        From `target_weights`.
+    account
+        The present holdings and cash.
+    lots
+        The sizes that can be traded: one step or `Lot` for all, or a `Lot` by asset. By default,
+        whole shares.
+
+    Returns
+    -------
+    Orders
+    """
     market, costs = targets.study.market, targets.study.terms.costs
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
@@ -108,7 +142,7 @@ def plan_orders(
 
 
 def _fit(orders: list[_Order], cash: Decimal, reserve: Decimal, noise: Decimal) -> Decimal:
-    """Make the purchases fit the money that the rounded sales raise. Gives the cash left."""
+    """Fit the purchases to the money that the rounded sales raise. Returns the cash left."""
     buys = [order for order in orders if order.wanted > 0]
     left = cash - sum(order.outlay() for order in orders)
     if left < 0 and (spent := sum(order.outlay() for order in buys)):

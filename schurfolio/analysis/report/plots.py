@@ -28,10 +28,11 @@ from schurfolio.strategies import ALLOCATORS, HRP, MinVariance, Schur
 
 _MOST_BARS, _MOST_LINES, _MOST_ASSETS = 30, 4, 10
 _DASHES = ("-", "--", ":", "-.")  # one for each linkage
+_NULL = 1e-9  # of the largest eigenvalue; smaller ones are rounding error
 
 
 class Plots:
-    """Figures over time show the best few strategies and the baseline."""
+    """A result's figures. Those over time show the best few strategies and the baseline."""
 
     def __init__(self, result: Tables) -> None:
         self._result, summary = result, result.summary
@@ -45,7 +46,10 @@ class Plots:
 
     @styled
     def ratios(self) -> Figure:
-        """The best 30 at most, each with its own 95% interval. Filled: in the confidence set."""
+        """Variance ratios to the baseline, with 95% intervals; filled if in the confidence set.
+
+        At most the best 30 strategies are shown.
+        """
         rows = self._result.summary.loc[self._leaders(_MOST_BARS)]
         figure, axes = canvas(0.9 + 0.22 * len(rows))
         colours = [self._palette.colour(estimator) for estimator, _ in rows.index]
@@ -95,7 +99,7 @@ class Plots:
         return figure
 
     def gammas(self) -> pd.DataFrame:
-        """Volatility by gamma, for the ranked strategies that lie on the bridge.
+        """Realised volatility by gamma, from HRP (0) through `schur` to minimum variance (1).
 
         There is a column for each estimator and linkage, named "nls" or "nls, single".
         """
@@ -141,7 +145,7 @@ class Plots:
 
     @styled
     def risk_and_turnover(self) -> Figure:
-        """Towards the lower left is better."""
+        """Each ranked strategy's realised volatility against its turnover a rebalance."""
         figure, axes = canvas(3.6, 5)
         palette = self._palette
         for allocator, rows in self._ranked.groupby(level="allocator"):
@@ -178,7 +182,7 @@ class Plots:
 
     @styled
     def rolling_volatility(self) -> Figure:
-        """Over a quarter of a year."""
+        """Annualised volatility over a rolling quarter of a year."""
         figure, axes = canvas(2.8)
         returns, periods = self._result.returns, self._result.settings.periods_per_year or 1
         rows = int(np.clip(periods / 4, 6, max(len(returns) / 4, 2)))
@@ -203,7 +207,13 @@ class Plots:
 
     @styled
     def weights(self, strategy: Any = None) -> Figure:
-        """Targets over time: the largest assets, and the rest."""
+        """Target weights over time: the ten largest assets, and the rest together.
+
+        Parameters
+        ----------
+        strategy
+            An (estimator, allocator) pair of labels. By default, the best.
+        """
         chosen = self.best if strategy is None else find_strategy(strategy, self._result.strategies)
         targets = self._result.weights(*chosen).ffill().fillna(0)
         targets.loc[self._result.returns.index[-1]] = targets.iloc[-1]
@@ -224,7 +234,7 @@ class Plots:
 
     @styled
     def forecasts(self) -> Figure:
-        """Each holding period's volatility against its forecast. Above the line is a surprise."""
+        """Each holding period's realised volatility against its forecast, both annualised."""
         figure, axes = canvas(3.6, 5)
         leaders, dots = self._leaders(2), []
         table = (
@@ -263,7 +273,7 @@ class Plots:
         for name in spectra.index.unique("estimator").intersection(
             self._palette.coloured, sort=False
         ):
-            rows = spectra.loc[name].where(lambda cells: cells > 1e-9 * cells.max())
+            rows = spectra.loc[name].where(lambda cells: cells > _NULL * cells.max())
             if not lines:
                 lines["before: the sample"] = axes.plot(
                     rows["sample"], color="black", linestyle=":"
@@ -288,7 +298,10 @@ class Plots:
 
     @styled
     def learned(self) -> Figure:
-        """Gamma, the trust in correlations between clusters; and shrinkage, dashed."""
+        """Learned values over time: gamma, the share kept of correlations between clusters.
+
+        Shrinkage intensities are dashed.
+        """
         figure, axes = canvas(2.4)
         lines = {
             f"{short(name, 30)}: {value}": axes.plot(

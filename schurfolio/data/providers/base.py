@@ -1,4 +1,4 @@
-"""What a provider of bars looks like, and how its failures are handled."""
+"""The interface of a provider of bars, its errors, and retries."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Provider(Protocol):
     def span(
         self, start: pd.Timestamp | None, end: pd.Timestamp | None
     ) -> tuple[pd.Timestamp, pd.Timestamp]:
-        """The times to have in the cache, for a user who asks for these."""
+        """The span of time that the cache must cover to serve a request."""
 
     def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]: ...
 

@@ -13,8 +13,8 @@ from schurfolio.errors import InputError
 def as_quotes(symbol: str, history: cache.History, span: cache.Span) -> Quotes:
     """A `symbol`'s `history`, which must have no hole within `span`."""
     known_until = history.spans[-1][1]
-    for since, until in history.holes(max(span[0], history.spans[0][0]), min(span[1], known_until)):
-        raise _never_downloaded(symbol, since, until)
+    if holes := history.holes(max(span[0], history.spans[0][0]), min(span[1], known_until)):
+        raise _never_downloaded(symbol, *holes[0])
     values, dates, name = history.bars.to_numpy(), history.bars.index, pd.Index([symbol])
     prices, traded = (pd.DataFrame(values[:, [i]], dates, name, copy=False) for i in range(2))
     if (impossible := values[:, 0] <= 0).any():  # as Yahoo's are before some large dividends

@@ -1,4 +1,4 @@
-"""An exchange's most traded coins, without those that are something else in disguise."""
+"""An exchange's most traded coins, without stablecoins and wrapped or leveraged tokens."""
 
 from typing import Any
 

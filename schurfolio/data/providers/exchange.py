@@ -30,6 +30,7 @@ from schurfolio.files import replacing
 
 _RATE_LIMIT = re.compile(r"rate.?limit", re.IGNORECASE)  # Bitfinex's has no class of its own
 _REGIONAL_BLOCK = re.compile(r"restricted location|your country|\b451\b Unavail", re.IGNORECASE)
+_DEFAULT_STEP = 1e-8  # units of a coin, where the exchange states no lot size
 
 
 def lots_file(folder: Path, exchange: str) -> Path:
@@ -97,7 +98,7 @@ class Exchange:
         for pair, market in markets.items():
             step = market["precision"]["amount"]
             if step is None:
-                step = 1e-8
+                step = _DEFAULT_STEP
             elif self.client.precisionMode != ccxt.TICK_SIZE:
                 # Where prices go by significant digits, amounts still go by decimal places.
                 step = 10.0**-step

@@ -1,4 +1,4 @@
-"""Where one coin ends and another takes its symbol, as LUNA's was taken in May 2022."""
+"""Splitting the history of a symbol that passed to another coin, as LUNA's did in May 2022."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Mending what version 1 of the cache got wrong. No bar is lost."""
+"""Upgrading histories from version 1 of the cache. No bar is lost."""
 
 import re
 from dataclasses import replace

@@ -1,9 +1,4 @@
-"""Files as people save them. No vendor has a parser of its own.
-
-`text` turns any file into cells, and `table` finds the rows that matter among them: `dated` ones
-for `prices`, or a list's `records`. `layout`, `long` and `fields` say what a price table's columns
-mean, on the evidence of `bars`. `numbers` and `stamps` read the cells.
-"""
+"""Readers of price files and lists, which infer the layout instead of knowing each vendor's."""
 
 from schurfolio.data.readers.options import ReadOptions
 from schurfolio.data.readers.prices import read_frame, read_prices, read_text_prices

@@ -1,4 +1,4 @@
-"""What a table's numbers say of its columns, whatever they are called. Rows are in date order."""
+"""Recognising prices, volumes and bars by their numbers, not headings. Rows are in date order."""
 
 import itertools
 from typing import NamedTuple
@@ -15,6 +15,7 @@ _CLEARLY = 0.85  # the ratio of two distances at which one is the shorter
 _LARGE_STEP = 0.12  # in logs; most of a volume's are larger, and few of a price's
 _LARGE_COUNT = 1e5
 _SAME = 1e-3
+_ROUNDING = 1e-9  # in log prices
 
 
 class Bars(NamedTuple):
@@ -80,7 +81,7 @@ def find_bars(values: pd.DataFrame) -> Bars | None:
     x, found = logs.to_numpy(), list[tuple[int, float, Bars]]()
     if len(x) < 4:
         return None
-    above, move = x[:, :, None] >= x[:, None] - 1e-9, np.abs(np.diff(x, axis=0)).mean(axis=0)
+    above, move = x[:, :, None] >= x[:, None] - _ROUNDING, np.abs(np.diff(x, axis=0)).mean(axis=0)
     over = above.mean(axis=0) >= _ALMOST_ALL
     for high, low in np.argwhere(over & ~np.eye(len(over), dtype=bool)).tolist():
         inner = [

@@ -1,4 +1,4 @@
-"""One file's prices."""
+"""Reading the prices in one file or DataFrame."""
 
 import re
 from dataclasses import replace
@@ -36,7 +36,7 @@ def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
 
 
 def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
-    """Its names are the user's own, so only its numbers can make it anything but wide."""
+    """Read a DataFrame. It is taken to be wide unless its numbers show another layout."""
     numeric = frame.columns.nlevels == 1 and all(kind.kind in "fiu" for kind in frame.dtypes)
     if numeric and isinstance(frame.index, pd.DatetimeIndex) and options.price_column is None:
         values = frame.sort_index().tail(bars.EVIDENCE).set_axis(range(frame.shape[1]), axis=1)

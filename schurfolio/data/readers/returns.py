@@ -11,6 +11,7 @@ from schurfolio.errors import InputError
 
 _DULLEST = 0.015  # a year; a hundredth of the wildest coins' volatility
 _ENOUGH = 20  # rows to judge that on
+_LEAST_GROWTH = 1e-12  # a total loss still needs a positive price
 
 
 def french_table(text: str) -> str | None:
@@ -43,7 +44,7 @@ def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
             f"As percentages, no asset would have {_DULLEST:.1%} of volatility a year, so these "
             "look like fractions. Pass `returns=True` in place of `percent`."
         )
-    growth = np.where(known, np.maximum(1 + values, 1e-12), 1)  # a total loss still needs a price
+    growth = np.where(known, np.maximum(1 + values, _LEAST_GROWTH), 1)
     prices = np.vstack([np.ones(values.shape[1]), np.where(known, growth.cumprod(axis=0), np.nan)])
     prices[0] = np.nan
     prices[known.argmax(axis=0), np.arange(values.shape[1])] = np.where(

@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Parsing dates and times in their common written forms."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The estimator with the least risk out of sample that we know how to build."""
+"""The recommended estimator, assembled from the others of this package."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,11 @@ from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
 
 @dataclass(eq=False)
 class Adaptive(Composite):
-    """A slow and a fast view of risk, cleaned, averaged and calibrated. The one to start with."""
+    """A calibrated blend of a slow and a fast shrunk estimate. The one to start with.
+
+    The slow one is `Tamed` and the fast one `VolatilityScaled`, each around `PowerLawShrinkage`.
+    Without a `window` it reads up to 1,260 rows.
+    """
 
     def _given(self) -> Any:
         slow = Tamed(inner=PowerLawShrinkage(onset=120))

@@ -1,4 +1,4 @@
-"""Estimators that are built around others."""
+"""The bases of the estimators that are built around others."""
 
 import copy
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from schurfolio.estimators.streaming.base import StreamingEstimator
 
 @dataclass(eq=False)
 class Composite(WindowEstimator):
-    """Its parts are specs or objects: one, a list, or names joined by "+"."""
+    """An estimator made of others, which `_given` names by specs or as objects."""
 
     def _given(self) -> Any:
         raise NotImplementedError
@@ -40,7 +40,7 @@ class Composite(WindowEstimator):
         return fitted.covariance_
 
     def _fitted(self, part: Estimator, returns: Matrix) -> Estimator:
-        """A copy, since the part may be shared with other threads or with its owner."""
+        """A fitted copy, since the part may be shared with other threads or with its owner."""
         if isinstance(part, StreamingEstimator):
             stream = copy.deepcopy(part)
             stream.start(returns, self.feature_names_in_)

@@ -12,7 +12,13 @@ from schurfolio.estimators.gaussian import min_variance_direction
 
 @dataclass(eq=False)
 class Blend(Composite):
-    """The mean of several estimates, each first scaled to the same minimum variance."""
+    """The mean of several estimates, each first scaled to the same minimum variance.
+
+    Parameters
+    ----------
+    parts
+        A list of specs or estimators, or specs joined by "+".
+    """
 
     parts: Any = "nls+schur-lw"
 

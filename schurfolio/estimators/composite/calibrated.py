@@ -1,4 +1,4 @@
-"""Setting the level of a covariance, without moving any portfolio."""
+"""Calibrating a covariance's forecasts of variance, without changing any portfolio."""
 
 from dataclasses import dataclass
 
@@ -9,36 +9,44 @@ from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.gaussian import min_variance_direction
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
+from schurfolio.linalg import TINY
 
-_ONSET = 20
-_OPTIMISM = 0.5
+_ONSET = 20  # rows, of the fading weights that measure recent variance
+_IN_SAMPLE_BIAS = 0.5  # of a row's return, per square root of (assets - 1) x its weight
 _MOST_RESCALING = 10  # in case the equal-weight portfolio happens to be a perfect hedge
+_LEAST_REDUCTION = 1e-9  # below it, minimum variance is equal weights
 
 
 @dataclass(eq=False)
 class Calibrated(Wrapper):
-    """Rescales an estimate so that its equal-weight and minimum-variance forecasts hold.
+    """Rescales an estimate to recent variance, and measures its in-sample bias.
 
-    The result is `scale_` C, which leads every allocator to the same weights as C. `optimism_` is
-    the share of the risk that an optimiser believes it has hedged, and has not. Only forecasts of
-    a portfolio's variance add that back.
+    A multiple of a covariance leads every allocator to the same weights. The bias is kept as
+    `optimism_`, and only forecasts of a portfolio's variance are corrected for it.
+
+    Attributes
+    ----------
+    scale_ : float
+        The multiple: the recent variance of equal weights over `inner`'s forecast of it.
     """
 
     def estimate(self, returns: Matrix) -> Matrix:
         covariance = self._delegate("inner", returns)
         direction = min_variance_direction(covariance)
         equal, p = covariance.mean(), len(direction)
-        promised = 1 - 1 / direction.sum() / equal  # the share of equal-weight variance hedged away
+        # A reduction is the share of equal weights' variance that minimum variance removes.
+        forecast_reduction = 1 - 1 / direction.sum() / equal
 
         weights = fading_weights(len(returns), _ONSET)
         portfolios = np.column_stack([np.full(p, 1 / p), direction / direction.sum()])
         recent_equal, recent_least = centre(returns @ portfolios).T ** 2 * weights
-        # These rows chose the hedge, the more so the more they weigh, so they flatter it.
-        flattery: Vector = (1 + _OPTIMISM * np.sqrt((p - 1) * weights)) ** 2
-        delivered = 1 - recent_least @ flattery / max(recent_equal.sum(), 1e-300)
+        # The portfolio was fitted to these rows, so they understate its variance, heavy ones most.
+        bias: Vector = (1 + _IN_SAMPLE_BIAS * np.sqrt((p - 1) * weights)) ** 2
+        realised_reduction = 1 - recent_least @ bias / max(recent_equal.sum(), TINY)
 
-        # Where little was promised there is little to correct, and the ratio is mostly noise.
-        trust = np.clip(delivered / max(promised, 1e-9), 1 - promised / 2, 1)
-        level = np.clip(recent_equal.sum() / equal, 1 / _MOST_RESCALING, _MOST_RESCALING)
-        self.scale_, self.optimism_ = float(level), float(1 - trust)
+        # A small forecast reduction leaves little to correct, and the ratio is mostly noise.
+        ratio = realised_reduction / max(forecast_reduction, _LEAST_REDUCTION)
+        self.optimism_ = float(1 - np.clip(ratio, 1 - forecast_reduction / 2, 1))
+        level = recent_equal.sum() / equal
+        self.scale_ = float(np.clip(level, 1 / _MOST_RESCALING, _MOST_RESCALING))
         return self.scale_ * covariance

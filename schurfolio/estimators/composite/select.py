@@ -1,4 +1,4 @@
-"""An estimator that lets held-out rows choose among others."""
+"""Choosing among estimators by a score on held-out rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,21 @@ from schurfolio.estimators.scores import LOSSES, shared_blocks
 class Select(Composite):
     """Picks from a pool by a score on the window's last rows, and refits the pick on them all.
 
-    `pick_` and `losses_` record the choice.
+    Parameters
+    ----------
+    pool
+        A list of specs or estimators, or specs joined by "+".
+    scoring
+        A name in `scores.LOSSES`.
+    holdout
+        The share of the rows to score on, from 0.01 to 0.9.
+
+    Attributes
+    ----------
+    pick_ : str
+        The label of the chosen estimator.
+    losses_ : dict
+        Each candidate's loss by label; infinite if it had no answer.
     """
 
     pool: Any = "ledoit-wolf+schur-lw+nls+factor"

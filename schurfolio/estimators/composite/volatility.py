@@ -10,6 +10,7 @@ from schurfolio.errors import require_number
 from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
+from schurfolio.linalg import TINY
 
 # A variance is 3/4 of a month's memory and 1/4 of a year's, which keeps a past jump in mind.
 _FAST, _SLOW, _FAST_SHARE = 1 - 0.5 ** (1 / 21), 1 - 0.5 ** (1 / 250), 0.75
@@ -17,13 +18,17 @@ _FIRST_ROWS = 126  # whose variance starts it off
 _ONSET = 25  # of the fading weights that set the level
 _QUIETEST = 0.4  # of the mean volatility; a bond fund is not made out to be calmer for being one
 _CLIP = 6.0  # deviations, so that one bad tick does not decide a correlation
+_LEAST_ROW_SIZE = 1e-3  # of a typical squared norm, so that a flat row is not blown up
 
 
 @dataclass(eq=False)
 class Tamed(Wrapper):
     """Clips outliers at their running volatility, and reweighs the rows, before estimating.
 
-    Each row is divided by its size to the power `damping`, so that wild days count for less.
+    Parameters
+    ----------
+    damping
+        From 0 to 1. Each row is divided by its norm to this power, so volatile days weigh less.
     """
 
     damping: float = 0.3
@@ -44,8 +49,12 @@ class Tamed(Wrapper):
 class VolatilityScaled(Tamed):
     """Estimates correlations on tamed returns over their volatility, and puts today's back.
 
-    Volatilities are raised to the power `spread` about their mean, since in a crisis those of the
-    riskier assets rise the most. One far below the mean is lowered no further for that.
+    Parameters
+    ----------
+    spread
+        From 0 to 2. Volatilities are raised to this power about their geometric mean, since in a
+        crisis those of the riskier assets rise the most. One far below the mean is lowered no
+        further for that.
     """
 
     spread: float = 1.2
@@ -76,7 +85,7 @@ def _mean_squares(rows: Matrix, weights: Vector) -> Vector:
 
 @kernel
 def _tame(rows: Matrix, standardise: bool, damping: float) -> Vector:
-    """In place, each row by the volatility known before it. Gives the volatility after the last."""
+    """Clip each row in place, at the volatility known before it. Returns the last volatility."""
     count, first = rows.shape[1], min(len(rows), _FIRST_ROWS)
     fast = _mean_squares(rows[:first], np.full(first, 1 / first))
     slow = fast.copy()
@@ -90,7 +99,7 @@ def _tame(rows: Matrix, standardise: bool, damping: float) -> Vector:
             fast[i] += _FAST * (value**2 - fast[i])
             slow[i] += _SLOW * (value**2 - slow[i])
             size, typical = size + (score * unit) ** 2, typical + unit**2
-        factor = max(size, 1e-3 * typical, 1e-300) ** (-damping / 2)
+        factor = max(size, _LEAST_ROW_SIZE * typical, TINY) ** (-damping / 2)
         for i in range(count):
             rows[t, i] *= factor
     for i in range(count):

@@ -20,9 +20,9 @@ class Sample(WindowEstimator):
 
 
 def shrink_linearly(covariance: Matrix, squares: float, noise: float) -> float:
-    """Pull S, in place, towards its mean variance times I. Gives the intensity.
+    """Shrink S, in place, towards its mean variance times I. Returns the shrinkage intensity.
 
-    `squares` is ||S||^2, and `noise` the sampling error in its squared distance from that.
+    `squares` is ||S||^2, and `noise` the sampling error in its squared distance from the target.
     """
     p, mean = len(covariance), float(covariance.trace()) / len(covariance)
     distance = squares - p * mean**2
@@ -50,7 +50,15 @@ class _LinearShrinkage(WindowEstimator):
 
 @dataclass(eq=False)
 class LedoitWolf(_LinearShrinkage):
-    """Linear shrinkage with the intensity of Ledoit and Wolf (2004)."""
+    """Linear shrinkage with the intensity of Ledoit and Wolf (2004).
+
+    From "A well-conditioned estimator for large-dimensional covariance matrices".
+
+    Attributes
+    ----------
+    shrinkage_ : float
+        The shrinkage intensity, from 0 to 1: the weight of the mean variance times the identity.
+    """
 
     def _noise(self, x: Matrix, trace: float, squares: float) -> float:
         # sum_t ||x_t x_t' - S||^2 / n^2, without forming any x_t x_t'
@@ -60,7 +68,15 @@ class LedoitWolf(_LinearShrinkage):
 
 @dataclass(eq=False)
 class OAS(_LinearShrinkage):
-    """Linear shrinkage with the Gaussian intensity of Chen et al. (2010)."""
+    """Linear shrinkage with the Gaussian intensity of Chen et al. (2010).
+
+    Oracle approximating shrinkage, from "Shrinkage algorithms for MMSE covariance estimation".
+
+    Attributes
+    ----------
+    shrinkage_ : float
+        As for `LedoitWolf`.
+    """
 
     def _noise(self, x: Matrix, trace: float, squares: float) -> float:
         return (squares + trace**2) / (len(x) + 1)  # as in scikit-learn, without the 2/p terms

@@ -15,7 +15,18 @@ _LEAST_OWN = 0.01  # share of an asset's variance that no factor may explain
 
 @dataclass(eq=False)
 class Factor(WindowEstimator):
-    """`k` principal components of the correlations; by default, those above the noise."""
+    """`k` principal components of the correlations; by default, those above the noise.
+
+    Parameters
+    ----------
+    k
+        The number of factors. None takes the eigenvalues above the Marchenko-Pastur edge.
+
+    Attributes
+    ----------
+    factors_ : int
+        The number that were kept.
+    """
 
     k: int | None = None
 
@@ -39,7 +50,15 @@ class Factor(WindowEstimator):
 
 @dataclass(eq=False)
 class ConstantCorrelation(WindowEstimator):
-    """The sample variances, and the mean correlation for every pair."""
+    """The sample variances, and the mean correlation for every pair.
+
+    From Elton and Gruber (1973), "Estimating the dependence structure of share prices".
+
+    Attributes
+    ----------
+    correlation_ : float
+        That mean.
+    """
 
     def estimate(self, returns: Matrix) -> Matrix:
         sample, p = standardise(returns), returns.shape[1]

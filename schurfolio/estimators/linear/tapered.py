@@ -10,7 +10,18 @@ from schurfolio.tapering import long_run_covariance, taper
 
 @dataclass(eq=False)
 class Tapered(WindowEstimator):
-    """Adds tapered lagged covariances, which stale closes push correlation into. Not shrunk."""
+    """The long-run covariance, for stale or asynchronous closes. Not shrunk.
+
+    Such closes move correlation into the lagged covariances, which this adds back with tapered
+    weights, as Newey and West (1987) do.
+
+    Parameters
+    ----------
+    lags
+        The longest lag, in rows.
+    kernel
+        The taper: "bartlett" or "parzen".
+    """
 
     lags: int = 4
     kernel: str = "bartlett"

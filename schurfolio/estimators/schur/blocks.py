@@ -1,4 +1,4 @@
-"""What the estimators that work on correlations, and on blocks of them, have in common."""
+"""Blocks of assets, and the sampling noise in the correlations within and between them."""
 
 from dataclasses import dataclass
 from numbers import Integral, Number
@@ -13,6 +13,8 @@ from schurfolio.errors import InputError, listing, require_integer
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import Standardised, standardise, towards_identity
 
+UNCORRELATED = 1e-9  # a sum of squared correlations that is only rounding error
+
 
 def sampling_noise(z: Matrix, squares: float, labels: Indices) -> float:
     """The sum of Var(r_ij), from fourth moments, over the pairs i != j that share a label.
@@ -25,17 +27,24 @@ def sampling_noise(z: Matrix, squares: float, labels: Indices) -> float:
     return float(products / len(z) - squares) / len(z)
 
 
-def keep_share(noise: float, squares: float) -> float:
-    """sum(rho^2) / sum(rho^2 + Var r), where sum(r^2) estimates the denominator."""
-    return min(max(1 - noise / squares, 0.0), 1.0) if squares > 1e-9 else 1.0
+def noise_and_squares(sample: Standardised) -> tuple[float, float]:
+    """The sums of Var(r_ij) and of r_ij^2 over all pairs i != j."""
+    count = len(sample.correlation)
+    squares = float(np.vdot(sample.correlation, sample.correlation)) - count
+    return sampling_noise(sample.z, squares, np.zeros(count, np.intp)), squares
+
+
+def retained_share(noise: float, squares: float) -> float:
+    """1 less the shrinkage intensity: sum(rho^2) / sum(rho^2 + Var r).
+
+    `noise` is the sum of Var r, and `squares`, that of r^2, estimates the denominator.
+    """
+    return min(max(1 - noise / squares, 0.0), 1.0) if squares > UNCORRELATED else 1.0
 
 
 def shrunk_correlation(sample: Standardised) -> Matrix:
     """Ledoit-Wolf shrinkage of the correlations towards zero."""
-    count = len(sample.correlation)
-    squares = float(np.vdot(sample.correlation, sample.correlation)) - count
-    noise = sampling_noise(sample.z, squares, np.zeros(count, np.intp))
-    return towards_identity(sample.correlation, keep_share(noise, squares))
+    return towards_identity(sample.correlation, retained_share(*noise_and_squares(sample)))
 
 
 def find_blocks(blocks: Any, correlation: Matrix, assets: Names) -> Indices:
@@ -44,11 +53,11 @@ def find_blocks(blocks: Any, correlation: Matrix, assets: Names) -> Indices:
         return cluster(correlation).cut(None if blocks is None else int(blocks))
     if hasattr(blocks, "keys"):
         if unplaced := [asset for asset in assets if asset not in blocks]:
-            raise InputError(f"blocks has no entry for {listing(unplaced)}.")
+            raise InputError(f"`blocks` has no entry for {listing(unplaced)}.")
         blocks = [blocks[asset] for asset in assets]
     if len(blocks) != len(assets):
         raise InputError(
-            f"blocks has {len(blocks)} labels for {len(assets)} assets. "
+            f"`blocks` has {len(blocks)} labels for {len(assets)} assets. "
             "Give a mapping from asset to block."
         )
     return pd.factorize(np.asarray(blocks), sort=True, use_na_sentinel=False)[0]
@@ -56,9 +65,18 @@ def find_blocks(blocks: Any, correlation: Matrix, assets: Names) -> Indices:
 
 @dataclass(eq=False)
 class BlockEstimator(WindowEstimator):
-    """`blocks` is their number, a mapping from asset to block, or one label per column.
+    """An estimator that treats correlations by blocks of assets, and keeps the sample variances.
 
-    By default they are found by clustering the shrunk correlation, and so is their number.
+    Parameters
+    ----------
+    blocks
+        Their number, a mapping from asset to block, or one label per column. None finds the
+        blocks, and their number, by Ward clustering of the shrunk correlations.
+
+    Attributes
+    ----------
+    blocks_ : ndarray of shape (assets,)
+        Each asset's block, numbered from 0.
     """
 
     blocks: Any = None

@@ -13,10 +13,24 @@ from schurfolio.estimators.schur.blocks import BlockEstimator, shrunk_correlatio
 from schurfolio.linalg import factorise
 
 _GAMMAS = np.linspace(0, 1, 21)
+_TIE_DECIMALS = 10  # log likelihoods that agree this far tie, and the least gamma wins
 
 
 def reliability(rows: float, rho_squared: float) -> float:
-    """The best damping of a coupling with that R^2, estimated from so many rows."""
+    """The optimal damping of a coupling, from Cotton, "Schur Covariance Evaluation".
+
+    Parameters
+    ----------
+    rows
+        n, the number of rows that the coupling was estimated from.
+    rho_squared
+        Its R^2, from 0 to 1.
+
+    Returns
+    -------
+    float
+        (n - 2) R^2 / ((n - 2) R^2 + 1 - R^2).
+    """
     require_number("rho_squared", rho_squared, 0, 1)
     require_number("rows", rows, 2)
     signal = (rows - 2) * rho_squared
@@ -72,8 +86,18 @@ class BlockChain:
 class SchurConditional(BlockEstimator):
     """Regresses each cluster on the earlier ones, through shrunk correlations, and damps that.
 
-    `gamma` is a number, "closed" for the reliability formula, or "fitted" to the pseudo-likelihood
-    of the last quarter of the rows.
+    The structured damping of Cotton, "Schur Covariance Evaluation".
+
+    Parameters
+    ----------
+    gamma
+        The coupling kept: a number from 0 to 1, "closed" for the `reliability` formula, or
+        "fitted" to the pseudo-likelihood of the last quarter of the rows.
+
+    Attributes
+    ----------
+    gamma_ : float
+        The value that was used.
     """
 
     gamma: float | str = "fitted"
@@ -96,7 +120,8 @@ class SchurConditional(BlockEstimator):
             if len(train) < 3:
                 raise NoAnswerError("Fitting gamma takes at least 4 rows.")
             chain = BlockChain(shrunk_correlation(standardise(train)), self.blocks_)
-            self.gamma_ = float(_GAMMAS[chain.log_likelihoods(test, _GAMMAS).round(10).argmax()])
+            likelihoods = chain.log_likelihoods(test, _GAMMAS).round(_TIE_DECIMALS)
+            self.gamma_ = float(_GAMMAS[likelihoods.argmax()])
         else:
             self.gamma_ = float(self.gamma)
         return BlockChain(shrunk, self.blocks_).covariance(self.gamma_)

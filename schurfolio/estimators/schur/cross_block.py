@@ -13,15 +13,25 @@ from schurfolio.arrays import Indices, Matrix
 from schurfolio.errors import require_choice, require_number
 from schurfolio.estimators.sample import Standardised, towards_identity
 from schurfolio.estimators.schur.blocks import (
+    UNCORRELATED,
     BlockEstimator,
-    keep_share,
+    noise_and_squares,
+    retained_share,
     sampling_noise,
 )
 
 
 @dataclass(eq=False)
 class SchurLedoitWolf(BlockEstimator):
-    """Shrinks correlations between clusters by their noise, measured from fourth moments."""
+    """Shrinks correlations between clusters by their noise, measured from fourth moments.
+
+    From Cotton, "Schur Covariance Evaluation".
+
+    Attributes
+    ----------
+    gamma_, within_ : float
+        The factors, from 0 to 1, that multiply the correlations between and within blocks.
+    """
 
     def _noise(self, z: Matrix, squares: float, labels: Indices) -> float:
         return sampling_noise(z, squares, labels)
@@ -34,8 +44,8 @@ class SchurLedoitWolf(BlockEstimator):
         all_noise = self._noise(sample.z, everywhere, np.zeros(count, np.intp))
         # The estimate is gamma R + (within - gamma) blockdiag(R) + (1 - within) I. With
         # gamma <= within < 1 it is positive definite even if a block has more assets than rows.
-        self.within_ = keep_share(noise, inside)
-        self.gamma_ = min(keep_share(all_noise - noise, everywhere - inside), self.within_)
+        self.within_ = retained_share(noise, inside)
+        self.gamma_ = min(retained_share(all_noise - noise, everywhere - inside), self.within_)
         return towards_identity(sample.correlation, np.where(together, self.within_, self.gamma_))
 
 
@@ -51,18 +61,26 @@ class SchurOAS(SchurLedoitWolf):
 def _definite(sample: Standardised, shrunk: Matrix, labels: Indices) -> Matrix:
     """The correlation, shrunk only as much as the entries inside blocks call for."""
     inside = np.sum(sample.correlation**2, where=labels[:, None] == labels) - len(labels)
-    if inside <= 1e-9:
+    if inside <= UNCORRELATED:
         return shrunk
-    keep = keep_share(sampling_noise(sample.z, inside, labels), inside)
+    keep = retained_share(sampling_noise(sample.z, inside, labels), inside)
     return towards_identity(sample.correlation, keep)
 
 
 @dataclass(eq=False)
 class SchurFixed(BlockEstimator):
-    """Goes a fixed share of the way from the blocks alone to the full correlation."""
+    """Goes a fixed share of the way from the blocks alone to the full correlation.
+
+    Parameters
+    ----------
+    gamma
+        The share: 0 gives a block-diagonal correlation, and 1 the full one.
+    damping
+        The path: "linear", or the affine-invariant "geodesic".
+    """
 
     gamma: float = 0.5
-    damping: str = "linear"  # or along the affine-invariant "geodesic"
+    damping: str = "linear"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -82,10 +100,16 @@ class SchurFixed(BlockEstimator):
 
 @dataclass(eq=False)
 class BlockLedoitWolf(BlockEstimator):
-    """Shrinks each correlation towards the mean of its pair of blocks."""
+    """Shrinks each correlation towards the mean of its pair of blocks.
+
+    Attributes
+    ----------
+    shrinkage_ : float
+        The shrinkage intensity, from 0 to 1.
+    """
 
     def _correlation(self, sample: Standardised, shrunk: Matrix) -> Matrix:
-        labels, count = self.blocks_, len(shrunk)
+        labels = self.blocks_
         members = np.eye(labels.max() + 1)[labels]
         sizes = np.diag(members.sum(axis=0))
         sums = members.T @ _definite(sample, shrunk, labels) @ members - sizes
@@ -93,8 +117,7 @@ class BlockLedoitWolf(BlockEstimator):
         means = (sums + sums.T) / (2 * np.maximum(pairs, 1))
         target = towards_identity(means[np.ix_(labels, labels)], 1.0)
 
-        squares = float(np.vdot(sample.correlation, sample.correlation)) - count
-        noise = sampling_noise(sample.z, squares, np.zeros(count, np.intp))
+        noise, _ = noise_and_squares(sample)
         excess = sample.correlation - target
-        self.shrinkage_ = 1 - keep_share(noise, float(np.vdot(excess, excess)))
+        self.shrinkage_ = 1 - retained_share(noise, float(np.vdot(excess, excess)))
         return target + (1 - self.shrinkage_) * excess

@@ -11,11 +11,21 @@ from schurfolio.estimators.sample import standardise
 from schurfolio.estimators.schur.blocks import find_blocks, shrunk_correlation
 from schurfolio.estimators.schur.conditional import BlockChain
 
+_NULL = 1e-12  # of the largest eigenvalue
+
 
 def schur_likelihood(covariance: Any, rows: Any, gamma: float = 0.5, blocks: Any = None) -> float:
-    """The mean log pseudo-likelihood: Gaussian at gamma 1, block composite at 0. Higher is better.
+    """The mean log pseudo-likelihood of Cotton, "Schur Covariance Evaluation". Higher is better.
 
-    `blocks` is as for `schur-lw`. To compare covariances, give them all the same labels.
+    Parameters
+    ----------
+    covariance, rows
+        As for `likelihood`.
+    gamma
+        The coupling between blocks: 1 is the Gaussian likelihood, and 0 the block composite one.
+    blocks
+        Their number, a mapping from asset to block, or one label per column. None clusters the
+        covariance. To compare covariances, give them all the same labels.
     """
     require_number("gamma", gamma, 0, 1)
     matrix, x = checked(covariance, rows)
@@ -27,19 +37,34 @@ def schur_likelihood(covariance: Any, rows: Any, gamma: float = 0.5, blocks: Any
 
 
 def stein_loss(covariance: Any, rows: Any) -> float:
-    """tr(C^-1 S) - log det(C^-1 S) - p, for the rows' second moment S.
+    """Stein's loss, tr(C^-1 S) - log det(C^-1 S) - p, for the rows' second moment S.
 
     With fewer rows than assets, det S is taken over its non-zero eigenvalues. That term is the
     same for every C, so Stein's loss always ranks as the likelihood does.
+
+    Parameters
+    ----------
+    covariance, rows
+        As for `likelihood`.
     """
     x = checked(covariance, rows)[1]
     values = np.linalg.svd(x, compute_uv=False) ** 2 / len(x)
-    constant = np.log(values[values > 1e-12 * values.max()]).sum() + x.shape[1] * np.log(
-        2 * np.pi * np.e
-    )
+    log_determinant = np.log(values[values > _NULL * values.max()]).sum()
+    constant = log_determinant + x.shape[1] * np.log(2 * np.pi * np.e)
     return -2 * likelihood(covariance, rows) - float(constant)
 
 
 def shared_blocks(returns: Matrix) -> Indices:
-    """Blocks from the training rows alone, so that every candidate is scored on the same ones."""
+    """Cluster the training rows, so that every candidate can be scored on the same blocks.
+
+    Parameters
+    ----------
+    returns : ndarray of shape (rows, assets)
+        Without gaps.
+
+    Returns
+    -------
+    ndarray of shape (assets,)
+        Each asset's block, numbered from 0.
+    """
     return find_blocks(None, shrunk_correlation(standardise(returns)), np.arange(returns.shape[1]))

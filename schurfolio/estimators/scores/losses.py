@@ -13,19 +13,40 @@ _ROOT_MOMENT = 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)  # E sqrt|Z|
 
 
 def frobenius_loss(covariance: Any, rows: Any) -> float:
-    """||C - S||^2, as a mean over entries."""
+    """The mean squared difference between the covariance's entries and the rows' second moments.
+
+    Parameters
+    ----------
+    covariance, rows
+        As for `likelihood`.
+    """
     matrix, x = checked(covariance, rows)
     return float(np.mean((matrix - x.T @ x / len(x)) ** 2))
 
 
 def variogram_loss(covariance: Any, rows: Any) -> float:
-    """Scheuerer and Hamill's score of order 1/2 for a Gaussian, as a mean over rows and pairs."""
+    """The variogram score of order 1/2 for a Gaussian, as a mean over rows and pairs of assets.
+
+    From Scheuerer and Hamill (2015), "Variogram-based proper scoring rules for probabilistic
+    forecasts of multivariate quantities".
+
+    Parameters
+    ----------
+    covariance, rows
+        As for `likelihood`.
+    """
     matrix, x = checked(covariance, rows)
     return _variogram(matrix, np.array(x.T, order="C"))
 
 
 def min_variance_loss(covariance: Any, rows: Any) -> float:
-    """The mean squared return of the covariance's unconstrained minimum-variance portfolio."""
+    """The mean squared return, per period, of the unconstrained minimum-variance portfolio.
+
+    Parameters
+    ----------
+    covariance, rows
+        As for `likelihood`.
+    """
     matrix, x = checked(covariance, rows)
     weights = min_variance_direction(matrix)
     return float(np.mean((x @ weights / weights.sum()) ** 2))

@@ -10,11 +10,17 @@ from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.spectral.spectrum import clean_rows
 
 _ROOT5 = 5**0.5
+LEAST_NULL_ROWS = 12  # with fewer, the kernel of the p > n formula reaches below zero
+_SERIES_FROM = 100  # beyond it, the Hilbert transform's closed form cancels to rounding error
 
 
 @dataclass(eq=False)
 class NonlinearShrinkage(WindowEstimator):
-    """Keeps the sample eigenvectors and moves each eigenvalue by its own amount."""
+    """Keeps the sample eigenvectors and moves each eigenvalue by its own amount.
+
+    From Ledoit and Wolf (2020), "Analytical nonlinear shrinkage of large-dimensional covariance
+    matrices". Near-null directions are set aside, and the eigenvalues are kept in order.
+    """
 
     def estimate(self, returns: Matrix) -> Matrix:
         return clean_rows(returns, analytical_map)
@@ -23,8 +29,7 @@ class NonlinearShrinkage(WindowEstimator):
 def analytical_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
     """Equation (4.3) on the non-zero eigenvalues. With n of them it is (C.4), for p > n."""
     cleaned = values / np.abs(1 - resolvent_trace(values, n) / n) ** 2
-    # The kernel of the p > n formula reaches below zero with fewer than 12 rows.
-    return cleaned, null_variance(values, n, p) if p > n >= 12 else None
+    return cleaned, null_variance(values, n, p) if p > n >= LEAST_NULL_ROWS else None
 
 
 @kernel
@@ -56,7 +61,7 @@ def null_variance(values: Vector, n: int, p: int) -> float:
 @kernel
 def _kernel_hilbert(x: float) -> float:
     """The Hilbert transform of the Epanechnikov kernel."""
-    if abs(x) > 100:  # the closed form's two terms cancel, and leave only rounding error
+    if abs(x) > _SERIES_FROM:
         return -(1 / x + 1 / x**3 + 15 / (7 * x**5)) / np.pi
     linear = -3 * x / (10 * np.pi)
     if abs(x) == _ROOT5:

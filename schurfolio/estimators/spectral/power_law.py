@@ -19,12 +19,13 @@ from schurfolio.compiled import kernel
 from schurfolio.errors import require_number
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import centre
-from schurfolio.estimators.spectral.nls import null_variance, resolvent_trace
+from schurfolio.estimators.spectral.nls import LEAST_NULL_ROWS, null_variance, resolvent_trace
 from schurfolio.estimators.spectral.spectrum import clean, principal_axes
 
-MEMORY = 1260  # rows
+_MEMORY = 1260  # rows
 _POWER = 1.25
 _BINS = 24
+_NEWTON_STEPS, _NEWTON_TOLERANCE = 50, 1e-13  # at most; relative to the root
 
 
 @lru_cache(16)
@@ -36,9 +37,15 @@ def fading_weights(rows: int, onset: float) -> Vector:
 
 @dataclass(eq=False)
 class PowerLawShrinkage(WindowEstimator):
-    """`nls` with a long memory that fades. A row of age `onset` has 42% of a new one's weight."""
+    """`nls` on rows whose weight decays as a power of their age.
 
-    window: int | None = MEMORY
+    Parameters
+    ----------
+    onset
+        In rows. A row's weight is (age + onset)^-1.25, so at this age it is 42% of a new one's.
+    """
+
+    window: int | None = _MEMORY
     onset: float = 60
 
     def __post_init__(self) -> None:
@@ -55,12 +62,9 @@ class PowerLawShrinkage(WindowEstimator):
         binned = np.add.reduceat(weights[1:], edges[:-1]) / counts / weights[1:].sum()
 
         def spectral_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
-            # With equal weights, the sum is n^2.
-            rest = (
-                null_variance(values, n, p) * np.sum(counts / binned) / n**2
-                if p > n >= 12
-                else None
-            )
+            rest = None
+            if p > n >= LEAST_NULL_ROWS:  # with equal weights, the sum is n^2
+                rest = null_variance(values, n, p) * np.sum(counts / binned) / n**2
             return _shrink(values, resolvent_trace(values, n), binned, counts), rest
 
         return clean(*principal_axes(x), np.einsum("ti,ti->i", x, x), n, spectral_map)
@@ -74,7 +78,7 @@ def _shrink(values: Vector, traces: Complex, weights: Vector, counts: Vector) ->
     for i in range(len(values)):
         # Newton's method on the reciprocal, which for equal weights is linear in u.
         u = 1 / traces[i] - typical
-        for _ in range(50):
+        for _ in range(_NEWTON_STEPS):
             total = slope = 0j
             for t in range(len(weights)):
                 inverse = 1 / (u + weights[t])
@@ -84,7 +88,7 @@ def _shrink(values: Vector, traces: Complex, weights: Vector, counts: Vector) ->
             u = complex(
                 u.real - step.real, u.imag - step.imag if step.imag > u.imag else u.imag / 2
             )
-            if abs(step) < 1e-13 * abs(u):
+            if abs(step) < _NEWTON_TOLERANCE * abs(u):
                 break
         kept = 0.0
         for t in range(len(weights)):

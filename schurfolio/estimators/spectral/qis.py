@@ -11,7 +11,10 @@ from schurfolio.estimators.spectral.spectrum import clean_rows
 
 @dataclass(eq=False)
 class QuadraticInverseShrinkage(WindowEstimator):
-    """Nonlinear shrinkage by smoothing the inverse eigenvalues."""
+    """Nonlinear shrinkage by smoothing the inverse eigenvalues.
+
+    From Ledoit and Wolf (2022), "Quadratic shrinkage for large covariance matrices".
+    """
 
     def estimate(self, returns: Matrix) -> Matrix:
         return clean_rows(returns, _quadratic_inverse)

@@ -1,4 +1,4 @@
-"""What the eigenvalue cleaners share: a guard for near-twins, and the way back to a matrix."""
+"""Eigendecomposition, the guard against near-null directions, and reassembly of a covariance."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,8 @@ from schurfolio.estimators.sample import centre
 from schurfolio.linalg import gram
 
 _NULL = 1e-9  # of the mean eigenvalue
-_NEAR_NULL = 0.02
+_NEAR_NULL = 0.02  # of the median direction's unhedged share of variance
+_LEAST_MEDIAN = 1e-4  # of that share, in case most directions are null
 # From the sound eigenvalues, n and p: their cleaned values, and the rest's if it has a formula.
 SpectralMap = Callable[[Vector, int, int], tuple[Vector, float | None]]
 
@@ -29,7 +30,7 @@ def nonzero_axes(matrix: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
 
 
 def principal_axes(x: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
-    """Those of x'x. With more columns than rows, xx' has the same eigenvalues and is smaller."""
+    """`nonzero_axes` of x'x. With more columns than rows they come from xx', which is smaller."""
     if x.shape[1] <= len(x):
         return nonzero_axes(gram(x), **subset)
     values, vectors = nonzero_axes(x @ x.T, **subset)
@@ -37,6 +38,7 @@ def principal_axes(x: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
 
 
 def clean_rows(returns: Matrix, spectral_map: SpectralMap) -> Matrix:
+    """The sample covariance of `returns`, with its eigenvalues passed through `spectral_map`."""
     n = len(returns) - 1
     x = centre(returns) / np.sqrt(n)
     return clean(*principal_axes(x), np.einsum("ti,ti->i", x, x), n, spectral_map)
@@ -75,7 +77,7 @@ def sound_directions(values: Vector, basis: Matrix, variances: Vector) -> Mask:
     """
     uncorrelated = variances @ basis**2
     unhedged = values / np.where(uncorrelated > 0, uncorrelated, np.inf)
-    return unhedged > _NEAR_NULL * max(float(np.median(unhedged)), 1e-4)
+    return unhedged > _NEAR_NULL * max(float(np.median(unhedged)), _LEAST_MEDIAN)
 
 
 def typical_small(cleaned: Vector) -> float:

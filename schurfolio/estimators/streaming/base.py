@@ -17,10 +17,19 @@ from schurfolio.estimators.streaming.moments import Moments
 _CONTEXT_ROWS = 252  # kept to fill the gaps of rows that arrive a few at a time
 _FORGOTTEN = 1e-6  # the weight at which an old row is no longer worth rereading
 _TO_JOIN = 21  # returns that a new asset waits for
+_LEAST_RATE = 1e-12  # stands in for 0, at which nothing is forgotten
 
 
 class StreamingEstimator(Estimator):
-    """Built on exponentially weighted moments. `covariance_` is formed only when it is read."""
+    """An estimator that is updated row by row, from exponentially weighted moments.
+
+    `covariance_` is formed only when it is read.
+
+    Attributes
+    ----------
+    waiting_ : dict
+        The returns so far of each new asset that has too few to join.
+    """
 
     # The keys of a saved state, which must not change, and where each lives.
     STATE: ClassVar[dict[str, str]] = {
@@ -42,33 +51,41 @@ class StreamingEstimator(Estimator):
         self._moments.update(returns)
 
     def _adopt(self, moments: Moments) -> None:
-        """Take the moments of other assets. What was learned about no asset in particular stays."""
+        """Replace the moments, as when the assets change. Any state that is not by asset stays."""
         self._moments = moments
 
     def reset(self, assets: Names) -> None:
-        """Forget everything."""
+        """Forget every row, and start again with the named `assets`."""
         self._adopt(self._new_moments(len(assets)))
         self._remember(np.empty((0, len(assets))), assets)
-        self.waiting_: dict[Any, list[float]] = {}  # the returns of assets that have yet to join
+        self.waiting_: dict[Any, list[float]] = {}
 
     @cached_property
     def covariance_(self) -> Matrix:  # type: ignore[override]
+        """The covariance of one period's returns, of shape (assets, assets)."""
         return self._estimate()
 
     @property
     def memory(self) -> int:
         """The number of past rows that still carry weight."""
-        return max(_CONTEXT_ROWS, math.ceil(-math.log(_FORGOTTEN) / max(self._moments.rate, 1e-12)))
+        rate = max(self._moments.rate, _LEAST_RATE)
+        return max(_CONTEXT_ROWS, math.ceil(-math.log(_FORGOTTEN) / rate))
 
     def fit(self, X: Any, y: None = None) -> Self:
         self.start(*as_returns(X, least_rows=2))
         return self
 
     def partial_fit(self, X: Any, y: None = None) -> Self:
-        """Learn from one more row, or several.
+        """Update the estimate with new rows, and return the estimator.
 
-        Labelled columns are matched by name. An asset that is not among them leaves at once, and
-        a new one joins the end of `feature_names_in_` once it has 21 returns.
+        Parameters
+        ----------
+        X : array, Series or DataFrame of shape (assets,) or (rows, assets)
+            Returns as fractions, oldest first; NaN where missing. Labelled columns are matched by
+            name. An asset that is not among them leaves at once, and a new one joins the end of
+            `feature_names_in_` once it has 21 returns.
+        y
+            Ignored.
         """
         if np.ndim(X) == 1:
             X = X.to_frame().T if isinstance(X, pd.Series) else [X]
@@ -84,14 +101,14 @@ class StreamingEstimator(Estimator):
         return self
 
     def start(self, returns: Matrix, assets: Names) -> None:
-        """`fit` on rows that are already checked."""
+        """`fit` on checked `returns` (rows, assets) of the named `assets`."""
         complete = fill_gaps(returns, assets)
         self.reset(assets)
         self._learn(complete)
         self._remember(_informative(returns[-_CONTEXT_ROWS:]), assets)
 
     def advance(self, returns: Matrix) -> None:
-        """`partial_fit` on rows that are already checked."""
+        """`partial_fit` on checked `returns` (rows, assets) of the present assets."""
         ragged = np.isnan(returns.sum())
         returns = _informative(returns) if ragged else returns
         context = np.concatenate([self._recent, returns])
@@ -101,7 +118,17 @@ class StreamingEstimator(Estimator):
         self._remember(context, self.feature_names_in_)
 
     def follow(self, history: Matrix, assets: Names, new_rows: int) -> None:
-        """Switch to other assets, given their past. Its last `new_rows` are not yet seen."""
+        """Change the set of assets, and rebuild the moments from their history.
+
+        Parameters
+        ----------
+        history : ndarray of shape (rows, assets)
+            Their returns, oldest first; NaN where missing.
+        assets : ndarray of shape (assets,)
+            Their names.
+        new_rows
+            How many of the last rows the stream has yet to learn from.
+        """
         complete = fill_gaps(history, assets)
         seen = max(len(_informative(history[:-new_rows])), 1)
         moments = self._new_moments(len(assets))

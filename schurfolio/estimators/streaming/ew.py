@@ -15,7 +15,15 @@ _HALFLIFE = 126
 
 @dataclass(eq=False)
 class ExponentiallyWeighted(StreamingEstimator):
-    """Exponentially weighted, not shrunk. Give a half-life in rows (default 126) or a rate."""
+    """Exponentially weighted, not shrunk. Give a half-life in rows (default 126) or a rate.
+
+    Parameters
+    ----------
+    halflife
+        The age, in rows, at which a row's weight has halved.
+    rate
+        The weight of a new row, from 0 to 0.5. Row t has weight 1 / t while that is larger.
+    """
 
     halflife: float | None = None
     rate: float | None = None
@@ -38,7 +46,13 @@ class ExponentiallyWeighted(StreamingEstimator):
 
 @dataclass(eq=False)
 class WeightedLedoitWolf(ExponentiallyWeighted):
-    """`ew`, shrunk linearly by the noise in its weighted fourth moments."""
+    """`ew`, shrunk linearly by the noise in its weighted fourth moments.
+
+    Attributes
+    ----------
+    shrinkage_ : float
+        As for `LedoitWolf`. It is set when `covariance_` is read.
+    """
 
     def _noise(self, trace: float, squares: float) -> float:
         return self._moments.fourth - self._moments.squared_weights * squares

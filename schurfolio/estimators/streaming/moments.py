@@ -24,20 +24,20 @@ class Moments:
 
     def update(self, returns: Matrix) -> tuple[Matrix, Vector]:
         """Take a block of rows in one matrix product. Gives each row's d and w."""
-        surprises = returns.copy()
+        innovations = returns.copy()
         weights, self.squared_weights, self.fourth = _update(
-            surprises, self.mean, self.covariance, self.rows, self.rate, self.exact,
+            innovations, self.mean, self.covariance, self.rows, self.rate, self.exact,
             self.squared_weights, self.fourth,
         )  # fmt: skip
         self.rows += len(returns)
-        return surprises, weights
+        return innovations, weights
 
     def of(self, kept: Mask) -> "Moments":
-        """Those of some of the assets."""
+        """The moments of the `kept` assets."""
         return self._with(self.mean[kept], self.covariance[np.ix_(kept, kept)])
 
     def joined_by(self, own: Vector, others: Matrix) -> "Moments":
-        """With one more asset, tied to the rest by its regression on their market in a few rows."""
+        """The moments with one more asset, from its returns regressed on the others' market."""
         variances = self.covariance.diagonal()
         index = np.where(variances > 0, variances, np.inf) ** -0.5
         (spread, shared), (_, variance) = np.cov(others @ index, own)

@@ -17,14 +17,26 @@ from schurfolio.estimators.streaming.calibration import FEATURES, Calibration
 from schurfolio.estimators.streaming.moments import Moments
 
 _NULL = 1e-6  # of the mean eigenvalue; below it, rounding starts to decide the eigenvectors
+_LEAST_FORGETTING = 1e-6  # at 0 the map would never learn
 
 
 @dataclass(eq=False)
 class OnlineCleaner(StreamingEstimator):
     """Exponentially weighted, with eigenvalues corrected by a map learned from the stream.
 
-    `rate` is the weight of a new row in the covariance and `forget` its weight in the map.
-    `refresh` is the number of rows between eigendecompositions, and `feature` indexes the map.
+    The streaming form of cross-validated eigenvalue cleaning (Bartz, 2016).
+
+    Parameters
+    ----------
+    rate
+        The weight of a new row in the covariance, up to 0.5.
+    refresh
+        The number of rows between eigendecompositions.
+    forget
+        The weight of a new row in the map, up to 0.5.
+    feature
+        What the map is a function of: "eigenvalue", "rank", or "shared", which is the eigenvalue
+        and the dispersion of the spectrum.
     """
 
     STATE: ClassVar[dict[str, str]] = StreamingEstimator.STATE | {
@@ -40,7 +52,7 @@ class OnlineCleaner(StreamingEstimator):
     def __post_init__(self) -> None:
         require_number("rate", self.rate, 0, 0.5)
         require_integer("refresh", self.refresh, 1)
-        require_number("forget", self.forget, 1e-6, 0.5)
+        require_number("forget", self.forget, _LEAST_FORGETTING, 0.5)
         require_choice("feature", self.feature, FEATURES)
 
     def _new_moments(self, count: int) -> Moments:
@@ -61,8 +73,8 @@ class OnlineCleaner(StreamingEstimator):
             basis = self._current_basis()
             due = self.refresh - self._rows_seen % self.refresh
             block, returns = returns[:due], returns[due:]
-            surprises, weights = self._moments.update(block)
-            labels = (surprises @ basis) ** 2
+            innovations, weights = self._moments.update(block)
+            labels = (innovations @ basis) ** 2
             if self._nulls:  # any basis of the null space is as good as another, so they share
                 labels[:, : self._nulls] = labels[:, : self._nulls].mean(axis=1, keepdims=True)
             self._calibration.train(self._spectrum, self._ranks, labels, weights)
