@@ -15,7 +15,7 @@ _LEAST_OWN = 0.01  # share of an asset's variance that no factor may explain
 
 @dataclass(eq=False)
 class Factor(WindowEstimator):
-    """`k` principal components of the correlations; by default, those above the noise.
+    """A factor model: the leading principal components of the correlations.
 
     Parameters
     ----------

@@ -37,7 +37,7 @@ def fading_weights(rows: int, onset: float) -> Vector:
 
 @dataclass(eq=False)
 class PowerLawShrinkage(WindowEstimator):
-    """`nls` on rows whose weight decays as a power of their age.
+    """Nonlinear shrinkage of rows whose weight decays as a power of their age.
 
     Parameters
     ----------

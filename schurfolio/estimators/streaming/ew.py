@@ -46,7 +46,7 @@ class ExponentiallyWeighted(StreamingEstimator):
 
 @dataclass(eq=False)
 class WeightedLedoitWolf(ExponentiallyWeighted):
-    """`ew`, shrunk linearly by the noise in its weighted fourth moments.
+    """Exponentially weighted, shrunk linearly by the noise in its weighted fourth moments.
 
     Attributes
     ----------
@@ -66,7 +66,7 @@ class WeightedLedoitWolf(ExponentiallyWeighted):
 
 @dataclass(eq=False)
 class WeightedOAS(WeightedLedoitWolf):
-    """`ew`, shrunk linearly as OAS would for its effective number of rows."""
+    """Exponentially weighted, shrunk linearly as OAS would for its effective number of rows."""
 
     def _noise(self, trace: float, squares: float) -> float:
         return (squares + trace**2) / (1 / self._moments.squared_weights + 1)

@@ -11,7 +11,7 @@ from schurfolio.estimators.streaming.moments import Moments
 
 @dataclass(eq=False)
 class ExpandingNonlinearShrinkage(StreamingEstimator):
-    """`nls` on every row so far, as a stream."""
+    """Nonlinear shrinkage of every row so far, as a stream."""
 
     def _new_moments(self, count: int) -> Moments:
         return Moments(count, rate=0.0, exact=True)
