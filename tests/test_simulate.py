@@ -91,3 +91,16 @@ def test_the_result_is_a_full_one(market, tmp_path):
     loaded = sf.load_result(tmp_path)
     assert loaded.verdict == result.verdict and "given weights" in loaded.report()
     assert_allclose(loaded.weights("given", "equal"), run.weights("oas", "equal"))
+
+
+def test_the_command_line_takes_a_runs_own_weights_and_a_wide_file(cli, market):
+    market.to_csv("p.csv")
+    assert cli("run", "p.csv", "-e", "oas", "-a", "hrp", "--window", 60, "--out", "a")[0] == 0
+    pd.DataFrame({"TECH2": [0.5]}, market.index[[10]]).to_csv("half.csv", sep=";", decimal=",")
+    code, out, _ = cli("run", "p.csv", "--targets", "a/weights/oas__hrp.csv", "--targets", "half.csv", "--out", "b")  # fmt: skip
+    assert code == 0 and "given weights, lag 1" in out
+    first, second = (sf.load_result(folder).returns for folder in "ab")
+    assert_allclose(second["given", "oas__hrp"], first["oas", "hrp"], atol=1e-12)
+    assert sf.load_result("b").weights("given", "half")["TECH2"].iloc[0] == 0.5
+    code, _, err = cli("run", "p.csv", "--targets", "half.csv", "-e", "oas")
+    assert code == 2 and "leave out --estimator" in err

@@ -35,6 +35,13 @@ class Result(Tables):
     def save(self, folder: str | PathLike[str], report: bool = True) -> None:
         """Write the run's files. An earlier run there is replaced; any other file is left alone.
 
+        Parameters
+        ----------
+        folder
+            Made if it is not there.
+        report
+            Write report.html too.
+
         Raises
         ------
         InputError
@@ -64,7 +71,15 @@ class Result(Tables):
 
 
 def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
-    """A saved run, compared with its own baseline or with another."""
+    """A saved run, compared with its own baseline or with another.
+
+    Parameters
+    ----------
+    folder
+        As `Result.save` or `schurfolio run --out` wrote it, in any released format.
+    baseline
+        The strategy to test the others against, as in "nls | hrp".
+    """
     record = SavedRecord(Path(folder))
     saved = dict(record.provenance["settings"])
     # JSON turned the keys into text, so the groups' labels must follow them.

@@ -120,7 +120,13 @@ class Tables:
         return forecasts.informative_forecasts(self.estimates, **options)
 
     def weights(self, estimator: str, allocator: str) -> pd.DataFrame:
-        """Targets by decision date and asset: 0 where not held, NaN on a date without an answer."""
+        """Targets by decision date and asset: 0 where not held, NaN on a date without an answer.
+
+        Parameters
+        ----------
+        estimator, allocator
+            The strategy's labels, as in the summary.
+        """
         for level, label in enumerate((estimator, allocator)):
             if label not in (labels := [strategy[level] for strategy in self.strategies]):
                 raise unknown(LEVELS[level], label, labels)

@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from schurfolio.backtest.study import Study
 from schurfolio.data.calendar import show
+from schurfolio.declared import Declared
 from schurfolio.version import __version__
 
 
@@ -19,7 +20,7 @@ def provenance(study: Study) -> dict[str, Any]:
     return {
         "versions": {"schurfolio": __version__, "python": platform.python_version()}
         | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
-        "settings": _plain(asdict(study.settings)),
+        "settings": plain(study.settings),
         "data": {
             "source": market.source,
             "sha256": market.fingerprint(),
@@ -32,13 +33,17 @@ def provenance(study: Study) -> dict[str, Any]:
     }
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Settings, and objects that have settings, as JSON's own types."""
+    if is_dataclass(value):
+        named = {} if isinstance(value, Declared) else {"class": type(value).__name__}
+        return named | {each.name: plain(getattr(value, each.name)) for each in fields(value)}
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, pd.DataFrame):
         return json.loads(value.to_json(orient="records", date_format="iso"))
-    if isinstance(value, list | tuple | set | frozenset):
-        return [
-            *map(_plain, sorted(value, key=str) if isinstance(value, set | frozenset) else value)
-        ]
+    if isinstance(value, set | frozenset):
+        return plain(sorted(value, key=str))
+    if isinstance(value, list | tuple):
+        return [*map(plain, value)]
     return value.tolist() if hasattr(value, "tolist") else value

@@ -5,7 +5,9 @@ import re
 from schurfolio.errors import plain
 
 _KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
-_FLAGS = {"`long_only=False`": "--long-short", "confirm_prices": "confirm_price"}
+_FLAGS = {"`long_only=False`": "--long-short"} | {
+    f"{name}s": name for name in ("confirm_price", "estimator", "allocator")
+}
 
 
 def for_terminal(message: str) -> str:

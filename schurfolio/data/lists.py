@@ -25,7 +25,15 @@ _SPAN = {
 def load_costs(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, float]:
-    """Columns asset and cost_bps."""
+    """Each asset's cost of trading, in basis points.
+
+    Parameters
+    ----------
+    source
+        A file with the columns asset and cost_bps.
+    decimal, encoding
+        As for `load_quotes`.
+    """
     options = ReadOptions(decimal=decimal, encoding=encoding)
     costs = _numeric(source, {"cost_bps": ("costbps", "bps", "cost")}, options)["cost_bps"]
     if len(empty := costs.index[costs.isna()]):
@@ -36,7 +44,15 @@ def load_costs(
 def load_bounds(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, tuple[float | None, float | None]]:
-    """Columns asset (or group), min and max. An empty cell sets no bound."""
+    """The least and the most weight of each asset or group, as fractions.
+
+    Parameters
+    ----------
+    source
+        A file with the columns asset (or group), min and max. An empty cell sets no bound.
+    decimal, encoding
+        As for `load_quotes`.
+    """
     table = _numeric(source, _RANGE, ReadOptions(decimal=decimal, encoding=encoding)).astype(object)
     return {
         name: (least, most) for name, least, most in table.where(table.notna(), None).itertuples()
@@ -44,7 +60,15 @@ def load_bounds(
 
 
 def load_groups(source: Source, encoding: str | None = None) -> dict[str, list[str]]:
-    """Each group's assets, from columns asset and group. An asset may be in several."""
+    """Each group's assets.
+
+    Parameters
+    ----------
+    source
+        A file with the columns asset and group. An asset may be in several groups.
+    encoding
+        As for `load_quotes`.
+    """
     with about(source):
         records = _read(source, _GROUP, ReadOptions(decimal="point", encoding=encoding))
     placed = records[records["group"] != ""]
@@ -58,7 +82,15 @@ def load_groups(source: Source, encoding: str | None = None) -> dict[str, list[s
 def load_members(
     source: Source, date_order: DateOrder | None = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """Columns asset, from and to. Both dates are included; an empty one is open-ended."""
+    """When each asset was a member of an index.
+
+    Parameters
+    ----------
+    source
+        A file with the columns asset, from and to. Both dates count, and an empty one is open.
+    date_order, encoding
+        As for `load_quotes`.
+    """
     with about(source):
         records = _read(
             source, _SPAN, ReadOptions(date_order=date_order, decimal="point", encoding=encoding)

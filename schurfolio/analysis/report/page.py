@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import shlex
 import warnings
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
 from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.tables import Tables
@@ -43,7 +45,13 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
     )
     environment.globals.update(known=pd.notna, day=show, columns=COLUMNS, most_rows=_MOST_ROWS)
+    environment.filters["keywords"] = _keywords
     return environment.get_template(name)
+
+
+def _keywords(message: str) -> str:
+    """With what stands in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def render_brief(result: Tables) -> str:

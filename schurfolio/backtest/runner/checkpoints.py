@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.provenance import provenance
+from schurfolio.backtest.provenance import plain, provenance
 from schurfolio.backtest.runner.tasks import Output, Task
 from schurfolio.backtest.study import Study
 from schurfolio.estimators import ESTIMATORS
@@ -36,14 +36,10 @@ class Checkpoints:
 
     def _path(self, task: Task) -> Path | None:
         ours = ESTIMATORS.owns(task.estimator) and task.estimator.is_plain
-        settings = [each.get_params() for each in (task.estimator, *task.allocators)]
-        simple = all(
-            isinstance(v, str | int | float | None) for each in settings for v in each.values()
-        )
-        if not (ours and simple and all(map(ALLOCATORS.owns, task.allocators))):
+        if not (ours and all(map(ALLOCATORS.owns, task.allocators))):
             return None
         digest = self._study.copy()
-        digest.update(repr((task.estimator, task.allocators, task.rows.tolist())).encode())
+        digest.update(to_json(plain([task.estimator, task.allocators, task.rows])).encode())
         return self._folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
 
     def load(self, task: Task) -> Output | None:

@@ -1,4 +1,4 @@
-"""An estimator that lets held-out rows choose among others."""
+"""Choosing among estimators by a score on held-out rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from schurfolio.arrays import Matrix
 from schurfolio.errors import NoAnswerError, require_choice, require_number
-from schurfolio.estimators.composite import Composite
+from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.scores import LOSSES, shared_blocks
 
 
@@ -15,7 +15,21 @@ from schurfolio.estimators.scores import LOSSES, shared_blocks
 class Select(Composite):
     """Picks from a pool by a score on the window's last rows, and refits the pick on them all.
 
-    `pick_` and `losses_` record the choice.
+    Parameters
+    ----------
+    pool
+        A list of specs or estimators, or specs joined by "+".
+    scoring
+        A name in `scores.LOSSES`.
+    holdout
+        The share of the rows to score on, from 0.01 to 0.9.
+
+    Attributes
+    ----------
+    pick_ : str
+        The label of the chosen estimator.
+    losses_ : dict
+        Each candidate's loss by label; infinite if it had no answer.
     """
 
     pool: Any = "ledoit-wolf+schur-lw+nls+factor"
@@ -34,9 +48,9 @@ class Select(Composite):
         train, test = np.split(returns, [len(returns) - max(round(self.holdout * len(returns)), 1)])
         if len(train) < 2:
             raise NoAnswerError("Too few rows are left to fit on, once some are held out.")
-        candidates, labels = self._parts, shared_blocks(train)
+        labels = shared_blocks(train)
         self.losses_: dict[str, float] = {}
-        for name, candidate in candidates.items():
+        for name, candidate in self._parts.items():
             try:
                 covariance = self._fitted(candidate, train).covariance_
                 self.losses_[name] = LOSSES[self.scoring](
@@ -47,6 +61,4 @@ class Select(Composite):
         self.pick_ = min(self.losses_, key=self.losses_.__getitem__)
         if self.losses_[self.pick_] == np.inf:
             raise NoAnswerError(f"No estimator in the pool has a {self.scoring} score.")
-        fitted = self._fitted(candidates[self.pick_], returns)
-        self.optimism_ = fitted.optimism_
-        return fitted.covariance_
+        return self._delegate(self.pick_, returns)

@@ -6,16 +6,24 @@ import numpy as np
 
 from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError, require_number
-from schurfolio.estimators.linear import shrink_linearly
-from schurfolio.estimators.moments import Moments
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.linear.shrinkage import shrink_linearly
+from schurfolio.estimators.streaming.base import StreamingEstimator
+from schurfolio.estimators.streaming.moments import Moments
 
 _HALFLIFE = 126
 
 
 @dataclass(eq=False)
 class ExponentiallyWeighted(StreamingEstimator):
-    """Exponentially weighted, not shrunk. Give a half-life in rows (default 126) or a rate."""
+    """Exponentially weighted, not shrunk. Give a half-life in rows (default 126) or a rate.
+
+    Parameters
+    ----------
+    halflife
+        The age, in rows, at which a row's weight has halved.
+    rate
+        The weight of a new row, from 0 to 0.5. Row t has weight 1 / t while that is larger.
+    """
 
     halflife: float | None = None
     rate: float | None = None
@@ -38,7 +46,13 @@ class ExponentiallyWeighted(StreamingEstimator):
 
 @dataclass(eq=False)
 class WeightedLedoitWolf(ExponentiallyWeighted):
-    """`ew`, shrunk linearly by the noise in its weighted fourth moments."""
+    """Exponentially weighted, shrunk linearly by the noise in its weighted fourth moments.
+
+    Attributes
+    ----------
+    shrinkage_ : float
+        As for `LedoitWolf`. It is set when `covariance_` is read.
+    """
 
     def _noise(self, trace: float, squares: float) -> float:
         return self._moments.fourth - self._moments.squared_weights * squares
@@ -52,7 +66,7 @@ class WeightedLedoitWolf(ExponentiallyWeighted):
 
 @dataclass(eq=False)
 class WeightedOAS(WeightedLedoitWolf):
-    """`ew`, shrunk linearly as OAS would for its effective number of rows."""
+    """Exponentially weighted, shrunk linearly as OAS would for its effective number of rows."""
 
     def _noise(self, trace: float, squares: float) -> float:
         return (squares + trace**2) / (1 / self._moments.squared_weights + 1)

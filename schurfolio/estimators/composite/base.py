@@ -1,4 +1,4 @@
-"""Estimators that are built around others."""
+"""The bases of the estimators that are built around others."""
 
 import copy
 from dataclasses import dataclass
@@ -6,20 +6,20 @@ from typing import Any
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import Estimator, WindowEstimator
-from schurfolio.estimators.streaming import StreamingEstimator
+from schurfolio.estimators.foreign import ForeignEstimator
+from schurfolio.estimators.registry import ESTIMATORS
+from schurfolio.estimators.streaming.base import StreamingEstimator
 
 
 @dataclass(eq=False)
 class Composite(WindowEstimator):
-    """Its parts are specs or objects: one, a list, or names joined by "+"."""
+    """An estimator made of others, which `_given` names by specs or as objects."""
 
     def _given(self) -> Any:
         raise NotImplementedError
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        from schurfolio.estimators import ESTIMATORS  # which lists these classes too
-
         given = self._given()
         self._parts: dict[str, Estimator] = ESTIMATORS.resolve(
             given.split("+") if isinstance(given, str) else given
@@ -27,22 +27,20 @@ class Composite(WindowEstimator):
 
     @property
     def is_plain(self) -> bool:
-        from schurfolio.estimators import ESTIMATORS
-
         return all(ESTIMATORS.owns(part) and part.is_plain for part in self._parts.values())
 
     def span(self, default: int) -> int:
         windowed = (part for part in self._parts.values() if isinstance(part, WindowEstimator))
         return self.window or max((part.span(default) for part in windowed), default=default)
 
-    def _fit_only_part(self, returns: Matrix) -> Matrix:
-        (part,) = self._parts.values()
-        fitted = self._fitted(part, returns)
+    def _delegate(self, label: str, returns: Matrix) -> Matrix:
+        """One part's covariance, whose `optimism_` becomes this estimator's."""
+        fitted = self._fitted(self._parts[label], returns)
         self.optimism_ = fitted.optimism_
         return fitted.covariance_
 
     def _fitted(self, part: Estimator, returns: Matrix) -> Estimator:
-        """A copy, since the part may be shared with other threads or with its owner."""
+        """A fitted copy, since the part may be shared with other threads or with its owner."""
         if isinstance(part, StreamingEstimator):
             stream = copy.deepcopy(part)
             stream.start(returns, self.feature_names_in_)
@@ -50,3 +48,25 @@ class Composite(WindowEstimator):
         assert isinstance(part, WindowEstimator)
         rows = returns[-part.span(len(returns)) :]
         return copy.copy(part).fit_window(rows, self.feature_names_in_)
+
+
+@dataclass(eq=False)
+class Wrapper(Composite):
+    """An estimator that goes around one other.
+
+    Parameters
+    ----------
+    inner
+        A spec, or any estimator. Its settings are nested under its name, as in `inner__window`.
+    """
+
+    inner: Any = "nls"
+
+    def _given(self) -> Any:
+        return {"inner": self.inner}
+
+    def _nested_object(self, name: str) -> Any:
+        if name == "inner" and isinstance(self.inner, str):
+            built = self._parts["inner"]
+            return built.wrapped if isinstance(built, ForeignEstimator) else built
+        return super()._nested_object(name)

@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
-from schurfolio.estimators.composite import Composite
-from schurfolio.estimators.scores import min_variance_direction
+from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.gaussian import min_variance_direction
 
 
 @dataclass(eq=False)
 class Blend(Composite):
-    """The mean of several estimates, each first scaled to the same minimum variance."""
+    """The mean of several estimates, each first scaled to the same minimum variance.
+
+    Parameters
+    ----------
+    parts
+        A list of specs or estimators, or specs joined by "+".
+    """
 
     parts: Any = "nls+schur-lw"
 

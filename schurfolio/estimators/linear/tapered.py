@@ -4,13 +4,24 @@ from dataclasses import dataclass
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.linear import centre
+from schurfolio.estimators.sample import centre
 from schurfolio.tapering import long_run_covariance, taper
 
 
 @dataclass(eq=False)
 class Tapered(WindowEstimator):
-    """Adds tapered lagged covariances, which stale closes push correlation into. Not shrunk."""
+    """The long-run covariance, for stale or asynchronous closes. Not shrunk.
+
+    Such closes move correlation into the lagged covariances, which this adds back with tapered
+    weights, as Newey and West (1987) do.
+
+    Parameters
+    ----------
+    lags
+        The longest lag, in rows.
+    kernel
+        The taper: "bartlett" or "parzen".
+    """
 
     lags: int = 4
     kernel: str = "bartlett"

@@ -1,0 +1,28 @@
+"""The recommended estimator, assembled from the others of this package."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from schurfolio.arrays import Matrix
+from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.composite.blend import Blend
+from schurfolio.estimators.composite.calibrated import Calibrated
+from schurfolio.estimators.composite.volatility import Tamed, VolatilityScaled
+from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
+
+
+@dataclass(eq=False)
+class Adaptive(Composite):
+    """A calibrated blend of a slow and a fast shrunk estimate. The one to start with.
+
+    The slow one is `Tamed` and the fast one `VolatilityScaled`, each around `PowerLawShrinkage`.
+    Without a `window` it reads up to 1,260 rows.
+    """
+
+    def _given(self) -> Any:
+        slow = Tamed(inner=PowerLawShrinkage(onset=120))
+        fast = VolatilityScaled(inner=PowerLawShrinkage(onset=35))
+        return {"inner": Calibrated(inner=Blend(parts=[slow, fast]))}
+
+    def estimate(self, returns: Matrix) -> Matrix:
+        return self._delegate("inner", returns)
