@@ -24,6 +24,7 @@ from .strategies import Constraints as Constraints
 from .strategies import Snapshot as Snapshot
 from .strategies import allocator as allocator
 from .trading import Account as Account
+from .trading import Targets as Targets
 from .trading import plan_orders as plan_orders
 from .trading import save_trading_files as save_trading_files
 from .trading import target_weights as target_weights

@@ -17,12 +17,14 @@ from typing import (
     Any,
     Literal,
     ParamSpec,
+    Protocol,
     TypeAlias,
     TypeVar,
     Union,
     dataclass_transform,
     get_args,
     get_origin,
+    runtime_checkable,
 )
 
 from annotated_types import Interval, Len
@@ -32,6 +34,13 @@ from schurfolio.errors import InputError, as_mapping, as_names, unknown
 AssetNames: TypeAlias = Collection[Hashable]
 Fraction: TypeAlias = Annotated[float, Interval(ge=0, le=1)]  # so that 5 is not taken for 5%
 Range: TypeAlias = Annotated[Sequence[float | None], Len(2, 2)]  # least and most; None is open
+
+
+@runtime_checkable
+class Table(Protocol):
+    """A pandas Series or DataFrame, which cannot be imported here."""
+
+    def to_numpy(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ class Setting:
         factory = declared.default_factory
         self.default = declared.default if factory is MISSING else factory()
         self.kinds = _alternatives(self.type)
-        self.by_name = get_origin(self.type) is Mapping
+        self.by_name = any(get_origin(kind) is Mapping for kind in self.kinds)
         self.repeats = self.flag.repeats or self.by_name or self.type == AssetNames
         literals = (kind for kind in self.kinds if get_origin(kind) is Literal)
         self.choices = [choice for literal in literals for choice in get_args(literal)]
@@ -86,6 +95,14 @@ class Setting:
             return as_names(self.name, value)
         if self.type is Any or self.flag is PYTHON_ONLY:
             return value
+        if (
+            Table in self.kinds
+            and isinstance(value, Table)
+            and getattr(value, "ndim", 0) > self.by_name
+        ):
+            return value
+        if self.by_name and getattr(value, "ndim", 0) > 1:
+            raise InputError(f"`{self.name}` takes a mapping by name, and not a bare table.")
         value = _plain(as_mapping(self.name, value) if self.by_name else value)
         if self.by_name and not value:
             return value
@@ -108,8 +125,9 @@ class Setting:
         if self.choices and isinstance(value, str) and not value.lstrip("-").isdecimal():
             return unknown(self.name.replace("_", " "), value, self.choices)
         what = f"`{self.name}`"
+        faults = [fault for fault in faults if fault.get("ctx", {}).get("class") != "Table"]
         if self.by_name:
-            name = faults[0]["loc"][0]
+            name = next(place for place in faults[0]["loc"] if place in value)
             what, value = f"{what} of {name}", value[name]
         demands = dict.fromkeys(_demand(fault) for fault in faults)
         return InputError(f"{what} must be {' or '.join(demands)}, not {value!r}.")

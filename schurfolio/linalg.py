@@ -18,7 +18,6 @@ from schurfolio.compiled import kernel
 # An asset is redundant when the others explain all but this share of its variance.
 # Rounding in single-precision prices alone leaves about 1e-10.
 REDUNDANT = 1e-8
-TINY = 1e-300  # stands in for a zero that is to be divided by, or logged
 
 _LOWER, _RIGHT, _TRANSPOSED, _PLAIN = (np.uint8(ord(flag)) for flag in "LRTN")
 

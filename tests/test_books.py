@@ -20,6 +20,12 @@ class Fixed:
         return np.array(self.weights)
 
 
+def flat_rates(cost, prices):
+    rows, assets = prices.shape
+    costs, none = np.full((1, assets), float(cost)), np.zeros(rows)
+    return Rates(costs, 0 * costs, 0.0, 0.0, none, none, 0.0)
+
+
 def run(a, b, allocator="equal", **settings):
     """Two warm-up rows, then a first decision and trade on the first price given."""
     prices = panel(A=[a[0] * 0.9, a[0] * 1.2, *a], B=[b[0] * 1.1, b[0] * 0.8, *b])
@@ -84,7 +90,7 @@ def test_a_sale_that_cannot_be_filled_is_made_at_the_next_price_and_pays_for_the
         np.array([[10, 10], [10, NAN], [10, 8], [12, 4]]),
         np.array([[0.5, 0.5], [1, 0]]),
     )
-    ledger = Book(prices, np.arange(2), targets, None, Rates(np.zeros(2), 0.0, 0.0, 0.0)).close()
+    ledger = Book(prices, np.arange(2), targets, None, flat_rates(0, prices)).close()
     assert_allclose(ledger.returns, [0, -0.1, 0.2], atol=1e-15)
     assert ledger.trades[1, 0] == pytest.approx(0.8 / 0.9)
 
@@ -110,7 +116,7 @@ def test_at_constant_prices_late_fills_reach_the_targets_and_cost_only_fees(seed
             prices[row : row + random.integers(1, 6), column] = NAN
     targets = random.dirichlet(np.ones(6), 6) * 1.6 - 0.1 * (seed % 2)
     targets /= targets.sum(axis=1, keepdims=True)
-    book = Book(prices, rows, targets, None, Rates(np.full(6, 0.001), 0.0, 0.0, 0.0))
+    book = Book(prices, rows, targets, None, flat_rates(0.001, prices))
     for made, row in enumerate(rows, start=1):
         book.advance(row + 8, made)
         assert_allclose(book.weights(made), targets[made - 1], atol=2e-3)

@@ -1,21 +1,24 @@
 """What a run recorded, whether it has just finished or was read from its folder."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import pandas as pd
 
 from schurfolio.arrays import Matrix
+from schurfolio.errors import unknown
 
-Strategy = tuple[str, str]  # the labels of its estimator and its allocator
+Strategy = tuple[Any, ...]  # the labels of its estimator, its allocator and any varied settings
 GIVEN = "given"  # in the estimator's place, for weights that were decided elsewhere
 LEVELS = ["estimator", "allocator"]
-REBALANCE_FIGURES = (
-    "available", "turnover", "cost", "forecast", "realised", "leverage", "effective_holdings",
-)  # fmt: skip
 
 
 class Record(Protocol):
     """Statistics, files and the report are all derived from these."""
+
+    @property
+    def levels(self) -> list[str]:
+        """`LEVELS`, and then the varied settings."""
 
     @property
     def strategies(self) -> list[Strategy]: ...
@@ -31,13 +34,49 @@ class Record(Protocol):
     def decision_dates(self) -> pd.DatetimeIndex: ...
     @property
     def rebalances(self) -> dict[str, Matrix]:
-        """Each of `REBALANCE_FIGURES`, by decision date and strategy."""
+        """Figures by decision date and strategy; NaN on a date that is not the strategy's own."""
 
     @property
     def returns(self) -> pd.DataFrame: ...
+    @property
+    def references(self) -> dict[str, pd.DataFrame]:
+        """Laid out like `returns`: those of any "benchmark", and of "cash" if its rate varies."""
+
     @property
     def provenance(self) -> dict[str, Any]: ...
     def table(self, name: str) -> pd.DataFrame:
         """events, audit, estimates or spectra."""
 
     def weights(self, strategy: Strategy) -> pd.DataFrame: ...
+
+
+def joined(strategy: Strategy, joint: str = " | ") -> str:
+    """As files and flags name it."""
+    return joint.join(map(str, strategy))
+
+
+def label(strategy: Strategy, levels: Sequence[str] = ()) -> str:
+    """As a sentence names it. `levels` name its varied settings."""
+    estimator, allocator, *values = strategy
+    named = zip(levels[len(LEVELS) :], values, strict=False)
+    varied = ", ".join(f"{name} {written(value)}" for name, value in named)
+    text = allocator if estimator == GIVEN else f"{estimator} with {allocator}"
+    return f"{text} ({varied})" if varied else text
+
+
+def written(value: Any) -> str:
+    """A setting's value, without needless digits."""
+    return f"{value:,.10g}" if isinstance(value, float) else str(value)
+
+
+def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:
+    """From its labels, or from them in one text, as in "nls | hrp".
+
+    In a sweep, the estimator and allocator alone stand for their first variant.
+    """
+    for length in (None, len(LEVELS)):
+        for strategy in strategies:
+            labels = strategy[:length]
+            if name in (labels, [*labels], *(joined(labels, joint) for joint in (" | ", *"| /+,"))):
+                return strategy
+    raise unknown("strategy", name, map(joined, strategies))

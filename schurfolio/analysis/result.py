@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from schurfolio.analysis import storage
+from schurfolio.analysis.columns import essential
+from schurfolio.analysis.judgement import Judgement
+from schurfolio.analysis.record import joined
 from schurfolio.analysis.saved import SavedRecord
-from schurfolio.analysis.tables import Tables
+from schurfolio.analysis.verdict import verdict
 from schurfolio.settings.study import Settings
 from schurfolio.strategies import Constraints
 
@@ -16,8 +19,13 @@ if TYPE_CHECKING:
     from schurfolio.analysis.report.plots import Plots
 
 
-class Result(Tables):
+class Result(Judgement):
     """What `walk_forward` gives, and `load_result` gives back."""
+
+    @property
+    def verdict(self) -> str:
+        """What won, whether that is more than luck, and what it costs to trade."""
+        return verdict(self)
 
     @property
     def plot(self) -> "Plots":
@@ -49,20 +57,27 @@ class Result(Tables):
         NoAnswerError
             If no strategy is ranked, and the earlier run has one that is.
         """
+        dated = {"returns": self.returns} | self._record.references
         tables = {
+            name: table.set_axis([*map(joined, self.strategies)], axis=1).reset_index()
+            for name, table in dated.items()
+        } | {
             "summary": self.summary.reset_index(),
             "by_year": self.by_year.reset_index(),
-            "returns": self.returns.set_axis(
-                [*map(" | ".join, self.strategies)], axis=1
-            ).reset_index(),
             "rebalances": self.rebalances.reset_index(),
             "events": self.events,
             "audit": self.findings,
             "estimates": self.estimates.reset_index(),
             "spectra": self.spectra.reset_index(),
-        } | ({"scores": self.scores.reset_index()} if self.settings.scores else {})
+        }
+        tables |= {"scores": self.scores.reset_index()} if self.settings.scores else {}
+        tables |= {"periods": self.periods().reset_index()} if self.settings.periods else {}
         about = {"command": self.command, "baseline": self.baseline}
         storage.save(Path(folder), self._record, tables, about, self.report() if report else None)
+
+    def __repr__(self) -> str:
+        shown = ["rank", *essential(self)]
+        return "\n\n".join([self.verdict, str(self.summary[shown]), *self.notes])
 
     def _repr_html_(self) -> str:
         from schurfolio.analysis.report.page import render_brief
@@ -87,6 +102,10 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
     groups = {key: of if isinstance(of, list | None) else str(of) for key, of in groups.items()}
     saved["constraints"] = Constraints(**saved["constraints"] | {"groups": groups})
     saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
+    # A table is recorded only by its hash. What the statistics need of it is in the run's files.
+    for name in ("costs", "cash_rate", "financing_rate"):
+        if isinstance(saved.get(name), dict) and "sha256" in saved[name]:
+            del saved[name]
     result = Result(record, Settings(**saved), baseline or record.baseline)
     result.command = record.command
     return result

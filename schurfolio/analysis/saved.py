@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.record import LEVELS, REBALANCE_FIGURES, Strategy
+from schurfolio.analysis.record import LEVELS, Strategy
 from schurfolio.analysis.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, finish, seal
+from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError
 from schurfolio.files import digest, unprotect
 
@@ -46,19 +47,25 @@ class SavedRecord:
         self.baseline, self.command = tuple(manifest["baseline"]), manifest["command"]
         self._digests = manifest["files"]
         listed = manifest["strategies"]
-        self.strategies: list[Strategy] = [
-            (each["estimator"], each["allocator"]) for each in listed
-        ]
+        self.levels: list[str] = [*LEVELS, *manifest.get("varied", ())]
+        self.strategies: list[Strategy] = [tuple(map(each.get, self.levels)) for each in listed]
         self.reasons: list[str] = [each["reason"] for each in listed]
 
-        columns = pd.MultiIndex.from_tuples(self.strategies, names=LEVELS)
-        self.returns = self._read("returns.csv").set_index("date").set_axis(columns, axis=1)
-        rebalances = self._read("rebalances.csv")
-        self.decision_dates = pd.DatetimeIndex(rebalances["date"].unique(), name="date")
-        self.rebalances = {
-            name: rebalances[name].to_numpy(float).reshape(len(columns), -1).T
-            for name in REBALANCE_FIGURES
+        columns = pd.MultiIndex.from_tuples(self.strategies, names=self.levels)
+        self.references = {
+            name: self._read(f"{name}.csv").set_index("date").set_axis(columns, axis=1)
+            for name in ("returns", "benchmark", "cash")
+            if f"{name}.csv" in self._digests or name == "returns"
         }
+        self.returns = self.references.pop("returns")
+        rebalances = self._read("rebalances.csv")
+        dates, self.decision_dates = pd.factorize(rebalances.pop("date"), sort=True)
+        self.decision_dates.name = "date"
+        places = rebalances.groupby(self.levels, sort=False, dropna=False).ngroup().to_numpy()
+        self.rebalances: dict[str, Matrix] = {}
+        for name, values in rebalances.drop(columns=self.levels).items():
+            self.rebalances[name] = np.full((len(self.decision_dates), len(columns)), np.nan)
+            self.rebalances[name][dates, places] = values
         self._tables = {name: self._read(f"{name}.csv") for name in ("events", "audit", *_INDEXES)}
         # Format 1 has no notes, and does not say whose holding a finding touched.
         self.notes: list[str] = manifest.get("notes", [])
@@ -77,8 +84,9 @@ class SavedRecord:
         wide[self.decision_dates.get_indexer(held["date"]), assets.get_indexer(held["asset"])] = (
             held["weight"]
         )
-        wide[self.rebalances["available"][:, place] == 0] = np.nan
-        return pd.DataFrame(wide, self.decision_dates, assets)
+        available = self.rebalances["available"][:, place]
+        wide[available == 0] = np.nan
+        return pd.DataFrame(wide, self.decision_dates, assets)[~np.isnan(available)]
 
     def _read(self, name: str) -> pd.DataFrame:
         self._reading = name

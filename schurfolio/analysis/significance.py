@@ -1,7 +1,8 @@
-"""Testing differences in variance between strategies: the source of stars, p-values and verdict.
+"""Testing differences between strategies: the source of stars, p-values and the verdict.
 
-Every pair of strategies is compared by its log variance ratio, with a standard error from blocks
-of rows. Romano and Wolf's (2005) step-down then corrects for the number of pairs. Its bootstrap
+Every pair of strategies is compared by its log variance ratio, or by its difference of Sharpe
+ratios (Ledoit and Wolf 2011 and 2008), with a delta-method standard error from blocks of rows.
+Romano and Wolf's (2005) step-down then corrects for the number of pairs. Its studentised bootstrap
 flips the signs of whole blocks, for all pairs at once, so it keeps their correlation and their
 fat tails.
 """
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.arrays import TINY, Indices, Matrix, Vector
 from schurfolio.errors import InputError, unknown
 
 LEVEL = 0.05
@@ -28,12 +29,16 @@ _OTHER_PAIRS = 0.7  # the weight of a pair without the baseline, which is of les
 _CLUSTER_ROWS = 12  # blocks about this short cannot be independent, whatever the data show
 _LONGEST_MEMORY = 150  # rows; that of volatility as persistent as any market shows
 _SAME = 1e-7  # strategies whose variances agree this closely differ only by rounding
-_TINY = 1e-300  # stands in for a zero that is to be divided by, or logged
 _MOST_PERSISTENCE = 0.9  # an autocorrelation between blocks
 
 
-def compare(returns: pd.DataFrame, baseline: Any = None, seed: int = 0) -> pd.DataFrame:
-    """By column: the `TESTS` against the baseline, and `in_confidence_set`."""
+def compare(
+    returns: pd.DataFrame, baseline: Any = None, seed: int = 0, of_ratio: bool = False
+) -> pd.DataFrame:
+    """By column: the `gap` in loss to the baseline, its interval and p-values, and the stars.
+
+    The loss is the log of the variance; or if `of_ratio`, minus the Sharpe ratio per period.
+    """
     values, names = _centred(returns), [*returns.columns]
     if baseline is None:
         baseline = DEFAULT_BASELINE if DEFAULT_BASELINE in names else names[0]
@@ -43,12 +48,20 @@ def compare(returns: pd.DataFrame, baseline: Any = None, seed: int = 0) -> pd.Da
     starts = np.linspace(0, len(values), _BLOCKS, endpoint=False).astype(int)
     squares = np.add.reduceat(values**2, starts)
     variances = squares.sum(axis=0)
-    shares, levels = squares / variances, np.log(variances)
+    shares, levels, allowance = squares / variances, np.log(variances), 1.0
+    if of_ratio:  # each block's influence on the estimate
+        deviations = np.sqrt(variances / len(values))
+        levels = -returns.mean().to_numpy() / deviations
+        expected = np.diff(starts, append=len(values))[:, None] / len(values)
+        sums = np.add.reduceat(values, starts) / len(values)
+        shares = -sums / deviations - levels / 2 * (shares - expected)
+    else:
+        allowance = _allowance(values, starts)
 
     first, second = np.triu_indices(count, 1)
     differences = shares[:, first] - shares[:, second]
     errors = np.linalg.norm(differences, axis=0) * np.sqrt(_BLOCKS / (_BLOCKS - 1))
-    errors = errors * _allowance(values, starts) + _TINY
+    errors = errors * allowance + TINY
     gaps = np.abs(levels[first] - levels[second])
     scores = np.where(gaps > _SAME, gaps / errors, 0.0)
     alone = 2 * stdtr(_BLOCKS - 1, -scores)
@@ -60,16 +73,16 @@ def compare(returns: pd.DataFrame, baseline: Any = None, seed: int = 0) -> pd.Da
         square[first, second] = square[second, first] = figures
         return square
 
-    p_values, log_ratio = by_pair(corrected, 1.0), levels - levels[base]
+    p_values, gap = by_pair(corrected, 1.0), levels - levels[base]
     against_best = p_values[levels.argmin()]
     # Nothing loses to a rival unless it loses to the best too, so stars and p-values agree.
-    p_value = np.maximum(p_values[base], np.where(log_ratio > 0, against_best, against_best[base]))
+    p_value = np.maximum(p_values[base], np.where(gap > 0, against_best, against_best[base]))
     p_value[base] = np.nan
     half_width = stdtrit(_BLOCKS - 1, 1 - LEVEL / 2) * by_pair(errors, 0.0)[base]
     table = {
-        "variance_ratio": np.exp(log_ratio),
-        "ratio_low": np.exp(log_ratio - half_width),
-        "ratio_high": np.exp(log_ratio + half_width),
+        "gap": gap,
+        "gap_low": gap - half_width,
+        "gap_high": gap + half_width,
         "p_value": p_value,
         "p_value_alone": by_pair(alone, np.nan)[base],
         "in_confidence_set": against_best >= LEVEL,
@@ -94,7 +107,9 @@ def variance_test(returns: pd.DataFrame, baseline: Any) -> pd.DataFrame:
         `p_value_alone`, and `p_value`, which is corrected for the number of strategies as in
         Romano and Wolf (2005), "Stepwise multiple testing as formalized data snooping".
     """
-    return compare(returns, baseline)[TESTS]
+    table = compare(returns, baseline)
+    ratios = np.exp(table[["gap", "gap_low", "gap_high"]]).set_axis(TESTS[:3], axis=1)
+    return ratios.join(table[TESTS[3:]])
 
 
 def confidence_set(returns: pd.DataFrame, seed: int = 0, baseline: Any = None) -> pd.Series:
@@ -132,7 +147,7 @@ def _allowance(values: Matrix, starts: Indices) -> float:
 
     The persistence is that of the strategies' volatilities relative to each other.
     """
-    relative = np.log(np.add.reduceat(np.abs(values), starts) + _TINY)
+    relative = np.log(np.add.reduceat(np.abs(values), starts) + TINY)
     relative -= relative.mean(axis=0)
     relative -= relative.mean(axis=1, keepdims=True)
     persistence = np.sum(relative[1:] * relative[:-1]) / max(np.sum(relative**2), _SAME**2)

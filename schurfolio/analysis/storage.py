@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from schurfolio.analysis import run_folder
-from schurfolio.analysis.record import Record, Strategy
+from schurfolio.analysis.record import LEVELS, Record, Strategy
 from schurfolio.analysis.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REPORT
 from schurfolio.errors import NoAnswerError
 from schurfolio.files import digest, protect, to_json
@@ -20,9 +20,9 @@ from schurfolio.files import digest, protect, to_json
 TABLES = ("summary", "by_year", "returns", "rebalances", "events", "audit", "estimates", "spectra")
 
 
-def file_names(strategies: Sequence[Strategy], scores: bool, report: bool) -> list[str]:
-    """Of all that a run writes, which is known before it starts."""
-    tables = (f"{name}.csv" for name in (*TABLES, *["scores"] * scores))
+def file_names(strategies: Sequence[Strategy], report: bool, extra: Iterable[str]) -> list[str]:
+    """Of all that a run writes, which is known before it starts. `extra` are further tables."""
+    tables = (f"{name}.csv" for name in (*TABLES, *extra))
     return [MANIFEST, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
 
 
@@ -50,14 +50,12 @@ def save(
         if report:
             (draft / REPORT).write_bytes(run_folder.sealed_report(report))
         strategies = [
-            {"estimator": estimator, "allocator": allocator, "weights": name, "reason": reason}
-            for ((estimator, allocator), name), reason in zip(
-                weights.items(), record.reasons, strict=True
-            )
+            dict(zip(record.levels, strategy, strict=True)) | {"weights": name, "reason": reason}
+            for (strategy, name), reason in zip(weights.items(), record.reasons, strict=True)
         ]
         manifest = {
             "format": FORMAT, "format_version": FORMAT_VERSION, **about, **record.provenance,
-            "strategies": strategies, "notes": record.notes,
+            "varied": record.levels[len(LEVELS) :], "strategies": strategies, "notes": record.notes,
             "files": {name: digest(draft / name) for name in files},
         }  # fmt: skip
         sealed = manifest | {"sha256": run_folder.seal(manifest)}
@@ -94,8 +92,10 @@ def _weight_files(strategies: Iterable[Strategy]) -> dict[Strategy, str]:
     names: dict[Strategy, str] = {}
     taken: set[str] = set()
     for number, strategy in enumerate(strategies, start=1):
-        parts = (re.sub(r"^\W|[^\w.=-]+", "_", label, flags=re.ASCII)[:80] for label in strategy)
-        stem = "__".join(parts)
+        parts = (
+            re.sub(r"^\W|[^\w.=-]+", "_", str(label), flags=re.ASCII)[:80] for label in strategy
+        )
+        stem = "__".join(parts)[:200]
         stem += f"+{number}" if stem.lower() in taken else ""
         taken.add(stem.lower())
         names[strategy] = f"weights/{stem}.csv"

@@ -1,5 +1,6 @@
 """The outcome of a run, as labelled tables."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -7,71 +8,118 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.analysis import forecasts, statistics
-from schurfolio.analysis.record import LEVELS, Record
-from schurfolio.analysis.verdict import verdict
+from schurfolio.analysis.criteria import CRITERIA
+from schurfolio.analysis.record import LEVELS, Record, Strategy, find_strategy, label
 from schurfolio.analysis.whitening import Selection
+from schurfolio.arrays import Mask, Matrix
+from schurfolio.data.calendar import show
+from schurfolio.data.sources import date_span
 from schurfolio.errors import InputError, unknown
 from schurfolio.settings.study import Settings
 
 
 class Tables:
-    """A run's figures. Each table is built when it is first read."""
+    """A run's figures. Each table is built when it is first read.
+
+    Attributes
+    ----------
+    strategies : list of tuple
+        Each one's estimator and allocator; and in a sweep, its value of each varied setting.
+    levels : list of str
+        What those are called.
+    baseline : tuple
+        The strategy that the others are tested against.
+    settings
+        The run's; in a sweep, those of its first variant.
+    """
 
     def __init__(self, record: Record, settings: Settings, baseline: Any = None) -> None:
         self._record, self.settings = record, settings
         self.strategies, self.decision_dates = record.strategies, record.decision_dates
+        self.levels, self.criterion = record.levels, CRITERIA[settings.rank_by]
         self.baseline = (
             statistics.default_baseline(record.strategies, record.reasons)
             if baseline is None
-            else statistics.find_strategy(baseline, record.strategies)
+            else find_strategy(baseline, record.strategies)
         )
         self.command: str | None = None  # the command line that made it, if one did
 
     @property
+    def varied(self) -> list[str]:
+        """The settings of a sweep."""
+        return self.levels[len(LEVELS) :]
+
+    @property
     def returns(self) -> pd.DataFrame:
-        """Dates by (estimator, allocator), net of costs."""
+        """Dates by strategy, net of costs."""
         return self._record.returns
+
+    @property
+    def benchmark(self) -> pd.Series | None:
+        """Its returns on the same dates; in a sweep that varies it, the baseline's."""
+        returns = self._record.references.get("benchmark")
+        return None if returns is None else returns[self.baseline].rename("benchmark")
+
+    def excess_returns(self, reference: str | None) -> pd.DataFrame:
+        """`returns`, less those of a `reference`: "cash", "benchmark", or None for nothing."""
+        return self.returns - self._reference(reference) if reference else self.returns
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """One row per (estimator, allocator), least variance first."""
+        """One row per strategy, with the best by `rank_by` first."""
         figures = self._figures(slice(None), slice(None))
-        return statistics.ranked_table(figures, self.returns, self._record.reasons, self.baseline)
+        for name, masks in self._spans(self.settings.periods).items():
+            during = self._figures(*masks)
+            figures |= {f"{name}_{key}": during[key] for key in ("total_return", "volatility")}
+        return statistics.ranked_table(
+            figures, self.excess_returns(self.criterion.reference), self._record.reasons,
+            self.baseline, self.criterion, self.periods_per_year,
+        )  # fmt: skip
 
     @cached_property
     def by_year(self) -> pd.DataFrame:
         """The summary's figures for each strategy and calendar year."""
-        years = self.returns.index.year
-        tables = {
-            year: pd.DataFrame(
-                self._figures(years == year, self.decision_dates.year == year), self.returns.columns
-            )
-            for year in years.unique()
-        }
-        table = pd.concat(tables, names=["year"]).reorder_levels([*LEVELS, "year"])
-        return table.iloc[np.arange(len(table)).reshape(len(tables), -1).T.ravel()]
+        years, decided = self.returns.index.year, self.decision_dates.year
+        spans = {year: (years == year, decided == year) for year in years.unique()}
+        return self._by_span(spans, "year").drop(columns="total_return")
 
-    @property
-    def verdict(self) -> str:
-        """What won, whether that is more than luck, and what it costs to trade."""
-        return verdict(self.summary, self.returns, self.baseline)
+    def periods(self, spans: Mapping[str, Sequence[Any]] | None = None) -> pd.DataFrame:
+        """The summary's figures for each strategy and named period, and its `total_return`.
+
+        Parameters
+        ----------
+        spans
+            Each period's first and last date, both of which count. By default the run's `periods`.
+        """
+        if not (spans := spans or self.settings.periods):
+            raise InputError('Name some periods, as in {"covid": ("2020-02-19", "2020-03-23")}.')
+        return self._by_span(self._spans(spans), "period")
 
     @property
     def notes(self) -> list[str]:
-        """A sentence for each setting that had no effect."""
+        """A sentence for each setting that had no effect, and for what a signal lacked."""
         return self._record.notes
 
     @cached_property
     def rebalances(self) -> pd.DataFrame:
         """By strategy and decision date: what was traded and forecast, and what followed."""
         figures = self._record.rebalances
-        tables = {
-            strategy: pd.DataFrame(
-                {name: by_date[:, place] for name, by_date in figures.items()}, self.decision_dates
-            )
-            for place, strategy in enumerate(self.strategies)
-        }
-        return pd.concat(tables, names=LEVELS)
+        places, dates = np.nonzero(~np.isnan(figures["available"].T))
+        strategies = self.returns.columns[places]
+        keys = [*map(strategies.get_level_values, self.levels), self.decision_dates[dates]]
+        columns = {name: values[dates, places] for name, values in figures.items()}
+        return pd.DataFrame(columns, pd.MultiIndex.from_arrays(keys))
+
+    def by_date(self, figure: str) -> pd.DataFrame:
+        """One `figure` of `rebalances`, by decision date and strategy."""
+        if figure not in (figures := self._record.rebalances):
+            raise unknown("figure", figure, figures)
+        return pd.DataFrame(figures[figure], self.decision_dates, self.returns.columns)
+
+    @property
+    def exposures(self) -> list[str]:
+        """The figures of `rebalances` that are exposures."""
+        return [name for name in self._record.rebalances if name.startswith("exposure:")]
 
     @cached_property
     def events(self) -> pd.DataFrame:
@@ -119,29 +167,81 @@ class Tables:
         """
         return forecasts.informative_forecasts(self.estimates, **options)
 
-    def weights(self, estimator: str, allocator: str) -> pd.DataFrame:
+    def weights(self, estimator: str, allocator: str, *values: Any, **named: Any) -> pd.DataFrame:
         """Targets by decision date and asset: 0 where not held, NaN on a date without an answer.
 
         Parameters
         ----------
         estimator, allocator
             The strategy's labels, as in the summary.
+        *values, **named
+            In a sweep, its value of each varied setting: in order, or by name.
         """
-        for level, label in enumerate((estimator, allocator)):
-            if label not in (labels := [strategy[level] for strategy in self.strategies]):
-                raise unknown(LEVELS[level], label, labels)
-        return self._record.weights((estimator, allocator))
+        given = dict(zip(self.levels, (estimator, allocator, *values), strict=False)) | named
+        if given.keys() != {*self.levels} or len(values) + len(named) != len(self.varied):
+            raise InputError(f"A strategy of this run is named by {', '.join(self.levels)}.")
+        strategy = tuple("none" if given[level] is None else given[level] for level in self.levels)
+        for place, level in enumerate(self.levels):
+            if strategy[place] not in (labels := [each[place] for each in self.strategies]):
+                raise unknown(level, strategy[place], labels)
+        return self._record.weights(strategy)
+
+    def label(self, strategy: Strategy) -> str:
+        """A `strategy` in words."""
+        return label(strategy, self.levels)
+
+    @property
+    def periods_per_year(self) -> float:
+        return self.settings.periods_per_year or np.nan
+
+    def _reference(self, name: str) -> Matrix:
+        if name == "cash" and name not in self._record.references:
+            rate: Any = self.settings.cash_rate
+            return np.full((len(self.returns), 1), rate / self.periods_per_year)
+        if name not in self._record.references:
+            raise InputError(f"This run has no {name}.")
+        return self._record.references[name].to_numpy()
+
+    def _spans(self, spans: Mapping[str, Sequence[Any]]) -> dict[str, tuple[Mask, Mask]]:
+        """Each period's rows of returns, and its decision dates."""
+        both = self.returns.index, self.decision_dates
+        masks = {name: period_masks(name, span, *both) for name, span in spans.items()}
+        return {name: (rows, dates) for name, (rows, dates) in masks.items()}
+
+    def _by_span(self, spans: Mapping[Any, tuple[Mask, Mask]], level: str) -> pd.DataFrame:
+        tables = {
+            name: pd.DataFrame(self._figures(*masks), self.returns.columns)
+            for name, masks in spans.items()
+        }
+        table = pd.concat(tables, names=[level]).reorder_levels([*self.levels, level])
+        return table.iloc[np.arange(len(table)).reshape(len(tables), -1).T.ravel()]
 
     def _figures(self, rows: Any, dates: Any) -> dict[str, Any]:
-        rebalances = self._record.rebalances
-        return statistics.figures(
-            self.returns.to_numpy()[rows],
+        rebalances, returns = self._record.rebalances, self.returns.to_numpy()[rows]
+        benchmark = self._record.references.get("benchmark")
+        figures = statistics.figures(
+            returns,
+            self._reference("cash")[rows],
+            None if benchmark is None else benchmark.to_numpy()[rows],
             {name: values[dates] for name, values in rebalances.items()},
             np.isfinite(rebalances["cost"]).sum(axis=0) > 0,
-            self.settings.periods_per_year or np.nan,
-            self.settings.cash_rate,
+            self.periods_per_year,
         )
+        if isinstance(rows, slice):
+            return figures
+        return figures | {"total_return": np.prod(1 + returns, axis=0) - 1}
 
-    def __repr__(self) -> str:
-        shown = ["rank", "volatility", "variance_ratio", "p_value", "turnover", "availability"]
-        return "\n\n".join([self.verdict, str(self.summary[shown]), *self.notes])
+
+def period_masks(name: str, span: Sequence[Any], *indexes: pd.DatetimeIndex) -> list[Mask]:
+    """The dates of each index that are in a named period. The first index must have some."""
+    if isinstance(span, str) or len(span) != 2:
+        raise InputError(f"The period {name} needs a first and a last date, not {span!r}.")
+    first, last = date_span(*span)
+    first, last = first or pd.Timestamp.min, last or pd.Timestamp.max
+    masks = [(first <= dates) & (dates <= last) for dates in (i.tz_localize(None) for i in indexes)]
+    if not masks[0].any():
+        raise InputError(
+            f"The period {name} is outside the run, which is from {show(indexes[0][0])} to "
+            f"{show(indexes[0][-1])}."
+        )
+    return masks

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.compiled import kernel
@@ -13,11 +14,35 @@ _LONGEST_HALT = 252  # rows, after which a price under the same name is another 
 _NEW_ASSET = 3.0  # and no gain is booked from one that comes back this many times higher
 _WIPED_OUT = 1e-12  # of the last row's value
 _SETTLED = 1e-16  # of the value: a change in the fees that is only rounding
+_NO_ORDER = 1e-12  # of the first value: a trade that is only rounding
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
 # By asset: units held, last price, rows without a price, units still to be traded, whether its own
 # missing price is what they wait for, and the units and price at which it was closed as delisted.
 _UNITS, _PRICE, _SILENCE, _OWED, _AWAITED, _CLOSED, _CLOSED_AT = range(7)
 Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
+
+
+class Tariff(NamedTuple):
+    """One decision's part of the `Rates`."""
+
+    costs: Vector
+    impact: Vector
+    fee: float
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def tariff(rates: Rates, decision: int) -> Tariff:
+    costs, impact = rates.costs, rates.impact
+    return Tariff(
+        costs[min(decision, len(costs) - 1)], impact[min(decision, len(impact) - 1)], rates.fee
+    )
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def charge(tariff: Tariff, asset: int, size: float) -> float:
+    """For trading that much value of one asset."""
+    rate = tariff.costs[asset] + tariff.impact[asset] * np.sqrt(size)
+    return size * rate + (tariff.fee if size > _NO_ORDER else 0.0)
 
 
 class Ledger(NamedTuple):
@@ -86,11 +111,18 @@ class Book:
         value = cash + units @ prices
         if not value > 0:
             return None
-        units, free = units + self._positions[_OWED], np.zeros(len(units))
+        units, nothing = units + self._positions[_OWED], np.zeros(len(units))
         for trade in range(done, decided):
             if not np.isnan(self._targets[trade, 0]):
                 frozen = self._untouched[min(trade, len(self._untouched) - 1)] | (prices == 0)
-                rebalance(units, prices, frozen, self._targets[trade], value, free)
+                rebalance(
+                    units,
+                    prices,
+                    frozen,
+                    self._targets[trade],
+                    value,
+                    Tariff(nothing, nothing, 0.0),
+                )
         return units * prices / value if units.any() else None
 
     def idle_cash(self, decided: int) -> float:
@@ -125,13 +157,13 @@ def _advance(
         if due and not np.isnan(targets[trade, 0]):
             last, left = trade, untouched[min(trade, len(untouched) - 1)]
             cash, reserve, trades[trade, 0], trades[trade, 1] = _trade(
-                positions, left, targets[trade], values[row], rates.costs, row, incidents
+                positions, left, targets[trade], values[row], tariff(rates, trade), row, incidents
             )
         trade += due
         if row >= stop:
             return _State(row, trade, last, cash, reserve), incidents
         if positions[_AWAITED].any():
-            cash, traded, fees = _fill(positions, cash, reserve, rates.costs)
+            cash, traded, fees = _fill(positions, cash, reserve, tariff(rates, last))
             trades[last, 0] += traded / values[row]
             trades[last, 1] += fees / values[row]
         row += 1
@@ -161,7 +193,8 @@ def _mark(
         silence[i] = 0.0 if priced else silence[i] + 1
         invested += units[i] * last_price[i]
         unusual += silence[i] * abs(units[i]) + abs(closed[i])
-    interest = cash * rates.cash_rate - borrowed * rates.borrow_rate if accrue else 0.0
+    rate = rates.cash_rates[row] if cash >= 0 else rates.financing_rates[row]
+    interest = cash * rate - borrowed * rates.borrow_rate if accrue else 0.0
     cash += interest
     value = cash + invested
     for i in range(len(units) if unusual else 0):
@@ -185,7 +218,7 @@ def _mark(
 
 @kernel
 def _trade(
-    positions: Matrix, untouched: Mask, target: Vector, value: float, costs: Vector, row: int,
+    positions: Matrix, untouched: Mask, target: Vector, value: float, costs: Tariff, row: int,
     incidents: list[Incident],
 ) -> tuple[float, float, float, float]:  # fmt: skip
     """Trade what has a price, and note what is still owed.
@@ -214,7 +247,7 @@ def _trade(
 
 @kernel
 def _fill(
-    positions: Matrix, cash: float, reserve: float, costs: Vector
+    positions: Matrix, cash: float, reserve: float, costs: Tariff
 ) -> tuple[float, float, float]:
     """Go on with the last trade, if an asset that it waits for has a price again or is delisted.
 
@@ -234,7 +267,7 @@ def _fill(
 
     spare, needed = cash - reserve, 0.0
     for i in range(len(units)):
-        outlay = prices[i] * (owed[i] + abs(owed[i]) * costs[i])
+        outlay = prices[i] * owed[i] + charge(costs, i, abs(owed[i]) * prices[i])
         if owed[i] > 0 and silence[i] == 0:
             needed += outlay
         elif owed[i] > 0 or silence[i] == 0:
@@ -246,14 +279,14 @@ def _fill(
         size = abs(change) * prices[i]
         units[i] += change
         owed[i] = owed[i] - change if waiting else 0.0
-        cash -= change * prices[i] + size * costs[i]
-        traded, fees = traded + size, fees + size * costs[i]
+        cash -= change * prices[i] + charge(costs, i, size)
+        traded, fees = traded + size, fees + charge(costs, i, size)
     return cash, traded, fees
 
 
 @kernel
 def rebalance(
-    units: Vector, prices: Vector, frozen: Mask, target: Vector, value: float, costs: Vector
+    units: Vector, prices: Vector, frozen: Mask, target: Vector, value: float, costs: Tariff
 ) -> tuple[float, float, float]:
     """Move the units that are not frozen to their targets. Gives the cash, turnover and cost.
 
@@ -278,7 +311,7 @@ def rebalance(
             before = units[i] * prices[i]
             holdings[i] = before if frozen[i] else target[i] * (for_longs if target[i] > 0 else net)
             traded += abs(holdings[i] - before)
-            due += abs(holdings[i] - before) * costs[i]
+            due += charge(costs, i, abs(holdings[i] - before))
         turnover = traded / value if attempt == 0 else turnover
         if abs(due - fees) <= _SETTLED * value:
             break

@@ -1,26 +1,52 @@
-"""From the past to target weights: the code that every decision goes through."""
+"""From snapshots to target weights: the code that every decision goes through."""
 
 import copy
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.backtest.diagnostics import Notes, note_estimate
-from schurfolio.backtest.feeds import open_feed
+from schurfolio.backtest.schedule import rebalances_a_year
+from schurfolio.backtest.snapshots import Snapshots
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InfeasibleError, NoAnswerError, SchurfolioError
-from schurfolio.estimators import ESTIMATORS, Estimator
-from schurfolio.estimators.gaps import fill_gaps
-from schurfolio.strategies import ALLOCATORS, Allocator, RiskModel, Rule, Snapshot
-from schurfolio.strategies.snapshot import Window
+from schurfolio.estimators import Estimator
+from schurfolio.strategies import ALLOCATORS, Allocator, Rule, Snapshot
+from schurfolio.strategies.allocators.expected_return import SignalAllocator
+from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.signals import chosen
 
 _BISECTIONS = 15
 _UNMOVED = 1e-11  # a change of weight that is rounding
+
+
+class Policy(NamedTuple):
+    """An allocator under a study's terms."""
+
+    study: Study
+    allocator: Allocator
+
+    @property
+    def prices_trades(self) -> bool:
+        return self.allocator.minds_costs and not self.study.settings.trading_is_free
+
+    @property
+    def needs_book(self) -> bool:
+        """Whether a decision may depend on what is held, and so on every earlier one."""
+        limited = self.study.settings.constraints.needs_book
+        return limited or self.allocator.reads_book or self.prices_trades
+
+    def check(self) -> None:
+        """Refuse a signal that is unknown, or is not what the allocator would take it for."""
+        study, allocator = self
+        if isinstance(allocator, SignalAllocator):
+            name = chosen(allocator.signal, study.inputs.signals)
+            if name in study.inputs.signals and not (allocator.ic or study.settings.ic):
+                study.inputs.require_returns(name)
 
 
 @dataclass
@@ -28,7 +54,7 @@ class Decisions:
     """One strategy's targets on some dates, and the reason for each date that has none."""
 
     targets: Matrix  # dates x assets, NaN on a date without an answer
-    forecasts: Vector  # of each target's variance, per period
+    forecasts: Matrix  # dates x the study's `figures`
     failures: dict[int, str]  # by row of the market
     untouched: Mask | None = None  # targets that were left at the drifted weight
 
@@ -45,44 +71,30 @@ class Decisions:
 
 
 def decide(
-    study: Study,
-    estimator: Estimator,
-    allocators: Sequence[Allocator],
-    rows: Indices,
-    tick: Callable[[], None],
-    held: Vector | None = None,
-    own_book: bool = True,
-) -> tuple[list[Decisions], list[Notes]]:
-    """Every allocator's decisions on `rows`, from one estimate per row, and notes on those.
+    estimator: Estimator, managers: Sequence["Manager"], rows: Indices, tick: Callable[[], None]
+) -> list[Notes]:
+    """Have every manager decide on `rows`, from one estimate a row. Gives notes on the estimates.
 
-    `tick` is called after each row. Unless `own_book`, turnover is measured from `held`.
+    Their studies must agree in all that an estimate depends on. `tick` is called after each row.
     """
-    feed = open_feed(estimator, study)
-    managers = [_Manager(study, allocator, rows, held, own_book) for allocator in allocators]
-    ours = ESTIMATORS.owns(estimator) and estimator.is_plain
+    study = managers[0].study
+    snapshots = Snapshots(study, estimator)
     notes: list[Notes] = [{} for _ in rows]
     for date, row in enumerate(rows.tolist()):
         columns = study.universe.eligible(row)
         try:
-            if not len(columns):
-                raise NoAnswerError("No asset is eligible.")
-            model = RiskModel if ours else RiskModel.checked
-            covariance = feed.covariance(row, columns)
-            risk = model(covariance, study.market.assets[columns], feed.estimator.optimism_)
+            now = snapshots.on(row, columns)
         except Exception as error:
             for manager in managers:
-                manager.fail(date, error, ours)
+                manager.fail(date, error, snapshots.is_ours)
         else:
-            notes[date] = note_estimate(study, feed.estimator, risk.covariance, row, columns)
+            notes[date] = note_estimate(
+                study, snapshots.estimator, now.risk.covariance, row, columns
+            )
             for manager in managers:
-                manager.decide(date, columns, risk)
+                manager.decide(date, columns, now)
         tick()
-    return [manager.decisions for manager in managers], notes
-
-
-def needs_book(study: Study, allocator: Allocator) -> bool:
-    """Whether a decision may depend on what is held, and so on every earlier one."""
-    return study.settings.constraints.needs_book or allocator.reads_book
+    return notes
 
 
 def left_alone(targets: Vector, held: Vector) -> Mask:
@@ -90,49 +102,73 @@ def left_alone(targets: Vector, held: Vector) -> Mask:
     return (np.abs(targets - held) < _UNMOVED) & (held != 0)
 
 
-class _Manager:
-    """One allocator's record, and its book if it or the constraints look at what is held."""
+class Manager:
+    """Takes a policy's decisions on `rows`, and keeps its book if they depend on that.
+
+    Attributes
+    ----------
+    held
+        The book that the latest decision started from.
+    last : tuple of Snapshot and Region
+        What the latest decision was taken from, and within.
+    """
 
     def __init__(
-        self, study: Study, allocator: Allocator, rows: Indices, held: Vector | None, own_book: bool
+        self, policy: Policy, rows: Indices, held: Vector | None = None, own_book: bool = True
     ) -> None:
-        self._regions, self._rows, self._held = study.regions, rows, held
-        self._allocator, self._ours = copy.deepcopy(allocator), ALLOCATORS.owns(allocator)
-        constraints, shape = study.settings.constraints, (len(rows), len(study.market.assets))
-        untouched = np.zeros(shape, bool) if constraints.needs_book else None
-        self.decisions = Decisions(np.zeros(shape), np.full(len(rows), np.nan), {}, untouched)
-        self._market, self._window = study.market, study.settings.window
-        self._last: tuple[int, Indices] | None = None
+        """Unless it keeps its `own_book`, trades are measured from `held`."""
+        self.study, self._rows, self.held = policy.study, rows, held
+        study, given = policy.study, policy.study.settings
+        self._allocator = copy.deepcopy(policy.allocator)
+        self._ours = ALLOCATORS.owns(policy.allocator)
+        self._exposures = [name.partition(":")[2] for name in study.figures if ":" in name]
+        shape = len(rows), len(study.market.assets)
+        untouched = None
+        if given.constraints.needs_book or policy.prices_trades:
+            untouched = np.zeros(shape, bool)
+        forecasts = np.full((len(rows), len(study.figures)), np.nan)
+        self.decisions = Decisions(np.zeros(shape), forecasts, {}, untouched)
+        self._costs = None
+        if policy.prices_trades:
+            yearly = rebalances_a_year(given.rebalance, study.periods_per_year)
+            self._costs = np.broadcast_to(
+                yearly * given.proportional(study.conditions, rows), shape
+            )
+        self._observed: tuple[int, Indices] | None = None
+        self.last: tuple[Snapshot, Region] | None = None
         self._book = None
-        if needs_book(study, allocator) and own_book:
+        if policy.needs_book and own_book:
             self._book = study.open_book(study.market.seen, rows, self.decisions.targets, untouched)
 
-    def decide(self, date: int, columns: Indices, risk: RiskModel) -> None:
-        made, held, row = self.decisions, self._held, int(self._rows[date])
-        if self._allocator.learns:
-            if self._last:
-                last_row, last_columns = self._last
-                returns = self._market.history(row, row - last_row, last_columns)
-                self._allocator.observe(returns.copy())
-            self._last = row, columns
+    def decide(self, date: int, columns: Indices, shared: Snapshot) -> None:
+        made, held, row = self.decisions, self.held, int(self._rows[date])
+        study, allocator, constraints = self.study, self._allocator, self.study.settings.constraints
+        if allocator.learns:
+            self._observe(row, columns)
         if self._book:
             self._book.advance(row, decided=date)
-            held = self._book.weights(decided=date)
+            held = self.held = self._book.weights(decided=date)
         warm = date > 0 and int(self._rows[date - 1]) not in made.failures
         previous = made.targets[date - 1][columns] if warm else None
-        now = Snapshot(
-            risk, partial(self._read_window, row, columns), None if held is None else held[columns]
+        inputs = study.inputs.on(row, columns)
+        if self._costs is not None:
+            inputs = inputs._replace(costs=self._costs[date][columns])
+        now = seen = Snapshot(
+            shared.risk, shared.read_window, None if held is None else held[columns], inputs
         )
-        if not self._ours and not isinstance(self._allocator, Rule):  # which seals its own
-            now, previous = now.sealed(), None
-        constraints = self._regions.constraints
+        if not self._ours and not isinstance(allocator, Rule):  # which seals its own
+            seen, previous = now.sealed(), None
 
         def solve(leeway: float) -> Vector:
-            region = self._regions.on(columns, None if made.untouched is None else held, leeway)
-            return self._allocator.decide(now, region, previous)
+            region = study.regions.on(
+                columns, now, None if made.untouched is None else held, leeway
+            )
+            weights = allocator.decide(seen, region, previous)
+            self.last = now, region
+            return weights
 
         try:
-            if self._book and held is not None:
+            if self._book and held is not None and constraints.max_turnover is not None:
                 idle = self._book.idle_cash(date) if constraints.fills_budget else 0.0
                 weights = _with_least_leeway(solve, idle)
             else:
@@ -141,14 +177,13 @@ class _Manager:
             self.fail(date, error, self._ours)
             return
         made.targets[date][columns] = weights
-        made.forecasts[date] = risk.variance(weights)
+        made.forecasts[date] = (
+            now.risk.variance(weights),
+            *([now.risk.active_variance(weights)] if study.benchmark else ()),
+            *(now.characteristics[name] @ weights for name in self._exposures),
+        )
         if made.untouched is not None and held is not None:
             made.untouched[date] = left_alone(made.targets[date], held)
-
-    def _read_window(self, row: int, columns: Indices) -> Window:
-        returns = self._market.history(row, self._window, columns)
-        dates = self._market.dates[row + 1 - len(returns) : row + 1]
-        return Window(dates, returns, fill_gaps(returns, self._market.assets[columns]))
 
     def fail(self, date: int, error: Exception, ours: bool) -> None:
         if ours and not isinstance(error, NoAnswerError):
@@ -156,6 +191,13 @@ class _Manager:
         named = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
         self.decisions.failures[int(self._rows[date])] = f"{named}{error}"
         self.decisions.targets[date] = np.nan
+
+    def _observe(self, row: int, columns: Indices) -> None:
+        if self._observed:
+            last_row, last_columns = self._observed
+            returns = self.study.market.history(row, row - last_row, last_columns)
+            self._allocator.observe(returns.copy())
+        self._observed = row, columns
 
 
 def _with_least_leeway(solve: Callable[[float], Vector], known: float) -> Vector:

@@ -1,12 +1,15 @@
 """What a run notes about each estimate, and how the estimate fared on the rows that followed."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from itertools import count, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Matrix
+from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import Estimator, Sample
@@ -15,6 +18,13 @@ from schurfolio.estimators.scores import LOSSES, shared_blocks
 
 _LEARNED = ("gamma", "shrinkage", "factors", "pick")
 Notes = dict[str, Any]
+
+
+class Estimates(NamedTuple):
+    """One estimator's notes, for each of a study's decision rows."""
+
+    study: Study
+    notes: list[Notes]
 
 
 def note_estimate(
@@ -51,40 +61,44 @@ def _losses(study: Study, covariance: Matrix, row: int, columns: Indices) -> Not
     return losses
 
 
-def estimate_table(study: Study, notes: dict[str, list[Notes]]) -> pd.DataFrame:
+def estimate_table(estimates: Mapping[str, Estimates], market: Market) -> pd.DataFrame:
     """By estimator and date. `realised` is the equal-weight variance up to the next decision."""
-    if not notes:
-        index = pd.MultiIndex.from_arrays([[], study.market.dates[:0]], names=["estimator", "date"])
+    if not estimates:
+        index = pd.MultiIndex.from_arrays([[], market.dates[:0]], names=["estimator", "date"])
         return pd.DataFrame(index=index, columns=["forecast", "realised"], dtype=float)
-    realised = []
+    realised = {study: _realised(study) for study in {each.study for each in estimates.values()}}
+    tables = {
+        label: pd.DataFrame(notes, market.dates[study.rows]).assign(realised=realised[study])
+        for label, (study, notes) in estimates.items()
+    }
+    table = pd.concat(tables, names=["estimator"])
+    names = ["forecast", "realised", *table.columns.drop("covariance", errors="ignore")]
+    return table.reindex(columns=[*dict.fromkeys(names)])
+
+
+def _realised(study: Study) -> list[float]:
+    variances = []
     for row in study.rows.tolist():
         rows = _following(study, row, study.universe.eligible(row))
         counts = np.isfinite(rows).sum(axis=1)
         means = np.nansum(rows, axis=1)[counts > 0] / counts[counts > 0]
-        realised.append(np.mean(means**2) if len(means) else np.nan)
-    dates = study.market.dates[study.rows]
-    tables = {
-        label: pd.DataFrame(its, dates).assign(realised=realised) for label, its in notes.items()
-    }
-    table = pd.concat(tables, names=["estimator"])
-    names = dict.fromkeys(
-        ["forecast", "realised", *table.columns.drop("covariance", errors="ignore")]
-    )
-    return table.reindex(columns=[*names])
+        variances.append(np.mean(means**2) if len(means) else np.nan)
+    return variances
 
 
-def spectra(study: Study, notes: dict[str, list[Notes]]) -> pd.DataFrame:
+def spectra(estimates: Mapping[str, Estimates]) -> pd.DataFrame:
     """The last estimates' eigenvalues, largest first, beside those of the window's sample."""
-    last = {label: its[-1]["covariance"] for label, its in notes.items() if its[-1]}
-    row = int(study.rows[-1])
-    columns = study.universe.eligible(row)
-    index = pd.MultiIndex.from_product(
-        [[*last], range(1, len(columns) + 1)], names=["estimator", "place"]
-    )
-    table = pd.DataFrame(0.0, index, ["sample", "estimate"])
-    if last:
-        past = study.market.history(row, study.settings.window, columns)
-        sample = np.linalg.eigvalsh(Sample().fit(past).covariance_)[::-1]
-        table["sample"] = np.tile(sample, len(last))
-        table["estimate"] = np.ravel([np.linalg.eigvalsh(matrix)[::-1] for matrix in last.values()])
-    return table
+    samples: dict[Study, Any] = {}
+    rows: list[tuple[Any, ...]] = []
+    for label, (study, notes) in estimates.items():
+        if notes[-1]:
+            if study not in samples:
+                row = int(study.rows[-1])
+                past = study.market.history(
+                    row, study.settings.window, study.universe.eligible(row)
+                )
+                samples[study] = np.linalg.eigvalsh(Sample().fit(past).covariance_)[::-1]
+            cleaned = np.linalg.eigvalsh(notes[-1]["covariance"])[::-1]
+            rows += zip(repeat(label), count(1), samples[study], cleaned)
+    table = pd.DataFrame(rows, columns=["estimator", "place", "sample", "estimate"])
+    return table.set_index(["estimator", "place"]).astype(float)

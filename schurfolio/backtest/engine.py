@@ -2,23 +2,28 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from schurfolio.analysis.record import Strategy, find_strategy
 from schurfolio.analysis.result import Result
-from schurfolio.analysis.statistics import find_strategy
+from schurfolio.analysis.tables import period_masks
+from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
 from schurfolio.backtest.runner.memory import fitting_workers
-from schurfolio.backtest.runner.tasks import Output, Task, gather, plan
+from schurfolio.backtest.runner.tasks import Output, Plan, Studies, Task
 from schurfolio.backtest.runner.workers import available_cores, run_locally, run_on_cluster
 from schurfolio.backtest.study import Study
+from schurfolio.backtest.sweep import Sweep
 from schurfolio.declared import called_with
-from schurfolio.errors import InputError
+from schurfolio.errors import InfeasibleError, InputError
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.settings.calls import Comparison
+from schurfolio.settings.loading import Progress
 from schurfolio.strategies import ALLOCATORS
 
 _FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than they save
@@ -28,21 +33,37 @@ _FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than
 def walk_forward(call: Comparison) -> Result:
     """Backtest every estimator with every allocator, out of sample.
 
-    Estimators and allocators are each one, a list, or a mapping from labels. Rates are yearly
-    fractions.
+    Estimators and allocators are each one, a list, or a mapping from labels. Rates, returns and
+    risks are yearly fractions.
 
     Returns
     -------
     Result
         The ranked summary, each strategy's returns and weights, and the verdict.
     """
+    sweep = Sweep(call.prices, call, call.vary)
     estimators = ESTIMATORS.resolve(call.estimators)
     allocators = ALLOCATORS.resolve(call.allocators)
-    baseline, scheduler, checkpoints = call.baseline, call.scheduler, call.checkpoints
-    strategies = [(estimator, allocator) for estimator in estimators for allocator in allocators]
-    if baseline is not None:
-        find_strategy(baseline, strategies)
-    study = Study(call.prices, call)
+    policies = len(allocators) * len(sweep.variants)
+    workers = 1 if len(sweep.first.market.assets) < _FEW_ASSETS else call.jobs or available_cores()
+    workers = fitting_workers(sweep.first, len(estimators), policies, workers)
+    if call.baseline is not None:
+        every = product(estimators, allocators, sweep.variants)
+        find_strategy(call.baseline, [(*pair, *variant) for *pair, variant in every])
+    plan = Plan(sweep, estimators, allocators)
+    for study in plan.studies.values():
+        _require_runnable(study)
+    tasks = plan.tasks(workers > 1 or call.scheduler is not None or call.checkpoints is not None)
+    store = None if call.checkpoints is None else Checkpoints(Path(call.checkpoints), plan.studies)
+    outputs = _run(plan.studies, tasks, workers, call.scheduler, store, call.progress)
+    decided, estimates = plan.gather(tasks, outputs)
+    _require_some_answer(sweep.first, decided)
+    return Result(
+        Outcome(sweep, estimators, decided, estimates), sweep.first.settings, call.baseline
+    )
+
+
+def _require_runnable(study: Study) -> None:
     dates, given = study.market.dates, study.settings
     if not len(study.rows) or study.rows[0] + given.lag + 1 >= len(dates):
         raise InputError(
@@ -50,19 +71,23 @@ def walk_forward(call: Comparison) -> Result:
             f"{given.window}, the wait for the first rebalance ({given.rebalance}) and a lag "
             f"of {given.lag}. Use more history or a shorter window."
         )
-    workers = 1 if len(study.market.assets) < _FEW_ASSETS else call.jobs or available_cores()
-    workers = fitting_workers(study, len(estimators), len(allocators), workers)
-    split = workers > 1 or scheduler is not None or checkpoints is not None
-    tasks = plan(study, estimators, [*allocators.values()], split)
-    store = None if checkpoints is None else Checkpoints(Path(checkpoints), study)
-    outputs = _run(study, tasks, workers, scheduler, store, call.progress)
-    record = Outcome(study, estimators, *gather(tasks, outputs, strategies))
-    return Result(record, study.settings, baseline)
+    # Faults in these would otherwise show only after the work.
+    study.rates(study.rows)
+    for name, span in given.periods.items():
+        period_masks(name, span, dates[study.rows[0] + given.lag + 1 :])
+
+
+def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) -> None:
+    """Limits that depend on the estimates cannot be checked before the run."""
+    failed = all(len(made.failures) == len(made.targets) for made in decided.values())
+    if failed and study.has_dated_limits:
+        first = next(iter(decided.values())).failures
+        raise InfeasibleError(f"No date has an answer. {first[max(first)]}")
 
 
 def _run(
-    study: Study, tasks: list[Task], workers: int, scheduler: Any, store: Checkpoints | None,
-    progress: Callable[[int, int], None] | None,
+    studies: Studies, tasks: list[Task], workers: int, scheduler: Any, store: Checkpoints | None,
+    progress: Progress,
 ) -> list[Output]:  # fmt: skip
     outputs = {
         place: output for place, task in enumerate(tasks) if store and (output := store.load(task))
@@ -84,9 +109,9 @@ def _run(
 
     pending = [tasks[place] for place in left]
     finished = (
-        run_locally(study, pending, workers, advance)
+        run_locally(studies, pending, workers, advance)
         if scheduler is None
-        else run_on_cluster(study, pending, scheduler, advance)
+        else run_on_cluster(studies, pending, scheduler, advance)
     )
     with closing(finished):
         for at, output in finished:

@@ -12,11 +12,13 @@ import pandas as pd
 from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.result import Result
 from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.backtest.dated import on_clock
 from schurfolio.backtest.decisions import Decisions, left_alone
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.study import Study
-from schurfolio.data import load_weights
+from schurfolio.backtest.sweep import BOOKS, Sweep
+from schurfolio.data import load_table
 from schurfolio.data.calendar import show
 from schurfolio.data.panel import as_dates
 from schurfolio.data.readers.text import about, stem
@@ -43,28 +45,36 @@ def simulate(call: Simulation) -> Result:
     Result
         With the strategies ("given", label).
     """
-    study = Study(call.prices, Settings(**call.values(Settings), window=2))
+    if deciding := [name for name in call.vary if name not in BOOKS]:
+        raise InputError(f"Given weights are taken as they are, so {deciding[0]} cannot vary.")
+    sweep = Sweep(call.prices, Settings(**call.values(Settings), window=2), call.vary)
+    study = sweep.first
     tables = {}
     for label, given in by_label(call.targets).items():
-        table = given if isinstance(given, pd.DataFrame) else load_weights(given)
+        table = given if isinstance(given, pd.DataFrame) else load_table(given)
         with about(label):
             tables[label] = _on_market(table, study.market)
 
     # A strategy that waited in cash would seem the safest, so all begin together.
     first = max(table.index[0] for table in tables.values())
+    first = max(first, study.benchmark.known_from if study.benchmark else 0)
     if any(table.index[0] < first for table in tables.values()):
         _log.warning("All weights are taken from %s on.", show(study.market.dates[first]))
-    rows = np.unique([row for table in tables.values() for row in table.index if row >= first])
-    if first + study.settings.lag + 1 >= len(study.market.dates):
-        raise InputError(f"No prices follow the trade of {show(study.market.dates[first])}.")
-    study.rows = rows
+    later = (table.index[table.index > first] for table in tables.values())
+    study.rows = rows = np.unique(np.concatenate([[first], *later]))
     decided = {}
     for label, table in tables.items():
-        weights = table.reindex(rows).to_numpy(float, copy=True)
+        weights = np.array(table.reindex(rows), float, order="C")
         weights[0] = table.loc[:first].iloc[-1]
-        weights, forecasts = np.ascontiguousarray(weights), np.full(len(rows), np.nan)
-        decided[GIVEN, label] = Decisions(weights, forecasts, {}, _untouched(study, rows, weights))
-    return Result(Outcome(study, {}, decided, {}), study.settings, call.baseline)
+        for variant in sweep.variants:
+            if first + (its := sweep.study(variant)).settings.lag + 1 >= len(study.market.dates):
+                raise InputError(
+                    f"No prices follow the trade of {show(study.market.dates[first])}."
+                )
+            forecasts = np.full((len(rows), len(its.figures)), np.nan)
+            untouched = _untouched(its, rows, weights)
+            decided[GIVEN, label, *variant] = Decisions(weights, forecasts, {}, untouched)
+    return Result(Outcome(sweep, {}, decided, {}), study.settings, call.baseline)
 
 
 def by_label(targets: Any) -> dict[str, Weights]:
@@ -89,11 +99,7 @@ def _on_market(table: pd.DataFrame, market: Market) -> pd.DataFrame:
         raise InputError(
             f"Weights must be numbers, with the dates in the index: {error}."
         ) from None
-    dates, known = as_dates(table.index), market.dates.tz_localize(None)
-    if (known == known.normalize()).all():
-        dates = dates.tz_localize(None).normalize()
-    elif dates.tz:
-        dates = dates.tz_convert(market.dates.tz).tz_localize(None)
+    dates, known = on_clock(as_dates(table.index), market), market.dates.tz_localize(None)
     if table.empty or not dates.is_unique:
         raise InputError("It needs one row of weights for each decision date.")
     if (leverage := table.abs().sum(axis=1).max()) > _MOST_LEVERAGE:

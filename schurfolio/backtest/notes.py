@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from schurfolio.arrays import Indices
+from schurfolio.backtest.study import Study
 from schurfolio.errors import listing
 from schurfolio.estimators import Estimator, WindowEstimator
 from schurfolio.settings.study import Settings
@@ -9,10 +11,10 @@ from schurfolio.strategies.optimisation.terms.base import History
 
 
 def idle_settings(
-    settings: Settings, estimators: Mapping[str, Estimator], history: History
+    study: Study, estimators: Mapping[str, Estimator], history: History, rows: Indices
 ) -> list[str]:
-    """A sentence for each."""
-    window, notes = settings.window, []
+    """A sentence for each, and for whatever the user's tables lacked on the decision `rows`."""
+    settings, window, notes = study.settings, study.settings.window, []
     deaf = [
         label
         for label, each in estimators.items()
@@ -24,6 +26,10 @@ def idle_settings(
             "the first date and which assets have enough history. To set an estimator's own "
             "memory, use its spec, as in adaptive:window=504."
         )
-    if settings.borrow_rate and not any((each < 0).any() for each in history.targets.values()):
-        notes.append("`borrow_rate` has no effect on a long-only book.")
-    return [*notes, *settings.constraints.notes(history)]
+    history = history._replace(uses_groups=bool(settings.views or settings.risk_budgets))
+    return [
+        *notes,
+        *settings.cost_notes(history),
+        *settings.constraints.notes(history),
+        *study.inputs.notes(rows, study.universe),
+    ]

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.record import LEVELS, REBALANCE_FIGURES, Strategy
-from schurfolio.analysis.verdict import label
+from schurfolio.analysis.record import LEVELS, Strategy, label
 from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.backtest import diagnostics, events
 from schurfolio.backtest.books import RUINED, Ledger
@@ -16,70 +15,110 @@ from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.notes import idle_settings
 from schurfolio.backtest.provenance import provenance
 from schurfolio.backtest.study import Study
+from schurfolio.backtest.sweep import Sweep, Variant
 from schurfolio.data.calendar import show
 from schurfolio.estimators import Estimator
 from schurfolio.strategies.optimisation.terms.base import History
 
 
 class Outcome:
+    """Keeps every strategy's books. Each runs from its own start, and is cut to the latest."""
+
     def __init__(
         self,
-        study: Study,
+        sweep: Sweep,
         estimators: Mapping[str, Estimator],
         decided: dict[Strategy, Decisions],
-        notes: dict[str, list[diagnostics.Notes]],
+        estimates: dict[str, diagnostics.Estimates],
     ) -> None:
-        self._study, self._decided, self._notes = study, decided, notes
-        self._estimators = estimators
-        self._ledgers = {
-            strategy: study.open_book(
-                study.market.prices, study.rows, made.targets, made.untouched
-            ).close()
-            for strategy, made in decided.items()
-        }
-        self.strategies = [*decided]
-        self.decision_dates = study.market.dates[study.rows]
-        self.reasons = [*map(self._reason_unranked, decided)]
+        self._sweep, self._estimators, self._estimates = sweep, estimators, estimates
+        self._market = sweep.first.market
+        self._accounts: dict[Strategy, events.Account] = {}
+        for strategy, made in decided.items():
+            study = sweep.study(strategy[len(LEVELS) :])
+            book = study.open_book(study.market.prices, study.rows, made.targets, made.untouched)
+            self._accounts[strategy] = events.Account(study, made, book.close())
+        self._length = min(len(account.ledger.returns) for account in self._accounts.values())
+        schedules = [sweep.study(variant).rows for variant in sweep.variants]
+        rows = np.unique(np.concatenate(schedules))
+        start = max(schedule[0] for schedule in schedules)
+        self._rows = rows[rows >= min(start, *(schedule[-1] for schedule in schedules))]
+        self.levels, self.strategies = [*LEVELS, *sweep.names], [*decided]
+        self.decision_dates = self._market.dates[self._rows]
+        self.reasons = [*map(self._reason_unranked, self._accounts.values())]
 
     @cached_property
     def rebalances(self) -> dict[str, Matrix]:
-        each = [_rebalances(self._decided[name], self._ledgers[name]) for name in self.strategies]
-        return dict(zip(REBALANCE_FIGURES, np.stack(each, axis=-1), strict=True))
+        figures: dict[str, Matrix] = {}
+        for place, (study, made, ledger) in enumerate(self._accounts.values()):
+            shown = study.rows >= self._rows[0]
+            dates = self._rows.searchsorted(study.rows[shown])
+            for name, values in _rebalances(study, made, ledger).items():
+                if name not in figures:
+                    figures[name] = np.full((len(self._rows), len(self._accounts)), np.nan)
+                figures[name][dates, place] = values[shown]
+        return figures
 
     @cached_property
     def returns(self) -> pd.DataFrame:
-        values = np.column_stack([ledger.returns for ledger in self._ledgers.values()])
-        strategies = pd.MultiIndex.from_tuples(self.strategies, names=LEVELS)
-        return pd.DataFrame(values, self._study.market.dates[-len(values) :], strategies)
+        return self._by_strategy([account.ledger.returns for account in self._accounts.values()])
+
+    @cached_property
+    def references(self) -> dict[str, pd.DataFrame]:
+        studies, found = [account.study for account in self._accounts.values()], {}
+        if all(study.benchmark for study in studies):
+            found["benchmark"] = self._by_strategy([study.benchmark_returns for study in studies])
+        rate = self._sweep.first.settings.cash_rate
+        if "cash_rate" in self._sweep.names or not isinstance(rate, int | float):
+            found["cash"] = self._by_strategy([its.rates(its.rows).cash_rates for its in studies])
+        return found
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
-        return provenance(self._study)
+        return provenance(self._sweep.first)
 
     @cached_property
     def notes(self) -> list[str]:
-        targets = {label(strategy): made.targets for strategy, made in self._decided.items()}
-        volatilities = np.sqrt(self.rebalances["forecast"] * self._study.periods_per_year)
-        history = History(targets, volatilities, self.rebalances["turnover"])
-        return idle_settings(self._study.settings, self._estimators, history)
+        """Those of every variant, without repeats."""
+        places: dict[Variant, list[int]] = {}
+        for place, strategy in enumerate(self.strategies):
+            places.setdefault(strategy[len(LEVELS) :], []).append(place)
+        notes: dict[str, None] = {}
+        for variant, own in places.items():
+            study, strategies = self._sweep.study(variant), [self.strategies[at] for at in own]
+            history = History(
+                {label(each[:2]): self._accounts[each].decisions.targets for each in strategies},
+                np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
+                self.rebalances["turnover"][:, own],
+            )
+            notes |= dict.fromkeys(idle_settings(study, self._estimators, history, study.rows))
+        # Variants word the same note with other figures, and one of each is enough.
+        return [*{note.partition(":")[0]: note for note in notes}.values()]
 
     def table(self, name: str) -> pd.DataFrame:
-        if name == "events":
-            return events.event_table(self._study, self._decided, self._ledgers)
-        if name == "audit":
-            return events.held_findings(self._study, self._decided)
-        build = diagnostics.estimate_table if name == "estimates" else diagnostics.spectra
-        return build(self._study, self._notes)
+        if name in ("events", "audit"):
+            build = events.event_table if name == "events" else events.held_findings
+            return build(self._market, self._accounts, self.levels)
+        if name == "spectra":
+            return diagnostics.spectra(self._estimates)
+        return diagnostics.estimate_table(self._estimates, self._market)
 
     def weights(self, strategy: Strategy) -> pd.DataFrame:
-        targets = self._decided[strategy].targets
-        return pd.DataFrame(targets, self.decision_dates, self._study.market.columns, copy=True)
+        study, made, _ = self._accounts[strategy]
+        shown = study.rows >= self._rows[0]
+        dates = self._market.dates[study.rows[shown]]
+        return pd.DataFrame(made.targets[shown], dates, self._market.columns)
 
-    def _reason_unranked(self, strategy: Strategy) -> str:
-        dates, made = self._study.market.dates, self._decided[strategy]
+    def _by_strategy(self, series: list[Vector]) -> pd.DataFrame:
+        values = np.column_stack([each[-self._length :] for each in series])
+        strategies = pd.MultiIndex.from_tuples(self.strategies, names=self.levels)
+        return pd.DataFrame(values, self._market.dates[-self._length :], strategies)
+
+    def _reason_unranked(self, account: events.Account) -> str:
+        dates, made = self._market.dates, account.decisions
         reasons = [
             f"Its value reached zero on {show(dates[row])}."
-            for kind, row, _, _ in self._ledgers[strategy].incidents
+            for kind, row, _, _ in account.ledger.incidents
             if kind == RUINED
         ]
         if made.failures:
@@ -91,13 +130,29 @@ class Outcome:
         return " ".join(reasons)
 
 
-def _rebalances(made: Decisions, ledger: Ledger) -> list[Vector]:
+def _rebalances(study: Study, made: Decisions, ledger: Ledger) -> dict[str, Vector]:
     turnover, cost = ledger.trades.T.copy()
     turnover[np.isnan(turnover).argmin()] = np.nan  # the first purchase
-    realised = np.full(len(turnover), np.nan)
     lengths = np.diff(ledger.starts, append=len(ledger.returns))
-    realised[: len(lengths)] = np.add.reduceat(ledger.returns**2, ledger.starts) / lengths
+
+    def mean_squares(returns: Vector) -> Vector:
+        squares = np.full(len(turnover), np.nan)
+        squares[: len(lengths)] = np.add.reduceat(returns**2, ledger.starts) / lengths
+        return squares
+
     leverage = np.abs(made.targets).sum(axis=1)
-    holdings = leverage**2 / np.maximum(np.vecdot(made.targets, made.targets), TINY)
-    available = 1.0 - np.isnan(leverage)
-    return [available, turnover, cost, made.forecasts, realised, leverage, holdings]
+    forecasts = dict(zip(study.figures, made.forecasts.T, strict=True))
+    figures = {
+        "available": 1.0 - np.isnan(leverage),
+        "turnover": turnover,
+        "cost": cost,
+        "forecast": forecasts.pop("forecast"),
+        "realised": mean_squares(ledger.returns),
+        "leverage": leverage,
+        "effective_holdings": leverage**2 / np.maximum(np.vecdot(made.targets, made.targets), TINY),
+    }
+    if study.benchmark:
+        figures["active_realised"] = mean_squares(ledger.returns - study.benchmark_returns)
+    if study.settings.constraints.budget is not None:
+        figures["exposure:net"] = made.targets.sum(axis=1)
+    return figures | forecasts

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Mask
+from schurfolio.backtest.conditions import traded_values
 from schurfolio.backtest.market import Market
 from schurfolio.errors import InputError, listing
 
@@ -37,16 +38,7 @@ class Membership:
 
 class Liquidity:
     def __init__(self, market: Market, top: int) -> None:
-        known = pd.DataFrame() if market.traded is None else market.traded
-        self._traded = known.reindex(index=market.dates, columns=market.columns).to_numpy(float)
-        self._top = top
-        unknown = np.isnan(self._traded).all(axis=0) & ~np.isnan(market.prices).all(axis=0)
-        if unknown.any():
-            raise InputError(
-                f"`top` needs traded values, and {listing(market.assets[unknown])} has none. "
-                "Pass `volumes` or `volume_column`; in Python, "
-                "pass load_quotes(...) as the prices."
-            )
+        self._traded, self._top = traded_values(market, "top"), top
 
     def outside(self, first_row: int, row: int, candidates: Mask) -> Mask:
         """The candidates that are not among the most traded. A tie for last place all stay in."""

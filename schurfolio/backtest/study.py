@@ -1,25 +1,34 @@
 """Prices and settings, checked against each other. All the strategies of a run share one study."""
 
+import copy
 import logging
 from collections.abc import Collection, Hashable
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from schurfolio import data
-from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.backtest.benchmark import Benchmark
 from schurfolio.backtest.books import Book
+from schurfolio.backtest.conditions import Conditions
+from schurfolio.backtest.inputs import DatedInputs
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.schedule import decision_rows
 from schurfolio.backtest.universe import Universe
-from schurfolio.data.calendar import describe_holes, require_one_bar
-from schurfolio.errors import InputError
+from schurfolio.data.calendar import describe_holes, require_one_bar, show
+from schurfolio.errors import InputError, unknown
 from schurfolio.settings.study import Settings
 from schurfolio.strategies.optimisation import solver
 from schurfolio.strategies.optimisation.region import Regions
 from schurfolio.strategies.optimisation.scope import Directory
+from schurfolio.strategies.optimisation.terms.costs import Rates
+
+_log = logging.getLogger(__name__)
 
 
 class Study:
@@ -27,51 +36,140 @@ class Study:
 
     def __init__(
         self,
-        prices: pd.DataFrame | data.Quotes,
+        prices: pd.DataFrame | data.Quotes | Market,
         settings: Settings,
         confirmed: Collection[Hashable] = (),
     ) -> None:
         """The last prices of the `confirmed` assets are believed, however far they jumped."""
-        self.market = market = Market(
-            prices, settings.calendar, settings.prices_as_given, confirmed
-        )
+        if isinstance(market := prices, Market):
+            holes = None  # they have been warned of
+        else:
+            market = Market(prices, settings.calendar, settings.prices_as_given, confirmed)
+            holes = describe_holes(market.dates)
+        self.market = market
         if len(market.dates) <= settings.window:
             raise InputError(
                 f"{len(market.dates)} rows of prices leave nothing after a window of "
                 f"{settings.window} returns. Use more history or a shorter window."
             )
         require_one_bar(market.dates)
-        if holes := describe_holes(market.dates):
-            logging.getLogger(__name__).warning(holes)
+        if holes:
+            _log.warning(holes)
         self.periods_per_year = float(
             settings.periods_per_year or data.periods_per_year(market.dates)
         )
         members = settings.members
-        resolved = {
+        self._resolved = {
             "periods_per_year": self.periods_per_year,
             "calendar": market.calendar,
             "members": data.load_members(members)
             if isinstance(members, str | PathLike)
             else members,
         }
-        self.settings = settings = Settings(**settings.values(Settings) | resolved)
-        self.rows = decision_rows(market.dates, settings.window, settings.rebalance)
-        self.universe = Universe(market, settings, self.periods_per_year)
+        self.settings = settings = Settings(**settings.values(Settings) | self._resolved)
+        self.rows = decision_rows(
+            market.dates, settings.window, settings.rebalance, settings.offset
+        )
+        self.benchmark = None if settings.benchmark is None else self._benchmark()
+        barred = self.benchmark.barred if self.benchmark else self.rows[:0]
+        self.universe = Universe(market, settings, self.periods_per_year, barred)
         self.directory = Directory(market.assets, self.periods_per_year)
-        self.regions = Regions(settings.constraints, self.directory)
-        self._require_feasible()
-        self.rates = settings.rates(self.directory, self.periods_per_year)
+        self.conditions = Conditions(market, self.directory)
+        self._take_terms()
+
+    def with_terms(self, settings: Settings) -> Self:
+        """The study of `settings` that differ in nothing which an estimate depends on."""
+        study = copy.copy(self)
+        study.settings = Settings(**settings.values(Settings) | self._resolved)
+        if study.settings.lag != self.settings.lag:
+            vars(study).pop("benchmark_returns", None)
+        study._take_terms(self)
+        return study
+
+    @property
+    def has_dated_limits(self) -> bool:
+        """Whether any limit depends on an estimate or on a table."""
+        given = self.settings.constraints
+        limits = given.max_tracking_error, given.max_active_weight
+        return bool(given.exposure_bounds) or limits != (None, None)
+
+    @property
+    def figures(self) -> list[str]:
+        """The names of what is forecast of each decision's weights."""
+        bounded = "beta" in self.settings.constraints.exposure_bounds
+        exposures = dict.fromkeys(
+            ["beta"] * bool(self.benchmark or bounded) + [*self.inputs.exposures]
+        )
+        active = ["active_forecast"] * bool(self.benchmark)
+        return ["forecast", *active, *(f"exposure:{name}" for name in exposures)]
+
+    def rates(self, rows: Indices, capital: float | None = None) -> Rates:
+        """For the decisions on `rows`. A real account's `capital` stands in for the setting."""
+        given = self.settings
+        return given.rates(self.conditions, rows, self.periods_per_year, capital or given.capital)
 
     def open_book(
         self, prices: Matrix, rows: Indices, targets: Matrix, untouched: Mask | None
     ) -> Book:
         """The book that trades to the targets decided on `rows`, or on as many as are in time."""
-        return Book(prices, rows + self.settings.lag, targets, untouched, self.rates)
+        return Book(prices, rows + self.settings.lag, targets, untouched, self.rates(rows))
+
+    @cached_property
+    def benchmark_returns(self) -> Vector:
+        """For each row after the first trade. A benchmark pays no costs.
+
+        A table is traded to on its own dates, and constant weights on the run's schedule.
+        """
+        benchmark, rows, lag = self.benchmark, self.rows, self.settings.lag
+        assert benchmark is not None
+        length = len(self.market.dates) - 1 - rows[0] - lag
+        if benchmark.column is not None:
+            prices = pd.Series(benchmark.market.prices[:, benchmark.column]).ffill().to_numpy()
+            return (prices[1:] / prices[:-1] - 1)[-length:]
+        if benchmark.table is None:
+            targets = np.zeros((len(rows), len(self.market.assets)))
+            for target, row in zip(targets, rows.tolist(), strict=True):
+                target[self.universe.eligible(row)] = 1
+        else:
+            if benchmark.table.ends is not None:
+                rows, lag = benchmark.table.changes(int(rows[0])), 0
+            listed = self.universe.listed(rows)
+            targets = np.nan_to_num(benchmark.table.on(rows)) * listed
+        with np.errstate(invalid="ignore"):  # a row without members is no decision
+            targets /= targets.sum(axis=1, keepdims=True)
+        free = Settings(cost_bps=0).rates(self.conditions, rows, self.periods_per_year, None)
+        return Book(self.market.prices, rows + lag, targets, None, free).close().returns[-length:]
+
+    def _take_terms(self, like: Self | None = None) -> None:
+        given = self.settings
+        if not like or given.constraints is not like.settings.constraints:
+            self.regions = Regions(given.constraints, self.directory)
+            self._require_feasible()
+        read = like.inputs if like else None
+        self.inputs: DatedInputs = DatedInputs(self.market, given, self.directory, read)
+        known = ["beta", *given.exposures]
+        if strangers := [name for name in given.constraints.exposure_bounds if name not in known]:
+            raise unknown("exposure", strangers[0], known)
+        if not self.benchmark:
+            given.constraints.require_no_benchmark()
+
+    def _benchmark(self) -> Benchmark:
+        given, dates = self.settings, self.market.dates
+        benchmark = Benchmark(given.benchmark, self.market, given.window, given.prices_as_given)
+        if benchmark.first_row >= len(dates):
+            raise InputError(f"The `benchmark` has too few prices for a window of {given.window}.")
+        if (self.rows < benchmark.first_row).any():
+            self.rows = self.rows[self.rows >= benchmark.first_row]
+            _log.warning(
+                "Decisions wait for the benchmark, until %s.", show(dates[benchmark.first_row])
+            )
+        return benchmark
 
     def _require_feasible(self) -> None:
         """Refuse now what could not be met even if every asset were eligible."""
         given, top, regions = self.settings.constraints, self.settings.top, self.regions
         everything = np.arange(len(self.market.assets))
+        everything = np.delete(everything, self.benchmark.barred) if self.benchmark else everything
         if top and top < len(everything):
             given.require_room(top, "`top`")
         # A floor under every asset asks less of a date with fewer assets.

@@ -15,8 +15,8 @@ from schurfolio.settings.study import Settings
 
 (
     ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, PINNED, DERIVED, OUTSIDER,
-    ILLIQUID, BARRED,
-) = range(12)  # fmt: skip
+    ILLIQUID, BARRED, BENCHMARK,
+) = range(13)  # fmt: skip
 # An ABSENT asset, with no price in the whole window, is not in the market, so not excluded from it.
 EXCLUSIONS = {
     UNPRICED: "no price",
@@ -39,7 +39,11 @@ _ZEROS_OUT, _ZEROS_BACK = 50, 35
 class Universe:
     """Each row is screened once, from the rows up to it, whoever asks."""
 
-    def __init__(self, market: Market, settings: Settings, periods_per_year: float) -> None:
+    def __init__(
+        self, market: Market, settings: Settings, periods_per_year: float, benchmark: Indices
+    ) -> None:
+        """The `benchmark` columns are never held, and that is no exclusion."""
+        self._benchmark = benchmark
         for name in (*settings.keep, *settings.exclude):
             if name not in market.columns:
                 raise unknown("asset to keep or exclude", name, market.assets)
@@ -69,11 +73,20 @@ class Universe:
     def eligible(self, row: int) -> Indices:
         return (self.status(row) == ELIGIBLE).nonzero()[0]
 
+    def seasoned(self, row: int) -> Indices:
+        """The assets whose own prices are fit for an estimate, whether or not they may be held."""
+        return (self._records[row] == ELIGIBLE).nonzero()[0]
+
+    def listed(self, rows: Indices) -> Mask:
+        """By row and asset: whether it has had a price lately."""
+        return ~np.isin(self._records[rows], (ABSENT, UNPRICED))
+
     def _screen(self, row: int) -> NDArray[np.int8]:
         status, verdicts = self._records[row].copy(), self.quiet.on(row)
         status[self._barred] = BARRED
+        status[self._benchmark] = BENCHMARK
         if self._members:
-            status[(status != ABSENT) & ~self._members.on(row)] = OUTSIDER
+            status[(status != ABSENT) & (status != BENCHMARK) & ~self._members.on(row)] = OUTSIDER
         if verdicts.any():
             calm = (status == ELIGIBLE) & (verdicts > 0) & ~self._kept
             status[calm] = np.where(verdicts[calm] == quiet.PINNED, PINNED, CASH_LIKE)

@@ -30,6 +30,8 @@ class TradingFiles(Declared):
     quantity_column: Annotated[Column, NAME, "Likewise."] = None
     cash: Annotated[float | None, "In the prices' currency."] = None
     orders: Annotated[Path | None, FILE, "Write the orders, as CSV. None is ever placed."] = None
+    covariance: Annotated[Path | None, FILE, "Write the matrix that was used, as CSV."] = None
+    report: Annotated[Path | None, FILE, "Write an HTML page on the weights and their risk."] = None
     lot_size: Annotated[float | None, Gt(0), "By default a share, or the exchange's step."] = None
     exchange: Annotated[str | None, Flag("ID"), "Whose lot sizes apply to a file's pairs."] = None
 

@@ -1,26 +1,17 @@
 """A result in the terminal."""
 
-from collections.abc import Callable
-
 import pandas as pd
 
 from schurfolio.analysis import Result
-from schurfolio.analysis.record import GIVEN
-from schurfolio.analysis.verdict import label, p_text
+from schurfolio.analysis.columns import ALL_COLUMNS, essential
+from schurfolio.analysis.record import GIVEN, label, written
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
 
-_FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "volatility": ("vol", "{:.2%}".format),
-    "variance_ratio": ("ratio", "{:.3f}".format),
-    "p_value": ("p", lambda p: p_text(p).replace(" ", "")),
-    "turnover": ("turnover", "{:.0%}".format),
-    "cost_drag": ("cost", "{:.2%}".format),
-    "availability": ("avail", "{:.1%}".format),
-}
-_KEY = "* cannot be told from the best. ratio: variance over base. cost: a year."
+_MOST_ROWS = 40  # of a sweep's table
+_KEY = "* cannot be told from the best. {}cost: a year."
 
 
 def print_result(result: Result) -> None:
@@ -28,28 +19,47 @@ def print_result(result: Result) -> None:
     console.print(data["source"] or "Prices", style="bold", soft_wrap=True)
     console.print(_conditions(result, len(data["assets"])), end="\n\n")
 
-    names = ("estimator", "allocator")
+    names, shown = result.levels, essential(result)
+    most = _MOST_ROWS if result.varied else None
     table = terminal.table(
-        "#", *names, *(title for title, _ in _FIGURES.values()), left=("#", *names)
+        "#", *names, *(ALL_COLUMNS[name].brief for name in shown), left=("#", *names)
     )
-    for strategy, row in result.summary.iterrows():
-        cells = {
-            name: "-" if pd.isna(row[name]) else form(row[name])
-            for name, (_, form) in _FIGURES.items()
-        }
+    for strategy, row in result.summary.iloc[:most].iterrows():
+        cells = _cells(row, shown)
         if strategy == result.baseline:
             cells["p_value"] = "base"
         rank = "-" if pd.isna(row["rank"]) else f"{row['rank']}{'*' * row['in_confidence_set']}"
         style = "bold" if row["in_confidence_set"] else "dim" if row["reason"] else None
-        table.add_row(rank, *strategy, *cells.values(), style=style)
+        table.add_row(rank, *map(written, strategy), *cells.values(), style=style)
     console.print(table)
-    console.print(_KEY, style="dim", end="\n\n")
+    if most and len(result.summary) > most:
+        console.print(f"and {len(result.summary) - most} more, which --out saves")
+    key = _KEY.format("ratio: variance over base. " * ("variance_ratio" in shown))
+    console.print(key, style="dim", end="\n\n")
     console.print(result.verdict, soft_wrap=not console.is_terminal)
     if notes := _notes(result):
         console.print("", *notes, sep="\n", soft_wrap=True)
+    if result.settings.periods:
+        _print_periods(result, most)
     if result.settings.scores:
         _print_scores(result)
     _warn(result)
+
+
+def _cells(row: pd.Series, names: list[str]) -> dict[str, str]:
+    return {
+        name: "-" if pd.isna(row[name]) else ALL_COLUMNS[name].form(row[name]).replace(" ", "")
+        for name in names
+    }
+
+
+def _print_periods(result: Result, most: int | None) -> None:
+    shown, names = ["total_return", "volatility", "max_drawdown"], ("period", *result.levels)
+    table = terminal.table(*names, *(ALL_COLUMNS[name].brief for name in shown), left=names)
+    for period, rows in result.periods().groupby("period", sort=False):
+        for strategy, row in rows.droplevel("period").loc[result.summary.index[:most]].iterrows():
+            table.add_row(period, *map(written, strategy), *_cells(row, shown).values())
+    terminal.console().print("", table)
 
 
 def _print_scores(result: Result) -> None:
@@ -93,32 +103,36 @@ def _warn(result: Result) -> None:
 def _conditions(result: Result, assets: int) -> str:
     settings, dates = result.settings, result.returns.index
     every, given = settings.rebalance, result.provenance["settings"]
-    limits = [
-        name if isinstance(value, dict) else f"{name} {value}"
-        for name, value in ({"top": given["top"]} | given["constraints"]).items()
+    limits = {"top": given["top"]} | given["constraints"]
+    terms = (
+        {}
+        if result.strategies[0][0] == GIVEN
+        else {
+            "long_only": "long-only" if settings.constraints.long_only else "long-short",
+            "window": f"window {settings.window}",
+            "rebalance": f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}",
+        }
+    )
+    terms = terms or {"": "given weights"}
+    terms |= {"lag": f"lag {settings.lag}", "cost_bps": f"costs {settings.cost_bps:g} bp"}
+    terms |= {
+        name: name if isinstance(value, dict) else f"{name} {written(value)}"
+        for name, value in limits.items()
         if value not in (None, {}) and name not in ("long_only", "groups")
-    ]
-    deciding = [
-        "long-only" if settings.constraints.long_only else "long-short",
-        f"window {settings.window}",
-        f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}",
-    ]
-    trading = [
-        *(deciding if result.strategies[0][0] != GIVEN else ["given weights"]),
-        f"lag {settings.lag}",
-        f"costs {settings.cost_bps:g} bp",
-    ]
+    }
+    fixed = [text for name, text in terms.items() if name not in result.varied]
     return (
         f"{assets} assets, out of sample from {show(dates[0])} to {show(dates[-1])}, "
-        f"{settings.periods_per_year:g} periods a year\n{', '.join(trading + limits)}"
+        f"{settings.periods_per_year:g} periods a year\n{', '.join(fixed)}"
     )
 
 
 def _notes(result: Result) -> list[str]:
     notes = result.notes + [
-        f"Not ranked, {estimator} with {allocator}. {reason}"
-        for (estimator, allocator), reason in result.summary["reason"].items()
-        if reason
+        f"Not ranked, {result.label(strategy)}. {reason}"
+        for strategy, reason in result.summary["reason"][lambda reasons: reasons != ""][
+            :_MOST_ROWS
+        ].items()
     ]
     for reason, rows in result.exclusions.groupby("reason", sort=False):
         assets = rows["dates"].sort_values(ascending=False, kind="stable").index.unique("asset")

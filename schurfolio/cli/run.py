@@ -9,16 +9,18 @@ from schurfolio.analysis.record import GIVEN, Strategy
 from schurfolio.backtest import simulate, walk_forward
 from schurfolio.backtest.given import by_label
 from schurfolio.backtest.runner.checkpoints import clear_checkpoints
+from schurfolio.backtest.sweep import Sweep
 from schurfolio.cli import terminal
 from schurfolio.cli.commands import RunFiles
 from schurfolio.cli.ranking import print_result
 from schurfolio.cli.sources import take_quotes
 from schurfolio.cli.values import take
-from schurfolio.data import load_weights
+from schurfolio.data import load_table
 from schurfolio.declared import declarations
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.settings.calls import Comparison, Simulation
+from schurfolio.settings.study import Settings
 from schurfolio.strategies import ALLOCATORS
 
 
@@ -26,7 +28,9 @@ def main(options: dict[str, Any]) -> None:
     files, command = RunFiles(**take(options, RunFiles)), options.pop("command")
     out, given = files.out, [*map(Path, options.get("targets", ()))]
     checkpoints = out / ".unfinished" if out else None
-    names = storage.file_names(_strategies(options), options.get("scores", False), files.report)
+    extra = [name for name in ("scores", "periods", "benchmark") if options.get(name)]
+    extra += ["cash"] * (not isinstance(options.get("cash_rate", 0.0), float))
+    names = storage.file_names(_strategies(options), files.report, extra)
     if out:
         run_folder.check(out, names)  # before any download
     hints = [options.get(name) for name in ("date_order", "decimal", "encoding")]
@@ -35,7 +39,7 @@ def main(options: dict[str, Any]) -> None:
         run_folder.check(out, names, (*quotes.files, *given))
     if given:
         options["targets"] = {
-            label: load_weights(path, *hints) for label, path in by_label(given).items()
+            label: load_table(path, *hints) for label, path in by_label(given).items()
         }
         result = simulate(quotes.without(options.pop("exclude", ())), **_for_simulation(options))
     else:
@@ -53,10 +57,14 @@ def main(options: dict[str, Any]) -> None:
 
 def _strategies(options: dict[str, Any]) -> list[Strategy]:
     if "targets" in options:
-        return [(GIVEN, label) for label in by_label(options["targets"])]
-    estimators = ESTIMATORS.resolve(options.get("estimators", Comparison.estimators))
-    allocators = ALLOCATORS.resolve(options.get("allocators", Comparison.allocators))
-    return [*product(estimators, allocators)]
+        pairs = product([GIVEN], by_label(options["targets"]))
+    else:
+        estimators = ESTIMATORS.resolve(options.get("estimators", Comparison.estimators))
+        pairs = product(
+            estimators, ALLOCATORS.resolve(options.get("allocators", Comparison.allocators))
+        )
+    variants = Sweep(None, Settings(), options.get("vary", {})).variants
+    return [(*pair, *variant) for pair in pairs for variant in variants]
 
 
 def _for_simulation(options: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from schurfolio.settings.loading import Loading
 # Least risk is often one quiet asset, such as a currency among coins, which few users mean.
 CONCENTRATED = 0.5
 CONCENTRATION_CURE = "To spread the book, see --max-weight and --exclude."
+_FOR_ANY_SOURCE = ("date_order", "decimal", "encoding", "interval", "offline", "cache")
 
 
 def take_quotes(options: dict[str, Any], demo: bool = False) -> Quotes:
@@ -22,9 +23,16 @@ def take_quotes(options: dict[str, Any], demo: bool = False) -> Quotes:
         options["exclude"] = loading["exclude"]
     if demo and not sources:
         first, last = date_span(loading.get("start"), loading.get("end"))
-        return Quotes(simulated_market().loc[first:last])
-    with terminal.progress_bar("Downloading") as progress:
-        return load_quotes(sources, progress=progress, **loading)
+        quotes = Quotes(simulated_market().loc[first:last])
+    else:
+        with terminal.progress_bar("Downloading") as progress:
+            quotes = load_quotes(sources, progress=progress, **loading)
+    if "benchmark" in options:
+        from schurfolio.backtest.benchmark import resolve  # `check` and `fetch` need none of that
+
+        shared = {name: loading[name] for name in _FOR_ANY_SOURCE if name in loading}
+        options["benchmark"] = resolve(options["benchmark"], quotes.prices.columns, **shared)
+    return quotes
 
 
 def extent(quotes: Quotes) -> str:

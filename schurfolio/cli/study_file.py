@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from schurfolio.cli.arguments import flags_of, form_of, settings_of
-from schurfolio.cli.values import parse
+from schurfolio.cli.values import alternatives, parse
 from schurfolio.declared import Setting
 from schurfolio.errors import InputError, unknown
 
@@ -44,6 +44,9 @@ def _options(document: dict[str, Any], command: str, folder: Path) -> dict[str, 
         raise InputError(
             "out is a folder for run and a file for weights. Put it under [run] or [weights]."
         )
+    if "report" in document:  # a switch for run, and a file for weights
+        section = "run" if isinstance(document["report"], bool) else "weights"
+        sections[section] = {"report": document.pop("report")} | dict(sections[section])
     shared = _read(document, _keys("run") | _keys("weights") | _keys(command), folder)
     own = {name: _read(section, _keys(name), folder) for name, section in sections.items()}
     wanted = settings_of(command)
@@ -81,15 +84,20 @@ def _as_flag(key: str, value: Any, setting: Setting, folder: Path) -> Any:
     """A value as argparse would give it, with any path relative to the study file."""
     if setting.type is bool and isinstance(value, bool):
         return value != (setting.flag.negates and key != setting.name)
-    if setting.by_name and isinstance(value, dict):
-        return value
     form = form_of(setting)
-    text = ":".join(map(str, value)) if isinstance(value, list) and ":" in form else value
+    if setting.by_name and isinstance(value, dict):
+        if form == "NAME=FILE":
+            return {name: _beside(str(path), "FILE", folder) for name, path in value.items()}
+        return value
+    text = value
+    if isinstance(value, list) and not setting.repeats:  # a range, or the values of a sweep
+        text = (":" if ":" in form else "/").join(map(str, value))
     try:
         if setting.type is bool or isinstance(text, bool | list | dict):
             raise InputError
-        if not setting.repeats:
-            parse(setting, str(text))
+        if not setting.repeats and not setting.flag.reader:
+            for each in alternatives(setting, str(text)):
+                parse(setting, each)
     except InputError:
         raise InputError(f"{key} cannot be {value!r}. It takes {form}: {setting.help}") from None
     return _beside(str(text), form, folder)
@@ -103,5 +111,10 @@ def _beside(text: str, form: str, folder: Path) -> str:
     if form == "SOURCE" and colon and len(provider) > 1:
         return f"{provider}:@{path(request[1:])}" if request[:1] == "@" else text
     if form in ("SOURCE", "FILE", "DIR") or (form.startswith("FILE|") and "=" not in text):
+        return path(text)
+    if form == "NAME=FILE":
+        name, sign, file = text.rpartition("=")
+        return name + sign + path(file)
+    if form.endswith("|FILE") and (folder / text.partition("#")[0]).is_file():
         return path(text)
     return text

@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import schurfolio
 from schurfolio.cli.arguments import form_of, settings_of
 from schurfolio.declared import AssetNames, Declared, Setting, declarations
 from schurfolio.errors import InputError
+from schurfolio.settings.study import Settings
 from schurfolio.strategies.optimisation.terms import Constraints
 
 
@@ -18,20 +20,38 @@ def read_options(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
     """Keywords for the library. Files of settings are read, and constraints become one object."""
     settings = settings_of(command)
     options: dict[str, Any] = {}
+    varied: dict[str, list[Any]] = {}
     # The files come last, since other settings say how to read them.
     for name in sorted(flags, key=lambda name: bool(settings[name][1].flag.reader)):
         setting, given = settings[name][1], flags[name]
-        if setting.by_name:
+        if name == "vary":
+            for key, values in _pairs(setting, given):
+                key = key.replace("-", "_")
+                if key in flags:
+                    raise InputError(f"`{key}` is both given and varied. Leave one out.")
+                values = values.split("/") if isinstance(values, str) else values
+                its = settings[key][1] if key in settings and isinstance(values, list) else None
+                varied[key] = [_value(its, each, options) for each in values] if its else values
+        elif setting.by_name:
             options[name] = _by_name(setting, given, options)
-        elif setting.flag.reader:
-            options[name] = _from_file(setting, given, options)
         elif setting.type == AssetNames:
             options[name] = [asset.strip() for assets in given for asset in assets.split(",")]
+        elif isinstance(given, str) and len(each := alternatives(setting, given)) > 1:
+            if "vary" not in settings:
+                raise InputError(f"`{name}` takes one value here. Only `schurfolio run` sweeps.")
+            varied[name] = [_value(setting, text, options) for text in each]
         else:
-            options[name] = parse(setting, given) if isinstance(given, str) else given
+            options[name] = _value(setting, given, options)
     if constraints := take(options, Constraints):
         options["constraints"] = Constraints(**constraints)
-    return options
+    return options | ({"vary": varied} if varied else {})
+
+
+def alternatives(setting: Setting, text: str) -> list[str]:
+    """The values that slashes separate, unless they may be a path's."""
+    sweepable = setting.name in declarations(Settings) | declarations(Constraints)
+    numeric = re.fullmatch(r"[-+\d.e/]+", text) and "X" in form_of(setting)
+    return text.split("/") if sweepable and (numeric or "FILE" not in form_of(setting)) else [text]
 
 
 def take(options: dict[str, Any], kind: type[Declared]) -> dict[str, Any]:
@@ -41,9 +61,31 @@ def take(options: dict[str, Any], kind: type[Declared]) -> dict[str, Any]:
 
 def parse(setting: Setting, text: str) -> Any:
     """One flag's value, of its setting's type."""
+    if text.lower() == "none" and type(None) in setting.kinds:
+        return None
     if ":" in text and "MIN:MAX" in form_of(setting):
         return setting.checked(_range(text), from_text=True)
     return setting.checked(text.lower() if setting.choices else text, from_text=True)
+
+
+def _value(setting: Setting, given: Any, options: Mapping[str, Any]) -> Any:
+    if not isinstance(given, str):
+        return given
+    if setting.flag.reader and not re.fullmatch(r"[-+\d.e%]+|none", given):
+        return _from_file(setting, given, options)
+    return parse(setting, given)
+
+
+def _pairs(setting: Setting, items: list[Any]) -> Iterator[tuple[str, Any]]:
+    """Each item is a NAME=VALUE, or a study file's table."""
+    for item in items:
+        if isinstance(item, str) and "=" not in item:
+            raise InputError(f"Cannot read {item!r}. Write `{setting.name}` {form_of(setting)}.")
+        for name, value in item.items() if isinstance(item, dict) else [item.rpartition("=")[::2]]:
+            if isinstance(value, dict) and setting.name != "vary":
+                dotted = f"{name}.{next(iter(value), '')}"
+                raise InputError(f'In `{setting.name}`, put quotes around a name: "{dotted}".')
+            yield name, value
 
 
 def _from_file(setting: Setting, path: str, options: Mapping[str, Any]) -> Any:
@@ -52,20 +94,32 @@ def _from_file(setting: Setting, path: str, options: Mapping[str, Any]) -> Any:
     return read(path, **{name: options[name] for name in hints})
 
 
-def _by_name(setting: Setting, items: list[Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Each item is a file, a NAME=VALUE, or a study file's table."""
+def _by_name(setting: Setting, items: list[Any], options: Mapping[str, Any]) -> Any:
+    """An item may also be a file: of the values, or of one value that goes by the file's name."""
     merged: dict[str, Any] = {}
+    form = form_of(setting)
     for item in items:
-        if isinstance(item, str) and ("=" not in item or Path(item).exists()):
-            merged |= _from_file(setting, item, options)
+        if isinstance(item, str) and "FILE" in form and ("=" not in item or Path(item).exists()):
+            table = _from_file(setting, item, options)
+            if form == "NAME=FILE":
+                table = {Path(item).name.partition(".")[0]: table}
+            elif getattr(table, "ndim", 1) > 1:
+                if len(items) > 1:
+                    raise InputError(f"A dated table must be all of `{setting.name}`.")
+                return table
+            merged |= dict(table.items())
             continue
-        pairs = item.items() if isinstance(item, dict) else [item.rpartition("=")[::2]]
-        for name, value in pairs:
-            if isinstance(value, dict):
-                dotted = f"{name}.{next(iter(value), '')}"
-                raise InputError(f'In `{setting.name}`, put quotes around a name: "{dotted}".')
-            given = _range(value) if "MIN:MAX" in form_of(setting) else value
-            merged |= setting.checked({name: given}, from_text=isinstance(value, str))
+        for name, value in _pairs(setting, [item]):
+            if form == "NAME=FILE":
+                merged[name] = _from_file(setting, value, options)
+            elif form.endswith("FIRST:LAST"):
+                ends = value.split(":") if isinstance(value, str) else value
+                merged[name] = (
+                    [str(end) or None for end in ends] if isinstance(ends, list) else ends
+                )
+            else:
+                given = _range(value) if "MIN:MAX" in form else value
+                merged |= setting.checked({name: given}, from_text=isinstance(value, str))
     return merged
 
 

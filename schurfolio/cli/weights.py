@@ -22,9 +22,9 @@ _MOST_ROWS = 30  # of a table that is also written to a file
 
 
 def main(options: dict[str, Any]) -> None:
-    given = TradingFiles(**take(options, TradingFiles))
+    given, command = TradingFiles(**take(options, TradingFiles)), options.pop("command")
     out, orders_out, holdings, cash = given.out, given.orders, given.holdings, given.cash
-    files.check_destinations(out, orders_out)
+    files.check_destinations(out, orders_out, given.covariance, given.report)
     reading: dict[str, Any] = {name: options.get(name) for name in ("decimal", "encoding")}
     reading |= {"asset_column": given.asset_column, "quantity_column": given.quantity_column}
     if orders_out and holdings is None and cash is None:
@@ -43,13 +43,22 @@ def main(options: dict[str, Any]) -> None:
     if account:
         lots = given.lot_size or _lots(targets, account, venues, lookup)
         orders = plan_orders(targets, account, lots)
-    files.save_trading_files(targets, out, orders, orders_out, given.decimals)
+    files.save_trading_files(
+        targets,
+        out,
+        orders,
+        orders_out,
+        given.decimals,
+        covariance_path=given.covariance,
+        report_path=given.report,
+        command=command,
+    )
 
     _print_targets(targets, _MOST_ROWS if out else None)
     if orders:
         _print_orders(orders, quotes.currency, _MOST_ROWS if orders_out else None)
     _warn(targets, account)
-    if written := [path for path in (out, orders_out) if path]:
+    if written := [path for path in (out, orders_out, given.covariance, given.report) if path]:
         terminal.console(stderr=True).print(f"Wrote {listing(written)}", soft_wrap=True)
 
 
@@ -81,19 +90,14 @@ def _lots(
 
 
 def _print_targets(targets: Targets, most: int | None) -> None:
-    console, weights = terminal.console(), targets.weights
-    held = weights[weights.abs() > 10.0**-files.DECIMALS].sort_values(
-        key=abs, ascending=False, kind="stable"
-    )
+    console, weights, held = terminal.console(), targets.weights, targets.held
     console.print(
         f"{targets.estimator} with {targets.allocator}, as of {show(targets.date)}", style="bold"
     )
-    console.print(
-        f"{len(held)} of {len(weights)} assets held, {abs(1 - weights.sum()):.1%} in cash, "
-        f"forecast volatility {targets.volatility:.2%} a year\n"
-    )
-    rows = [(str(asset), f"{weight:.2%}") for asset, weight in held.items()]
-    _print_table(("asset", "weight"), rows, most)
+    console.print(f"{targets.headline}\n")
+    shares = targets.risk["share"]
+    rows = [(str(asset), f"{weight:.2%}", f"{shares[asset]:.1%}") for asset, weight in held.items()]
+    _print_table(("asset", "weight", "of risk"), rows, most)
     if len(weights) > 10 and held.max() > CONCENTRATED:
         console.print(f"Over half the book is in {held.idxmax()}. {CONCENTRATION_CURE}")
     for reason in dict.fromkeys(targets.excluded.values()):
@@ -122,18 +126,22 @@ def _warn(targets: Targets, account: Account | None) -> None:
 def _print_orders(orders: Orders, currency: str | None, most: int | None) -> None:
     console = terminal.console()
     console.print(f"\n{len(orders.table)} orders, none placed", style="bold")
-    rows = [
-        (
-            str(order.asset),
-            order.side,
-            plain_number(order.quantity),
-            f"{order.price:.6g}",
-            f"{order.value:,.2f}",
-        )
-        for order in orders.table.itertuples()
-    ]
-    if rows:
-        _print_table(("asset", "side", "quantity", "price", "value"), rows, most)
+    table = orders.table
+    columns = {
+        "asset": table["asset"].map(str),
+        "side": table["side"].mask(
+            orders.weights[table["asset"]].lt(0).to_numpy() & (table["side"] == "sell"),
+            "sell short",
+        ),
+        "quantity": table["quantity"].map(plain_number),
+        "price": table["price"].map("{:.6g}".format),
+        "value": table["value"].map("{:,.2f}".format),
+        "cost": table["cost"].map("{:,.2f}".format),
+    }
+    if "volume_share" in table:
+        columns["of a day"] = table["volume_share"].map("{:.2%}".format, "ignore").fillna("-")
+    if len(table):
+        _print_table((*columns,), [*zip(*columns.values(), strict=True)], most)
     money = f"Costs {orders.table['cost'].sum():,.2f}, cash left {orders.cash:,.2f}"
     console.print(f"{money} {currency}" if currency else money)
     console.print(f"Gap between the rounded book and the target: {orders.gap:.2%} of its value")

@@ -6,7 +6,7 @@ from os import PathLike
 import pandas as pd
 
 from schurfolio.data.readers import ReadOptions, numbers, read_records, stamps
-from schurfolio.data.readers.text import about
+from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError
 from schurfolio.settings.loading import DateOrder, DecimalMark
 
@@ -16,6 +16,7 @@ _RANGE = {
     "max": ("max", "most", "upper", "maximum", "maxweight"),
 }
 _GROUP = {"group": ("group", "sector", "gicssector", "industry", "country")}
+_VALUE = ("weight", "share", "value", "exposure", "signal", "score", "budget", "riskbudget")
 _SPAN = {
     "from": ("from", "start", "added", "startdate", "fromdate", "dateadded"),
     "to": ("to", "end", "until", "removed", "enddate", "todate", "dateremoved"),
@@ -39,6 +40,17 @@ def load_costs(
     if len(empty := costs.index[costs.isna()]):
         raise InputError(f"{source}: {empty[0]} has no cost_bps. Fill it in, or remove the line.")
     return costs.to_dict()
+
+
+def load_numbers(
+    source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
+) -> pd.Series:
+    """One number for each asset, from a column such as weight, or from the only other one."""
+    options = ReadOptions(decimal=decimal, encoding=encoding)
+    with about(source):
+        others = read_records(source, {}, options).columns.drop("asset", errors="ignore")
+    words = (word(others[0]),) if len(others) == 1 else _VALUE
+    return _numeric(source, {"value": words}, options)["value"]
 
 
 def load_bounds(

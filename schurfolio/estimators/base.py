@@ -27,6 +27,7 @@ class Estimator(Configurable):
 
     covariance_: Matrix
     feature_names_in_: Names
+    active_bias_: float = 1.0
     optimism_: float = 0.0
 
     @property

@@ -1,5 +1,6 @@
 """The arguments of `walk_forward`, `simulate` and `target_weights`."""
 
+from collections.abc import Mapping
 from dataclasses import field
 from typing import Annotated, Any, TypeAlias
 
@@ -22,6 +23,12 @@ Baseline: TypeAlias = Annotated[
     Flag("'ESTIMATOR | ALLOCATOR'"),
     "The strategy to test the others against; by default ledoit-wolf | min-variance, or the first.",
 ]
+Vary: TypeAlias = Annotated[
+    Mapping[str, Any],
+    Flag("NAME=A/B"),
+    "The values to try of any settings or constraints, in every combination. On the command line, "
+    "slashes in a flag say the same: --window 126/252.",
+]
 
 
 class Comparison(Settings):
@@ -34,6 +41,7 @@ class Comparison(Settings):
     allocators: Annotated[
         Any, _ALLOCATOR, "Specs such as hrp or schur:gamma=0.5/0.9, objects, or rules of your own."
     ] = field(default=DEFAULT_ALLOCATORS, kw_only=False)
+    vary: Vary = field(default_factory=dict)
     baseline: Baseline = None
     jobs: Annotated[int | None, Ge(1), "Cores to use; by default all. It changes no result."] = None
     scheduler: Annotated[Any, Flag("ADDRESS"), "A dask scheduler or Client to run on."] = None
@@ -54,6 +62,7 @@ class Simulation(Bookkeeping):
         Flag("FILE", repeats=True),
         "Your own weights by decision date and asset, as fractions: tables or files.",
     ] = field(kw_only=False)
+    vary: Vary = field(default_factory=dict)
     baseline: Baseline = None
 
 

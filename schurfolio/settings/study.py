@@ -1,8 +1,10 @@
 """The settings that all the strategies of a run share. A saved run records them."""
 
+from collections.abc import Mapping
+from dataclasses import field
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge
+from annotated_types import Ge, Interval
 
 from schurfolio.declared import PYTHON_ONLY, AssetNames, Flag
 from schurfolio.errors import InputError
@@ -23,6 +25,24 @@ class Bookkeeping(Costs):
     periods_per_year: Annotated[
         float | None, Ge(1), "For yearly figures; by default read off the dates."
     ] = None
+    benchmark: Annotated[
+        Any,
+        Flag("ASSET|FILE"),
+        "What to measure against: an asset, which is then not held; equal; a series of prices "
+        "(FILE, FILE#ASSET or yahoo:SPY); or a table of weights by date.",
+    ] = None
+    rank_by: Annotated[
+        Literal["variance", "sharpe", "tracking_error", "information_ratio"],
+        "What the ranking, its test and the verdict go by.",
+    ] = "variance"
+    periods: Annotated[
+        Mapping[str, Any], Flag("NAME=FIRST:LAST"), "Named spans of dates to report on as well."
+    ] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rank_by in ("tracking_error", "information_ratio") and self.benchmark is None:
+            raise InputError(f"`rank_by={self.rank_by!r}` needs a `benchmark`.")
 
 
 class Settings(Bookkeeping):
@@ -34,6 +54,7 @@ class Settings(Bookkeeping):
         Flag("WHEN"),
         "One of daily, weekly, monthly, quarterly and yearly; or every so many rows.",
     ] = "monthly"
+    offset: Annotated[int, Ge(0), "Rows by which each rebalance is put off."] = 0
     constraints: Annotated[Constraints, PYTHON_ONLY, "Limits on the weights."] = Constraints()
     keep: Annotated[AssetNames, "Assets to hold even while stale, cash-like or pinned."] = ()
     exclude: Annotated[AssetNames, "Assets never to hold."] = ()
@@ -45,6 +66,31 @@ class Settings(Bookkeeping):
         Flag("FILE", reader="load_members"),
         "Hold only members: a table or file with the columns asset, from and to.",
     ] = None
+    signals: Annotated[
+        Mapping[str, Any],
+        Flag("NAME=FILE", ("--signals", "--signal"), reader="load_values"),
+        "Yearly expected returns by date and asset, each known at the close of its date.",
+    ] = field(default_factory=dict)
+    ic: Annotated[
+        float | None,
+        Interval(gt=0, le=1),
+        "Signals are scores with this information coefficient, and not returns; try 0.05.",
+    ] = None
+    views: Annotated[
+        Mapping[Any, Annotated[float, Interval(ge=-2, le=2)]],
+        Flag("FILE|ASSET=X", reader="load_numbers"),
+        "Yearly returns to tilt any signal towards: of an asset, a group, or A>B.",
+    ] = field(default_factory=dict)
+    exposures: Annotated[
+        Mapping[str, Any],
+        Flag("NAME=FILE", ("--exposures", "--exposure"), reader="load_values"),
+        "Characteristics by asset, or by date and asset, to report on and to bound.",
+    ] = field(default_factory=dict)
+    risk_budgets: Annotated[
+        Mapping[Any, Annotated[float, Ge(0)]],
+        Flag("FILE|ASSET=SHARE", reader="load_numbers"),
+        "An asset's or a group's share of risk in risk-parity. The others share what is left of 1.",
+    ] = field(default_factory=dict)
     scores: Annotated[bool, "Also score each estimate on the rows that follow it."] = False
 
     def __post_init__(self) -> None:

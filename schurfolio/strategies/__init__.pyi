@@ -5,7 +5,13 @@ from .allocators import NCO as NCO
 from .allocators import Allocator as Allocator
 from .allocators import Equal as Equal
 from .allocators import InverseVariance as InverseVariance
+from .allocators import InverseVolatility as InverseVolatility
 from .allocators import MaxDiversification as MaxDiversification
+from .allocators import MaxReturn as MaxReturn
+from .allocators import MaxSharpe as MaxSharpe
+from .allocators import MeanVariance as MeanVariance
+from .allocators import MinCVaR as MinCVaR
+from .allocators import MinTrackingError as MinTrackingError
 from .allocators import MinVariance as MinVariance
 from .allocators import RiskParity as RiskParity
 from .allocators import Rule as Rule

@@ -1,36 +1,73 @@
 """One date's covariance, with the work on it that allocators share."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numba.extending import register_jitable
 
 from schurfolio import linalg
-from schurfolio.arrays import Matrix, Names, Vector
+from schurfolio.arrays import TINY, Matrix, Names, Vector
 from schurfolio.clustering import Dendrogram, cluster
 from schurfolio.compiled import kernel
 from schurfolio.errors import InputError, NoAnswerError, listing
 
 # Asymmetry and negative eigenvalues up to this size, on the correlation scale, are rounding.
 _ROUNDING = 1e-6
+_NEUTRAL = 0.1  # a book's net over its gross, from where it is not neutral at all
+_TIE_BREAK = 1e-6  # of the mean variance
 _RISKLESS = 1e-20  # of the largest variance
 
 
-class RiskModel:
-    """A positive semidefinite covariance of named assets. Allocators must not write to it.
+class Bias(NamedTuple):
+    """How far w'Cw understates the variance of a portfolio that was optimised on C."""
 
-    `optimism` is the share of a portfolio's forecast gain over equal weights that will not hold.
+    optimism: float = 0.0  # the share of a forecast gain over equal weights that will not hold
+    active: float = 1.0  # a neutral or active book's variance, over w'Cw
+    equal: float = 0.0  # the variance of equal weights
+
+
+UNBIASED = Bias()
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def calibrated(variance: float, net: float, gross: float, bias: Bias) -> float:
+    """The forecast for weights whose w'Cw is `variance`, sum `net`, and absolute sum `gross`."""
+    neutrality = max(1 - abs(net) / (_NEUTRAL * gross), 0.0) if gross else 0.0
+    unhedged = bias.optimism * max(bias.equal * net**2 - variance, 0.0)
+    return variance + unhedged + neutrality * (bias.active - 1) * variance
+
+
+class Tracked(NamedTuple):
+    """A benchmark as the assets can mimic it."""
+
+    replica: Vector  # the weights that come nearest
+    residual: float = 0.0  # the variance that even they leave
+    weights: Vector | None = None  # its own in these assets, unless it has only prices
+
+
+class RiskModel:
+    """One date's covariance of named assets. Allocators must not write to it.
+
+    Attributes
+    ----------
+    covariance : ndarray of shape (assets, assets)
+        Positive semidefinite, and per period.
+    assets : ndarray of shape (assets,)
+        Their names.
+    benchmark
+        None if the run has none.
     """
 
-    def __init__(self, covariance: Matrix, assets: Names, optimism: float = 0.0) -> None:
-        self.optimism = optimism
-        self.covariance = covariance
-        self.assets = assets
+    def __init__(self, covariance: Matrix, assets: Names, bias: Bias = UNBIASED) -> None:
+        self.covariance, self.assets = covariance, assets
+        self.bias = bias._replace(equal=float(covariance.mean())) if bias.optimism else bias
+        self.benchmark: Tracked | None = None
         self._dendrograms: dict[str, Dendrogram] = {}
 
     @classmethod
-    def checked(cls, given: Any, assets: Names | None = None, optimism: float = 0.0) -> Self:
+    def checked(cls, given: Any, assets: Names | None = None, bias: Bias = UNBIASED) -> Self:
         """The model of a matrix that comes from outside, refused unless it is a covariance."""
         if isinstance(given, pd.DataFrame) and assets is None:
             if not given.columns.is_unique or set(given.index) != set(given.columns):
@@ -54,7 +91,7 @@ class RiskModel:
             raise InputError("Not a covariance matrix: it is not symmetric.")
         if not linalg.factorise(correlation + _ROUNDING * np.eye(len(matrix))):
             raise InputError("Not a covariance matrix: some portfolio has a negative variance.")
-        return cls((matrix + matrix.T) / 2, assets, optimism)
+        return cls((matrix + matrix.T) / 2, assets, bias)
 
     @cached_property
     def variances(self) -> Vector:
@@ -80,16 +117,42 @@ class RiskModel:
     def variance(self, weights: Vector) -> float:
         """The forecast for a portfolio, per period."""
         variance = max(float(weights @ self.covariance @ weights), 0.0)
-        if not self.optimism:
+        if self.bias == UNBIASED:
             return variance
-        return variance + self.optimism * max(self._equal * weights.sum() ** 2 - variance, 0.0)
+        return calibrated(variance, weights.sum(), np.abs(weights).sum(), self.bias)
 
     def volatility(self, weights: Vector) -> float:
         return self.variance(weights) ** 0.5
 
     @cached_property
-    def _equal(self) -> float:
-        return float(self.covariance.mean())
+    def tracked(self) -> Tracked:
+        """The benchmark, or else equal weights."""
+        return self.benchmark or Tracked(np.full(len(self.assets), 1 / len(self.assets)))
+
+    def active_variance(self, weights: Vector) -> float:
+        """The forecast for a portfolio against `tracked`, per period."""
+        active = weights - self.tracked.replica
+        return self.bias.active * (
+            max(float(active @ self.covariance @ active), 0) + self.tracked.residual
+        )
+
+    @cached_property
+    def betas(self) -> Vector:
+        """Each asset's, to `tracked`."""
+        replica, residual, _ = self.tracked
+        covariances = self.covariance @ replica
+        return covariances / (replica @ covariances + residual + TINY)
+
+    @property
+    def mean_variance(self) -> float:
+        return float(self.covariance.trace()) / len(self.assets)
+
+    @cached_property
+    def metric(self) -> Matrix:
+        """The covariance; if it is singular, with a little of the identity to break ties."""
+        if self.factor is not None:
+            return self.covariance
+        return self.covariance + _TIE_BREAK * self.variances.mean() * np.eye(len(self.assets))
 
     def dendrogram(self, linkage: str) -> Dendrogram:
         if linkage not in self._dendrograms:

@@ -1,6 +1,6 @@
 """All that is known on one decision date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +20,33 @@ class Window(NamedTuple):
     dates: pd.DatetimeIndex
     returns: Matrix  # NaN where one is missing
     filled: Matrix  # as estimators read them: without gaps, or rows that have nothing
+
+
+class Views(NamedTuple):
+    """Each row of `portfolios` is expected to earn its entry of `returns` in a year."""
+
+    portfolios: Matrix
+    returns: Vector
+
+
+class Inputs(NamedTuple):
+    """What the user has said of the eligible assets, as of the decision date."""
+
+    periods_per_year: float | None = None
+    signals: Mapping[str, Vector] = {}  # NaN where an asset has none
+    exposures: Mapping[str, Vector] = {}  # likewise
+    costs: Vector | None = None  # a year's, of changing a weight by 1 at every rebalance
+    ic: float | None = None
+    views: Views | None = None
+    risk_budgets: Vector | None = None
+
+
+def neutral_where_missing(values: Vector) -> Vector:
+    """With the mean of the others in place of each NaN."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    return np.where(missing, 0.0 if missing.all() else values[~missing].mean(), values)
 
 
 def _no_window() -> Window:
@@ -46,11 +73,16 @@ class Snapshot:
         The estimator's, per period.
     held : Series
         The book's weights in `assets`, once pending trades are made; 0 before the first purchase.
+    signals, exposures : DataFrame, assets x names
+        The run's, as of `date`. NaN where an asset has none.
+    benchmark : Series or None
+        Its weights. For a benchmark of prices, those that the covariance says come nearest to it.
     """
 
     risk: RiskModel
     read_window: Callable[[], Window] = _no_window
     book: Vector | None = None
+    inputs: Inputs = Inputs()  # noqa: RUF009 - it is immutable
 
     def sealed(self) -> Self:
         """A copy from which nothing else can be reached or changed, for other people's code."""
@@ -61,6 +93,18 @@ class Snapshot:
     @cached_property
     def window(self) -> Window:
         return self.read_window()
+
+    @property
+    def periods_per_year(self) -> float:
+        if self.inputs.periods_per_year is None:
+            raise InputError("Signals and limits on risk are yearly, so pass `periods_per_year`.")
+        return self.inputs.periods_per_year
+
+    @cached_property
+    def characteristics(self) -> dict[str, Vector]:
+        """Beta, and the user's exposures with an asset that lacks one taken for average."""
+        given = self.inputs.exposures.items()
+        return {"beta": self.risk.betas} | {name: neutral_where_missing(of) for name, of in given}
 
     @property
     def date(self) -> pd.Timestamp:
@@ -86,3 +130,19 @@ class Snapshot:
     @cached_property
     def held(self) -> pd.Series:
         return pd.Series(0.0 if self.book is None else self.book.copy(), self.assets, name="weight")
+
+    @cached_property
+    def signals(self) -> pd.DataFrame:
+        return pd.DataFrame(dict(self.inputs.signals), self.assets, copy=True)
+
+    @cached_property
+    def exposures(self) -> pd.DataFrame:
+        return pd.DataFrame(dict(self.inputs.exposures), self.assets, copy=True)
+
+    @cached_property
+    def benchmark(self) -> pd.Series | None:
+        if self.risk.benchmark is None:
+            return None
+        given = self.risk.benchmark.weights
+        weights = self.risk.benchmark.replica if given is None else given
+        return pd.Series(weights, self.assets, name="weight", copy=True)

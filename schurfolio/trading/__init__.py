@@ -3,6 +3,7 @@
 from schurfolio.trading.account import Account
 from schurfolio.trading.files import save_trading_files
 from schurfolio.trading.orders import Orders, plan_orders
-from schurfolio.trading.targets import Targets, target_weights
+from schurfolio.trading.targets import Targets
+from schurfolio.trading.today import target_weights
 
 __all__ = ["Account", "Orders", "Targets", "plan_orders", "save_trading_files", "target_weights"]

@@ -14,7 +14,7 @@ from schurfolio.backtest.provenance import provenance
 from schurfolio.data.calendar import show
 from schurfolio.data.receipts import remembering, require_replaceable
 from schurfolio.errors import InputError, require_integer, require_number
-from schurfolio.files import to_json
+from schurfolio.files import protect, to_json
 from schurfolio.trading.orders import Orders
 from schurfolio.trading.targets import Targets
 
@@ -44,12 +44,23 @@ def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
     return digits[digits != 0].map(lambda count: Decimal(count).scaleb(-decimals))
 
 
-def check_destinations(weights_path: Path | None, orders_path: Path | None) -> None:
+def check_destinations(
+    weights_path: Path | None,
+    orders_path: Path | None,
+    covariance_path: Path | None = None,
+    report_path: Path | None = None,
+) -> None:
     """Refuse to replace anything but an earlier file of ours, unchanged."""
-    if weights_path and weights_path.suffix.lower() not in (".csv", ".json"):
-        raise InputError(f"Cannot write {weights_path}. End its name in .csv or .json.")
-    if weights_path and orders_path and weights_path.resolve() == orders_path.resolve():
-        raise InputError("The weights and the orders need a file each.")
+    endings = ((weights_path, ".csv", ".json"), (covariance_path, ".csv"), (report_path, ".html"))
+    for path, *allowed in endings:
+        if path and path.suffix.lower() not in allowed:
+            raise InputError(f"Cannot write {path}. End its name in {' or '.join(allowed)}.")
+    paths = [p.resolve() for p in (weights_path, orders_path, covariance_path, report_path) if p]
+    if len({*paths}) < len(paths):
+        raise InputError("The weights, the orders and the covariance need a file each.")
+    for path, kind in ((covariance_path, "covariance"), (report_path, "report")):
+        if path:
+            require_replaceable(path, kind, lambda _: False)
     if weights_path:
         require_replaceable(weights_path, "weights", _looks_like_our_weights)
     if orders_path:
@@ -79,8 +90,12 @@ def save_trading_files(
     orders: Orders | None = None,
     orders_path: Path | str | None = None,
     decimals: int = DECIMALS,
+    *,
+    covariance_path: Path | str | None = None,
+    report_path: Path | str | None = None,
+    command: str | None = None,
 ) -> None:
-    """Write target weights and orders. Neither file is replaced until both are drafted.
+    """Write target weights, orders and their risk. No file is replaced until all are drafted.
 
     An existing file is replaced only if schurfolio wrote it, and it has not been changed since.
 
@@ -94,11 +109,16 @@ def save_trading_files(
         From `plan_orders`, and the CSV file for them. Without both, no orders are written.
     decimals
         Of the weights, from 1 to 14. They are rounded so as to keep their sum.
+    covariance_path
+        A .csv file for the very matrix that was used, per period.
+    report_path, command
+        An .html file for one offline page on it all; and a command line to show there.
     """
-    weights_path, orders_path = (
-        Path(path) if path else None for path in (weights_path, orders_path)
+    paths = weights_path, orders_path, covariance_path, report_path
+    weights_path, orders_path, covariance_path, report_path = (
+        Path(p) if p else None for p in paths
     )
-    check_destinations(weights_path, orders_path)
+    check_destinations(weights_path, orders_path, covariance_path, report_path)
     weights = round_weights(targets.weights, decimals)
     with ExitStack() as drafts:
         if weights_path and weights_path.suffix.lower() == ".json":
@@ -113,7 +133,18 @@ def save_trading_files(
         if orders and orders_path:
             draft = drafts.enter_context(remembering(orders_path, "orders"))
             table = orders.table.round({"value": 6, "cost": 6})
+            # Brokers' importers expect the same columns, whatever the prices came with.
+            table = table.drop(columns="volume_share", errors="ignore")
             storage.write_table(table, draft, float_format=plain_number)
+        if covariance_path:
+            draft = drafts.enter_context(remembering(covariance_path, "covariance"))
+            table = targets.covariance.rename(index=protect, columns=protect)
+            table.to_csv(draft, index_label="asset")
+        if report_path:
+            from schurfolio.trading.page import render  # jinja is slow to import
+
+            draft = drafts.enter_context(remembering(report_path, "report"))
+            draft.write_text(render(targets, orders, command), "utf-8")
 
 
 def plain_number(number: float) -> str:

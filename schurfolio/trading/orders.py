@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.backtest.books import rebalance
+from schurfolio.backtest.books import Tariff, charge, rebalance, tariff
 from schurfolio.data import Lot
 from schurfolio.errors import InputError
 from schurfolio.trading.account import Account
@@ -25,9 +25,10 @@ class Orders:
     ----------
     table : DataFrame
         A row for each order, sales first: asset, side, quantity, price, value and cost. The last
-        three are in the prices' currency.
-    weights : Series
-        By asset, as fractions of the account's value.
+        three are in the prices' currency. Where traded values are known, `volume_share` is the
+        order's value over what has lately been traded in a day.
+    before, weights : Series
+        By asset, before and after the orders, as fractions of the account's value.
     cash : float
         What is left, in the prices' currency.
     gap : float
@@ -39,6 +40,7 @@ class Orders:
     """
 
     table: pd.DataFrame
+    before: pd.Series
     weights: pd.Series
     cash: float
     gap: float
@@ -51,7 +53,7 @@ class _Order:
     column: int
     wanted: Decimal  # the exact change of units
     price: Decimal
-    cost_rate: Decimal
+    tariff: Tariff  # in money
     step: Decimal
     least: Decimal  # the smallest quantity that the venue takes
     most: Decimal  # the largest purchase that the cap on its weight allows
@@ -62,9 +64,13 @@ class _Order:
         size = (abs(change) + noise / self.price) // self.step * self.step
         self.quantity = size.copy_sign(change) if size >= self.least else Decimal(0)
 
-    def outlay(self, quantity: Decimal | None = None) -> Decimal:
-        value = self.price * (self.quantity if quantity is None else quantity)
-        return value + abs(value) * self.cost_rate
+    def cost(self, more: Decimal = Decimal(0)) -> Decimal:
+        """With `more` units bought. It is rounded far below a cent, to shed binary noise."""
+        size = float(abs(self.quantity + more) * self.price)
+        return Decimal(f"{charge(self.tariff, self.column, size):.13g}")
+
+    def outlay(self, more: Decimal = Decimal(0)) -> Decimal:
+        return self.price * (self.quantity + more) + self.cost(more)
 
 
 def plan_orders(
@@ -86,7 +92,8 @@ def plan_orders(
     -------
     Orders
     """
-    market, costs = targets.study.market, targets.study.rates.costs
+    market = targets.study.market
+    costs = tariff(targets.study.rates(np.array([len(market.dates) - 1]), capital=1.0), 0)
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
     position, target = account.position(market), targets.weights.to_numpy(float, copy=True)
@@ -106,7 +113,7 @@ def plan_orders(
             column,
             _exact(ideal[column]) - held,
             price,
-            _exact(costs[column]),
+            costs,
             _exact(rules.step),
             least,
             _exact(caps[column] * position.value) / price - held,
@@ -118,7 +125,7 @@ def plan_orders(
         else:  # a broker closes a whole position, odd lot and all
             order.quantity = -held
         orders.append(order)
-    cash = _fit(orders, _exact(account.cash), _exact(max(spare, 0.0)), noise)
+    cash = _fit(orders, _exact(account.cash), _exact(spare), noise)
 
     units = position.units.copy()
     for order in orders:
@@ -126,13 +133,17 @@ def plan_orders(
     weights = units * position.prices / (units @ position.prices + float(cash))
     rows = [
         (market.assets[order.column], "buy" if order.quantity > 0 else "sell", abs(order.quantity),
-         order.price, value := abs(order.quantity) * order.price, value * order.cost_rate)
+         order.price, abs(order.quantity) * order.price, order.cost())
         for order in sorted(orders, key=lambda order: (order.quantity > 0, -abs(order.outlay())))
         if order.quantity
     ]  # fmt: skip
     table = pd.DataFrame(rows, columns=["asset", "side", "quantity", "price", "value", "cost"])
+    table = table.astype(dict.fromkeys(table.columns[2:], float))
+    if (daily := targets.study.conditions.daily_trading()) is not None:
+        table["volume_share"] = table["value"] / daily[market.columns.get_indexer(table["asset"])]
     return Orders(
-        table.astype(dict.fromkeys(table.columns[2:], float)),
+        table,
+        pd.Series(position.units * position.prices / position.value, market.columns, name="weight"),
         pd.Series(weights, market.columns, name="weight"),
         float(cash),
         float(np.abs(weights - target).sum()),
@@ -143,6 +154,8 @@ def plan_orders(
 
 def _fit(orders: list[_Order], cash: Decimal, reserve: Decimal, noise: Decimal) -> Decimal:
     """Fit the purchases to the money that the rounded sales raise. Returns the cash left."""
+    credit = -reserve if reserve < -noise else Decimal(0)  # a levered book means to borrow
+    cash, reserve = cash + credit, max(reserve, Decimal(0))
     buys = [order for order in orders if order.wanted > 0]
     left = cash - sum(order.outlay() for order in orders)
     if left < 0 and (spent := sum(order.outlay() for order in buys)):
@@ -156,10 +169,11 @@ def _fit(orders: list[_Order], cash: Decimal, reserve: Decimal, noise: Decimal) 
             order.wanted - order.quantity > order.step / 2
             and order.least <= order.quantity + order.step <= order.most
         )
-        if helps and order.outlay(order.step) <= min(left, left - reserve + noise):
+        extra = order.outlay(order.step) - order.outlay()
+        if helps and extra <= min(left, left - reserve + noise):
             order.quantity += order.step
-            left -= order.outlay(order.step)
-    return left
+            left -= extra
+    return left - credit
 
 
 def _exact(number: float) -> Decimal:

@@ -1,40 +1,26 @@
-"""What to hold today, from the backtest's own decision code."""
+"""One strategy's decision on one date, and its risk."""
 
-import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Mask
-from schurfolio.backtest.decisions import decide, needs_book
-from schurfolio.backtest.notes import idle_settings
-from schurfolio.backtest.runner.memory import fitting_workers
-from schurfolio.backtest.runner.workers import single_threaded_blas
+from schurfolio.arrays import Mask, Vector
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.universe import EXCLUSIONS
-from schurfolio.data import Quotes, as_panel, audit
-from schurfolio.data.calendar import is_out_of_date, now, show
-from schurfolio.data.open_days import last_full_row
-from schurfolio.data.sources import date_span
-from schurfolio.declared import called_with
-from schurfolio.errors import (
-    InputError,
-    NoAnswerError,
-    listing,
-    unknown,
-)
-from schurfolio.estimators import ESTIMATORS
-from schurfolio.settings.calls import Decision
-from schurfolio.strategies import ALLOCATORS
-from schurfolio.strategies.optimisation.terms.base import History
+from schurfolio.data import audit
+from schurfolio.data.calendar import show
+from schurfolio.strategies import Snapshot
+from schurfolio.strategies.optimisation.region import Region
+from schurfolio.trading import risk
+
+DUST = 1e-10  # a weight that is only rounding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Targets:
-    """One strategy's decision on one date.
+    """What `target_weights` gives.
 
     Attributes
     ----------
@@ -56,9 +42,68 @@ class Targets:
     excluded: dict[Any, str]
     estimator: str
     allocator: str
+    notes: tuple[str, ...]
     study: Study
+    snapshot: Snapshot
+    region: Region
+    before: pd.Series | None  # the weights that trades start from, if any are known
     untouched: Mask  # left as they are by limits on trading
-    notes: tuple[str, ...] = ()
+
+    @property
+    def held(self) -> pd.Series:
+        """The weights that are not 0, the largest first."""
+        held = self.weights[self.weights.abs() > DUST]
+        return held.sort_values(key=abs, ascending=False, kind="stable")
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The very matrix that was used: of the eligible assets, and per period."""
+        return self.snapshot.covariance
+
+    @property
+    def tracking_error(self) -> float | None:
+        """The forecast against the benchmark, a year; None without one."""
+        if self.snapshot.risk.benchmark is None:
+            return None
+        return (self.snapshot.risk.active_variance(self._own) * self.study.periods_per_year) ** 0.5
+
+    @cached_property
+    def risk(self) -> pd.DataFrame:
+        """By eligible asset, the largest share first.
+
+        `contribution` sums to `volatility`, and `share` to 1. `beta` is to these weights.
+        """
+        return risk.contributions(self._own, self.snapshot.risk, self.volatility)
+
+    @cached_property
+    def group_risk(self) -> pd.DataFrame:
+        """`risk` by each of the constraints' `groups`; empty without them."""
+        groups, assets = self.study.settings.constraints.members, self.study.market.assets
+        masks = self.study.directory.memberships(groups)
+        return risk.by_group(
+            self.risk, {name: assets[mask].tolist() for name, mask in masks.items()}
+        )
+
+    @property
+    def exposures(self) -> pd.Series:
+        """The net and the gross, beta (to the benchmark, or else to equal weights), and yours."""
+        own = {name: each @ self._own for name, each in self.snapshot.characteristics.items()}
+        return pd.Series({"net": self._own.sum(), "gross": np.abs(self._own).sum()} | own)
+
+    @property
+    def binding(self) -> dict[str, list[Any]]:
+        """Each limit that the weights are at, with the assets that it holds back, if any."""
+        assets = self.snapshot.risk.assets
+        found = risk.binding(self._own, self.region, self.snapshot.risk)
+        return {name: [] if mask is None else assets[mask].tolist() for name, mask in found}
+
+    @cached_property
+    def stress(self) -> pd.DataFrame:
+        """The history's worst days and months for these weights.
+
+        `priced` is the share of the book that had prices then. The rest is taken to stand still.
+        """
+        return risk.worst_spells(self.weights.to_numpy(), self.study.market)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -69,92 +114,24 @@ class Targets:
         weights = self.weights.reindex(found["asset"]).to_numpy()
         return found.assign(weight=weights).reset_index(drop=True)
 
-
-@called_with(Decision)
-def target_weights(call: Decision) -> Targets:
-    """One strategy's weights on the last full row, or on the last up to `as_of`.
-
-    Returns
-    -------
-    Targets
-        The weights, their forecast volatility, and what was left out.
-
-    Raises
-    ------
-    NoAnswerError
-        If the strategy has no answer on that date.
-    """
-    prices, as_of, account, confirmed = call.prices, call.as_of, call.account, call.confirm_prices
-    estimators, allocators = ESTIMATORS.resolve(call.estimator), ALLOCATORS.resolve(call.allocator)
-    if len(estimators) > 1 or len(allocators) > 1:
-        raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
-    quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
-    moment = date_span(None, as_of)[1] or now()
-    panel = _known_by(as_panel(quotes.prices, call.calendar), as_of and moment)
-    for name in confirmed:
-        if name not in panel.columns:
-            raise unknown("asset to confirm", name, panel.columns)
-    study = Study(replace(quotes, prices=panel), call, [*confirmed])
-    market, row = study.market, len(study.market.dates) - 1
-    if market.dates[row] < panel.index[-1]:
-        _say_last_full_row(market.dates[row], panel)
-    if not call.allow_stale and is_out_of_date(market.dates, moment):
-        last = show(market.dates[-1])
-        raise InputError(
-            f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
-            f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
+    @property
+    def headline(self) -> str:
+        """How much is held, and at what risk."""
+        cash, error = 1 - self.weights.sum(), self.tracking_error
+        return (
+            f"{len(self.held)} of {len(self.weights)} assets held, "
+            f"{abs(cash):.1%} {'borrowed' if cash < -(DUST**0.5) else 'in cash'}, "
+            f"forecast volatility {self.volatility:.2%}"
+            f"{'' if error is None else f' and tracking error {error:.2%}'} a year"
         )
 
-    (estimator,), (allocator,) = estimators.values(), allocators.values()
-    by_book = needs_book(study, allocator)
-    replay = allocator.learns or (by_book and account is None)
-    rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
-    held = account.position(market).weights if by_book and account else None
-    fitting_workers(study, 1, 1, 1)
-    with single_threaded_blas():
-        (made,), _ = decide(
-            study, estimator, [allocator], rows, lambda: None, held, account is None
-        )
-    if row in made.failures:
-        raise NoAnswerError(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
-    volatility = float(np.sqrt(made.forecasts[-1] * study.periods_per_year))
-    history = History({"": made.targets[-1:]}, np.array([[volatility]]), np.zeros((1, 1)))
-    notes = idle_settings(study.settings, estimators, history)
-    notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
-    status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
-    return Targets(
-        date=market.dates[row],
-        weights=pd.Series(made.targets[-1], market.columns, name="weight"),
-        volatility=volatility,
-        excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
-        estimator=next(iter(estimators)),
-        allocator=next(iter(allocators)),
-        study=study,
-        untouched=np.zeros(len(market.assets), bool)
-        if made.untouched is None
-        else made.untouched[-1],
-        notes=tuple(notes),
-    )
+    @property
+    def _own(self) -> Vector:
+        """The weights of the eligible assets."""
+        return self.weights.to_numpy()[
+            self.study.universe.eligible(len(self.study.market.dates) - 1)
+        ]
 
-
-def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
-    """Up to a moment, and without last rows that only a fresher feed has."""
-    if moment:
-        panel = panel[panel.index.tz_localize(None) <= moment]
-        if panel.empty:
-            raise InputError(f"There are no prices up to {moment:%Y-%m-%d}.")
-    if panel.attrs["calendar"] == "all":
-        return panel
-    full = panel.index[last_full_row(panel.notna().to_numpy())]
-    if full < panel.index[-1]:
-        _say_last_full_row(full, panel)
-    return panel.loc[:full]
-
-
-def _say_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
-    late = panel.columns[panel.loc[full].notna() & panel.iloc[-1].isna()]
-    logging.getLogger(__name__).warning(
-        "The weights are those of %s, the last full row: on %s there is no price for %s. "
-        "If they are gone for good, pass `calendar='all'`.",
-        show(full), show(panel.index[-1]), listing(late),
-    )  # fmt: skip
+    def __repr__(self) -> str:
+        title = f"{self.estimator} with {self.allocator}, as of {show(self.date)}"
+        return "\n\n".join([f"{title}\n{self.headline}", str(self.held.to_frame()), *self.notes])

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-from schurfolio.analysis.record import Strategy
+from schurfolio.analysis.record import Strategy, joined
 
 # Okabe and Ito's colour-blind safe set without its yellow, then Paul Tol's muted one.
 COLOURS = (
@@ -69,35 +69,45 @@ def plain_log(axis: Any, form: str = "{x:g}") -> None:
     axis.set_minor_formatter("")
 
 
+def money(amount: float) -> str:
+    units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+    size, unit = next((pair for pair in units if amount >= pair[0]), (1, ""))
+    return f"{amount / size:g}{unit}"
+
+
 def legend(
     axes: Axes, handles: Sequence[Any], labels: Sequence[object], below: bool = False
 ) -> None:
-    names = [short(label) for label in labels]
-    figure = axes.get_figure()
-    assert figure is not None
+    names = [short(label, 60) for label in labels]
+    figure: Any = axes.get_figure()
     if below:
         figure.legend(
-            handles, names, loc="outside lower center", ncols=int(np.clip(len(names), 1, 3))
+            handles,
+            names,
+            loc="outside lower center",
+            ncols=int(np.clip(figure.get_figwidth() * 13 // max(map(len, names), default=1), 1, 3)),
         )
     else:
         figure.legend(handles, names, loc="outside right upper")
 
 
 def short(label: object, most: int = 44) -> str:
-    text = " | ".join(label) if isinstance(label, tuple) else str(label)
+    text = joined(label) if isinstance(label, tuple) else str(label)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 class Palette:
     def __init__(self, strategies: Sequence[Strategy], best_first: Sequence[Strategy]) -> None:
-        self.estimators = [*dict.fromkeys(estimator for estimator, _ in strategies)]
-        self.allocators = [*dict.fromkeys(allocator for _, allocator in strategies)]
+        self.estimators = [*dict.fromkeys(estimator for estimator, *_ in strategies)]
+        self.allocators = [*dict.fromkeys(allocator for _, allocator, *_ in strategies)]
         # With more estimators than colours, the best ones get them. The best allocator is solid.
-        ranked = [*dict.fromkeys(estimator for estimator, _ in best_first)][: len(COLOURS)]
+        ranked = [*dict.fromkeys(estimator for estimator, *_ in best_first)][: len(COLOURS)]
         self.coloured = [estimator for estimator in self.estimators if estimator in ranked]
-        self.marked = [*dict.fromkeys(allocator for _, allocator in best_first)]
+        self.marked = [*dict.fromkeys(allocator for _, allocator, *_ in best_first)]
 
     def colour(self, estimator: str) -> str:
+        """In a sweep, an estimate's label may go on with the settings that it was made under."""
+        estimator = estimator if estimator in self.estimators else estimator.partition(" | ")[0]
         return COLOURS[self.coloured.index(estimator)] if estimator in self.coloured else GREY
 
     def marker(self, allocator: str) -> str:

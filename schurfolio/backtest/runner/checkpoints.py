@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.provenance import plain, provenance
-from schurfolio.backtest.runner.tasks import Output, Task
+from schurfolio.backtest.provenance import fingerprint, plain, provenance
+from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.files import save_arrays, to_json
@@ -27,19 +27,36 @@ class Checkpoints:
     Other people's estimators and allocators may change unseen, so their tasks are always run.
     """
 
-    def __init__(self, folder: Path, study: Study) -> None:
+    def __init__(self, folder: Path, studies: Studies) -> None:
         self._folder = folder
+        study = next(iter(studies.values()))
         self._study = hashlib.sha256(_code_digest() + to_json(provenance(study)).encode())
-        if study.settings.top and study.market.traded is not None:
-            self._study.update(study.market.traded.to_numpy(float).tobytes())
-            self._study.update(repr([axis.tolist() for axis in study.market.traded.axes]).encode())
+        if study.market.traded is not None:
+            self._study.update(fingerprint(study.market.traded).encode())
+        self._described = {variant: self._describe(its) for variant, its in studies.items()}
+
+    @staticmethod
+    def _describe(study: Study) -> bytes:
+        """Files are known by what was read from them, and not by their names."""
+        tables = [*study.inputs.signals.values(), *study.inputs.exposures.values()]
+        digest = hashlib.sha256(to_json(plain(study.settings)).encode())
+        for table in tables:
+            digest.update(table.on(study.rows).tobytes())
+        if study.benchmark:
+            digest.update(study.benchmark.market.fingerprint().encode())
+            digest.update(
+                study.benchmark.table.on(study.rows).tobytes() if study.benchmark.table else b""
+            )
+        return digest.digest()
 
     def _path(self, task: Task) -> Path | None:
         ours = ESTIMATORS.owns(task.estimator) and task.estimator.is_plain
-        if not (ours and all(map(ALLOCATORS.owns, task.allocators))):
+        if not (ours and all(ALLOCATORS.owns(allocator) for _, allocator in task.policies)):
             return None
         digest = self._study.copy()
-        digest.update(to_json(plain([task.estimator, task.allocators, task.rows])).encode())
+        digest.update(to_json(plain([task.estimator, task.policies, task.rows])).encode())
+        for variant, _ in task.policies:
+            digest.update(self._described[variant])
         return self._folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
 
     def load(self, task: Task) -> Output | None:

@@ -7,50 +7,95 @@ import numpy as np
 
 from schurfolio.analysis.record import Strategy
 from schurfolio.arrays import Indices
-from schurfolio.backtest.decisions import Decisions, decide, needs_book
-from schurfolio.backtest.diagnostics import Notes
+from schurfolio.backtest.decisions import Decisions, Manager, Policy, decide
+from schurfolio.backtest.diagnostics import Estimates, Notes
 from schurfolio.backtest.study import Study
+from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
 from schurfolio.estimators import Estimator, StreamingEstimator
 from schurfolio.strategies import Allocator
 
 _SPANS = 24  # fixed, so that a run can resume with other `jobs`
 Output = tuple[list[Decisions], list[Notes]]
+Studies = Mapping[Variant, Study]
 
 
 @dataclass(frozen=True)
 class Task:
-    """One estimator and all the allocators, on some decision rows."""
+    """One estimator and every policy that can share its estimates, on some decision rows."""
 
     label: str
     estimator: Estimator
-    allocators: list[Allocator]
+    group: Variant  # the varied settings that the estimates depend on
+    policies: list[tuple[Variant, Allocator]]
     rows: Indices
 
-    def run(self, study: Study, tick: Callable[[], None]) -> Output:
-        return decide(study, self.estimator, self.allocators, self.rows, tick)
+    def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
+        policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
+        managers = [Manager(policy, self.rows) for policy in policies]
+        notes = decide(self.estimator, managers, self.rows, tick)
+        return [manager.decisions for manager in managers], notes
 
 
-def plan(
-    study: Study, estimators: Mapping[str, Estimator], allocators: Sequence[Allocator], split: bool
-) -> list[Task]:
-    """Dates are split, unless each depends on the last. Those long tasks come first."""
-    in_order = any(each.learns or needs_book(study, each) for each in allocators)
-    tasks = []
-    for label, estimator in estimators.items():
-        whole = not split or in_order or isinstance(estimator, StreamingEstimator)
-        spans = np.array_split(study.rows, 1 if whole else min(_SPANS, len(study.rows)))
-        tasks += [Task(label, estimator, [*allocators], span) for span in spans]
-    return sorted(tasks, key=lambda task: len(task.rows) < len(study.rows))
+class Plan:
+    """Which estimates and decisions a sweep needs, with none made twice."""
 
+    def __init__(
+        self, sweep: Sweep, estimators: Mapping[str, Estimator], allocators: Mapping[str, Allocator]
+    ) -> None:
+        self._estimators = estimators
+        self.studies = {variant: sweep.study(variant) for variant in sweep.variants}
+        self._policies: dict[Variant, list[tuple[Variant, Allocator]]] = {}
+        self._places: dict[Variant, tuple[Variant, int]] = {}  # by allocator and variant
+        made: dict[tuple[str, Variant], int] = {}
+        for label, allocator in allocators.items():
+            for variant, study in self.studies.items():
+                policy, group = Policy(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
+                key = label, sweep.part(variant, () if policy.needs_book else BOOKS)
+                if key not in made:
+                    policy.check()
+                    made[key] = len(policies := self._policies.setdefault(group, []))
+                    policies.append((variant, allocator))
+                self._places[(label, *variant)] = group, made[key]
 
-def gather(
-    tasks: Sequence[Task], outputs: Sequence[Output], strategies: Sequence[Strategy]
-) -> tuple[dict[Strategy, Decisions], dict[str, list[Notes]]]:
-    parts: dict[Strategy, list[Decisions]] = {strategy: [] for strategy in strategies}
-    notes: dict[str, list[Notes]] = {estimator: [] for estimator, _ in strategies}
-    allocators = dict.fromkeys(allocator for _, allocator in strategies)
-    for task, (decided, its_notes) in zip(tasks, outputs, strict=True):
-        notes[task.label] += its_notes
-        for allocator, decisions in zip(allocators, decided, strict=True):
-            parts[task.label, allocator].append(decisions)
-    return {strategy: Decisions.joined(pieces) for strategy, pieces in parts.items()}, notes
+    def tasks(self, split: bool) -> list[Task]:
+        """Dates are split, unless each depends on the last. Those long tasks come first."""
+        long, short = [], []
+        for group, policies in self._policies.items():
+            rows = self._study_of(group).rows
+            in_order = any(
+                allocator.learns or Policy(self.studies[variant], allocator).needs_book
+                for variant, allocator in policies
+            )
+            for label, estimator in self._estimators.items():
+                if not split or in_order or isinstance(estimator, StreamingEstimator):
+                    long.append(Task(label, estimator, group, policies, rows))
+                else:
+                    spans = np.array_split(rows, min(_SPANS, len(rows)))
+                    short += [Task(label, estimator, group, policies, span) for span in spans]
+        return long + short
+
+    def gather(
+        self, tasks: Sequence[Task], outputs: Sequence[Output]
+    ) -> tuple[dict[Strategy, Decisions], dict[str, Estimates]]:
+        """Each strategy's decisions; and the notes on each estimator, in each group."""
+        parts: dict[tuple[str, Variant], list[Output]] = {
+            (label, group): [] for label in self._estimators for group in self._policies
+        }
+        for task, output in zip(tasks, outputs, strict=True):
+            parts[task.label, task.group].append(output)
+        joined, estimates = {}, {}
+        for (label, group), pieces in parts.items():
+            spans = zip(*(decided for decided, _ in pieces), strict=True)
+            joined[label, group] = [*map(Decisions.joined, spans)]
+            name = " | ".join([label, *(f"{setting}={value}" for setting, value in group)])
+            notes = [note for _, its_notes in pieces for note in its_notes]
+            estimates[name] = Estimates(self._study_of(group), notes)
+        decided = {
+            (label, *rest): joined[label, group][place]
+            for label in self._estimators
+            for rest, (group, place) in self._places.items()
+        }
+        return decided, estimates
+
+    def _study_of(self, group: Variant) -> Study:
+        return self.studies[self._policies[group][0][0]]

@@ -14,8 +14,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from schurfolio.backtest.runner.tasks import Output, Task
-from schurfolio.backtest.study import Study
+from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.errors import InputError, SchurfolioError
 from schurfolio.version import __version__
 
@@ -38,7 +37,9 @@ def single_threaded_blas() -> Any:
     return _thread_pools().limit(limits=1)
 
 
-def run_locally(study: Study, tasks: Sequence[Task], workers: int, advance: Advance) -> Finished:
+def run_locally(
+    studies: Studies, tasks: Sequence[Task], workers: int, advance: Advance
+) -> Finished:
     abandoned = threading.Event()
 
     def tick() -> None:
@@ -48,11 +49,11 @@ def run_locally(study: Study, tasks: Sequence[Task], workers: int, advance: Adva
 
     with single_threaded_blas():
         if workers == 1:
-            yield from ((place, task.run(study, tick)) for place, task in enumerate(tasks))
+            yield from ((place, task.run(studies, tick)) for place, task in enumerate(tasks))
             return
         pool = ThreadPoolExecutor(workers)
         try:
-            places = {pool.submit(task.run, study, tick): at for at, task in enumerate(tasks)}
+            places = {pool.submit(task.run, studies, tick): at for at, task in enumerate(tasks)}
             yield from ((places[future], future.result()) for future in as_completed(places))
         finally:
             abandoned.set()  # after an error or Ctrl-C, the others stop at their next date
@@ -60,7 +61,7 @@ def run_locally(study: Study, tasks: Sequence[Task], workers: int, advance: Adva
 
 
 def run_on_cluster(
-    study: Study, tasks: Sequence[Task], scheduler: Any, advance: Advance
+    studies: Studies, tasks: Sequence[Task], scheduler: Any, advance: Advance
 ) -> Finished:
     """`scheduler` is an address or a Client. The tasks of a worker that dies are run again."""
     try:
@@ -84,7 +85,7 @@ def run_on_cluster(
         left, fruitless = dict(enumerate(tasks)), 0
         while True:
             fruitless += 1
-            for place, output in stack.enter_context(closing(_round(client, study, left))):
+            for place, output in stack.enter_context(closing(_round(client, studies, left))):
                 fruitless = 0
                 advance(len(left.pop(place).rows))
                 yield place, output
@@ -99,11 +100,13 @@ def run_on_cluster(
                 raise SchurfolioError(f"{lost}. Start some, and run again.") from None
 
 
-def _round(client: Any, study: Study, tasks: dict[int, Task]) -> Finished:
-    """The tasks that finish. dask cancels the rest if the study's last copy dies with a worker."""
+def _round(client: Any, studies: Studies, tasks: dict[int, Task]) -> Finished:
+    """The tasks that finish. dask cancels the rest if the studies' last copy dies with a worker."""
     import distributed
 
-    (shared,) = client.scatter([study], broadcast=True, hash=False)  # once to each worker
+    (shared,) = client.scatter(
+        [[*studies.items()]], broadcast=True, hash=False
+    )  # once to each worker
     places = {}
     try:
         for place, task in tasks.items():
@@ -119,8 +122,8 @@ def _round(client: Any, study: Study, tasks: dict[int, Task]) -> Finished:
         client.cancel([*places])
 
 
-def _run_remotely(study: Study, task: Task, version: str) -> Output:
+def _run_remotely(studies: list[Any], task: Task, version: str) -> Output:
     if version != __version__:
         raise InputError(f"A worker has schurfolio {__version__}. Install {version} on every one.")
     single_threaded_blas()  # and left so: a worker's other threads may be in the midst of a task
-    return task.run(study, lambda: None)
+    return task.run(dict(studies), lambda: None)

@@ -19,6 +19,7 @@ from schurfolio.data.readers.table import Table, find_table
 from schurfolio.errors import InputError, listing
 from schurfolio.settings.loading import ReadOptions
 
+NO_DATES = "It has no rows of a date and prices, separated by commas, semicolons or tabs."
 _MONTHLY_PART = r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$"  # BTCUSDT-1h-2024-01 is a part of BTCUSDT
 
 
@@ -54,9 +55,7 @@ def read_text_prices(content: str, name: str, options: ReadOptions) -> Quotes:
 
 def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
     if table is None:
-        raise InputError(
-            "It has no rows of a date and prices, separated by commas, semicolons or tabs."
-        )
+        raise InputError(NO_DATES)
     parts = [_series(*each, options) for each in dated.blocks(table, name)]
     if len(parts) == 1:
         return parts[0]

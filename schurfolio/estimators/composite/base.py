@@ -36,7 +36,7 @@ class Composite(WindowEstimator):
     def _delegate(self, label: str, returns: Matrix) -> Matrix:
         """One part's covariance, whose `optimism_` becomes this estimator's."""
         fitted = self._fitted(self._parts[label], returns)
-        self.optimism_ = fitted.optimism_
+        self.optimism_, self.active_bias_ = fitted.optimism_, fitted.active_bias_
         return fitted.covariance_
 
     def _fitted(self, part: Estimator, returns: Matrix) -> Estimator:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.gaussian import min_variance_direction
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
-from schurfolio.linalg import TINY
 
 _ONSET = 20  # rows, of the fading weights that measure recent variance
 _IN_SAMPLE_BIAS = 0.5  # of a row's return, per square root of (assets - 1) x its weight

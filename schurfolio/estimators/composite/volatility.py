@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.compiled import kernel
 from schurfolio.errors import require_number
 from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
-from schurfolio.linalg import TINY
 
 # A variance is 3/4 of a month's memory and 1/4 of a year's, which keeps a past jump in mind.
 _FAST, _SLOW, _FAST_SHARE = 1 - 0.5 ** (1 / 21), 1 - 0.5 ** (1 / 250), 0.75

@@ -3,10 +3,12 @@
 from schurfolio.specs import Registry
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.clustered import HERC, NCO
+from schurfolio.strategies.allocators.expected_return import MaxReturn, MaxSharpe, MeanVariance
 from schurfolio.strategies.allocators.foreign import as_allocator
 from schurfolio.strategies.allocators.max_diversification import MaxDiversification
-from schurfolio.strategies.allocators.min_variance import MinVariance
-from schurfolio.strategies.allocators.naive import Equal, InverseVariance
+from schurfolio.strategies.allocators.min_cvar import MinCVaR
+from schurfolio.strategies.allocators.min_variance import MinTrackingError, MinVariance
+from schurfolio.strategies.allocators.naive import Equal, InverseVariance, InverseVolatility
 from schurfolio.strategies.allocators.risk_parity import RiskParity
 from schurfolio.strategies.allocators.rules import Rule
 from schurfolio.strategies.allocators.schur import HRP, Schur
@@ -19,7 +21,13 @@ __all__ = [
     "Allocator",
     "Equal",
     "InverseVariance",
+    "InverseVolatility",
     "MaxDiversification",
+    "MaxReturn",
+    "MaxSharpe",
+    "MeanVariance",
+    "MinCVaR",
+    "MinTrackingError",
     "MinVariance",
     "RiskParity",
     "Rule",
@@ -39,6 +47,12 @@ ALLOCATORS: Registry[Allocator] = Registry(
         "max-diversification": MaxDiversification,
         "herc": HERC,
         "nco": NCO,
+        "inverse-volatility": InverseVolatility,
+        "min-cvar": MinCVaR,
+        "min-tracking-error": MinTrackingError,
+        "mean-variance": MeanVariance,
+        "max-return": MaxReturn,
+        "max-sharpe": MaxSharpe,
     },
     as_allocator,
 )

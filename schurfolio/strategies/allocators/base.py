@@ -12,8 +12,8 @@ from schurfolio.strategies.optimisation.projection import project
 from schurfolio.strategies.optimisation.region import TOLERANCE, Region, Regions
 from schurfolio.strategies.optimisation.scope import Directory
 from schurfolio.strategies.optimisation.terms import Constraints
-from schurfolio.strategies.risk import RiskModel
-from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.risk import RiskModel, Tracked
+from schurfolio.strategies.snapshot import Inputs, Snapshot
 
 
 class Allocator(Configurable):
@@ -44,6 +44,11 @@ class Allocator(Configurable):
         return False
 
     @property
+    def minds_costs(self) -> bool:
+        """Whether it looks at what is held wherever trading has a cost."""
+        return False
+
+    @property
     def learns(self) -> bool:
         """Whether it is to `observe` a backtest, which must likewise go in order."""
         return False
@@ -57,7 +62,7 @@ class Allocator(Configurable):
         ideal = np.array(wanted(now.risk), dtype=float)
         if ideal.shape != (region.count,) or not abs(ideal.sum() - 1) < TOLERANCE:
             raise NoAnswerError("An allocator must give one weight per asset, summing to 1.")
-        return project(ideal, now.risk, region, guess=ideal)
+        return project(ideal, now.risk, region)
 
     def allocate(
         self,
@@ -65,6 +70,8 @@ class Allocator(Configurable):
         constraints: Constraints | None = None,
         *,
         held: Any = None,
+        signal: Any = None,
+        benchmark: Any = None,
         periods_per_year: float | None = None,
     ) -> Any:
         """Weights for one covariance, outside any backtest.
@@ -75,8 +82,9 @@ class Allocator(Configurable):
             Per period.
         constraints
             Long-only and fully invested by default.
-        held
-            The weights that turnover is measured from: by name, or in the covariance's order.
+        held, signal, benchmark
+            The weights that turnover is measured from, yearly expected returns, and a benchmark's
+            weights: each by name, or in the covariance's order.
         periods_per_year
             Needed for any limit or signal that is yearly.
 
@@ -85,21 +93,29 @@ class Allocator(Configurable):
         Series for a DataFrame, else ndarray of shape (assets,)
         """
         risk, constraints = RiskModel.checked(covariance), constraints or Constraints()
-        book = None if held is None else _in_order(held, risk.assets)
+        book = _in_order("held", held, risk.assets, 0.0)
+        expected = _in_order("signal", signal, risk.assets, np.nan)
+        if (index := _in_order("benchmark", benchmark, risk.assets, 0.0)) is not None:
+            risk.benchmark = Tracked(index, weights=index)
+        signals = {} if expected is None else {getattr(self, "signal", None) or "given": expected}
+        now = Snapshot(risk, book=book, inputs=Inputs(periods_per_year, signals))
         regions = Regions(constraints, Directory(risk.assets, periods_per_year))
-        region = regions.on(np.arange(len(risk.assets)), book, constraints.uninvested(book))
-        weights = self.decide(Snapshot(risk, book=book), region)
+        region = regions.on(np.arange(len(risk.assets)), now, book, constraints.uninvested(book))
+        weights = self.decide(now, region)
         if isinstance(covariance, pd.DataFrame):
             return pd.Series(weights, covariance.columns, name="weight")
         return weights
 
 
-def _in_order(held: Any, assets: Names) -> Vector:
-    if hasattr(held, "keys"):
-        if strangers := dict(held).keys() - set(assets.tolist()):
-            raise unknown("held asset", strangers.pop(), assets)
-        held = [held.get(asset, 0.0) for asset in assets.tolist()]
-    weights = np.array(held, dtype=float)
-    if weights.shape != assets.shape or not np.isfinite(weights).all():
-        raise InputError(f"`held` needs a weight for each of {len(assets)} assets, or names.")
-    return weights
+def _in_order(what: str, given: Any, assets: Names, others: float) -> Vector | None:
+    if given is None:
+        return None
+    if hasattr(given, "keys"):
+        if strangers := dict(given).keys() - set(assets.tolist()):
+            raise unknown(f"{what} asset", strangers.pop(), assets)
+        given = [given.get(asset, others) for asset in assets.tolist()]
+    values = np.array(given, dtype=float)
+    unusable = np.isinf(values) if np.isnan(others) else ~np.isfinite(values)
+    if values.shape != assets.shape or unusable.any():
+        raise InputError(f"`{what}` needs a number for each of {len(assets)} assets, or names.")
+    return values

@@ -1,12 +1,15 @@
-"""The minimum-variance portfolio."""
+"""The least variance: of the portfolio, or of its difference from a benchmark."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from schurfolio.arrays import Matrix, Names, Vector
+from schurfolio.errors import InputError
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation.projection import project
+from schurfolio.strategies.optimisation.optimum import quadratic, settle
+from schurfolio.strategies.optimisation.projection import full_budget, scaled, track
 from schurfolio.strategies.optimisation.region import Region, plain_region
 from schurfolio.strategies.risk import RiskModel
 from schurfolio.strategies.snapshot import Snapshot
@@ -27,7 +30,19 @@ class MinVariance(Allocator):
             # Start from the few assets that covary least with the rest, as the answer will.
             exposure = risk.covariance.sum(axis=1)
             previous = (exposure <= np.sort(exposure)[len(exposure) // 10]) / len(exposure)
-        return project(None, risk, region, guess=previous)
+        solve = partial(quadratic, risk, risk.covariance, np.zeros(region.count), 1.0)
+        invest = partial(settle, solve, risk, guess=previous)
+        return scaled(invest, full_budget(region), risk, region)
+
+
+@dataclass(eq=False)
+class MinTrackingError(Allocator):
+    """The nearest to the benchmark that the constraints allow."""
+
+    def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
+        if now.risk.benchmark is None:
+            raise InputError("min-tracking-error needs a `benchmark`.")
+        return track(now.risk.benchmark.replica, now.risk, region)
 
 
 def least_variance(covariance: Matrix, assets: Names, long_only: bool) -> Vector:

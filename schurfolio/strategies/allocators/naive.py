@@ -24,3 +24,12 @@ class InverseVariance(Allocator):
     def ideal(self, risk: RiskModel) -> Vector:
         precisions = 1 / risk.variances
         return precisions / precisions.sum()
+
+
+@dataclass(eq=False)
+class InverseVolatility(Allocator):
+    """Weights in proportion to 1 / volatility."""
+
+    def ideal(self, risk: RiskModel) -> Vector:
+        inverses = risk.variances**-0.5
+        return inverses / inverses.sum()

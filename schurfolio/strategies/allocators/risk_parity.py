@@ -6,36 +6,55 @@ import numpy as np
 
 from schurfolio import linalg
 from schurfolio.arrays import Vector
+from schurfolio.errors import NoAnswerError
 from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.optimisation.projection import project
+from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.risk import RiskModel
+from schurfolio.strategies.snapshot import Snapshot
 
 _MOST_STEPS = 200
+_FULL_STEP = 0.3  # the largest relative change that needs no damping
 _RISKLESS = 1e-12  # of the variance that a portfolio would have without correlations
 _CONVERGED = 1e-11  # the relative error of a contribution to risk
 
 
 @dataclass(eq=False)
 class RiskParity(Allocator):
-    """Every asset contributes the same risk."""
+    """Every asset contributes the same risk, or its share of the run's risk budgets."""
 
     def ideal(self, risk: RiskModel) -> Vector:
-        """Damped Newton steps on x'Cx / 2 - sum(log x), whose minimum has x_i (Cx)_i = 1."""
-        covariance, count = risk.covariance, len(risk.assets)
-        x = risk.variances**-0.5
-        for _ in range(_MOST_STEPS):
-            exposure = covariance @ x
-            if not x @ exposure > _RISKLESS * (x**2 @ risk.variances):
-                break  # a long-only portfolio without risk, so there is no minimum
-            scale = np.sqrt(count / (x @ exposure))  # the best scale is known in closed form
-            x, exposure = scale * x, scale * exposure
-            gradient = exposure - 1 / x
-            if np.abs(gradient * x).max() < _CONVERGED:
-                return x / x.sum()
-            hessian = covariance.copy()
-            hessian.reshape(-1)[:: count + 1] += x**-2
-            if not linalg.factorise(hessian):
-                break
-            step = linalg.solve(hessian, gradient)
-            reach = np.abs(step / x).max()
-            x = x - (step if reach < 0.3 else step / (1 + reach))
-        raise risk.singular()
+        return _budgeted(risk, np.ones(len(risk.assets)))
+
+    def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
+        if (budgets := now.inputs.risk_budgets) is None:
+            return super().decide(now, region)
+        if not (funded := budgets > 0).any():
+            raise NoAnswerError("No eligible asset has a risk budget.")
+        theirs = RiskModel(now.risk.covariance[np.ix_(funded, funded)], now.risk.assets[funded])
+        ideal = np.zeros(region.count)
+        ideal[funded] = _budgeted(theirs, budgets[funded] / budgets[funded].min())
+        return project(ideal, now.risk, region)
+
+
+def _budgeted(risk: RiskModel, budgets: Vector) -> Vector:
+    """Damped Newton steps on x'Cx / 2 - budgets' log x, whose minimum has x_i (Cx)_i = budget_i."""
+    covariance, count = risk.covariance, len(risk.assets)
+    x = risk.variances**-0.5 * np.sqrt(budgets)
+    for _ in range(_MOST_STEPS):
+        exposure = covariance @ x
+        if not x @ exposure > _RISKLESS * (x**2 @ risk.variances):
+            break  # a long-only portfolio without risk, so there is no minimum
+        scale = np.sqrt(budgets.sum() / (x @ exposure))  # the best scale is known in closed form
+        x, exposure = scale * x, scale * exposure
+        gradient = exposure - budgets / x
+        if np.abs(gradient * x / budgets).max() < _CONVERGED:
+            return x / x.sum()
+        hessian = covariance.copy()
+        hessian.reshape(-1)[:: count + 1] += budgets * x**-2
+        if not linalg.factorise(hessian):
+            break
+        step = linalg.solve(hessian, gradient)
+        reach = np.abs(step / x).max()
+        x = x - (step if reach < _FULL_STEP else step / (1 + reach))
+    raise risk.singular()

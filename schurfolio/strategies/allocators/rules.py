@@ -42,7 +42,7 @@ class Rule(Allocator):
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
         if not self._last or self._last[0] is not now:  # ask once, however many regions are tried
             self._last = now, self._ask(now, region.budget)
-        return project(self._last[1], now.risk, region, guess=self._last[1])
+        return project(self._last[1], now.risk, region)
 
     def _ask(self, now: Snapshot, budget: Invested) -> Vector:
         answer = self.function(now.sealed())

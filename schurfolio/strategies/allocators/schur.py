@@ -64,7 +64,7 @@ class Schur(Allocator):
     def _ideal(self, risk: RiskModel, long_only: bool) -> Vector:
         def paper_portfolio(gamma: float) -> Vector:
             ideal = bridge(risk, gamma, self.linkage)
-            return project(ideal, risk, plain_region(len(ideal), long_only), guess=ideal)
+            return project(ideal, risk, plain_region(len(ideal), long_only))
 
         self.gamma_ = self._record.choose(paper_portfolio) if self.learns else float(self.gamma)
         return bridge(risk, self.gamma_, self.linkage)

@@ -3,9 +3,9 @@
     minimise    w'Cw / 2 - linear'w + penalty'r(w)
     subject to  lower <= w <= upper,  least <= r(w) <= most
 
-The few rows r(w) are weighted sums of w (the budget, groups), then sums of |w - anchor| (turnover,
-leverage). Each asset is either pinned, to a bound or an anchor, or free between two of them, where
-every row is linear; so one Cholesky solve gives the best free weights.
+The few rows r(w) are weighted sums: first of w (the budget, groups), and then of |w - anchor|
+(turnover, costs, leverage). Each asset is either pinned, to a bound or an anchor, or free between
+two of them, where every row is linear; so one Cholesky solve gives the best free weights.
 
 Rows are enforced by an augmented Lagrangian. Any weights within their bounds are then a valid
 start, and redundant rows, such as sectors that add up to the budget, do no harm.
@@ -33,6 +33,7 @@ class Programme(NamedTuple):
     upper: Vector
     sums: Matrix  # the first rows
     anchors: Matrix  # the last rows
+    scales: Matrix  # of each asset's distance from its anchor
     least: Vector
     most: Vector
     penalty: Vector
@@ -131,7 +132,8 @@ def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
     """Of a row in an asset's weight, just above `floor`."""
     if row < len(programme.sums):
         return programme.sums[row, asset]
-    return 1.0 if floor >= programme.anchors[row - len(programme.sums), asset] else -1.0
+    scale = programme.scales[row - len(programme.sums), asset]
+    return scale if floor >= programme.anchors[row - len(programme.sums), asset] else -scale
 
 
 @kernel
@@ -141,7 +143,7 @@ def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -
         return linalg.dot(programme.sums[row], weights)
     anchor, total = programme.anchors[row - len(programme.sums)], 0.0
     for i in range(len(weights)):
-        total += weights[i] - anchor[i] if floor[i] >= anchor[i] else anchor[i] - weights[i]
+        total += _slope(programme, row, i, floor[i]) * (weights[i] - anchor[i])
     return total
 
 

@@ -7,11 +7,21 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.arrays import Indices, Vector
 from schurfolio.strategies.optimisation.active_set import Programme, violation
 from schurfolio.strategies.optimisation.scope import Directory, Scope
-from schurfolio.strategies.optimisation.shapes import SLACK, Box, Distance, Invested, Shape, Sum
+from schurfolio.strategies.optimisation.shapes import (
+    SLACK,
+    Box,
+    Distance,
+    Invested,
+    Shape,
+    Sum,
+    TrackingError,
+    Variance,
+)
 from schurfolio.strategies.optimisation.terms import Constraints
+from schurfolio.strategies.snapshot import Snapshot
 
 TOLERANCE = 1e-8  # of a weight, by which an answer may miss a limit
 _Kind = TypeVar("_Kind", bound=Shape)
@@ -40,6 +50,10 @@ class Region:
     def long_only(self) -> bool:
         return "long_only" in self.limits
 
+    @property
+    def limits_risk(self) -> bool:
+        return Variance in self._by_shape or TrackingError in self._by_shape
+
     @cached_property
     def budget(self) -> Invested:
         return next(iter(self.every(Invested).values()))
@@ -52,12 +66,15 @@ class Region:
             lower, upper = np.maximum(lower, box.lower), np.minimum(upper, box.upper)
         sums = [Sum(np.ones(self.count), *self.budget), *self.every(Sum).values()]
         distances = [*self.every(Distance).values()]
-        anchors: Matrix = np.array([each.anchor for each in distances]).reshape(-1, self.count)
+        anchors, scales = np.empty((2, len(distances), self.count))
+        for row, distance in enumerate(distances):
+            anchors[row], scales[row] = distance.anchor, distance.scales
         return Programme(
             lower,
             upper,
             np.array([each.coefficients for each in sums]),
             anchors,
+            scales,
             np.array([each.least for each in sums] + [-np.inf] * len(distances), float),
             np.array([each.most for each in sums] + [each.most for each in distances], float),
             np.array([0.0] * len(sums) + [each.penalty for each in distances], float),
@@ -65,7 +82,7 @@ class Region:
 
     def holds(self, weights: Vector) -> bool:
         """Whether weights meet every linear limit as they are, and pay no penalty."""
-        lower, upper, _, _, least, most, penalty = self.programme
+        lower, upper, _, _, _, least, most, penalty = self.programme
         if (weights < lower).any() or (weights > upper).any():
             return False
         if len(least) == 1:  # the usual case is worth sparing a call
@@ -79,6 +96,15 @@ class Region:
     def under(self, limits: Mapping[str, Shape]) -> Self:
         """The same assets and book, under other limits."""
         return replace(self, limits=limits)
+
+    def priced(self, multiple: float) -> Self:
+        """With a multiple of each penalty."""
+        dearer = {
+            name: distance._replace(penalty=multiple * distance.penalty)
+            for name, distance in self.every(Distance).items()
+            if distance.penalty
+        }
+        return self.under({**self.limits, **dearer}) if dearer else self
 
     def investing(self, total: float) -> Self:
         """With the weights summing to exactly `total`."""
@@ -94,9 +120,15 @@ class Regions:
         self.constraints, self.directory = constraints, directory
         self._last: tuple[bytes, Region] | None = None
 
-    def on(self, columns: Indices, book: Vector | None = None, leeway: float = 0.0) -> Region:
+    def on(
+        self,
+        columns: Indices,
+        now: Snapshot | None = None,
+        book: Vector | None = None,
+        leeway: float = 0.0,
+    ) -> Region:
         """For the eligible `columns`. `Scope` explains the other arguments."""
-        scope, last = Scope(self.directory, columns, book, leeway), self._last
+        scope, last = Scope(self.directory, columns, now, book, leeway), self._last
         if last is None or last[0] != columns.tobytes():  # most dates keep the last one's assets
             standing = Region(len(columns), dict(self.constraints.limits(scope)))
             self._last = last = columns.tobytes(), standing

@@ -10,6 +10,7 @@ import numpy as np
 from schurfolio.arrays import Indices, Mask, Names, Vector
 from schurfolio.errors import listing
 from schurfolio.names import match_list
+from schurfolio.strategies.snapshot import Snapshot
 
 
 class Directory:
@@ -17,14 +18,14 @@ class Directory:
 
     def __init__(self, assets: Names, periods_per_year: float | None = None) -> None:
         self.assets, self.periods_per_year = assets, periods_per_year
-        self._matched: dict[str, dict[Hashable, int]] = {}
+        self._matched: dict[tuple[Hashable, ...], dict[Hashable, int]] = {}
         self._warned: set[str] = set()
 
     def columns(self, what: str, names: Iterable[Hashable]) -> dict[Hashable, int]:
         """The column of each name in the list called `what` that the market has."""
-        if what not in self._matched:
-            self._matched[what] = match_list(names, self.assets, what)
-        return self._matched[what]
+        if (key := (what, *names)) not in self._matched:
+            self._matched[key] = match_list(key[1:], self.assets, what)
+        return self._matched[key]
 
     def vector(self, what: str, values: Mapping[Hashable, float | None], others: float) -> Vector:
         """`values` by column, and `others` where there is none."""
@@ -56,6 +57,8 @@ class Scope:
     ----------
     columns
         The eligible assets, among the directory's.
+    now
+        The decision's snapshot; None in a check before the run.
     book
         The drifted weights of all the directory's assets; None before the first purchase.
     leeway
@@ -64,6 +67,7 @@ class Scope:
 
     directory: Directory
     columns: Indices
+    now: Snapshot | None = None
     book: Vector | None = None
     leeway: float = 0.0
 

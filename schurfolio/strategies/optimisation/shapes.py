@@ -35,17 +35,30 @@ class Sum(NamedTuple):
     least: float
     most: float
 
+    @classmethod
+    def balanced(cls, coefficients: "Vector", least: float, most: float) -> "Sum":
+        """Divided by its largest coefficient, so that tolerances suit it in any unit."""
+        size = float(abs(coefficients).max()) or 1.0
+        return cls(coefficients / size, least / size, most / size)
+
 
 class Distance(NamedTuple):
-    """sum |w - anchor| <= most, at a price of `penalty` mean variances a unit"""
+    """sum scales |w - anchor| <= most, at a price of `penalty` mean variances a unit"""
 
     anchor: "Vector"
     most: float
     penalty: float = 0.0
+    scales: "Vector | float" = 1.0
 
 
 class Variance(NamedTuple):
     """The forecast variance of w <= most"""
+
+    most: float
+
+
+class TrackingError(NamedTuple):
+    """The forecast variance of w against the benchmark <= most"""
 
     most: float
 
@@ -63,4 +76,4 @@ class Gap(NamedTuple):
     least: float
 
 
-Shape: TypeAlias = Invested | Box | Sum | Distance | Variance | Count | Gap
+Shape: TypeAlias = Invested | Box | Sum | Distance | Variance | TrackingError | Count | Gap

@@ -1,11 +1,15 @@
 """Solving over a region, and saying which limits conflict when nothing in it is feasible."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.errors import InfeasibleError, NoAnswerError, listing
-from schurfolio.strategies.optimisation import active_set, conic
-from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.optimisation import active_set, conic, risk_limit
+from schurfolio.strategies.optimisation.active_set import Programme, violation
+from schurfolio.strategies.optimisation.region import TOLERANCE, Region
+from schurfolio.strategies.optimisation.risk_limit import Ball
 from schurfolio.strategies.optimisation.shapes import Invested
 
 _BLOCK_STEPS = 30
@@ -16,9 +20,8 @@ class SingularError(NoAnswerError):
     """Many portfolios are equally good."""
 
 
-def minimise(metric: Matrix, linear: Vector, region: Region, guess: Vector) -> Vector | None:
-    """The w in the region with the least w' metric w / 2 - linear'w, or None if there is no w."""
-    programme = region.programme
+def minimise(metric: Matrix, linear: Vector, programme: Programme, guess: Vector) -> Vector | None:
+    """The feasible w with the least w' metric w / 2 - linear'w, or None if there is no w."""
     if (programme.lower > programme.upper).any():
         return None
     weights, status = active_set.minimise(metric, linear, programme, guess, _BLOCK_STEPS)
@@ -26,34 +29,84 @@ def minimise(metric: Matrix, linear: Vector, region: Region, guess: Vector) -> V
         weights, status = active_set.minimise(metric, linear, programme, np.zeros(len(linear)), 0)
     if status == active_set.SINGULAR:
         raise SingularError
-    if status == active_set.SOLVED and region.admits(weights):
+    if status == active_set.SOLVED and violation(programme, weights) <= TOLERANCE:
         return weights
-    # Under a badly scaled metric, the method can also take a feasible region for an empty one.
-    if status == active_set.INFEASIBLE and not (_is_badly_scaled(metric) and is_feasible(region)):
+    # Where the objective is badly scaled, the method can take a feasible region for an empty one.
+    if status == active_set.INFEASIBLE and not (
+        _is_badly_scaled(metric, linear) and _has_point(programme)
+    ):
         return None
     backstop = conic.minimise(metric, linear, programme)
-    if backstop is not None and not region.admits(backstop):
+    if backstop is not None and violation(programme, backstop) > TOLERANCE:
         raise NoAnswerError("No solver could meet the constraints to within rounding.")
     return backstop
 
 
-def _is_badly_scaled(metric: Matrix) -> bool:
-    return bool(metric.diagonal().max() > _BADLY_SCALED * metric.diagonal().min())
+def minimise_within(
+    metric: Matrix, linear: Vector, aversion: float, programme: Programme, balls: Sequence[Ball],
+    guess: Vector,
+) -> Vector | None:  # fmt: skip
+    """The same for aversion w' metric w / 2 - linear'w, and under limits on risk too."""
+    if not balls:
+        priced = programme._replace(penalty=programme.penalty / aversion)
+        return minimise(metric, linear / aversion, priced, guess)
+    ball, *others = balls
+    if ball.most <= 0 or (programme.lower > programme.upper).any():
+        return None
+    if not others:
+        # Where the limit would bind if assets were uncorrelated and unconstrained.
+        reach = np.sum((linear - linear.mean()) ** 2) * len(linear) / metric.trace()
+        start = np.sqrt(ball.most / reach) if reach else np.inf
+        weights, status = risk_limit.minimise(
+            metric, linear, float(aversion), programme, ball, guess, start, _BLOCK_STEPS
+        )
+        if status == active_set.SOLVED and violation(programme, weights) <= TOLERANCE:
+            return weights
+
+    # A second limit, or a first that the kernel could not settle.
+    from scipy.optimize import brentq  # slow to import, and seldom needed
+
+    centre, found = metric @ ball.anchor, [guess]
+
+    def excess(t: float) -> float:
+        blend, priced = risk_limit.eased(t, linear, aversion, centre, programme)
+        if (weights := minimise_within(metric, blend, 1.0, priced, others, found[-1])) is None:
+            return np.inf
+        found.append(weights)
+        return risk_limit.excess(metric, ball, weights)
+
+    if excess(0.0) > TOLERANCE:
+        return None
+    if excess(0.0) < 0 and excess(1 / aversion) > 0:
+        excess(brentq(excess, 0, 1 / aversion, xtol=TINY, rtol=risk_limit.PRECISION))
+    return found[-1]
+
+
+def _is_badly_scaled(metric: Matrix, linear: Vector) -> bool:
+    variances = metric.diagonal()
+    return bool(max(variances.max(), np.abs(linear).max()) > _BADLY_SCALED * variances.min())
+
+
+def _has_point(programme: Programme) -> bool:
+    count = len(programme.lower)
+    even = np.full(count, np.clip(1, programme.least[0], programme.most[0]) / count)
+    if violation(programme, even) <= TOLERANCE:
+        return True
+    return minimise(np.eye(count), np.zeros(count), programme, even) is not None
 
 
 def is_feasible(region: Region) -> bool:
+    """Whether any weights meet the linear limits."""
     even = np.full(region.count, region.budget.natural / region.count)
-    if region.holds(even):
-        return True
-    return minimise(np.eye(region.count), np.zeros(region.count), region, even) is not None
+    return region.holds(even) or _has_point(region.programme)
 
 
-def conflict(region: Region) -> InfeasibleError:
+def conflict(region: Region, feasible: Callable[[Region], bool] = is_feasible) -> InfeasibleError:
     """The error for an empty region. It names limits that conflict, and none that can be spared."""
     limits = dict(region.limits)
     for name in reversed([name for name in limits if name not in region.every(Invested)]):
         others = {key: limit for key, limit in limits.items() if key != name}
-        if not is_feasible(region.under(others)):
+        if not feasible(region.under(others)):
             limits = others
     names = [name for name in limits if name]
     return InfeasibleError(

@@ -77,5 +77,6 @@ class Groups(Budget):
 
     def notes(self, history: History) -> Iterator[str]:
         yield from super().notes(history)
-        if self.groups and not self.group_bounds and self.max_group_weight is None:
+        limited = self.group_bounds or self.max_group_weight is not None
+        if self.groups and not limited and not history.uses_groups:
             yield "`groups` has no effect without `max_group_weight` or `group_bounds`."

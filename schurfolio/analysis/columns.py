@@ -1,0 +1,56 @@
+"""How the summary's columns are shown, in the terminal and in the report."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from schurfolio.analysis.criteria import VARIANCE
+from schurfolio.analysis.tables import Tables
+from schurfolio.analysis.verdict import p_text
+
+
+class Column(NamedTuple):
+    heading: str
+    form: Callable[[float], str]
+    brief: str = ""  # its heading in the terminal
+
+
+COLUMNS = {
+    "total_return": Column("Total return", "{:.1%}".format, "return"),
+    "volatility": Column("Volatility", "{:.2%}".format, "vol"),
+    "forecast_volatility": Column("Forecast volatility", "{:.2%}".format, "forecast"),
+    "availability": Column("Available", "{:.1%}".format, "avail"),
+    "variance_ratio": Column("Variance ratio", "{:.3f}".format, "ratio"),
+    "p_value": Column("p", p_text, "p"),
+    "turnover": Column("Turnover", "{:.0%}".format, "turnover"),
+    "cost_drag": Column("Cost", "{:.2%}".format, "cost"),
+    "annual_return": Column("Return", "{:.1%}".format, "return"),
+    "sharpe": Column("Sharpe", "{:.2f}".format, "Sharpe"),
+    "max_drawdown": Column("Drawdown", "{:.0%}".format, "drawdown"),
+    "expected_shortfall": Column("Shortfall", "{:.1%}".format, "shortfall"),
+    "leverage": Column("Leverage", "{:.2f}".format),
+    "effective_holdings": Column("Holdings", "{:.0f}".format),
+    "realised_over_forecast": Column("Realised / forecast", "{:.2f}".format),
+}
+ACTIVE_COLUMNS = {
+    "tracking_error": Column("Tracking error", "{:.2%}".format, "TE"),
+    "forecast_tracking_error": Column("Forecast", "{:.2%}".format, "forecast"),
+    "beta": Column("Beta", "{:.2f}".format, "beta"),
+    "active_return": Column("Active return", "{:.2%}".format, "active"),
+    "information_ratio": Column("Information ratio", "{:.2f}".format, "IR"),
+    "relative_drawdown": Column("Relative drawdown", "{:.0%}".format),
+}
+ALL_COLUMNS = COLUMNS | ACTIVE_COLUMNS
+
+
+def essential(run: Tables) -> list[str]:
+    """The few columns that answer the run's own question."""
+    names = [run.criterion.column, "volatility", "forecast_volatility"]
+    names += ["expected_shortfall"] * any(
+        "cvar" in allocator for _, allocator, *_ in run.strategies
+    )
+    names += ["tracking_error", "forecast_tracking_error", "beta", "information_ratio"]
+    if run.settings.signals or run.criterion.is_ratio or "capital" in run.varied:
+        names += ["annual_return", "sharpe"] * (run.benchmark is None)
+    names += ["variance_ratio"] * (run.criterion is VARIANCE)
+    names += ["p_value", "turnover", "cost_drag", "availability"]
+    return [name for name in dict.fromkeys(names) if name in run.summary]

@@ -1,0 +1,187 @@
+"""Figures that set strategies side by side."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from schurfolio.analysis.criteria import VARIANCE
+from schurfolio.analysis.report.figures import Figures
+from schurfolio.analysis.report.style import (
+    GREY,
+    canvas,
+    legend,
+    percent,
+    short,
+    styled,
+)
+from schurfolio.analysis.significance import TESTS
+from schurfolio.analysis.statistics import DIFFERENCES
+from schurfolio.errors import InputError
+from schurfolio.strategies import ALLOCATORS, HRP, MinVariance, Schur
+
+_MOST_BARS = 30
+_DASHES = ("-", "--", ":", "-.")  # one for each linkage
+
+
+class ComparisonPlots(Figures):
+    def worth_drawing(self) -> Iterator[str]:
+        yield from super().worth_drawing()
+        yield from ["ratios"] * bool(self._intervals().iloc[:, 1].notna().any())
+        yield from ["heatmap"] * (len(self._alike) > 1)
+        yield from ["gamma_curve"] * (len(self.gammas()) > 1)
+        yield from ["risk_and_turnover"] * (len(self._ranked) > 1)
+
+    def _intervals(self) -> pd.DataFrame:
+        """The estimate against the baseline, and the ends of its interval."""
+        names = TESTS[:3] if self._result.criterion is VARIANCE else DIFFERENCES
+        return self._result.summary.loc[self._leaders(_MOST_BARS), names]
+
+    @styled
+    def ratios(self) -> Figure:
+        """The best 30 against the baseline, with 95% intervals; filled if in the confidence set."""
+        rows, criterion = (
+            self._result.summary.loc[self._leaders(_MOST_BARS)],
+            self._result.criterion,
+        )
+        middle, low, high = self._intervals().to_numpy().T
+        figure, axes = canvas(0.9 + 0.22 * len(rows))
+        colours = [self._palette.colour(estimator) for estimator, *_ in rows.index]
+        faces, places = np.where(rows["in_confidence_set"], colours, "white"), np.arange(len(rows))
+        axes.axvline(1 if criterion is VARIANCE else 0, color=GREY, linewidth=1)
+        axes.hlines(places, low, high, colors=colours, linewidth=1.6)
+        axes.scatter(middle, places, 34, faces, edgecolors=colours, zorder=3)
+        axes.set_yticks(places, [short(self._name(strategy), 70) for strategy in rows.index])
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        baseline = short(self._name(self._result.baseline), 70)
+        if criterion is VARIANCE:
+            axes.set_xlabel(f"variance over that of {baseline}")
+        else:
+            self._label_criterion(axes.xaxis, f"{criterion.words}, less that of {baseline}")
+        return figure
+
+    @styled
+    def heatmap(self) -> Figure:
+        """The ranked figure, by estimator and allocator; in a sweep, at the winner's settings."""
+        palette, criterion = self._palette, self._result.criterion
+        grid = self._alike[criterion.column].unstack()
+        grid = grid.reindex(index=palette.estimators, columns=palette.allocators)
+        figure, axes = canvas(min(1.3 + 0.36 * len(grid), 14))
+        image = axes.imshow(grid, cmap="Blues", aspect="auto")
+        crowded = grid.shape[1] > 6 or grid.shape[1] * max(map(len, grid.columns)) > 100
+        axes.set_xticks(
+            range(grid.shape[1]),
+            map(short, grid.columns),
+            rotation=35 * crowded,
+            ha="right" if crowded else "center",
+        )
+        axes.set_yticks(range(len(grid)), map(short, grid.index))
+        axes.grid(False)
+        for (row, column), value in np.ndenumerate(
+            grid if grid.shape[1] <= 16 and len(grid) <= 36 else []
+        ):
+            if np.isfinite(value):
+                ink = "white" if image.norm(value) > 0.55 else "black"
+                axes.text(
+                    column,
+                    row,
+                    criterion.form(value),
+                    ha="center",
+                    va="center",
+                    color=ink,
+                    fontsize=9 - 2 * crowded,
+                )
+        bar = figure.colorbar(image, pad=0.015, aspect=max(12, 2 * len(grid)))
+        self._label_criterion(bar.ax.yaxis, criterion.words)
+        return figure
+
+    def gammas(self) -> pd.DataFrame:
+        """Realised volatility by gamma, from HRP (0) through `schur` to minimum variance (1).
+
+        There is a column for each estimator and linkage, named "nls" or "nls, single".
+        """
+        points: dict[str, dict[float, float]] = {}
+        ends: dict[str, float] = {}
+        for (estimator, allocator), volatility in self._alike["volatility"].items():
+            built = None
+            with suppress(InputError):  # a label need not be a spec
+                built = None if allocator.startswith("py:") else ALLOCATORS.build(allocator)
+            if isinstance(built, MinVariance):
+                ends[estimator] = volatility
+            elif isinstance(built, HRP | Schur) and getattr(built, "gamma", 0) != "auto":
+                name = estimator + f", {built.linkage}" * (built.linkage != HRP.linkage)
+                points.setdefault(name, {})[float(getattr(built, "gamma", 0))] = volatility
+        for name, curve in points.items():  # minimum variance ends the curve of every linkage
+            if (estimator := self._estimator_of(name)) in ends:
+                curve.setdefault(1.0, ends[estimator])
+        return pd.DataFrame(points).sort_index()
+
+    def _estimator_of(self, curve: str) -> str:
+        return curve if curve in self._palette.estimators else curve.rpartition(", ")[0]
+
+    @styled
+    def gamma_curve(self) -> Figure:
+        """Realised volatility from HRP (gamma 0) to minimum variance (gamma 1)."""
+        figure, axes = canvas(3.6, 5)
+        curves = self.gammas()
+        lines, drawn = {}, Counter[str]()
+        for name, curve in curves.items():
+            estimator = self._estimator_of(name)
+            (lines[name],) = axes.plot(
+                curve.dropna(), marker="o", markersize=4, color=self._palette.colour(estimator),
+                linestyle=_DASHES[drawn[estimator]],
+            )  # fmt: skip
+            drawn[estimator] += 1
+        axes.set(xlabel="gamma, from HRP to minimum variance", ylabel="realised volatility")
+        percent(axes.yaxis)
+        named = [name for name in lines if self._estimator_of(name) in self._palette.coloured]
+        legend(
+            axes, [lines[name] for name in named], [short(name, 22) for name in named], below=True
+        )
+        return figure
+
+    @styled
+    def risk_and_turnover(self) -> Figure:
+        """Each ranked strategy's risk against its turnover. Nothing beats the line on both."""
+        figure, axes = canvas(3.6, 5)
+        palette, criterion = self._palette, self._result.criterion
+        criterion = VARIANCE if criterion.is_ratio else criterion
+        # Turnover a rebalance would flatter whatever rebalances most often.
+        yearly = "rebalance" in self._result.varied
+        years = len(self._result.returns) / self._result.periods_per_year
+        turnover = (
+            self._result.by_date("turnover").sum() / years if yearly else self._ranked["turnover"]
+        )
+        points = self._ranked.assign(turnover=turnover).sort_values("turnover")
+        risks = points[criterion.column]
+        frontier = points[risks <= risks.cummin()]
+        axes.plot(frontier["turnover"], frontier[criterion.column], color=GREY, zorder=0.9)
+        for allocator, rows in points.groupby(level="allocator"):
+            colours = [palette.colour(estimator) for estimator, *_ in rows.index]
+            axes.scatter(
+                rows["turnover"],
+                rows[criterion.column],
+                30,
+                colours,
+                marker=palette.marker(allocator),
+                linewidths=0,
+            )
+        axes.set(
+            xlabel=f"turnover a {'year' if yearly else 'rebalance'}",
+            ylabel=f"realised {criterion.words}",
+        )
+        percent(axes.xaxis)
+        percent(axes.yaxis)
+        marked = palette.marked[:6]
+        keys = [
+            Line2D([], [], color=palette.colour(name), linewidth=4) for name in palette.coloured
+        ]
+        keys += [
+            Line2D([], [], color=GREY, marker=palette.marker(name), linestyle="") for name in marked
+        ]
+        legend(axes, keys, [short(name, 22) for name in palette.coloured + marked], below=True)
+        return figure

@@ -1,0 +1,138 @@
+"""The benchmark: its returns, its weights on a date, and its risk beside the eligible assets."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.backtest.books import DELISTED_AFTER
+from schurfolio.backtest.dated import Dated, as_numbers, by_row, on_clock
+from schurfolio.backtest.market import Market
+from schurfolio.data import load_benchmark
+from schurfolio.data.calendar import show
+from schurfolio.data.readers.text import about
+from schurfolio.errors import InputError, NoAnswerError, unknown
+from schurfolio.linalg import factorise, solve
+from schurfolio.names import match
+from schurfolio.strategies.risk import RiskModel, Tracked
+
+EQUAL = "equal"
+_LEAST_COVERAGE = 0.8  # of the market's rows, on which a series of prices must have its own
+
+
+def resolve(given: Any, assets: pd.Index, **loading: Any) -> Any:
+    """An asset's exact name, "equal", or a table. Other text is a source, read with `loading`."""
+    if hasattr(given, "keys") or given is None:
+        return given
+    if not isinstance(given, PathLike):
+        if found := match([given], assets.to_numpy(), "benchmark"):
+            return assets[found[given]]
+        if str(given).lower() == EQUAL:
+            return EQUAL
+        if not {*":#/\\"} & {*str(given)} and not Path(str(given)).exists():
+            raise unknown("benchmark", given, [EQUAL, *assets])
+    return load_benchmark(given, **loading)
+
+
+class Benchmark:
+    """One of the assets, a series of prices, equal weights, or a table of weights.
+
+    Attributes
+    ----------
+    market
+        The run's; with one more column, for a series of prices.
+    column
+        In that market, of a benchmark that has prices; None for one that has weights.
+    table
+        Its weights; None if it has prices, or equal weights.
+    barred
+        The run's assets that are the benchmark, and so are not held.
+    known_from, first_row
+        The first row on which it is known, and on which its risk can be estimated too.
+    """
+
+    def __init__(self, given: Any, market: Market, window: int, as_given: bool) -> None:
+        given = resolve(given, market.columns)
+        self.market, self.known_from = market, 0
+        self.column: int | None = None
+        self.table: Dated | None = None
+        if hasattr(given, "keys"):
+            with about("`benchmark`"):
+                numbers = as_numbers(given)
+            if numbers.ndim == 2 and numbers.shape[1] == 1:
+                numbers = numbers.iloc[:, 0]
+            given = numbers.name if numbers.ndim == 1 else None
+            if numbers.ndim == 1 and isinstance(numbers.index, pd.DatetimeIndex):
+                self.market, self.column = _beside(market, numbers, as_given), len(market.assets)
+            else:
+                self.table, given = Dated("`benchmark`", numbers, market), None
+                self.known_from = self.table.first_row
+                if not (np.nansum(self.table.values, axis=1) > 0).all():
+                    raise InputError("Each row of the `benchmark` needs weights in priced assets.")
+        elif given in market.columns:
+            self.column = market.columns.get_loc(given)
+        self.barred = np.flatnonzero(market.columns == given)
+        if self.column is not None:
+            self.known_from = self._first_price()
+        self.first_row = self.known_from + (0 if self.column is None else window)
+
+    def weights(self, row: int, modelled: Indices) -> Vector:
+        """Of the `modelled` assets. Members that are not among them are spread over the rest."""
+        if self.column is not None:
+            return (modelled == self.column).astype(float)
+        given = np.ones(len(modelled)) if self.table is None else self.table.on(row)[modelled]
+        if not (total := np.nansum(given)) > 0:
+            raise NoAnswerError("No member of the benchmark has enough prices.")
+        return np.nan_to_num(given) / total
+
+    def outside(self, row: int, eligible: Indices, seasoned: Indices) -> Indices:
+        """Its columns that may not be held, but whose prices are `seasoned` enough to model."""
+        if self.column is not None:
+            return np.array([self.column])
+        if self.table is None:
+            return eligible[:0]
+        return np.setdiff1d(seasoned[np.abs(self.table.on(row)[seasoned]) > 0], eligible, True)
+
+    def _first_price(self) -> int:
+        priced, dates = np.flatnonzero(self.market.prices[:, self.column] > 0), self.market.dates
+        if not len(priced):
+            raise InputError("The `benchmark` has no prices on these dates.")
+        if priced[-1] < len(dates) - DELISTED_AFTER:
+            last = show(dates[priced[-1]])
+            raise InputError(
+                f"The `benchmark` ends on {last}, and the prices on {show(dates[-1])}. "
+                f"Refresh it, or load them with `end={last[:10]!r}`."
+            )
+        return int(priced[0])
+
+
+def mimic(joint: Matrix, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
+    """How the eligible assets can track `weights`, from a `joint` covariance that covers both.
+
+    The eligible assets are at `inside`. Their own `risk` stays as it is without a benchmark.
+    """
+    outside = weights.copy()
+    outside[inside] = 0
+    theirs, covariances = RiskModel(joint[np.ix_(inside, inside)], risk.assets), joint @ outside
+    if (factor := theirs.factor) is None:
+        factorise(factor := theirs.metric.copy())
+    hedge = solve(factor, covariances[inside])
+    residual = max(float(outside @ covariances - hedge @ covariances[inside]), 0.0)
+    return Tracked(weights[inside] + hedge, residual * risk.mean_variance / theirs.mean_variance)
+
+
+def _beside(market: Market, prices: pd.Series, as_given: bool) -> Market:
+    """The market, with the series as its last column. A holiday repeats the last price."""
+    if not (prices > 0).all():
+        raise InputError("The `benchmark` must be prices. Compound returns: (1 + r).cumprod().")
+    dates, own = market.dates.tz_localize(None), on_clock(prices.index, market)
+    span = (own[0] <= dates) & (dates <= own[-1])
+    if span.any() and dates[span].isin(own).mean() < _LEAST_COVERAGE:
+        raise InputError("The `benchmark` lacks many of the prices' dates. Give it the same bars.")
+    values = np.where(span, by_row("`benchmark`", prices, market), np.nan)
+    panel = np.column_stack([market.quoted, values])
+    columns = [*market.columns, "the benchmark"]
+    return Market(pd.DataFrame(panel, market.dates, columns), "all", as_given)

@@ -1,0 +1,151 @@
+"""Signals, exposures, views and risk budgets, served as of each decision date."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Indices, Mask, Vector
+from schurfolio.backtest.dated import Dated
+from schurfolio.backtest.market import Market
+from schurfolio.backtest.universe import Universe
+from schurfolio.data.calendar import show
+from schurfolio.errors import InputError, listing, unknown
+from schurfolio.names import match
+from schurfolio.settings.study import Settings
+from schurfolio.strategies.optimisation.region import TOLERANCE
+from schurfolio.strategies.optimisation.scope import Directory
+from schurfolio.strategies.snapshot import Inputs, Views
+
+_NEARLY_WHOLE = 0.02  # by which shares that were rounded may miss their sum
+
+
+class DatedInputs:
+    """What a user has said of the assets, beyond their prices."""
+
+    def __init__(
+        self,
+        market: Market,
+        settings: Settings,
+        directory: Directory,
+        like: "DatedInputs | None" = None,
+    ) -> None:
+        """Tables that the inputs `like` these have read already are not read again."""
+        self._read: dict[tuple[str, int], Dated] = like._read if like else {}
+        self._market, self._directory = market, directory
+        self._constant = Inputs(directory.periods_per_year, ic=settings.ic)
+        self.signals = {
+            name: self._table(f"signal {name}", given) for name, given in settings.signals.items()
+        }
+        self.exposures = {
+            name: self._table(f"exposure {name}", given, carried=True)
+            for name, given in settings.exposures.items()
+        }
+        self._groups: dict[Hashable, Mask] = {}
+        if settings.constraints.groups and (settings.views or settings.risk_budgets):
+            self._groups = directory.memberships(settings.constraints.members)
+        self._views = [
+            ([self._members("`views`", side) for side in self._sides(subject)], expected)
+            for subject, expected in settings.views.items()
+        ]
+        self._budgets = self._shares(settings.risk_budgets)
+
+    def on(self, row: int, columns: Indices) -> Inputs:
+        if not (self.signals or self.exposures or self._views or self._budgets):
+            return self._constant
+        return self._constant._replace(
+            signals={name: table.on(row)[columns] for name, table in self.signals.items()},
+            exposures={name: table.on(row)[columns] for name, table in self.exposures.items()},
+            views=self._views_of(columns),
+            risk_budgets=self._budgets_of(columns) if self._budgets else None,
+        )
+
+    def require_returns(self, name: str) -> None:
+        """Refuse a signal that is to be read as yearly returns, and is plainly something else."""
+        values = pd.DataFrame(self.signals[name].values)
+        typical, periods = np.nanmedian(values.abs()), self._directory.periods_per_year or 1
+        standardised = np.allclose(values.std(axis=1).dropna().quantile([0.1, 0.9]), 1, atol=0.15)
+        if standardised or (typical > 1 and typical > 2 * self._volatility() * periods**0.5):
+            raise InputError(
+                f"The signal {name} is typically {typical:.3g}, so it is in percent or a score. "
+                "Write expected returns as yearly fractions (0.05 is 5%), or for a score, pass "
+                "`ic=0.05`."
+            )
+
+    def notes(self, rows: Indices, universe: Universe) -> Iterator[str]:
+        """What the tables lacked on those decision rows."""
+        for kind, tables in (("signal", self.signals), ("exposure", self.exposures)):
+            for name, table in tables.items():
+                known, lacking = (
+                    rows[rows >= table.first_row],
+                    np.zeros(table.values.shape[1], bool),
+                )
+                for row in known.tolist():
+                    columns = universe.eligible(row)
+                    lacking[columns] |= np.isnan(table.on(row)[columns])
+                if len(known) < len(rows):
+                    yield (
+                        f"The {kind} {name} begins on {show(self._market.dates[table.first_row])}, "
+                        f"so every asset was neutral on the first {len(rows) - len(known)} dates."
+                    )
+                if count := lacking.sum():
+                    yield (
+                        f"{count} asset{'s' * int(count > 1)} lacked the {kind} {name}"
+                        f"{' on some dates' * (len(rows) > 1)}, and counted as neutral, at the "
+                        f"others' mean: {listing(self._market.assets[lacking])}."
+                    )
+                if kind == "signal" and table.is_stale(int(rows[-1])):
+                    yield f"The signal {name} ends on {show(table.ends)}, and is stale after that."
+
+    def _table(self, what: str, given: Any, carried: bool = False) -> Dated:
+        if (key := (what, id(given))) not in self._read:
+            self._read[key] = Dated(what, given, self._market, carried)
+        return self._read[key]
+
+    def _volatility(self) -> float:
+        return float(pd.DataFrame(self._market.returns).std().median())
+
+    def _sides(self, subject: Any) -> tuple[Hashable, ...]:
+        if isinstance(subject, str) and subject not in self._market.columns:
+            subject = tuple(side.strip() for side in subject.split(">"))
+        sides = subject if isinstance(subject, tuple) else (subject,)
+        if not 1 <= len(sides) == len({*sides}) <= 2:
+            raise InputError(f"A view is of one asset or group, or of A>B; not of {subject!r}.")
+        return sides
+
+    def _members(self, what: str, name: Hashable) -> Mask:
+        if name in self._groups:
+            return self._groups[name]
+        if not (found := match([name], self._market.assets, what)):
+            raise unknown(f"asset or group in {what}", name, [*self._groups, *self._market.assets])
+        return np.arange(len(self._market.assets)) == found[name]
+
+    def _views_of(self, columns: Indices) -> Views | None:
+        """A group is its eligible members, equally weighted. A view of none is left out."""
+        portfolios, returns = [], []
+        for sides, expected in self._views:
+            long, *short = (side[columns] for side in sides)
+            if long.any() and all(side.any() for side in short):
+                portfolios.append(long / long.sum() - sum(side / side.sum() for side in short))
+                returns.append(expected)
+        return Views(np.array(portfolios), np.array(returns, float)) if returns else None
+
+    def _shares(self, budgets: Mapping[Hashable, float]) -> list[tuple[Mask, float]]:
+        """The assets that are not named share what is left of 1."""
+        shares = [(self._members("`risk_budgets`", name), share) for name, share in budgets.items()]
+        if not shares:
+            return shares
+        rest, total = ~np.any([members for members, _ in shares], axis=0), sum(budgets.values())
+        if rest.any() and total > 1 + _NEARLY_WHOLE and abs(total / 100 - 1) > _NEARLY_WHOLE:
+            raise InputError(
+                f"`risk_budgets` sum to {total:g}, which leaves nothing for "
+                f"{listing(self._market.assets[rest], 3)}. Write shares of 1, or name every asset."
+            )
+        return [*shares, (rest, 1 - total)] if total < 1 - TOLERANCE else shares
+
+    def _budgets_of(self, columns: Indices) -> Vector:
+        budgets = np.zeros(len(columns))
+        for members, share in self._budgets:
+            budgets += share * members[columns] / max(members[columns].sum(), 1)
+        return budgets

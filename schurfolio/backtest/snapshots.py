@@ -1,0 +1,74 @@
+"""Making each date's snapshot: the estimate, the benchmark beside it, and the user's inputs."""
+
+import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from schurfolio.arrays import Indices
+from schurfolio.backtest.benchmark import mimic
+from schurfolio.backtest.feeds import open_feed
+from schurfolio.backtest.market import Market
+from schurfolio.backtest.study import Study
+from schurfolio.errors import NoAnswerError
+from schurfolio.estimators import ESTIMATORS, Estimator
+from schurfolio.estimators.gaps import fill_gaps
+from schurfolio.strategies.risk import Bias, RiskModel, Tracked
+from schurfolio.strategies.snapshot import Snapshot, Window
+
+
+class Snapshots:
+    """One estimator's view of a study, date after date."""
+
+    def __init__(self, study: Study, estimator: Estimator) -> None:
+        self._study, self._feed = study, open_feed(estimator, study)
+        self.is_ours = ESTIMATORS.owns(estimator) and estimator.is_plain
+        self._model = RiskModel if self.is_ours else RiskModel.checked
+        if study.benchmark:  # a second estimate takes in what the benchmark has and we may not
+            wider: Any = copy.copy(study)
+            wider.market, wider.universe = study.benchmark.market, self
+            self._joint_feed = open_feed(estimator, wider)
+
+    @property
+    def estimator(self) -> Estimator:
+        """As it was last fitted."""
+        return self._feed.estimator
+
+    def on(self, row: int, columns: Indices) -> Snapshot:
+        """For the eligible `columns`, without a book or inputs."""
+        if not len(columns):
+            raise NoAnswerError("No asset is eligible.")
+        market, benchmark = self._study.market, self._study.benchmark
+        covariance = self._feed.covariance(row, columns)
+        bias = Bias(self.estimator.optimism_, self.estimator.active_bias_)
+        now = Snapshot(
+            self._model(covariance, market.assets[columns], bias),
+            partial(_window, market, row, self._study.settings.window, columns),
+        )
+        if benchmark:
+            modelled = self.eligible(row)
+            weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
+            if len(modelled) == len(columns):
+                now.risk.benchmark = Tracked(weights, weights=weights)
+            else:
+                joint = self._joint_feed.covariance(row, modelled)
+                joint = self._model(joint, benchmark.market.assets[modelled]).covariance
+                own = weights[inside] if benchmark.column is None else None
+                now.risk.benchmark = mimic(joint, inside, weights, now.risk)._replace(weights=own)
+        return now
+
+    def eligible(self, row: int) -> Indices:
+        """The columns that the second estimate covers."""
+        universe, benchmark = self._study.universe, self._study.benchmark
+        columns = universe.eligible(row)
+        if benchmark is None or row < benchmark.first_row or not len(columns):
+            return columns
+        outside = benchmark.outside(row, columns, universe.seasoned(row))
+        return np.union1d(columns, outside) if len(outside) else columns
+
+
+def _window(market: Market, row: int, length: int, columns: Indices) -> Window:
+    returns = market.history(row, length, columns)
+    dates = market.dates[row + 1 - len(returns) : row + 1]
+    return Window(dates, returns, fill_gaps(returns, market.assets[columns]))

@@ -1,0 +1,110 @@
+"""The studies of one run: one for each combination of the settings that it varies."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from schurfolio.backtest.study import Study
+from schurfolio.declared import declarations
+from schurfolio.errors import InputError, unknown
+from schurfolio.settings.study import Settings
+from schurfolio.strategies.optimisation.terms import Constraints, Costs
+
+Variant = tuple[Any, ...]  # a label for the value of each varied setting
+# The first step of a backtest that a setting changes. Any other changes the estimates too.
+BOOKS = {*declarations(Costs), "lag"}
+DECISIONS = {*declarations(Constraints), "constraints", "signals", "exposures", "ic", "views"}
+DECISIONS |= {"risk_budgets"}
+# These say which rows there are and how they are judged, so all variants must share them.
+_SHARED = {"calendar", "periods_per_year", "trade_on", "rank_by", "periods", "scores"}
+_MOST_VARIANTS = 10_000
+
+
+class Sweep:
+    """Studies that share whatever their settings let them.
+
+    Attributes
+    ----------
+    names
+        The varied settings; none, for a plain run.
+    variants
+        Every combination of their values' labels.
+    """
+
+    def __init__(self, prices: Any, settings: Settings, vary: Mapping[str, Any]) -> None:
+        self._prices, self._settings = prices, Settings(**settings.values(Settings))
+        self._values = {name: _labelled(name, values) for name, values in vary.items()}
+        self.names = [*self._values]
+        if (size := math.prod(map(len, self._values.values()))) > _MOST_VARIANTS:
+            raise InputError(
+                f"`vary` makes {size:,} variants, and the limit is {_MOST_VARIANTS:,}."
+            )
+        self.variants: list[Variant] = [*product(*self._values.values())]
+        self._studies: dict[Variant, Study] = {}
+        self._estimated: dict[Variant, Study] = {}
+
+    def study(self, variant: Variant) -> Study:
+        if variant not in self._studies:
+            settings, group = self._settings_of(variant), self.part(variant, BOOKS | DECISIONS)
+            if group in self._estimated:
+                self._studies[variant] = self._estimated[group].with_terms(settings)
+            else:
+                first = next(iter(self._studies.values()), None)
+                alike = first and first.settings.prices_as_given == settings.prices_as_given
+                study = Study(first.market if first and alike else self._prices, settings)
+                self._studies[variant] = self._estimated[group] = study
+        return self._studies[variant]
+
+    @property
+    def first(self) -> Study:
+        return self.study(self.variants[0])
+
+    def part(self, variant: Variant, without: Iterable[str]) -> Variant:
+        """The variant's names and labels, but for some settings."""
+        return tuple(
+            pair for pair in zip(self.names, variant, strict=True) if pair[0] not in without
+        )
+
+    def _settings_of(self, variant: Variant) -> Settings:
+        changes = {
+            name: self._values[name][at] for name, at in zip(self.names, variant, strict=True)
+        }
+        limits = {
+            name: changes.pop(name) for name in [*changes] if name in declarations(Constraints)
+        }
+        settings = replace(self._settings, **changes) if changes else self._settings
+        if limits:
+            settings = replace(settings, constraints=replace(settings.constraints, **limits))
+        return settings
+
+
+def _labelled(name: str, values: Any) -> dict[Hashable, Any]:
+    """A number or a word is its own label. A mapping gives labels to anything else."""
+    known = declarations(Settings) | declarations(Constraints)
+    if name not in known:
+        cure = " An allocator's or estimator's own goes in its spec, as in schur:gamma=0.5/0.9."
+        raise InputError(f"{unknown('setting to vary', name, known)}{cure}")
+    if name in _SHARED:
+        raise InputError(f"`{name}` cannot vary, since all variants are judged on the same rows.")
+    if isinstance(values, str) or not isinstance(values, Iterable) or not len(listed := [*values]):
+        raise InputError(f"`vary` takes a list of values for {name}, not {values!r}.")
+    if isinstance(values, Mapping):
+        return {str(label): value for label, value in values.items()}
+    labelled = {_label(value, place): value for place, value in enumerate(listed, start=1)}
+    if len(labelled) < len(listed):
+        raise InputError(f"`vary` has a value of {name} twice.")
+    return labelled
+
+
+def _label(value: Any, place: int) -> Hashable:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, tuple | list) and len(value) == 2:
+        return ":".join("" if side is None else str(side) for side in value)
+    if value is None:
+        return "none"
+    return value if isinstance(value, int | float | str) else f"#{place}"

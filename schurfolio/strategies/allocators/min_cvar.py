@@ -1,0 +1,54 @@
+"""The least conditional value at risk (Rockafellar and Uryasev, 2000)."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from schurfolio.arrays import TINY, Vector
+from schurfolio.errors import InputError, NoAnswerError, require_number
+from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.optimisation import conic
+from schurfolio.strategies.optimisation.optimum import balls, settle
+from schurfolio.strategies.optimisation.projection import full_budget, scaled
+from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.snapshot import Snapshot
+
+
+@dataclass(eq=False)
+class MinCVaR(Allocator):
+    """The least mean loss over the window's worst rows. Only limits on risk use the covariance.
+
+    Parameters
+    ----------
+    level
+        At 0.95, those are the worst 5% of the rows.
+    """
+
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        require_number("level", self.level)
+        if not 0.5 <= self.level < 1:
+            raise InputError(f"level must be from 0.5 to below 1, such as 0.95, not {self.level}.")
+
+    def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
+        from schurfolio.strategies.optimisation import tail  # only this allocator needs HiGHS
+
+        risk, squares = now.risk, np.mean(now.window.filled**2, axis=0) + TINY
+        returns = now.window.filled / np.sqrt(squares.mean())
+        worst = max((1 - self.level) * len(returns), 1.0)
+
+        def solve(region: Region, _: Vector) -> Vector | None:
+            if limits := balls(risk, region):
+                found = conic.minimise_tail(
+                    returns, worst, region.programme, risk.covariance, limits
+                )
+            else:  # no warm start from earlier dates, which could settle a tie
+                found = tail.minimise(returns, worst, region.programme, squares.min() / squares)
+            if found is not None and not region.admits(found):
+                raise NoAnswerError("No solver could meet the constraints to within rounding.")
+            return found
+
+        invest = partial(settle, solve, risk, guess=squares)
+        return scaled(invest, full_budget(region), risk, region)

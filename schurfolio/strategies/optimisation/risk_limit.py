@@ -1,0 +1,92 @@
+"""A limit on risk, by a one-dimensional search over the active set.
+
+Give the limit (w - anchor)'C(w - anchor) <= most a multiplier, and divide the objective by its
+whole curvature. What is left is the quadratic programme with the linear term
+
+    t linear + (1 - aversion t) C anchor,    0 <= t <= 1 / aversion.
+
+While the same assets stay free, the risk is linear in t squared. So secants on that soon land.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from schurfolio import linalg
+from schurfolio.arrays import Matrix, Vector
+from schurfolio.compiled import kernel
+from schurfolio.strategies.optimisation import active_set
+from schurfolio.strategies.optimisation.active_set import INFEASIBLE, SOLVED, STUCK, Programme
+from schurfolio.strategies.risk import Bias, calibrated
+
+PRECISION = 1e-10  # to which a limit on variance is met, relatively
+_SECANTS, _MOST_STEPS = 12, 100  # after the first, every other step is a bisection
+_MOST_GROWTH = 100.0  # of t squared in one step
+
+
+class Ball(NamedTuple):
+    """The forecast variance of w - anchor is at most `most`."""
+
+    anchor: Vector
+    most: float
+    bias: Bias
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def excess(covariance: Matrix, ball: Ball, weights: Vector) -> float:
+    """The share by which weights pass the limit."""
+    active, exposure = weights - ball.anchor, np.zeros(len(weights))
+    net = gross = 0.0
+    for i in range(len(active)):
+        linalg.add_multiple(exposure, covariance[i], active[i])
+        net, gross = net + active[i], gross + abs(active[i])
+    return calibrated(linalg.dot(active, exposure), net, gross, ball.bias) / ball.most - 1
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def eased(
+    t: float, linear: Vector, aversion: float, centre: Vector, programme: Programme
+) -> tuple[Vector, Programme]:
+    """The linear term and the programme at `t`. `centre` is C anchor."""
+    blend = np.zeros(len(linear))
+    linalg.add_multiple(blend, linear, t)
+    linalg.add_multiple(blend, centre, 1 - aversion * t)
+    penalty = np.zeros(len(programme.penalty))
+    linalg.add_multiple(penalty, programme.penalty, t)
+    lower, upper, sums, anchors, scales, least, most, _ = programme
+    return blend, Programme(lower, upper, sums, anchors, scales, least, most, penalty)
+
+
+@kernel
+def minimise(
+    covariance: Matrix, linear: Vector, aversion: float, programme: Programme, ball: Ball,
+    guess: Vector, start: float, block_steps: int,
+) -> tuple[Vector, int]:  # fmt: skip
+    """The least of aversion w'Cw / 2 - linear'w in the ball, and a status. t is first `start`."""
+    centre, weights = np.zeros(len(linear)), guess
+    for i in range(len(linear)):
+        linalg.add_multiple(centre, covariance[i], ball.anchor[i])
+    cap = aversion**-2
+    square, low, high = min(start**2, cap), -1.0, np.inf  # nothing is yet known to be inside
+    last_square, last_excess = 0.0, -1.0  # as if the anchor itself were feasible
+    for step in range(_MOST_STEPS):
+        blend, priced = eased(np.sqrt(square), linear, aversion, centre, programme)
+        weights, status = active_set.minimise(covariance, blend, priced, weights, block_steps)
+        if status != SOLVED:
+            return weights, status
+        over = excess(covariance, ball, weights)
+        if abs(over) <= PRECISION or (over < 0 and square == cap):
+            return weights, SOLVED
+        if over > 0 and square == 0:
+            return weights, INFEASIBLE
+        low, high = (low, square) if over > 0 else (square, high)
+        secant = square - over * (square - last_square) / (over - last_excess)
+        last_square, last_excess = square, over
+        if high == np.inf:
+            square = min(secant if secant > square else np.inf, _MOST_GROWTH * square, cap)
+        elif max(low, 0.0) < secant < high and (step < _SECANTS or step % 2):
+            square = secant
+        else:
+            square = 0.0 if low < 0 else np.sqrt(low * high) if low else high / _MOST_GROWTH
+    return weights, STUCK

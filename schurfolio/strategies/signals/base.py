@@ -1,0 +1,15 @@
+"""What a built-in signal is."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from schurfolio.arrays import Vector
+from schurfolio.strategies.snapshot import Snapshot
+
+
+class Signal(NamedTuple):
+    """A function of a snapshot that gives a number for each asset: by default, a yearly return."""
+
+    compute: Callable[[Snapshot], Vector]
+    is_score: bool = False  # only its z-scores count
+    per_aversion: bool = False  # it is a return for each unit of risk aversion

@@ -1,0 +1,9 @@
+"""Reverse optimisation (Black and Litterman, 1992)."""
+
+from schurfolio.arrays import Vector
+from schurfolio.strategies.snapshot import Snapshot
+
+
+def equilibrium(now: Snapshot) -> Vector:
+    """The returns for which mean-variance would hold the benchmark, or else equal weights."""
+    return now.periods_per_year * (now.risk.covariance @ now.risk.tracked.replica)

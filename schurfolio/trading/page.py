@@ -1,0 +1,52 @@
+"""Today's weights on one offline page, for a risk committee."""
+
+from typing import Any
+
+import pandas as pd
+
+from schurfolio.analysis.report.templates import origin, template
+from schurfolio.backtest.provenance import provenance
+from schurfolio.trading.orders import Orders
+from schurfolio.trading.targets import DUST, Targets
+
+_FORMS: dict[str, tuple[str, Any]] = {
+    "weight": ("Weight", "{:.2%}".format),
+    "before": ("Before", "{:.2%}".format),
+    "change": ("Change", "{:+.2%}".format),
+    "active": ("Active weight", "{:+.2%}".format),
+    "beta": ("Beta", "{:.2f}".format),
+    "contribution": ("Contribution", "{:.2%}".format),
+    "share": ("Share of risk", "{:.1%}".format),
+    "level": ("Level", "{:z.3f}".format),
+    "return": ("Return", "{:.1%}".format),
+    "priced": ("Share of the book with prices", "{:.0%}".format),
+    "quantity": ("Quantity", "{:,.10g}".format),
+    "price": ("Price", "{:,.6g}".format),
+    "value": ("Value", "{:,.2f}".format),
+    "cost": ("Estimated cost", "{:,.2f}".format),
+    "volume_share": ("Share of a day's trading", "{:.2%}".format),
+}
+
+
+def render(targets: Targets, orders: Orders | None = None, command: str | None = None) -> str:
+    positions = targets.risk.reindex(targets.risk.index.union(targets.weights.index, sort=False))
+    positions = positions.fillna({"weight": 0.0, "contribution": 0.0, "share": 0.0})
+    before = orders.before if orders else targets.before
+    if before is not None:
+        positions = positions.assign(before=before, change=positions["weight"] - before)
+    if (index := targets.snapshot.risk.tracked.weights) is not None:
+        positions["active"] = positions["weight"] - pd.Series(index, targets.snapshot.assets)
+    touched = positions.filter(["weight", "before"]).abs().max(axis=1) > DUST
+    reasons = pd.Series(targets.excluded, dtype=object)
+    return template("today.html").render(
+        **origin(provenance(targets.study), command),
+        targets=targets,
+        orders=orders,
+        forms=_FORMS,
+        positions=positions[touched].rename_axis("asset"),
+        start=None if before is None else "the account" if orders else "the book that is held",
+        exposures=targets.exposures.rename_axis("exposure").to_frame("level"),
+        stress=targets.stress,
+        excluded={reason: [*assets.index] for reason, assets in reasons.groupby(reasons)},
+        doubtful=targets.findings.query("weight != 0"),
+    )

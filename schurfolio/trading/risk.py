@@ -1,0 +1,81 @@
+"""Where the risk of today's weights comes from, what holds them back, and how they could lose."""
+
+from collections.abc import Hashable, Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Mask, Vector
+from schurfolio.backtest.market import Market
+from schurfolio.strategies.optimisation import shapes
+from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.risk import RiskModel
+
+_AT_LIMIT = 1e-7  # of a weight
+_AT_RISK_LIMIT = 0.998  # of a variance; scaling to a target ends within 0.06% of it
+_WORST = 5  # days, and months
+
+
+def contributions(weights: Vector, risk: RiskModel, volatility: float) -> pd.DataFrame:
+    """Euler's split of a forecast `volatility` by asset, the largest first."""
+    covariances = risk.covariance @ weights
+    variance = weights @ covariances
+    betas = covariances / variance if variance > 0 else np.zeros(len(weights))
+    table = {"weight": weights, "contribution": weights * betas * volatility}
+    table |= {"share": weights * betas, "beta": betas}
+    by_asset = pd.DataFrame(table, pd.Index(risk.assets.tolist(), name="asset"))
+    return by_asset.sort_values("share", ascending=False, kind="stable")
+
+
+def by_group(by_asset: pd.DataFrame, groups: Mapping[Hashable, list[Hashable]]) -> pd.DataFrame:
+    """The same, summed over each group's assets. Those without a group come as one."""
+    members = {group: by_asset.index.isin(assets) for group, assets in groups.items()}
+    if members and (loose := ~np.any([*members.values()], axis=0)).any():
+        members["(no group)"] = loose
+    sums = {group: by_asset[mask].sum() for group, mask in members.items()}
+    table = pd.DataFrame(sums, by_asset.columns, dtype=float).T.rename_axis("group")
+    table["beta"] = table["share"] / table["weight"].where(table["weight"].abs() > _AT_LIMIT)
+    return table.sort_values("share", ascending=False, kind="stable")
+
+
+def binding(weights: Vector, region: Region, risk: RiskModel) -> Iterator[tuple[str, Mask | None]]:
+    """Each limit that the weights are at; with the assets, where it is a limit on single ones."""
+
+    def at(values: Vector | float, *sides: Vector | float) -> Mask:
+        return np.any([np.abs(np.subtract(values, side)) < _AT_LIMIT for side in sides], axis=0)
+
+    for name, limit in region.limits.items():
+        assets, reached = None, False
+        match limit:
+            case shapes.Box(lower, upper):
+                assets = at(weights, lower, upper)
+            case shapes.Gap(anchor, least):
+                assets = at(np.abs(weights - anchor), least) | (at(weights, anchor) & (anchor != 0))
+            case shapes.Invested(least, most):
+                reached = least < most and bool(at(weights.sum(), least, most))
+            case shapes.Sum(coefficients, least, most):
+                reached = bool(at(coefficients @ weights, least, most))
+            case shapes.Distance(anchor, most):
+                reached = bool(at(np.abs(weights - anchor).sum(), most))
+            case shapes.Variance(most):
+                reached = risk.variance(weights) > _AT_RISK_LIMIT * most
+            case shapes.TrackingError(most):
+                reached = risk.active_variance(weights) > _AT_RISK_LIMIT * most
+            case shapes.Count(most):
+                reached = np.count_nonzero(weights) == most
+        if reached or (assets is not None and assets.any()):
+            yield name or "no borrowing", assets
+
+
+def worst_spells(weights: Vector, market: Market) -> pd.DataFrame:
+    """The days and the months in which these weights, bought at the start, would have lost most."""
+    held = weights != 0
+    prices = pd.DataFrame(market.prices[:, held], market.dates.tz_localize(None)).ffill()
+    sizes, tables = np.abs(weights[held]), {}
+    for span, unit in (("day", "D"), ("month", "M")):
+        closes = prices.groupby(prices.index.to_period(unit)).last()
+        returns = (closes / closes.shift() - 1)[1:]
+        table = pd.DataFrame({"return": returns.fillna(0) @ weights[held]})
+        table["priced"] = returns.notna() @ sizes / sizes.sum() if held.any() else 1.0
+        tables[span] = table.nsmallest(_WORST, "return").rename(index=str)
+    return pd.concat(tables, names=["span", "date"])

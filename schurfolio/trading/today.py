@@ -1,0 +1,126 @@
+"""What to hold today, from the backtest's own decision code."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.backtest.decisions import Manager, Policy, decide
+from schurfolio.backtest.notes import idle_settings
+from schurfolio.backtest.runner.memory import fitting_workers
+from schurfolio.backtest.runner.workers import single_threaded_blas
+from schurfolio.backtest.study import Study
+from schurfolio.backtest.universe import EXCLUSIONS
+from schurfolio.data import Quotes, as_panel
+from schurfolio.data.calendar import is_out_of_date, now, show
+from schurfolio.data.open_days import last_full_row
+from schurfolio.data.sources import date_span
+from schurfolio.declared import called_with
+from schurfolio.errors import (
+    InfeasibleError,
+    InputError,
+    NoAnswerError,
+    listing,
+    unknown,
+)
+from schurfolio.estimators import ESTIMATORS
+from schurfolio.settings.calls import Decision
+from schurfolio.strategies import ALLOCATORS
+from schurfolio.strategies.optimisation.terms.base import History
+from schurfolio.trading.targets import Targets
+
+
+@called_with(Decision)
+def target_weights(call: Decision) -> Targets:
+    """One strategy's weights on the last full row, or on the last up to `as_of`.
+
+    Returns
+    -------
+    Targets
+        The weights, their forecast volatility, and what was left out.
+
+    Raises
+    ------
+    NoAnswerError
+        If the strategy has no answer on that date.
+    """
+    prices, as_of, account, confirmed = call.prices, call.as_of, call.account, call.confirm_prices
+    estimators, allocators = ESTIMATORS.resolve(call.estimator), ALLOCATORS.resolve(call.allocator)
+    if len(estimators) > 1 or len(allocators) > 1:
+        raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
+    quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
+    moment = date_span(None, as_of)[1] or now()
+    panel = _known_by(as_panel(quotes.prices, call.calendar), as_of and moment)
+    for name in confirmed:
+        if name not in panel.columns:
+            raise unknown("asset to confirm", name, panel.columns)
+    study = Study(replace(quotes, prices=panel), call, [*confirmed])
+    market, row = study.market, len(study.market.dates) - 1
+    if market.dates[row] < panel.index[-1]:
+        _say_last_full_row(market.dates[row], panel)
+    if not call.allow_stale and is_out_of_date(market.dates, moment):
+        last = show(market.dates[-1])
+        raise InputError(
+            f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
+            f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
+        )
+
+    (estimator,), (allocator,) = estimators.values(), allocators.values()
+    policy = Policy(study, allocator)
+    policy.check()
+    replay = allocator.learns or (policy.needs_book and account is None)
+    rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
+    held = account.position(market).weights if policy.needs_book and account else None
+    fitting_workers(study, 1, 1, 1)
+    manager = Manager(policy, rows, held, own_book=account is None)
+    with single_threaded_blas():
+        decide(estimator, [manager], rows, lambda: None)
+    made = manager.decisions
+    if row in made.failures or not manager.last:
+        error = InfeasibleError if study.has_dated_limits else NoAnswerError
+        raise error(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
+    volatility = float(np.sqrt(made.forecasts[-1, 0] * study.periods_per_year))
+    history = History({"": made.targets[-1:]}, np.array([[volatility]]), np.zeros((1, 1)))
+    notes = idle_settings(study, estimators, history, rows[-1:])
+    notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
+    status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
+    return Targets(
+        date=market.dates[row],
+        weights=pd.Series(made.targets[-1], market.columns, name="weight"),
+        volatility=volatility,
+        excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
+        estimator=next(iter(estimators)),
+        allocator=next(iter(allocators)),
+        before=None if manager.held is None else pd.Series(manager.held, market.columns),
+        study=study,
+        snapshot=manager.last[0],
+        region=manager.last[1],
+        untouched=np.zeros(len(market.assets), bool)
+        if made.untouched is None
+        else made.untouched[-1],
+        notes=tuple(notes),
+    )
+
+
+def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
+    """Up to a moment, and without last rows that only a fresher feed has."""
+    if moment:
+        panel = panel[panel.index.tz_localize(None) <= moment]
+        if panel.empty:
+            raise InputError(f"There are no prices up to {moment:%Y-%m-%d}.")
+    if panel.attrs["calendar"] == "all":
+        return panel
+    full = panel.index[last_full_row(panel.notna().to_numpy())]
+    if full < panel.index[-1]:
+        _say_last_full_row(full, panel)
+    return panel.loc[:full]
+
+
+def _say_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
+    late = panel.columns[panel.loc[full].notna() & panel.iloc[-1].isna()]
+    logging.getLogger(__name__).warning(
+        "The weights are those of %s, the last full row: on %s there is no price for %s. "
+        "If they are gone for good, pass `calendar='all'`.",
+        show(full), show(panel.index[-1]), listing(late),
+    )  # fmt: skip
