@@ -7,7 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in ("peers", "constraints", "estimators", "allocators", "loading", "commands", "scale"):
+for name in (
+    "peers",
+    "constraints",
+    "optimisers",
+    "sweeps",
+    "estimators",
+    "allocators",
+    "loading",
+    "commands",
+    "scale",
+):
     print(f"\n## {name}\n", flush=True)
     subprocess.run(
         [sys.executable, Path(__file__).with_name(f"{name}.py"), *sys.argv[1:]], check=True

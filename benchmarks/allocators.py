@@ -30,6 +30,8 @@ KINDS: dict[str, dict[str, Any]] = {
 def main() -> None:
     panel = prices_from_arguments()[-252 - 21 * REBALANCES :]
     cases = {name: (name, {}) for name in [*ALLOCATORS.classes, "schur:gamma=auto"]}
+    for name in ("max-return", "min-tracking-error", "max-sharpe"):  # these need further settings
+        del cases[name]
     cases |= {f"schur, {kind}": ("schur", limits) for kind, limits in KINDS.items()}
     print("| | 30 assets | 100 | 400 |\n|---|---|---|---|")
     for title, (allocator, limits) in cases.items():

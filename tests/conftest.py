@@ -11,6 +11,9 @@ from threadpoolctl import threadpool_limits
 import schurfolio as sf
 from schurfolio.cli.main import main
 
+# These need more than a covariance, so they are held to the contracts in a backtest alone.
+NEED_MORE = ("min-cvar", "min-tracking-error", "mean-variance", "max-return", "max-sharpe")
+OF_RISK_ALONE = [name for name in sf.strategies.ALLOCATORS.classes if name not in NEED_MORE]
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 

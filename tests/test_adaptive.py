@@ -1,14 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import factor_returns
+from conftest import OF_RISK_ALONE, factor_returns
 from numpy.testing import assert_allclose
 from sklearn.covariance import OAS
 
 import schurfolio as sf
 from schurfolio.estimators import Blend, Calibrated, VolatilityScaled
 from schurfolio.estimators.spectral.power_law import fading_weights
-from schurfolio.strategies import ALLOCATORS
 
 FRICTIONLESS = {"rebalance": 21, "lag": 0, "cost_bps": 0}
 LONG_SHORT = sf.Constraints(long_only=False)
@@ -68,7 +67,7 @@ def test_a_blend_gives_each_part_the_same_minimum_variance():
     assert_allclose(fit("blend:parts=oas+diagonal", returns), expected)
 
 
-@pytest.mark.parametrize("name", ALLOCATORS.classes)
+@pytest.mark.parametrize("name", OF_RISK_ALONE)
 @pytest.mark.parametrize("book", [sf.Constraints(max_weight=0.1), LONG_SHORT])
 def test_calibration_moves_no_weight(name, book):
     returns, allocator = factor_returns(100, 40), sf.allocator(name)

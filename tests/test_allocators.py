@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from allocation._schur.bridge import bisection_tree, bridge_weights
-from conftest import factor_returns, random_covariance
+from conftest import OF_RISK_ALONE, factor_returns, random_covariance
 from numpy.testing import assert_allclose
 from skfolio.cluster import HierarchicalClustering
 from skfolio.optimization import (
@@ -14,7 +14,6 @@ from skfolio.optimization import (
 
 import schurfolio as sf
 from schurfolio.clustering import cluster
-from schurfolio.strategies import ALLOCATORS
 
 LONG_SHORT = sf.Constraints(long_only=False)
 BOOKS = {
@@ -24,7 +23,7 @@ BOOKS = {
     "boxed": sf.Constraints(long_only=False, min_weight=-0.02, max_weight=0.1),
 }
 every_book = pytest.mark.parametrize("book", BOOKS.values(), ids=BOOKS)
-every_allocator = pytest.mark.parametrize("name", ALLOCATORS.classes)
+every_allocator = pytest.mark.parametrize("name", OF_RISK_ALONE)
 
 
 def allocate(spec, covariance, constraints=None):

@@ -4,12 +4,11 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import random_covariance
+from conftest import OF_RISK_ALONE, random_covariance
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
 from schurfolio.errors import InfeasibleError
-from schurfolio.strategies import ALLOCATORS
 from schurfolio.strategies.optimisation import active_set, conic, solver
 
 TOLERANCE = 1e-8
@@ -117,7 +116,7 @@ def test_cvxpy_does_not_remember_what_it_solved_before(monkeypatch):
     assert first.tolist() == again.tolist() == second.tolist()
 
 
-@pytest.mark.parametrize("name", ALLOCATORS.classes)
+@pytest.mark.parametrize("name", OF_RISK_ALONE)
 def test_every_constraint_holds_whatever_the_order_and_scale(name):
     answered = 0
     for seed in range(120):

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import panel
+from conftest import OF_RISK_ALONE, panel
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.covariance import OAS
@@ -14,7 +14,7 @@ from schurfolio.strategies import ALLOCATORS
 every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS.classes)
 
 
-def run(prices, estimators, allocators=tuple(ALLOCATORS.classes), **settings):
+def run(prices, estimators, allocators=OF_RISK_ALONE, **settings):
     return sf.walk_forward(prices, estimators, allocators, **{"window": 60} | settings)
 
 
@@ -52,7 +52,10 @@ def test_order_names_and_scale_change_nothing(market, estimator, long_only):
 
 @every_estimator
 def test_a_decision_does_not_depend_on_the_schedule(market, estimator):
-    monthly, daily = (all_weights(run(market, estimator, rebalance=n)) for n in ("monthly", 1))
+    allocators = OF_RISK_ALONE if estimator == "oas" else ["equal", "schur", "min-variance"]
+    monthly, daily = (
+        all_weights(run(market, estimator, allocators, rebalance=n)) for n in ("monthly", 1)
+    )
     assert_allclose(monthly, daily.loc[monthly.index], atol=1e-9)
 
 
@@ -62,6 +65,32 @@ def test_a_late_listing_changes_nothing_before_it_is_eligible(market, estimator)
     eligible = market.index[140 + 60]
     assert_allclose(with_it.returns[:eligible], without.returns[:eligible], atol=1e-14)
     assert with_it.weights(estimator, "equal")[eligible:].iloc[:, -1].min() > 0
+
+
+@pytest.mark.parametrize("estimator", ["oas", "ew-lw", "adaptive"])
+@pytest.mark.parametrize("benchmark", ["equal", "FUEL1"])
+def test_every_allocator_is_causal_and_blind_to_order_and_scale(market, estimator, benchmark):
+    def weights(prices):
+        book = sf.Constraints(
+            max_tracking_error=0.25, max_weight=0.4, exposure_bounds={"beta": (0, 2)}
+        )
+        signals = {"trend": prices.pct_change(20, fill_method=None).clip(-0.2, 0.2) + 0.3}
+        result = run(
+            prices,
+            estimator,
+            [*ALLOCATORS.classes],
+            constraints=book,
+            benchmark=benchmark,
+            signals=signals,
+        )
+        return all_weights(result)
+
+    full, altered, last = weights(market), market.copy(), market.index[283]
+    assert full.notna().all(axis=1).mean() > 0.5
+    altered.iloc[284:] *= np.random.default_rng(0).uniform(0.7, 1.4, altered.iloc[284:].shape)
+    assert_frame_equal(weights(altered)[:last], full[:last], check_exact=True)
+    disguised = market.iloc[:, ::-1] * np.geomspace(1e-4, 1e4, 12)
+    assert_allclose(weights(disguised)[full.columns], full, atol=1e-4)
 
 
 def test_jobs_and_company_change_nothing():

@@ -279,3 +279,41 @@ def test_orders_show_their_cost_and_their_share_of_a_days_trading():
         2 + table["value"] * (5e-4 + PRICES.pct_change()[-63:].std()[table.index] * share**0.5),
     )
     assert 0 <= orders.cash == pytest.approx(2e6 - table[["value", "cost"]].sum().sum())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_books_agree_with_cvxportfolios(tmp_path):
+    cvx = pytest.importorskip("cvxportfolio")
+    dates, returns = PRICES.index[100:160], PRICES.pct_change()
+    target = pd.Series([0.4, 0.3, 0.3, 0.3, -0.2, -0.1], PRICES.columns)
+    weights = pd.DataFrame(
+        [target.to_numpy()[::side] for side in (1, -1, 1)], dates[::20], PRICES.columns
+    )
+    ours = sf.simulate(QUOTES, weights, lag=0, cost_bps=10, impact=1, capital=1e5)
+    # Its returns lead from each date to the next.
+    market = cvx.UserProvidedMarketData(
+        returns.shift(-1).assign(cash=0.0)[:-1],
+        volumes=TRADED.rolling(63).mean().bfill()[:-1],
+        cash_key="cash",
+        min_history=pd.Timedelta(0),
+        base_location=tmp_path,
+    )
+    cost = cvx.TransactionCost(
+        a=1e-3,
+        b=1.0,
+        sigma=returns.rolling(63).std().bfill(),
+        exponent=1.5,
+    )
+    policy = cvx.FixedWeights(weights.assign(cash=0.0))
+    theirs = cvx.MarketSimulator(market_data=market, costs=[cost], base_location=tmp_path).backtest(
+        policy, dates[0], dates[-1], initial_value=1e5
+    )
+    paid = theirs.costs["TransactionCost"][weights.index] / theirs.v[weights.index]
+    # It borrows to pay its costs, where we trade a little less.
+    assert paid.min() > 0.002
+    assert_allclose(ours.rebalances["cost"], paid, rtol=0.015)
+    free = cvx.MarketSimulator(market_data=market, costs=[], base_location=tmp_path).backtest(
+        policy, dates[0], dates[-1]
+    )
+    growth = (1 + sf.simulate(PRICES, weights, lag=0, cost_bps=0).returns.iloc[:, 0]).cumprod()
+    assert_allclose(growth[dates[1:]], free.v[dates[1:]] / free.v.iloc[0], rtol=1e-9)

@@ -77,6 +77,8 @@ def test_the_page_and_the_matrix(cli, market):
         "--allow-stale",
         "--cash",
         1e5,
+        "--lot-size",
+        1,
         "--benchmark",
         "equal",
     )

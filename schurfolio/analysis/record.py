@@ -50,6 +50,14 @@ class Record(Protocol):
     def weights(self, strategy: Strategy) -> pd.DataFrame: ...
 
 
+def strategy_index(strategies: Sequence[Strategy], levels: Sequence[str]) -> pd.MultiIndex:
+    """With each level's labels in the order given, which also spares pandas sorting them."""
+    columns = [*zip(*strategies, strict=True)]
+    places = [{name: at for at, name in enumerate(dict.fromkeys(column))} for column in columns]
+    codes = [[at[name] for name in column] for at, column in zip(places, columns, strict=True)]
+    return pd.MultiIndex([[*at] for at in places], codes, names=levels, verify_integrity=False)
+
+
 def joined(strategy: Strategy, joint: str = " | ") -> str:
     """As files and flags name it."""
     return joint.join(map(str, strategy))

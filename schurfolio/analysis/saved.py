@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.record import LEVELS, Strategy
+from schurfolio.analysis.record import LEVELS, Strategy, strategy_index
 from schurfolio.analysis.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, finish, seal
 from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError
@@ -51,7 +51,7 @@ class SavedRecord:
         self.strategies: list[Strategy] = [tuple(map(each.get, self.levels)) for each in listed]
         self.reasons: list[str] = [each["reason"] for each in listed]
 
-        columns = pd.MultiIndex.from_tuples(self.strategies, names=self.levels)
+        columns = strategy_index(self.strategies, self.levels)
         self.references = {
             name: self._read(f"{name}.csv").set_index("date").set_axis(columns, axis=1)
             for name in ("returns", "benchmark", "cash")

@@ -1,6 +1,6 @@
 """Holdings and cash: drift between trades, costs, and assets that lose their price."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -15,6 +15,8 @@ _NEW_ASSET = 3.0  # and no gain is booked from one that comes back this many tim
 _WIPED_OUT = 1e-12  # of the last row's value
 _SETTLED = 1e-16  # of the value: a change in the fees that is only rounding
 _NO_ORDER = 1e-12  # of the first value: a trade that is only rounding
+_UNMOVED = 1e-11  # a change of weight that is rounding
+_NEVER = 1 << 60  # rows
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
 # By asset: units held, last price, rows without a price, units still to be traded, whether its own
 # missing price is what they wait for, and the units and price at which it was closed as delisted.
@@ -43,6 +45,12 @@ def charge(tariff: Tariff, asset: int, size: float) -> float:
     """For trading that much value of one asset."""
     rate = tariff.costs[asset] + tariff.impact[asset] * np.sqrt(size)
     return size * rate + (tariff.fee if size > _NO_ORDER else 0.0)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def left_alone(targets: Any, held: Any) -> Any:
+    """Whether targets only repeat a drifted holding, which is then not traded."""
+    return (np.abs(targets - held) < _UNMOVED) & (held != 0)
 
 
 class Ledger(NamedTuple):
@@ -93,11 +101,15 @@ class Book:
         # It opens early enough to know the last price of an asset that misses the first trade.
         self._state = _State(max(int(trade_rows[0]) - DELISTED_AFTER, 0) - 1, 0, 0, 1.0, 0.0)
 
-    def advance(self, row: int, decided: int) -> None:
-        """Move to the close of `row`, trading on the way to the first `decided` targets."""
+    def advance(self, row: int, decided: int, lag: int = -1) -> None:
+        """Move to the close of `row`, trading on the way to the first `decided` targets.
+
+        Given their `lag`, it also marks as untouched each target that only repeats the weight
+        which the book had drifted to on the day of the decision.
+        """
         self._state, incidents = _advance(
             self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._rates,
-            self._state, row, self._positions, self._values, self._trades,
+            self._state, row, lag, self._positions, self._values, self._trades,
         )  # fmt: skip
         self._incidents += incidents
 
@@ -148,18 +160,31 @@ class Book:
 @kernel
 def _advance(
     prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, rates: Rates,
-    state: _State, stop: int, positions: Matrix, values: Vector, trades: Matrix,
+    state: _State, stop: int, lag: int, positions: Matrix, values: Vector, trades: Matrix,
 ) -> tuple[_State, list[Incident]]:  # fmt: skip
     row, trade, last, cash, reserve = state
     incidents = [(0, 0, 0, 0.0)][:0]
     while True:
-        due = trade < len(trade_rows) and row == trade_rows[trade]
-        if due and not np.isnan(targets[trade, 0]):
-            last, left = trade, untouched[min(trade, len(untouched) - 1)]
-            cash, reserve, trades[trade, 0], trades[trade, 1] = _trade(
-                positions, left, targets[trade], values[row], tariff(rates, trade), row, incidents
-            )
-        trade += due
+        coming = trade_rows[trade] - row if trade < len(trade_rows) else _NEVER
+        if coming == lag:
+            for i in range(prices.shape[1]):
+                units = positions[_UNITS, i] + positions[_OWED, i]
+                held = units * positions[_PRICE, i] / values[row]
+                untouched[trade, i] = left_alone(targets[trade, i], held)
+        if coming == 0:
+            if not np.isnan(targets[trade, 0]):
+                last, left = trade, untouched[min(trade, len(untouched) - 1)]
+                cash, reserve, trades[trade, 0], trades[trade, 1] = _trade(
+                    positions,
+                    left,
+                    targets[trade],
+                    values[row],
+                    tariff(rates, trade),
+                    row,
+                    incidents,
+                )
+            trade += 1
+            continue
         if row >= stop:
             return _State(row, trade, last, cash, reserve), incidents
         if positions[_AWAITED].any():

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.backtest.books import left_alone
 from schurfolio.backtest.diagnostics import Notes, note_estimate
 from schurfolio.backtest.schedule import rebalances_a_year
 from schurfolio.backtest.snapshots import Snapshots
@@ -21,7 +22,6 @@ from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.signals import chosen
 
 _BISECTIONS = 15
-_UNMOVED = 1e-11  # a change of weight that is rounding
 
 
 class Policy(NamedTuple):
@@ -95,11 +95,6 @@ def decide(
                 manager.decide(date, columns, now)
         tick()
     return notes
-
-
-def left_alone(targets: Vector, held: Vector) -> Mask:
-    """The targets that only repeat a drifted holding, which is then not traded."""
-    return (np.abs(targets - held) < _UNMOVED) & (held != 0)
 
 
 class Manager:

@@ -71,7 +71,8 @@ def _require_runnable(study: Study) -> None:
             f"{given.window}, the wait for the first rebalance ({given.rebalance}) and a lag "
             f"of {given.lag}. Use more history or a shorter window."
         )
-    # Faults in these would otherwise show only after the work.
+    # Faults in these settings would otherwise show only in a worker, or after the work.
+    study.universe.status(int(study.rows[0]))
     study.rates(study.rows)
     for name, span in given.periods.items():
         period_masks(name, span, dates[study.rows[0] + given.lag + 1 :])

@@ -13,7 +13,7 @@ from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.result import Result
 from schurfolio.arrays import Indices, Mask, Matrix
 from schurfolio.backtest.dated import on_clock
-from schurfolio.backtest.decisions import Decisions, left_alone
+from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.study import Study
@@ -94,41 +94,44 @@ def by_label(targets: Any) -> dict[str, Weights]:
 def _on_market(table: pd.DataFrame, market: Market) -> pd.DataFrame:
     """By the market's rows and columns."""
     try:
-        table = table.astype(float).dropna(how="all").fillna(0)
+        values = table.to_numpy(float)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"Weights must be numbers, with the dates in the index: {error}."
         ) from None
-    dates, known = on_clock(as_dates(table.index), market), market.dates.tz_localize(None)
-    if table.empty or not dates.is_unique:
+    decided = ~(empty := np.isnan(values)).all(axis=1)
+    values = np.where(empty, 0, values)[decided] if empty.any() else values
+    dates, known = on_clock(as_dates(table.index[decided]), market), market.dates.tz_localize(None)
+    if not values.size or not dates.is_unique:
         raise InputError("It needs one row of weights for each decision date.")
-    if (leverage := table.abs().sum(axis=1).max()) > _MOST_LEVERAGE:
+    if (leverage := np.abs(values).sum(axis=1).max()) > _MOST_LEVERAGE:
         raise InputError(
             f"A row's weights sum to {leverage:g}. Write them as fractions: 0.1 is 10%."
         )
 
-    table = table.set_axis(dates).sort_index().loc[:, (table != 0).any()]
-    columns = match(table.columns, market.assets, "weights")
-    if strangers := [asset for asset in table.columns if asset not in columns]:
+    order, used = dates.argsort(), values.any(axis=0)
+    dates, names = dates[order], table.columns[used]
+    columns = match(names, market.assets, "weights")
+    if strangers := [asset for asset in names if asset not in columns]:
         raise unknown("asset", strangers[0], market.assets)
-    rows = known.searchsorted(table.index)
-    if rows[0] == len(known):
+    if len({*columns.values()}) < len(names):
+        raise InputError("It names one asset twice.")
+    rows = known.searchsorted(dates)
+    if not (timely := rows < len(known)).any():
         raise InputError(f"It begins after the last price, of {show(known[-1])}.")
-    if moved := np.sum(~table.index.isin(known) & (rows < len(known))):
+    if moved := np.sum(known[rows[timely]] != dates[timely]):
         _log.warning("%d dates of weights have no prices, and count as the next that has.", moved)
-    by_column = table.T.groupby([columns[asset] for asset in table.columns]).sum().T
-    latest = by_column.groupby(rows).last().loc[: len(known) - 1]
-    return latest.reindex(columns=range(len(market.assets)), fill_value=0.0)
+    latest = timely & (np.diff(rows, append=-1) != 0)  # of those that fall on one row
+    sources = np.full(len(market.assets), -1)
+    sources[[columns[name] for name in names]] = np.flatnonzero(used)
+    weights = np.ascontiguousarray(values[order[latest]]).take(sources, axis=1)
+    weights[:, sources < 0] = 0
+    return pd.DataFrame(weights, rows[latest], copy=False)
 
 
 def _untouched(study: Study, rows: Indices, weights: Matrix) -> Mask:
     """Where a weight is exactly what the book has drifted to, it says to trade nothing."""
     untouched = np.zeros(weights.shape, bool)
     book = study.open_book(study.market.seen, rows, weights, untouched)
-    for date, row in enumerate(rows.tolist()):
-        book.advance(row, decided=date)
-        held = book.weights(decided=date)
-        # With a trade pending, the same weights again are no sign of that.
-        if held is not None and rows[date - 1] + study.settings.lag <= row:
-            untouched[date] = left_alone(weights[date], held)
+    book.advance(len(study.market.dates) - 1, len(rows), study.settings.lag)
     return untouched

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.record import LEVELS, Strategy, label
+from schurfolio.analysis.record import LEVELS, Strategy, label, strategy_index
 from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.backtest import diagnostics, events
 from schurfolio.backtest.books import RUINED, Ledger
@@ -109,10 +109,13 @@ class Outcome:
         dates = self._market.dates[study.rows[shown]]
         return pd.DataFrame(made.targets[shown], dates, self._market.columns)
 
+    @cached_property
+    def _index(self) -> pd.MultiIndex:
+        return strategy_index(self.strategies, self.levels)
+
     def _by_strategy(self, series: list[Vector]) -> pd.DataFrame:
         values = np.column_stack([each[-self._length :] for each in series])
-        strategies = pd.MultiIndex.from_tuples(self.strategies, names=self.levels)
-        return pd.DataFrame(values, self._market.dates[-self._length :], strategies)
+        return pd.DataFrame(values, self._market.dates[-self._length :], self._index, copy=False)
 
     def _reason_unranked(self, account: events.Account) -> str:
         dates, made = self._market.dates, account.decisions

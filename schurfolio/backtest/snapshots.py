@@ -41,7 +41,8 @@ class Snapshots:
             raise NoAnswerError("No asset is eligible.")
         market, benchmark = self._study.market, self._study.benchmark
         covariance = self._feed.covariance(row, columns)
-        bias = Bias(self.estimator.optimism_, self.estimator.active_bias_)
+        fitted = self.estimator
+        bias = Bias(fitted.optimism_, active=fitted.active_scale_, trends=fitted.trends_)
         now = Snapshot(
             self._model(covariance, market.assets[columns], bias),
             partial(_window, market, row, self._study.settings.window, columns),

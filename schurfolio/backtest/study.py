@@ -71,14 +71,19 @@ class Study:
             market.dates, settings.window, settings.rebalance, settings.offset
         )
         self.benchmark = None if settings.benchmark is None else self._benchmark()
-        barred = self.benchmark.barred if self.benchmark else self.rows[:0]
-        self.universe = Universe(market, settings, self.periods_per_year, barred)
         self.directory = Directory(market.assets, self.periods_per_year)
         self.conditions = Conditions(market, self.directory)
         self._take_terms()
 
+    @cached_property
+    def universe(self) -> Universe:
+        """Screened only on demand, since given weights need none."""
+        barred = self.benchmark.barred if self.benchmark else self.rows[:0]
+        return Universe(self.market, self.settings, self.periods_per_year, barred)
+
     def with_terms(self, settings: Settings) -> Self:
         """The study of `settings` that differ in nothing which an estimate depends on."""
+        _ = self.universe  # so that the two share it
         study = copy.copy(self)
         study.settings = Settings(**settings.values(Settings) | self._resolved)
         if study.settings.lag != self.settings.lag:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import require_integer
 from schurfolio.estimators.gaps import fill_gaps
@@ -23,11 +25,15 @@ class Estimator(Configurable):
     optimism_ : float
         In-sample bias: the share of a forecast reduction in variance, from that of equal weights,
         that is not expected out of sample. It is 0 unless the estimator is calibrated.
+    active_scale_ : float
+    trends_ : ndarray of shape (trends, assets)
+        The forecast for neutral or active weights w is active_scale_ w'Cw + |trends_ w|^2.
     """
 
     covariance_: Matrix
     feature_names_in_: Names
-    active_bias_: float = 1.0
+    active_scale_: float = 1.0
+    trends_: Matrix = np.zeros((0, 0))
     optimism_: float = 0.0
 
     @property

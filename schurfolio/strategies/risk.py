@@ -21,22 +21,31 @@ _RISKLESS = 1e-20  # of the largest variance
 
 
 class Bias(NamedTuple):
-    """How far w'Cw understates the variance of a portfolio that was optimised on C."""
+    """How the variance of a portfolio that was optimised on C differs from w'Cw.
 
-    optimism: float = 0.0  # the share of a forecast gain over equal weights that will not hold
-    active: float = 1.0  # a neutral or active book's variance, over w'Cw
-    equal: float = 0.0  # the variance of equal weights
+    An invested book loses the share `optimism` of its gain over `equal`, the variance of equal
+    weights. A neutral book, or a difference from a benchmark, has `active` w'Cw + |trends w|^2.
+    """
+
+    optimism: float = 0.0
+    equal: float = 0.0
+    active: float = 1.0
+    trends: Matrix = np.zeros((0, 0))
 
 
 UNBIASED = Bias()
 
 
 @register_jitable  # type: ignore[untyped-decorator]
-def calibrated(variance: float, net: float, gross: float, bias: Bias) -> float:
-    """The forecast for weights whose w'Cw is `variance`, sum `net`, and absolute sum `gross`."""
-    neutrality = max(1 - abs(net) / (_NEUTRAL * gross), 0.0) if gross else 0.0
-    unhedged = bias.optimism * max(bias.equal * net**2 - variance, 0.0)
-    return variance + unhedged + neutrality * (bias.active - 1) * variance
+def calibrated(variance: float, weights: Vector, bias: Bias, is_active: bool) -> float:
+    """The forecast for `weights` whose w'Cw is `variance`. They may be differences of weights."""
+    net, gross = weights.sum(), np.abs(weights).sum() + TINY
+    neutrality = 1.0 if is_active else max(1 - abs(net) / (_NEUTRAL * gross), 0.0)
+    hedged = bias.active * variance
+    for k in range(len(bias.trends) if neutrality else 0):
+        hedged += linalg.dot(bias.trends[k], weights) ** 2
+    invested = variance + bias.optimism * max(bias.equal * net**2 - variance, 0.0)
+    return neutrality * hedged + (1 - neutrality) * invested
 
 
 class Tracked(NamedTuple):
@@ -117,9 +126,9 @@ class RiskModel:
     def variance(self, weights: Vector) -> float:
         """The forecast for a portfolio, per period."""
         variance = max(float(weights @ self.covariance @ weights), 0.0)
-        if self.bias == UNBIASED:
+        if not (self.bias.optimism or len(self.bias.trends)):
             return variance
-        return calibrated(variance, weights.sum(), np.abs(weights).sum(), self.bias)
+        return calibrated(variance, weights, self.bias, False)
 
     def volatility(self, weights: Vector) -> float:
         return self.variance(weights) ** 0.5
@@ -132,9 +141,8 @@ class RiskModel:
     def active_variance(self, weights: Vector) -> float:
         """The forecast for a portfolio against `tracked`, per period."""
         active = weights - self.tracked.replica
-        return self.bias.active * (
-            max(float(active @ self.covariance @ active), 0) + self.tracked.residual
-        )
+        variance = max(float(active @ self.covariance @ active), 0.0)
+        return calibrated(variance, active, self.bias, True) + self.tracked.residual
 
     @cached_property
     def betas(self) -> Vector:

@@ -34,9 +34,10 @@ class Composite(WindowEstimator):
         return self.window or max((part.span(default) for part in windowed), default=default)
 
     def _delegate(self, label: str, returns: Matrix) -> Matrix:
-        """One part's covariance, whose `optimism_` becomes this estimator's."""
+        """One part's covariance, whose calibration becomes this estimator's."""
         fitted = self._fitted(self._parts[label], returns)
-        self.optimism_, self.active_bias_ = fitted.optimism_, fitted.active_bias_
+        self.optimism_ = fitted.optimism_
+        self.active_scale_, self.trends_ = fitted.active_scale_, fitted.trends_
         return fitted.covariance_
 
     def _fitted(self, part: Estimator, returns: Matrix) -> Estimator:

@@ -13,6 +13,8 @@ from schurfolio.estimators.spectral.power_law import fading_weights
 _ONSET = 20  # rows, of the fading weights that measure recent variance
 _IN_SAMPLE_BIAS = 0.5  # of a row's return, per square root of (assets - 1) x its weight
 _MOST_RESCALING = 10  # in case the equal-weight portfolio happens to be a perfect hedge
+_MONTH, _MONTHS = 21, 12  # rows in each trend, and trends
+_ACTIVE_SCALE, _TREND_WEIGHT = 0.85, 0.007  # fitted to the realised risk of optimised books
 _LEAST_REDUCTION = 1e-9  # below it, minimum variance is equal weights
 
 
@@ -48,4 +50,16 @@ class Calibrated(Wrapper):
         self.optimism_ = float(1 - np.clip(ratio, 1 - forecast_reduction / 2, 1))
         level = recent_equal.sum() / equal
         self.scale_ = float(np.clip(level, 1 / _MOST_RESCALING, _MOST_RESCALING))
+        self.active_scale_, self.trends_ = _ACTIVE_SCALE, trends(returns)
         return self.scale_ * covariance
+
+
+def trends(returns: Matrix) -> Matrix:
+    """The last months' summed returns, scaled as further rows of evidence on the covariance.
+
+    A signal made from past returns points along these, which is where cleaning has flattened the
+    true factors. An optimiser takes that for safety.
+    """
+    months = min(len(returns) // _MONTH, _MONTHS)
+    latest = returns[len(returns) - months * _MONTH :].reshape(months, _MONTH, returns.shape[1])
+    return latest.sum(axis=1) * np.sqrt(_TREND_WEIGHT / _MONTH)

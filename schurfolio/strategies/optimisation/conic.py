@@ -37,7 +37,9 @@ def minimise_tail(
     for ball in balls:
         if ball.most <= 0:
             return None
-        rules.append(cvxpy.norm(_root(covariance / ball.most) @ (weights - ball.anchor)) <= 1)
+        trends = ball.bias.trends.reshape(-1, len(covariance))
+        active = ball.bias.active * covariance + trends.T @ trends
+        rules.append(cvxpy.norm(_root(active / ball.most) @ (weights - ball.anchor)) <= 1)
     threshold = cvxpy.Variable()
     loss = threshold + cvxpy.sum(cvxpy.pos(-returns @ weights - threshold)) / tail
     problem = cvxpy.Problem(cvxpy.Minimize(loss + price), rules)

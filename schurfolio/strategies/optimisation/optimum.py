@@ -10,7 +10,7 @@ from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.optimisation.risk_limit import Ball
 from schurfolio.strategies.optimisation.shapes import Count, Gap, TrackingError, Variance
 from schurfolio.strategies.optimisation.thinning import Solve, thin
-from schurfolio.strategies.risk import UNBIASED, RiskModel
+from schurfolio.strategies.risk import RiskModel
 
 
 def settle(solve: Solve, risk: RiskModel, region: Region, guess: Vector) -> Vector:
@@ -45,10 +45,10 @@ def quadratic(
 def balls(risk: RiskModel, region: Region) -> list[Ball]:
     """The region's limits on risk."""
     zeros = np.zeros(region.count)
-    found = [Ball(zeros, limit.most, risk.bias) for limit in region.every(Variance).values()]
+    found = [Ball(zeros, limit.most, risk.bias, False) for limit in region.every(Variance).values()]
     for limit in region.every(TrackingError).values():
         replica, residual, _ = risk.tracked
-        found.append(Ball(replica, limit.most / risk.bias.active - residual, UNBIASED))
+        found.append(Ball(replica, limit.most - residual, risk.bias, True))
     return found
 
 

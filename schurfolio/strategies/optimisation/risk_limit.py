@@ -31,17 +31,18 @@ class Ball(NamedTuple):
     anchor: Vector
     most: float
     bias: Bias
+    is_active: bool
 
 
 @register_jitable  # type: ignore[untyped-decorator]
 def excess(covariance: Matrix, ball: Ball, weights: Vector) -> float:
     """The share by which weights pass the limit."""
     active, exposure = weights - ball.anchor, np.zeros(len(weights))
-    net = gross = 0.0
     for i in range(len(active)):
         linalg.add_multiple(exposure, covariance[i], active[i])
-        net, gross = net + active[i], gross + abs(active[i])
-    return calibrated(linalg.dot(active, exposure), net, gross, ball.bias) / ball.most - 1
+    return (
+        calibrated(linalg.dot(active, exposure), active, ball.bias, ball.is_active) / ball.most - 1
+    )
 
 
 @register_jitable  # type: ignore[untyped-decorator]
