@@ -68,7 +68,7 @@ def our_backtest(prices: pd.DataFrame) -> float:
     )
     result = sf.walk_forward(
         prices, "ledoit-wolf", "min-variance", window=WINDOW, rebalance=STEP, lag=0, cost_bps=0,
-        constraints=constraints, jobs=1,
+        constraints=constraints, jobs=1, keep=prices.columns,
     )  # fmt: skip
     return float(result.summary["variance"].item())
 

@@ -57,7 +57,10 @@ def by_pypfopt(job: str, returns: np.ndarray, mu: np.ndarray) -> np.ndarray:
     elif job == "neutral book":
         model = EfficientFrontier(mu, risk := covariance(returns), (-1, 1))
         model.add_constraint(lambda w: equal @ risk @ w == 0)
-        model.efficient_risk(VOLATILITY, market_neutral=True)
+        # efficient_risk refuses a target below the least volatility of an invested book.
+        model.add_constraint(lambda w: cp.sum(w) == 0)
+        model.add_constraint(lambda w: cp.quad_form(w, cp.psd_wrap(risk)) <= VOLATILITY**2)
+        model.convex_objective(lambda w: -mu @ w, weights_sum_to_one=False)
     else:
         bounds = max(equal[0] - ACTIVE, 0), equal[0] + ACTIVE
         model = EfficientFrontier(mu, risk := covariance(returns), bounds, solver="CLARABEL")
@@ -96,6 +99,7 @@ def our_backtest(prices: pd.DataFrame, signal: pd.DataFrame, job: str) -> float:
     result = sf.walk_forward(
         prices, "ledoit-wolf", allocator, window=WINDOW, rebalance=STEP, lag=0, cost_bps=0, jobs=1,
         signals={"mu": signal}, constraints=sf.Constraints(**limits), benchmark=benchmark,
+        keep=prices.columns,
     )  # fmt: skip
     return float(result.returns.to_numpy().var(ddof=1))
 

@@ -53,7 +53,7 @@ def peer_backtest(prices: pd.DataFrame, rule: Rule) -> float:
 def our_backtest(prices: pd.DataFrame, allocator: str, long_only: bool) -> float:
     result = sf.walk_forward(
         prices, "ledoit-wolf", allocator, window=WINDOW, rebalance=STEP, lag=0, cost_bps=0,
-        constraints=sf.Constraints(long_only=long_only), jobs=1,
+        constraints=sf.Constraints(long_only=long_only), jobs=1, keep=prices.columns,
     )  # fmt: skip
     return float(result.returns.to_numpy().var(ddof=1) * 252)
 

@@ -123,7 +123,7 @@ def test_an_asset_without_a_signal_is_neutral_and_counted():
     )
     assert "2 assets lacked the signal a" in lacking.notes[0]
     notes = run("mean-variance", signals={"a": signal[8:12]}).notes
-    assert "neutral on the first 2 dates" in notes[0] and "is stale" in notes[1]
+    assert "neutral on 2 of" in notes[0] and "is stale" in notes[1]
 
 
 def test_costs_in_the_objective_trade_less():

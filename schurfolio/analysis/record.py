@@ -74,7 +74,9 @@ def label(strategy: Strategy, levels: Sequence[str] = ()) -> str:
 
 def written(value: Any) -> str:
     """A setting's value, without needless digits."""
-    return f"{value:,.10g}" if isinstance(value, float) else str(value)
+    if isinstance(value, list):  # a range
+        return ":".join("" if side is None else written(side) for side in value)
+    return f"{value:,.12g}" if isinstance(value, float) else str(value)
 
 
 def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:

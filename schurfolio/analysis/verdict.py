@@ -44,11 +44,8 @@ def verdict(run: Judgement) -> str:
         return f"{first}. A run of {rows} rows is too short to tell whether that is luck."
 
     rivals = int(ranked["in_confidence_set"].sum()) - 1
-    company = (
-        f"{rivals} of the {len(ranked) - 1} others cannot be told from it"
-        if rivals
-        else "it stands clear of every other"
-    )
+    company = f"{rivals} of the {len(ranked) - 1} others" if len(ranked) > 2 else "the other"
+    company = f"{company} cannot be told from it" if rivals else "it stands clear of every other"
     sentences = [f"{first}.", f"{_against_baseline(best, run)}, and {company}."]
     if rows < SHORT_RUN and rivals:
         sentences.append(f"A run of {rows} rows is too short to tell all but large gaps.")
@@ -125,11 +122,21 @@ def _on_picking(run: Judgement) -> Iterator[str]:
             f"against the winner's {hindsight} in hindsight."
         )
     if "offset" in run.varied:
-        others = tuple(
-            at for at, level in zip(winner, run.levels, strict=True) if level != "offset"
-        )
-        luck = run.timing_luck.to_dict("index")[others]
+        figures = _along(run, "offset")[criterion.column]
         yield (
             f"The day of the rebalance alone moves its {criterion.words} between "
-            f"{criterion.form(luck['min'])} and {criterion.form(luck['max'])}."
+            f"{criterion.form(figures.min())} and {criterion.form(figures.max())}."
         )
+    if "capital" in run.varied:
+        returns = _along(run, "capital")["annual_return"].sort_index()
+        yield (
+            f"From a book of {returns.index[0]:,.0f} to one of {returns.index[-1]:,.0f}, its "
+            f"return after costs goes from {returns.iloc[0]:.1%} to {returns.iloc[-1]:.1%} a year."
+        )
+
+
+def _along(run: Judgement, level: str) -> pd.DataFrame:
+    """By one varied setting, the ranked strategies that are otherwise the winner."""
+    ranked = run.summary.loc[run.ranked]
+    others = ranked.index.droplevel(level)
+    return ranked[others.isin(others[:1])].droplevel(others.names)

@@ -129,10 +129,7 @@ def _print_orders(orders: Orders, currency: str | None, most: int | None) -> Non
     table = orders.table
     columns = {
         "asset": table["asset"].map(str),
-        "side": table["side"].mask(
-            orders.weights[table["asset"]].lt(0).to_numpy() & (table["side"] == "sell"),
-            "sell short",
-        ),
+        "side": orders.sides,
         "quantity": table["quantity"].map(plain_number),
         "price": table["price"].map("{:.6g}".format),
         "value": table["value"].map("{:,.2f}".format),

@@ -47,6 +47,12 @@ class Orders:
     outside: list[Any]
     unpriced: list[Any]
 
+    @property
+    def sides(self) -> pd.Series:
+        """The table's, with "sell short" for a sale that leaves a short position."""
+        short = self.weights[self.table["asset"]].to_numpy() < 0
+        return self.table["side"].mask(short & (self.table["side"] == "sell"), "sell short")
+
 
 @dataclass
 class _Order:

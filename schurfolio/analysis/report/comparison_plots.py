@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from schurfolio.analysis.criteria import VARIANCE
+from schurfolio.analysis.criteria import CRITERIA, VARIANCE
 from schurfolio.analysis.report.figures import Figures
 from schurfolio.analysis.report.style import (
     GREY,
@@ -149,7 +149,7 @@ class ComparisonPlots(Figures):
         """Each ranked strategy's risk against its turnover. Nothing beats the line on both."""
         figure, axes = canvas(3.6, 5)
         palette, criterion = self._palette, self._result.criterion
-        criterion = VARIANCE if criterion.is_ratio else criterion
+        criterion = CRITERIA["tracking_error"] if criterion.reference == "benchmark" else VARIANCE
         # Turnover a rebalance would flatter whatever rebalances most often.
         yearly = "rebalance" in self._result.varied
         years = len(self._result.returns) / self._result.periods_per_year

@@ -31,16 +31,14 @@ class Figures:
         return [*ranked[: count - 1], baseline] if baseline in ranked[count:] else ranked[:count]
 
     def _name(self, strategy: Strategy, without: str = "") -> str:
-        """In a sweep, only what tells it from the others."""
-        if not self._result.varied:
-            return joined(strategy)
+        """Only what tells it from the others."""
         strategies = self._result.returns.columns
         parts = [
             value if place < 2 else f"{level} {written(value)}"
             for place, (level, value) in enumerate(zip(strategies.names, strategy, strict=True))
             if level != without and len(strategies.unique(level)) > 1
         ]
-        return ", ".join(parts) or joined(strategy[:2])
+        return (", " if self._result.varied else " | ").join(parts) or joined(strategy[:2])
 
     def _line(self, strategy: Strategy) -> dict[str, Any]:
         """Variants share an estimator and an allocator, so in a sweep the rank sets the colour."""

@@ -68,5 +68,7 @@ def sides(name: object, limits: Sequence[Any]) -> tuple[float, float]:
 
 
 def in_words(least: float, most: float) -> str:
+    if least == most:
+        return f"exactly {least:g}"
     words = {"at least": least, "at most": most}
     return ", ".join(f"{word} {side:g}" for word, side in words.items() if abs(side) < OPEN)

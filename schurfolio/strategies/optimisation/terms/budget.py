@@ -82,7 +82,8 @@ class Budget(Term):
                 + (" on most dates" if reached[idle].any() else "")
                 + (f" for {whose}" if whose else "")
                 + f": the forecast is {forecasts[len(forecasts) // 2]:.1%} a year."
-                + " To borrow for it, pass `budget=(0, 3)`." * (self.budget is None)
+                + f" To borrow more for it, pass `budget=(0, {3 * self.invested.most:g})`."
+                * (0 < self.invested.most < _MOST_BUDGET / 3)
             )
 
 
