@@ -126,7 +126,10 @@ class Problem:
         """Ours is feasible and as good as cvxpy's, or neither finds anything. Gives which."""
         w = cp.Variable(self.count)
         problem = cp.Problem(cp.Minimize(loss(w)), [slack >= 0 for slack in self.slacks(w)])
-        problem.solve(cp.CLARABEL)
+        try:
+            problem.solve(cp.CLARABEL)
+        except cp.SolverError:  # too degenerate for it, so there is nothing to compare with
+            return False
         if problem.status.startswith("infeasible"):
             with pytest.raises(InfeasibleError):
                 self.ours(spec)

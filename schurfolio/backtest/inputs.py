@@ -87,7 +87,7 @@ class DatedInputs:
                 if len(known) < len(rows):
                     yield (
                         f"The {kind} {name} begins on {show(self._market.dates[table.first_row])}, "
-                        f"so every asset was neutral on {len(rows) - len(known)} of {len(rows)} dates."
+                        f"so all were neutral on {len(rows) - len(known)} of {len(rows)} dates."
                     )
                 if count := lacking.sum():
                     yield (
