@@ -9,6 +9,7 @@ from typing import Any
 
 from schurfolio.analysis.result import Result
 from schurfolio.analysis.statistics import find_strategy
+from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
 from schurfolio.backtest.runner.memory import fitting_workers
@@ -17,7 +18,6 @@ from schurfolio.backtest.runner.workers import available_cores, run_locally, run
 from schurfolio.backtest.study import Study
 from schurfolio.declared import called_with
 from schurfolio.errors import InputError
-from schurfolio.estimators import ESTIMATORS
 from schurfolio.settings.calls import Comparison
 from schurfolio.strategies import ALLOCATORS
 
@@ -36,13 +36,13 @@ def walk_forward(call: Comparison) -> Result:
     Result
         The ranked summary, each strategy's returns and weights, and the verdict.
     """
-    estimators = ESTIMATORS.resolve(call.estimators)
+    study = Study(call.prices, call)
+    estimators = estimators_for(call.estimators, study.market)
     allocators = ALLOCATORS.resolve(call.allocators)
     baseline, scheduler, checkpoints = call.baseline, call.scheduler, call.checkpoints
     strategies = [(estimator, allocator) for estimator in estimators for allocator in allocators]
     if baseline is not None:
         find_strategy(baseline, strategies)
-    study = Study(call.prices, call)
     dates, given = study.market.dates, study.settings
     if not len(study.rows) or study.rows[0] + given.lag + 1 >= len(dates):
         raise InputError(

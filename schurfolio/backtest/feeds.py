@@ -1,14 +1,24 @@
 """Serving an estimator the past, one decision date after another."""
 
 import copy
+from typing import Any
 
 import numpy as np
 
 from schurfolio.arrays import Indices, Matrix
+from schurfolio.backtest.bars import Bars
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import Universe
-from schurfolio.estimators import ESTIMATORS, Estimator, StreamingEstimator, WindowEstimator
+from schurfolio.errors import InputError
+from schurfolio.estimators import (
+    ESTIMATORS,
+    Estimator,
+    Intraday,
+    StreamingEstimator,
+    WindowEstimator,
+)
+from schurfolio.settings.calls import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
 
 _STRIDE = 21  # rows between the checkpoints of a stream
 
@@ -38,6 +48,20 @@ class WindowFeed:
     def covariance(self, row: int, columns: Indices) -> Matrix:
         returns = self._past(row, self._window, columns, row)
         return self.estimator.fit_window(returns, self._past.market.assets[columns]).covariance_
+
+
+class BarFeed:
+    """Refits on the trailing days, and on their bars up to the day's close."""
+
+    def __init__(self, estimator: Intraday, market: Market, window: int) -> None:
+        self.estimator = copy.copy(estimator)
+        self._past, self._bars = _Past(market, estimator), _require_bars(market)
+        self._window = estimator.span(window)
+
+    def covariance(self, row: int, columns: Indices) -> Matrix:
+        returns = self._past(row, self._window, columns, row)
+        bars = self._bars.history(row, self.estimator.bar_span(), columns)
+        return self.estimator.fit_bars(returns, bars, self._past.market.assets[columns]).covariance_
 
 
 class StreamFeed:
@@ -92,7 +116,30 @@ class _Stream:
         self.row, self.columns = row, columns
 
 
-def open_feed(estimator: Estimator, study: Study) -> WindowFeed | StreamFeed:
+def estimators_for(given: Any, market: Market) -> dict[str, Estimator]:
+    """The `given` estimators by label, if the market can serve them. Defaults follow its bars."""
+    if given is None:
+        given = "intraday" if market.bars else "adaptive"
+    elif given is DEFAULT_ESTIMATORS and market.bars:
+        given = DEFAULT_WITH_BARS
+    estimators = ESTIMATORS.resolve(given)
+    if any(estimator.reads_bars for estimator in estimators.values()):
+        _require_bars(market)
+    return estimators
+
+
+def _require_bars(market: Market) -> Bars:
+    if market.bars is None:
+        raise InputError(
+            "intraday needs bars finer than those that are traded on. Give hourly prices (from an "
+            "exchange, `interval='1h'`) and pass `trade_on='1d'`, or use adaptive."
+        )
+    return market.bars
+
+
+def open_feed(estimator: Estimator, study: Study) -> WindowFeed | BarFeed | StreamFeed:
+    if isinstance(estimator, Intraday):
+        return BarFeed(estimator, study.market, study.settings.window)
     if isinstance(estimator, StreamingEstimator):
         return StreamFeed(estimator, study.market, study.universe, study.settings.window)
     assert isinstance(estimator, WindowEstimator)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.backtest.bars import Bars
 from schurfolio.backtest.prints import read_prints, wrong_spells
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import show
@@ -37,6 +38,8 @@ class Market:
         The jumps that cast doubt on an asset's last price.
     resting
         In a market that never closes, the weekends of the assets that do; None if there are none.
+    bars
+        The finer bars of which these prices are the daily closes, or None.
     """
 
     def __init__(
@@ -60,6 +63,8 @@ class Market:
         self.resting: Mask | None = None
         if np.isnan(self.quoted.sum()):
             self._keep_open_rows()
+        finer = quotes.bars
+        self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
 
         jumps, believed = [] if as_given else find_jumps(self.quoted), self.columns.isin(confirmed)
         rows = len(self.dates)
@@ -121,6 +126,8 @@ class Market:
         digest = hashlib.sha256(self.dates.as_unit("us").asi8.tobytes())
         digest.update("\0".join(map(str, self.assets)).encode())
         digest.update(np.nan_to_num(self.quoted))  # NaN has many spellings, and no price is 0
+        if self.bars:
+            digest.update(self.bars.fingerprint())
         return digest.hexdigest()
 
     def _last_doubts(self) -> list[Jump]:

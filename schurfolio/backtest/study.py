@@ -15,6 +15,7 @@ from schurfolio.backtest.market import Market
 from schurfolio.backtest.schedule import decision_rows
 from schurfolio.backtest.universe import Universe
 from schurfolio.data.calendar import describe_holes, require_one_bar
+from schurfolio.data.closes import traded_on
 from schurfolio.errors import InputError
 from schurfolio.settings.study import Settings
 from schurfolio.strategies.optimisation import solver
@@ -32,6 +33,7 @@ class Study:
         confirmed: Collection[Hashable] = (),
     ) -> None:
         """The last prices of the `confirmed` assets are believed, however far they jumped."""
+        prices = traded_on(prices, settings.trade_on)
         self.market = market = Market(
             prices, settings.calendar, settings.prices_as_given, confirmed
         )

@@ -18,7 +18,7 @@ from schurfolio.data import load_weights
 from schurfolio.declared import declarations
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS
-from schurfolio.settings.calls import Comparison, Simulation
+from schurfolio.settings.calls import DEFAULT_WITH_BARS, Comparison, Simulation
 from schurfolio.strategies import ALLOCATORS
 
 
@@ -54,7 +54,9 @@ def main(options: dict[str, Any]) -> None:
 def _strategies(options: dict[str, Any]) -> list[Strategy]:
     if "targets" in options:
         return [(GIVEN, label) for label in by_label(options["targets"])]
-    estimators = ESTIMATORS.resolve(options.get("estimators", Comparison.estimators))
+    # The prices may yet prove to be daily, and then fewer files are written than were checked.
+    default = DEFAULT_WITH_BARS if options.get("trade_on") else Comparison.estimators
+    estimators = ESTIMATORS.resolve(options.get("estimators", default))
     allocators = ALLOCATORS.resolve(options.get("allocators", Comparison.allocators))
     return [*product(estimators, allocators)]
 

@@ -32,6 +32,8 @@ class Quotes:
         Whether the prices were compounded from returns, so that their level is arbitrary.
     files, readings
         The files that they were read from, and a line on how each was read.
+    bars
+        The finer prices, if these are their daily closes.
     """
 
     prices: pd.DataFrame
@@ -42,6 +44,7 @@ class Quotes:
     from_returns: bool = False
     files: tuple[Path, ...] = ()
     readings: tuple[str, ...] = ()
+    bars: pd.DataFrame | None = None
 
     def without(self, assets: Collection[Hashable]) -> Self:
         """The quotes without the named `assets`. Names that they lack are ignored."""

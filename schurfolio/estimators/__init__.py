@@ -5,8 +5,10 @@ from schurfolio.estimators.base import Estimator, WindowEstimator
 from schurfolio.estimators.composite.adaptive import Adaptive
 from schurfolio.estimators.composite.blend import Blend
 from schurfolio.estimators.composite.calibrated import Calibrated
+from schurfolio.estimators.composite.intraday import Intraday
 from schurfolio.estimators.composite.select import Select
 from schurfolio.estimators.composite.volatility import Tamed, VolatilityScaled
+from schurfolio.estimators.dynamic.dcc import DynamicCorrelation
 from schurfolio.estimators.linear.shrinkage import OAS, LedoitWolf, Sample
 from schurfolio.estimators.linear.structured import ConstantCorrelation, Diagonal, Factor, Identity
 from schurfolio.estimators.linear.tapered import Tapered
@@ -40,11 +42,13 @@ __all__ = [
     "Calibrated",
     "ConstantCorrelation",
     "Diagonal",
+    "DynamicCorrelation",
     "Estimator",
     "ExpandingNonlinearShrinkage",
     "ExponentiallyWeighted",
     "Factor",
     "Identity",
+    "Intraday",
     "LedoitWolf",
     "NonlinearShrinkage",
     "OnlineCleaner",
@@ -73,6 +77,7 @@ __all__ = [
 ESTIMATORS.classes.update(
     {
         "adaptive": Adaptive,
+        "intraday": Intraday,
         "sample": Sample,
         "tapered": Tapered,
         "ledoit-wolf": LedoitWolf,
@@ -84,6 +89,7 @@ ESTIMATORS.classes.update(
         "block-lw": BlockLedoitWolf,
         "nls": NonlinearShrinkage,
         "qis": QuadraticInverseShrinkage,
+        "dcc-nl": DynamicCorrelation,
         "factor": Factor,
         "constant-correlation": ConstantCorrelation,
         "diagonal": Diagonal,

@@ -30,6 +30,11 @@ class Estimator(Configurable):
     optimism_: float = 0.0
 
     @property
+    def reads_bars(self) -> bool:
+        """Whether it needs bars that are finer than the rows."""
+        return False
+
+    @property
     def is_plain(self) -> bool:
         """False if it runs other libraries' code, whose output and errors must be checked."""
         return True

@@ -10,6 +10,7 @@ from schurfolio.settings.loading import DATE, Progress
 from schurfolio.settings.study import Bookkeeping, Settings
 
 DEFAULT_ESTIMATORS = ("ledoit-wolf", "schur-lw", "nls", "online", "adaptive")
+DEFAULT_WITH_BARS = (*DEFAULT_ESTIMATORS, "intraday")
 DEFAULT_ALLOCATORS = ("hrp", "schur:gamma=0.5", "min-variance")
 _ESTIMATOR = Flag("SPEC", ("-e", "--estimator"), repeats=True)
 _ALLOCATOR = Flag("SPEC", ("-a", "--allocator"), repeats=True)
@@ -61,9 +62,9 @@ class Decision(Settings):
     """The arguments of `target_weights`."""
 
     prices: Prices = field(kw_only=False)
-    estimator: Annotated[Any, _ESTIMATOR, "A spec such as nls, or an object."] = field(
-        default="adaptive", kw_only=False
-    )
+    estimator: Annotated[
+        Any, _ESTIMATOR, "A spec or an object; by default adaptive, or intraday with finer bars."
+    ] = field(default=None, kw_only=False)
     allocator: Annotated[Any, _ALLOCATOR, "A spec such as hrp, an object, or a rule."] = field(
         default="min-variance", kw_only=False
     )

@@ -14,6 +14,11 @@ class Bookkeeping(Costs):
     """How targets are traded and valued."""
 
     lag: Annotated[int, Ge(0), "Rows from a decision to the close at which it trades."] = 1
+    trade_on: Annotated[
+        Literal["1d"] | None,
+        "Trade finer bars at their daily closes, so that rows are days. Adds intraday to the "
+        "default estimators.",
+    ] = None
     calendar: Annotated[
         Calendar | None, "Which rows count; by default as when the prices were loaded."
     ] = None

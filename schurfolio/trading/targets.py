@@ -10,13 +10,15 @@ import pandas as pd
 
 from schurfolio.arrays import Mask
 from schurfolio.backtest.decisions import decide, needs_book
+from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.notes import idle_settings
 from schurfolio.backtest.runner.memory import fitting_workers
 from schurfolio.backtest.runner.workers import single_threaded_blas
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import EXCLUSIONS
-from schurfolio.data import Quotes, as_panel, audit
+from schurfolio.data import as_panel, audit
 from schurfolio.data.calendar import is_out_of_date, now, show
+from schurfolio.data.closes import traded_on
 from schurfolio.data.open_days import last_full_row
 from schurfolio.data.sources import date_span
 from schurfolio.declared import called_with
@@ -26,7 +28,6 @@ from schurfolio.errors import (
     listing,
     unknown,
 )
-from schurfolio.estimators import ESTIMATORS
 from schurfolio.settings.calls import Decision
 from schurfolio.strategies import ALLOCATORS
 from schurfolio.strategies.optimisation.terms.base import History
@@ -85,10 +86,7 @@ def target_weights(call: Decision) -> Targets:
         If the strategy has no answer on that date.
     """
     prices, as_of, account, confirmed = call.prices, call.as_of, call.account, call.confirm_prices
-    estimators, allocators = ESTIMATORS.resolve(call.estimator), ALLOCATORS.resolve(call.allocator)
-    if len(estimators) > 1 or len(allocators) > 1:
-        raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
-    quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
+    quotes = traded_on(prices, call.trade_on, as_of)
     moment = date_span(None, as_of)[1] or now()
     panel = _known_by(as_panel(quotes.prices, call.calendar), as_of and moment)
     for name in confirmed:
@@ -96,6 +94,10 @@ def target_weights(call: Decision) -> Targets:
             raise unknown("asset to confirm", name, panel.columns)
     study = Study(replace(quotes, prices=panel), call, [*confirmed])
     market, row = study.market, len(study.market.dates) - 1
+    estimators = estimators_for(call.estimator, market)
+    allocators = ALLOCATORS.resolve(call.allocator)
+    if len(estimators) > 1 or len(allocators) > 1:
+        raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
     if market.dates[row] < panel.index[-1]:
         _say_last_full_row(market.dates[row], panel)
     if not call.allow_stale and is_out_of_date(market.dates, moment):

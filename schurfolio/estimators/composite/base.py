@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from schurfolio.arrays import Matrix
+from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator, WindowEstimator
 from schurfolio.estimators.foreign import ForeignEstimator
 from schurfolio.estimators.registry import ESTIMATORS
@@ -24,6 +25,8 @@ class Composite(WindowEstimator):
         self._parts: dict[str, Estimator] = ESTIMATORS.resolve(
             given.split("+") if isinstance(given, str) else given
         )
+        if any(part.reads_bars for part in self._parts.values()):
+            raise InputError("intraday cannot be a part of another estimator. Name it by itself.")
 
     @property
     def is_plain(self) -> bool:

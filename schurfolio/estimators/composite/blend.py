@@ -1,13 +1,17 @@
 """An average of covariances."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
+from schurfolio.errors import InputError, require_number
 from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.gaussian import min_variance_direction
+
+_LEAST_SHARE = 1e-9
 
 
 @dataclass(eq=False)
@@ -18,9 +22,20 @@ class Blend(Composite):
     ----------
     parts
         A list of specs or estimators, or specs joined by "+".
+    shares
+        A positive number for each part, to which its weight is in proportion. By default equal.
     """
 
     parts: Any = "nls+schur-lw"
+    shares: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shares is not None:
+            if np.shape(self.shares) != (len(self._parts),):
+                raise InputError(f"shares needs a number for each of {len(self._parts)} parts.")
+            for share in self.shares:
+                require_number("A share", share, _LEAST_SHARE)
 
     def _given(self) -> Any:
         return self.parts
@@ -28,7 +43,8 @@ class Blend(Composite):
     def estimate(self, returns: Matrix) -> Matrix:
         estimates = [self._fitted(part, returns).covariance_ for part in self._parts.values()]
         least: Vector = np.array([1 / min_variance_direction(each).sum() for each in estimates])
-        shares = np.exp(np.log(least).mean()) / least / len(least)
+        shares = np.ones(len(least)) if self.shares is None else np.array(self.shares, float)
+        shares *= np.exp(np.average(np.log(least), weights=shares)) / least / shares.sum()
         return sum(
             (share * each for share, each in zip(shares, estimates, strict=True)), np.zeros(1)
         )

@@ -1,0 +1,81 @@
+"""The finer bars behind a market's closes, for the estimator that reads them."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.backtest.prints import read_prints
+from schurfolio.data.jumps import find_jumps
+
+_BLOCK = 32  # assets at a time, so that no step copies the whole panel
+
+
+class Bars:
+    """Log returns of bars of an hour or more, by the market's rows.
+
+    Shorter bars are joined into hours, which bounds the work and leaves out the bounce between bid
+    and ask. A missing price repeats the one before it, so the next return spans the gap.
+    """
+
+    def __init__(self, bars: pd.DataFrame, dates: pd.DatetimeIndex, as_given: bool) -> None:
+        """`dates` are the days that the market counts. With `as_given`, every price is believed."""
+        days = bars.index.normalize()
+        count = days.searchsorted(dates[-1], "right")
+        self._stamps, days = bars.index[:count].as_unit("s").asi8, days[:count]
+        self._prices, self._as_given = bars.to_numpy()[:count], as_given
+        ends_hour = (np.diff(self._stamps // 3600) != 0) | (days[1:] != days[:-1])
+        self._kept = np.flatnonzero(np.append(ends_hour, True))
+        self._closes = days[self._kept].searchsorted(dates, "right") - 1  # among the kept bars
+
+    def history(self, row: int, length: int, columns: Indices) -> Matrix:
+        """The bars of up to `length` days that end with `row`, as they were known at its close."""
+        first, last = self._closes[[max(row - length, 0), row]]
+        whole, jumpy = self._returns
+        returns = whole[first:last].take(columns, axis=1)
+        kept = self._kept[first : last + 1]
+        # Whether a print was wrong shows only later, so each date judges from its own past.
+        for place in np.flatnonzero(jumpy[columns]):
+            believed = _believed(self._prices[kept[0] : kept[-1] + 1, columns[place]])
+            returns[:, place] = _log_returns(believed[:, None], kept - kept[0])[:, 0]
+        return returns
+
+    def fingerprint(self) -> bytes:
+        """A hash of the times and prices."""
+        digest = hashlib.sha256(self._stamps.tobytes())
+        for prices in self._prices.T:
+            digest.update(np.fmax(prices, 0))  # NaN has many spellings, and no price is 0
+        return digest.digest()
+
+    @cached_property
+    def _returns(self) -> tuple[Matrix, Mask]:
+        """As quoted, and which assets have a jump somewhere."""
+        count = self._prices.shape[1]
+        returns, jumpy = np.empty((len(self._kept) - 1, count)), np.zeros(count, bool)
+        for left in range(0, count, _BLOCK):
+            prices = self._prices[:, left : left + _BLOCK]
+            returns[:, left : left + _BLOCK] = _log_returns(prices, self._kept)
+            for jump in () if self._as_given else find_jumps(prices):
+                jumpy[left + jump.column] = True
+        return returns, jumpy
+
+
+def _believed(quoted: Vector) -> Vector:
+    """One asset's prices, without those that came straight back or are still in doubt."""
+    column = quoted[:, None].copy()
+    jumps = find_jumps(column)
+    believed = read_prints(column, jumps).settled[:, 0]
+    for jump in jumps:
+        if jump.settled >= len(believed):
+            believed[jump.row :] = np.nan
+    return believed
+
+
+def _log_returns(prices: Matrix, rows: Indices) -> Matrix:
+    if np.isnan(prices).any():
+        prices = pd.DataFrame(prices).ffill().to_numpy()
+    if len(rows) < len(prices):
+        prices = prices[rows]
+    return np.log(prices[1:] / prices[:-1])

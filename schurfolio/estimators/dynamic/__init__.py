@@ -1,0 +1,1 @@
+"""Covariances that follow a fitted law of motion: GARCH variances and DCC correlations."""
