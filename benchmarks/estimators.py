@@ -54,7 +54,7 @@ def main() -> None:
     estimates = len(range(WINDOW, ROWS + 1, STEP))
     print("Milliseconds an estimate, and in brackets the peer's time over ours.\n")
     print("| estimator | 30 assets | 100 | 400 |\n|---|---|---|---|")
-    for name in ESTIMATORS.classes:
+    for name in (name for name in ESTIMATORS.classes if not sf.estimator(name).reads_bars):
         makers = [partial(sf.estimator, name), *([PEERS[name]] if name in PEERS else [])]
         cells = []
         for assets in (30, 100, 400):

@@ -7,6 +7,7 @@ Usage: python benchmarks/scoreboard.py FOLDER_OR_FILE... [PART]...
 The parts are estimators (the default), peers, ablation, bridge, turnover and gamma.
 """
 
+import copy
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -42,9 +43,14 @@ class PeerStream(StreamingEstimator):
     """Feeds a peer's streaming estimator each row once, as its users would."""
 
     def __init__(self, peer: Any) -> None:
-        self.peer = peer
+        self.peer = self._blank = peer
+
+    def follow(self, history: np.ndarray, assets: np.ndarray, new_rows: int) -> None:
+        """A peer cannot change its assets, so it starts again."""
+        self.start(history, assets)
 
     def _new_moments(self, count: int) -> Moments:
+        self.peer = copy.deepcopy(self._blank)
         return Moments(0, 0)
 
     def _learn(self, returns: np.ndarray) -> None:
@@ -167,18 +173,17 @@ def bridge(panels: Panels) -> None:
     """Variance over Ledoit-Wolf's with each allocator, and the forecasts of single assets."""
     allocators = ["inverse-variance", "hrp", "schur:gamma=0.5/0.9", "min-variance"]
     estimators, rows = ours(panels, "dcc-nl"), {}
+    everyone = BASE | estimators
     for book, long_only in BOOKS.items():
         variances = pd.DataFrame({
-            name: panel.run(BASE | estimators, allocators, long_only).returns.var()
+            name: panel.run(everyone, allocators, long_only).returns.var()
             for name, panel in panels.items()
         })  # fmt: skip
         for label in estimators:
             rows[f"{label}, {book}"] = geometric_mean(variances.loc[label] / variances.loc["base"])
     show("bridge", pd.DataFrame(rows).T, digits=4)
     misses = {
-        name: {
-            label: panel.replay(label, each).misses() for label, each in (BASE | estimators).items()
-        }
+        name: {label: panel.replay(label, each).misses() for label, each in everyone.items()}
         for name, panel in panels.items()
     }
     show("single assets, realised over forecast", with_mean(pd.DataFrame(misses)))

@@ -10,8 +10,11 @@ from threadpoolctl import threadpool_limits
 
 import schurfolio as sf
 from schurfolio.cli.main import main
+from schurfolio.estimators import ESTIMATORS
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+# The estimators that need no finer bars. test_intraday.py holds the rest to the same contracts.
+ROW_ESTIMATORS = [name for name, maker in ESTIMATORS.classes.items() if not maker().reads_bars]
 
 
 @pytest.fixture(scope="session")
@@ -81,6 +84,11 @@ def cli(capsys, tmp_path, monkeypatch):
         return code, *capsys.readouterr()
 
     return run
+
+
+def as_bars(returns, **labels):
+    """Four rows to a day."""
+    return pd.DataFrame(returns, pd.date_range("2020", periods=len(returns), freq="6h"), **labels)
 
 
 def panel(**columns):

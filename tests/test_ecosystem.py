@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from conftest import factor_returns
+from conftest import ROW_ESTIMATORS, factor_returns
 from numpy.testing import assert_allclose
 from skfolio import moments
 from skfolio.model_selection import WalkForward, cross_val_predict
@@ -10,13 +10,13 @@ from sklearn.covariance import ShrunkCovariance
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
 import schurfolio as sf
-from schurfolio.estimators import ESTIMATORS, StreamingEstimator, Tamed
+from schurfolio.estimators import StreamingEstimator, Tamed
 from schurfolio.estimators.skfolio import SkfolioCovariance
 
 RETURNS = pd.DataFrame(factor_returns(600, 8), pd.bdate_range("2020", periods=600), [*"ABCDEFGH"])
 
 
-@pytest.mark.parametrize("name", ESTIMATORS.classes)
+@pytest.mark.parametrize("name", ROW_ESTIMATORS)
 def test_ours_inside_a_grid_search(name):
     estimator = sf.estimator(name)
     grid = {} if isinstance(estimator, StreamingEstimator) else {"window": [20, 400]}

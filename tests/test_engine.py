@@ -1,17 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import panel
+from conftest import ROW_ESTIMATORS, panel
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.covariance import OAS
 
 import schurfolio as sf
 from schurfolio.data import periods_per_year
-from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 
-every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS.classes)
+every_estimator = pytest.mark.parametrize("estimator", ROW_ESTIMATORS)
 
 
 def run(prices, estimators, allocators=tuple(ALLOCATORS.classes), **settings):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.covariance
-from conftest import factor_returns
+from conftest import as_bars, factor_returns
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.optimize import isotonic_regression
@@ -25,7 +25,8 @@ every_shrunk = pytest.mark.parametrize("spec", SHRUNK)
 
 
 def fit(spec, returns):
-    return sf.estimator(spec).fit(returns).covariance_
+    estimator = sf.estimator(spec)
+    return estimator.fit(as_bars(returns) if estimator.reads_bars else returns).covariance_
 
 
 @every_estimator
@@ -64,7 +65,7 @@ def test_twins_are_not_levered_against_each_other(spec, noise):
 
 @every_estimator
 def test_scikit_learns_convention(spec):
-    returns = pd.DataFrame(factor_returns(80, 4), columns=list("ABCD"))
+    returns = as_bars(factor_returns(80, 4), columns=list("ABCD"))
     untouched = returns.copy()
     original = sf.estimator(spec)
     assert not hasattr(original, "covariance_")

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import panel
+from conftest import ROW_ESTIMATORS, panel
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
 from schurfolio.data import Lot, load_bounds, load_groups, load_holdings
-from schurfolio.estimators import ESTIMATORS
 from schurfolio.trading.files import round_weights
 
 QUICK = ("-e", "oas", "--window", 60, "--allow-stale")
@@ -21,7 +20,7 @@ def read_weights(path):
     return pd.read_csv(path, index_col="asset")["weight"]
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS.classes)
+@pytest.mark.parametrize("estimator", ROW_ESTIMATORS)
 @pytest.mark.parametrize(
     "flags", [(), ("--long-short", "--turnover-penalty", 0.003)], ids=["plain", "by book"]
 )
@@ -35,7 +34,7 @@ def test_weights_as_of_a_date_are_the_backtests(cli, market, estimator, flags):
         assert read_weights("w.csv").sub(tested[date], fill_value=0).abs().max() < 1e-9
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS.classes)
+@pytest.mark.parametrize("estimator", ROW_ESTIMATORS)
 def test_the_same_on_real_ragged_prices(shared, estimator):
     prices = sf.load_prices(shared / "raw" / "crypto_spot_all.parquet").iloc[:, ::4]
     tested = sf.walk_forward(prices, estimator, "schur").weights(estimator, "schur")

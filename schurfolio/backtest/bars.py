@@ -14,7 +14,7 @@ _BLOCK = 32  # assets at a time, so that no step copies the whole panel
 
 
 class Bars:
-    """Log returns of bars of an hour or more, by the market's rows.
+    """Returns of bars of an hour or more, by the market's rows.
 
     Shorter bars are joined into hours, which bounds the work and leaves out the bounce between bid
     and ask. A missing price repeats the one before it, so the next return spans the gap.
@@ -30,17 +30,21 @@ class Bars:
         self._kept = np.flatnonzero(np.append(ends_hour, True))
         self._closes = days[self._kept].searchsorted(dates, "right") - 1  # among the kept bars
 
-    def history(self, row: int, length: int, columns: Indices) -> Matrix:
-        """The bars of up to `length` days that end with `row`, as they were known at its close."""
-        first, last = self._closes[[max(row - length, 0), row]]
+    def history(self, row: int, length: int, columns: Indices) -> tuple[Matrix, Indices]:
+        """The bars of up to `length` days that end with `row`, as they were known at its close.
+
+        With them comes the number of bars up to the end of each day.
+        """
+        closes = self._closes[max(row - length, 0) : row + 1]
+        first, last = closes[[0, -1]]
         whole, jumpy = self._returns
         returns = whole[first:last].take(columns, axis=1)
         kept = self._kept[first : last + 1]
         # Whether a print was wrong shows only later, so each date judges from its own past.
         for place in np.flatnonzero(jumpy[columns]):
             believed = _believed(self._prices[kept[0] : kept[-1] + 1, columns[place]])
-            returns[:, place] = _log_returns(believed[:, None], kept - kept[0])[:, 0]
-        return returns
+            returns[:, place] = _spanning_returns(believed[:, None], kept - kept[0])[:, 0]
+        return returns, closes[1:] - first
 
     def fingerprint(self) -> bytes:
         """A hash of the times and prices."""
@@ -56,7 +60,7 @@ class Bars:
         returns, jumpy = np.empty((len(self._kept) - 1, count)), np.zeros(count, bool)
         for left in range(0, count, _BLOCK):
             prices = self._prices[:, left : left + _BLOCK]
-            returns[:, left : left + _BLOCK] = _log_returns(prices, self._kept)
+            returns[:, left : left + _BLOCK] = _spanning_returns(prices, self._kept)
             for jump in () if self._as_given else find_jumps(prices):
                 jumpy[left + jump.column] = True
         return returns, jumpy
@@ -73,9 +77,9 @@ def _believed(quoted: Vector) -> Vector:
     return believed
 
 
-def _log_returns(prices: Matrix, rows: Indices) -> Matrix:
+def _spanning_returns(prices: Matrix, rows: Indices) -> Matrix:
     if np.isnan(prices).any():
         prices = pd.DataFrame(prices).ffill().to_numpy()
     if len(rows) < len(prices):
         prices = prices[rows]
-    return np.log(prices[1:] / prices[:-1])
+    return prices[1:] / prices[:-1] - 1

@@ -51,17 +51,16 @@ class WindowFeed:
 
 
 class BarFeed:
-    """Refits on the trailing days, and on their bars up to the day's close."""
+    """Refits on the bars of the trailing days, up to the last one's close."""
 
     def __init__(self, estimator: Intraday, market: Market, window: int) -> None:
         self.estimator = copy.copy(estimator)
-        self._past, self._bars = _Past(market, estimator), _require_bars(market)
+        self._assets, self._bars = market.assets, _require_bars(market)
         self._window = estimator.span(window)
 
     def covariance(self, row: int, columns: Indices) -> Matrix:
-        returns = self._past(row, self._window, columns, row)
-        bars = self._bars.history(row, self.estimator.bar_span(), columns)
-        return self.estimator.fit_bars(returns, bars, self._past.market.assets[columns]).covariance_
+        bars, ends = self._bars.history(row, self._window, columns)
+        return self.estimator.fit_bars(bars, ends, self._assets[columns]).covariance_
 
 
 class StreamFeed:

@@ -74,9 +74,11 @@ def has_daily_bars(table: pd.DataFrame) -> bool:
     days = table.index.normalize()
     if days.nunique() == table.index.nunique():
         return True
-    priced = table.notna().groupby(level=0).any()
-    counts = priced.groupby(priced.index.normalize()).sum().to_numpy()
-    return bool(counts.sum() < 1.1 * np.count_nonzero(counts))
+    priced = table.notna()
+    if not priced.index.is_unique:
+        priced = priced.groupby(level=0).any()
+    days_priced = priced.groupby(priced.index.normalize()).any()
+    return bool(np.count_nonzero(priced) < 1.1 * np.count_nonzero(days_priced))
 
 
 def merge_repeats(table: pd.DataFrame) -> pd.DataFrame:

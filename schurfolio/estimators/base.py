@@ -113,6 +113,10 @@ class WindowEstimator(Estimator):
 
     def fit_window(self, returns: Matrix, assets: Names) -> Self:
         """`fit` on checked `returns` (rows, assets), cut to the window, of the named `assets`."""
+        return self.fit_complete(fill_gaps(returns, assets), assets)
+
+    def fit_complete(self, returns: Matrix, assets: Names) -> Self:
+        """`fit_window` on `returns` that are known to have no gaps."""
         self.feature_names_in_ = assets
-        self.covariance_ = self.estimate(fill_gaps(returns, assets))
+        self.covariance_ = self.estimate(returns)
         return self

@@ -23,9 +23,9 @@ def fill_gaps(returns: Matrix, assets: Names) -> Matrix:
     assets : ndarray of shape (assets,)
         Names, for the error if an asset has too few returns.
     """
-    observed = ~np.isnan(returns)
-    if observed.all():
+    if not np.isnan(returns.sum()):
         return returns
+    observed = ~np.isnan(returns)
     informative = observed.any(axis=1)
     filled, observed = returns[informative], observed[informative]
     counts = observed.sum(axis=0)

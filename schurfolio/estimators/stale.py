@@ -11,7 +11,7 @@ _OUTAGE = 4  # last bars without a move, from which they are missing rather than
 
 @kernel
 def spread_moves(returns: Matrix) -> None:
-    """Replace, in place, each run of zero log returns together with the move that ends it.
+    """Replace, in place, each run of zero returns together with the move that ends it.
 
     A price that stands still through an outage, a night or an hour without a trade, and then
     catches up, would seem quiet, uncorrelated and prone to jumps. So each of the n bars gets the

@@ -50,7 +50,7 @@ class Composite(WindowEstimator):
             return stream
         assert isinstance(part, WindowEstimator)
         rows = returns[-part.span(len(returns)) :]
-        return copy.copy(part).fit_window(rows, self.feature_names_in_)
+        return copy.copy(part).fit_complete(rows, self.feature_names_in_)
 
 
 @dataclass(eq=False)

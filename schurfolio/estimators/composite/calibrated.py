@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
+from schurfolio.errors import require_number
 from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.gaussian import min_variance_direction
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
 from schurfolio.linalg import TINY
 
-_ONSET = 20  # rows, of the fading weights that measure recent variance
 _IN_SAMPLE_BIAS = 0.5  # of a row's return, per square root of (assets - 1) x its weight
 _MOST_RESCALING = 10  # in case the equal-weight portfolio happens to be a perfect hedge
 _LEAST_REDUCTION = 1e-9  # below it, minimum variance is equal weights
@@ -24,11 +24,22 @@ class Calibrated(Wrapper):
     A multiple of a covariance leads every allocator to the same weights. The bias is kept as
     `optimism_`, and only forecasts of a portfolio's variance are corrected for it.
 
+    Parameters
+    ----------
+    onset
+        In rows, of the fading weights that measure recent variance.
+
     Attributes
     ----------
     scale_ : float
         The multiple: the recent variance of equal weights over `inner`'s forecast of it.
     """
+
+    onset: float = 20
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("onset", self.onset, 1)
 
     def estimate(self, returns: Matrix) -> Matrix:
         covariance = self._delegate("inner", returns)
@@ -37,7 +48,7 @@ class Calibrated(Wrapper):
         # A reduction is the share of equal weights' variance that minimum variance removes.
         forecast_reduction = 1 - 1 / direction.sum() / equal
 
-        weights = fading_weights(len(returns), _ONSET)
+        weights = fading_weights(len(returns), self.onset)
         portfolios = np.column_stack([np.full(p, 1 / p), direction / direction.sum()])
         recent_equal, recent_least = centre(returns @ portfolios).T ** 2 * weights
         # The portfolio was fitted to these rows, so they understate its variance, heavy ones most.

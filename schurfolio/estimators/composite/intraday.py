@@ -1,15 +1,14 @@
 """A day's covariance from finer bars, assembled from the parts of `adaptive`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix, Names
+from schurfolio.arrays import Indices, Matrix, Names, Vector
 from schurfolio.errors import InputError
-from schurfolio.estimators.composite.adaptive import Adaptive
-from schurfolio.estimators.composite.base import Composite, Wrapper
+from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.composite.blend import Blend
 from schurfolio.estimators.composite.calibrated import Calibrated
 from schurfolio.estimators.composite.volatility import VolatilityScaled
@@ -17,30 +16,33 @@ from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.sample import as_returns
 from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
 from schurfolio.estimators.stale import spread_moves
+from schurfolio.linalg import TINY
 
-_MEMORY = 500  # days of bars
-_SHARES = (2, 3, 1)  # of the slow view, the fast one and the daily one
+_MEMORY = 365  # days
 _CAP = 4  # deviations: one hour's jump says little about the next month
+_CALIBRATION_ONSET = 2  # days
+_PRIOR_DAYS = 20  # that vote for a variance ratio of 1, since a few days measure it badly
+_MOST_RATIO = 4
 
 
 @dataclass(eq=False)
-class Intraday(Composite):
+class Intraday(WindowEstimator):
     """A day's covariance from finer bars, such as hours. In a backtest it needs trade_on.
 
-    It is a calibrated blend of a slow and a fast `VolatilityScaled` view of up to 500 days of
-    bars, and of `Adaptive` on the days themselves. `window` counts days.
+    It is a calibrated blend of a slow and a fast `VolatilityScaled` view of the bars, each around
+    `PowerLawShrinkage`. `window` counts days.
+
+    Attributes
+    ----------
+    variance_ratio_ : float
+        The variance of equal weights over a day, divided by the sum of that over its bars.
     """
+
+    window: int | None = _MEMORY
 
     @property
     def reads_bars(self) -> bool:
         return True
-
-    def _given(self) -> Any:
-        return {"daily": Adaptive()}
-
-    def bar_span(self) -> int:
-        """The number of days whose bars it reads."""
-        return min(self.window or _MEMORY, _MEMORY)
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Estimate the covariance of a day's returns, and return the estimator.
@@ -52,62 +54,78 @@ class Intraday(Composite):
         y
             Ignored.
         """
-        days, bars, assets = _by_day(X)
-        recent = bars.index >= days.index[-self.bar_span() :][0]
-        returns, _ = as_returns(days.tail(self.span(len(days))), least_rows=2)
-        return self.fit_bars(returns, np.array(bars[recent], order="C"), assets)
+        bars, ends, assets = _by_day(X)
+        days = self.span(len(ends))
+        first = ends[-days - 1] if days < len(ends) else 0
+        return self.fit_bars(bars[first:], ends[-days:] - first, assets)
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean Gaussian log likelihood of the days that held-out bars make up."""
-        return super().score(_by_day(X)[0])
+        bars, ends, _ = _by_day(X)
+        days = np.repeat(ends, np.diff(ends, prepend=0))
+        return super().score(pd.DataFrame(1 + bars).groupby(days).prod(min_count=1) - 1)
 
-    def fit_bars(self, returns: Matrix, bars: Matrix, assets: Names) -> Self:
-        """`fit` on checked arrays.
+    def fit_bars(self, bars: Matrix, ends: Indices, assets: Names) -> Self:
+        """`fit` on checked arrays that are cut to the window.
 
         Parameters
         ----------
-        returns : ndarray of shape (days, assets)
-            Cut to the window.
         bars : ndarray of shape (bars, assets)
-            The log returns within the last `bar_span()` of those days. They are overwritten.
+            Returns, which are overwritten.
+        ends : ndarray of shape (days,)
+            The number of bars up to the end of each day.
         assets : ndarray of shape (assets,)
             Their names.
         """
-        per_day = max(len(bars) / min(len(returns), self.bar_span()), 1)
+        daily = _daily_market(bars, ends)
         spread_moves(bars)
         bars = fill_gaps(bars, assets)
-
-        def view(onset: float, **volatility: float) -> _OnBars:
-            cleaner = PowerLawShrinkage(window=None, onset=onset * per_day)
-            scaled = VolatilityScaled(inner=cleaner, bars=per_day, cap=_CAP, **volatility)
-            return _OnBars(inner=scaled, returns=bars)
-
-        views = {
-            "slow": view(onset=80, fast=40, slow=200),
-            "fast": view(onset=2, fast=10, slow=100, spread=1.4),
-        }
-        blend = Blend(parts=views | self._parts, shares=_SHARES)
-        # On days, so that the level allows for returns that persist or revert between bars.
-        fitted = Calibrated(inner=blend).fit_window(returns, assets)
+        per_day = max(len(bars) / max(len(daily), 1), 1)
+        fitted = _per_bar(per_day).fit_complete(bars, assets)
         vars(self).update({name: value for name, value in vars(fitted).items() if name[-1] == "_"})
+        self.variance_ratio_ = _variance_ratio(daily, bars)
+        self.covariance_ = fitted.covariance_ * per_day * self.variance_ratio_
         return self
 
     def estimate(self, returns: Matrix) -> Matrix:
-        raise InputError("intraday needs finer bars as well as days: call fit or fit_bars.")
+        raise InputError("intraday needs to know each bar's day: call fit or fit_bars.")
 
 
-@dataclass(eq=False)
-class _OnBars(Wrapper):
-    """Among estimators of days, one that reads the `returns` of bars instead."""
+def _per_bar(per_day: float) -> Calibrated:
+    """The estimator of one bar's covariance. Onsets and half-lives are written in days."""
 
-    returns: Matrix = field(kw_only=True, repr=False)
+    def view(onset: float, **volatility: Any) -> VolatilityScaled:
+        cleaner = PowerLawShrinkage(window=None, onset=onset * per_day)
+        return VolatilityScaled(inner=cleaner, bars=per_day, cap=_CAP, **volatility)
 
-    def estimate(self, returns: Matrix) -> Matrix:
-        return self.inner.bars * self._delegate("inner", self.returns)
+    views = {
+        "slow": view(onset=80, fast=40, slow=200),
+        "fast": view(onset=2, fast=10, slow=100, spread=1.4),
+    }
+    return Calibrated(inner=Blend(parts=views, shares=(2, 3)), onset=_CALIBRATION_ONSET * per_day)
 
 
-def _by_day(given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Names]:
-    """Each day's returns, the bars' log returns by their day, and the assets."""
+def _daily_market(bars: Matrix, ends: Indices) -> Vector:
+    """The mean return of the assets summed over each day on which any has one."""
+    count = bars.shape[1]
+    means = bars @ np.full(count, 1 / count)
+    if (ragged := np.isnan(means)).any():
+        means[ragged] = pd.DataFrame(bars[ragged]).mean(axis=1)
+    starts = np.append(0, ends[:-1])
+    known = np.logical_or.reduceat(~np.isnan(means), starts)
+    return np.add.reduceat(np.nan_to_num(means), starts)[known]
+
+
+def _variance_ratio(days: Vector, bars: Matrix) -> float:
+    """Above 1 if the market's moves carry on from bar to bar, and below 1 if they revert."""
+    market = bars @ np.full(bars.shape[1], 1 / bars.shape[1])
+    ratio = days @ days / max(market @ market, TINY)
+    ratio = 1 + (ratio - 1) * len(days) / (len(days) + _PRIOR_DAYS)
+    return float(np.clip(ratio, 1 / _MOST_RATIO, _MOST_RATIO))
+
+
+def _by_day(given: Any) -> tuple[Matrix, Indices, Names]:
+    """The arguments of `fit_bars`, from a table of returns."""
     returns, assets = as_returns(given, least_rows=2)
     times = getattr(given, "index", None)
     if not isinstance(times, pd.DatetimeIndex) or times.normalize().is_unique:
@@ -115,7 +133,7 @@ def _by_day(given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Names]:
             "intraday needs bars finer than a day: a DataFrame of their returns, with their times "
             "as its index. For daily returns, use adaptive."
         )
-    if not times.is_monotonic_increasing or (returns <= -1).any():
-        raise InputError("intraday needs returns as fractions above -1, with the oldest first.")
-    bars = pd.DataFrame(np.log1p(returns), times.normalize())
-    return np.expm1(bars.groupby(level=0).sum(min_count=1)), bars, assets
+    if not times.is_monotonic_increasing:
+        raise InputError("intraday needs the bars in order, with the oldest first.")
+    ends = 1 + np.flatnonzero(~times.normalize().duplicated(keep="last"))
+    return returns.copy(), ends, assets

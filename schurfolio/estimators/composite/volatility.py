@@ -64,7 +64,7 @@ class Tamed(Wrapper):
         weights, most = np.full(len(first), 1 / len(first)), float(self.cap or np.inf) ** 2
         start = _mean_squares(first, weights)
         for _ in range(_CAPPING_PASSES if self.cap else 0):
-            start = weights @ np.minimum(first**2, most * start)
+            start = _mean_squares(first, weights, most * start)
         fast, slow = (1 - 0.5 ** (1 / (life * self.bars)) for life in (self.fast, self.slow))
         return _tame(rows, start, fast, slow, most, standardise, float(self.damping))
 
@@ -92,18 +92,22 @@ class VolatilityScaled(Tamed):
         today = self._tame(z, standardise=True)
         sizes = np.sqrt(_mean_squares(z, fading_weights(len(z), _ONSET * self.bars)))
         moving = sizes > 0
-        z /= np.where(moving, sizes, 1)
+        z *= 1 / np.where(moving, sizes, 1)
         middle = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
         scale = moving * today * np.maximum(today / middle, _QUIETEST) ** (self.spread - 1)
         return self._delegate("inner", z) * np.outer(scale, scale)
 
 
+def _mean_squares(rows: Matrix, weights: Vector, most: Vector | None = None) -> Vector:
+    return _capped_squares(rows, weights, np.full(rows.shape[1], np.inf) if most is None else most)
+
+
 @kernel
-def _mean_squares(rows: Matrix, weights: Vector) -> Vector:
+def _capped_squares(rows: Matrix, weights: Vector, most: Vector) -> Vector:
     total = np.zeros(rows.shape[1])
     for t in range(len(rows)):
         for i in range(len(total)):
-            total[i] += weights[t] * rows[t, i] ** 2
+            total[i] += weights[t] * min(rows[t, i] ** 2, most[i])
     return total
 
 

@@ -14,7 +14,8 @@ MOST_PERSISTENCE = 1 - 1e-6  # of a + b
 ROWS_A_LOG = 8  # factors that a likelihood multiplies up before it takes one logarithm
 _MOST_STEPS = 200
 _CONVERGED = 1e-10  # the step of any parameter
-_NUDGE = 1e-7  # by which the gradient is differenced
+_AT_BOUND = 2 * _CONVERGED  # so that a step which a bound cuts short is not taken for the last
+_NUDGE = 1e-6  # by which the gradient is differenced
 _LONGEST_STEP = 0.25
 _LEAST_CURVATURE = 1e-6  # stands in for none, as along b where a is 0
 _ROUNDING = 1e-12  # of a mean loss
@@ -31,7 +32,8 @@ def minimise(loss: Loss, starts: Matrix, least: Matrix, problems: int) -> Matrix
     """
     size, live = len(least), np.arange(problems)
     most = np.append(np.full(size - 2, np.inf), [MOST_PERSISTENCE, 1])
-    nudges = _NUDGE * np.eye(size + 1, size, -1)[:, :, None]
+    # Upwards only, since a variance must stay positive; once and twice, for second-order accuracy.
+    nudges = _NUDGE * np.vstack([np.zeros(size), np.eye(size), 2 * np.eye(size)])[:, :, None]
     best = loss(np.repeat(starts[:, :, None], problems, axis=2), live)[:, 0].argmin(axis=0)
     # With b as its share of what a leaves, the bounds are a box.
     points = starts[best]
@@ -44,9 +46,9 @@ def minimise(loss: Loss, starts: Matrix, least: Matrix, problems: int) -> Matrix
         moved, trials, found = live[better], trials[better], found[:, :, better]
         steps[live] /= 2
         points[moved], losses[moved] = trials, found[0, 0]
-        gradients = found[0, 1:].T
-        hessians = (found[1:, 1:] - found[0, 1:]).T / _NUDGE
-        steps[moved] = _step(gradients, hessians, trials <= least, trials >= most)
+        changes = found[1:, 1:] - found[0, 1:]
+        hessians = (2 * changes[:size] - changes[size:] / 2).T / _NUDGE
+        steps[moved] = _step(found[0, 1:].T, hessians, trials - least, most - trials)
         live = live[np.abs(steps[live]).max(axis=1) > _CONVERGED]
         if not len(live):
             break
@@ -66,8 +68,12 @@ def _boxed_loss(loss: Loss, points: Matrix, problems: Indices) -> Matrix:
     return found
 
 
-def _step(gradients: Matrix, hessians: Matrix, lowest: Matrix, highest: Matrix) -> Matrix:
-    """Newton's step in the parameters that no bound holds, made to lead downhill."""
+def _step(gradients: Matrix, hessians: Matrix, below: Matrix, above: Matrix) -> Matrix:
+    """Newton's step in the parameters that no bound holds, made to lead downhill.
+
+    It stops at the first bound that it meets: `below` and `above` are the distances to those.
+    """
+    lowest, highest = below < _AT_BOUND, above < _AT_BOUND
     hessians = (hessians + hessians.mT) / 2
     free = ~(lowest & (gradients > 0) | highest & (gradients < 0))
     for _ in range(gradients.shape[1]):
@@ -79,4 +85,5 @@ def _step(gradients: Matrix, hessians: Matrix, lowest: Matrix, highest: Matrix) 
         if not blocked.any():
             break
         free &= ~blocked
-    return steps / np.maximum(np.abs(steps).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
+    room = np.clip(np.where(steps < 0, below, above), _AT_BOUND, _LONGEST_STEP)
+    return steps / np.maximum((np.abs(steps) / room).max(axis=1, keepdims=True), 1)

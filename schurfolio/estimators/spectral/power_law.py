@@ -20,11 +20,13 @@ from schurfolio.errors import require_number
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.nls import LEAST_NULL_ROWS, null_variance, resolvent_trace
-from schurfolio.estimators.spectral.spectrum import clean, principal_axes
+from schurfolio.estimators.spectral.spectrum import clean, nonzero_axes, principal_axes
+from schurfolio.linalg import add_gram
 
 _MEMORY = 1260  # rows
 _POWER = 1.25
 _BINS = 24
+_CHUNK = 512  # rows that stay in cache
 _NEWTON_STEPS, _NEWTON_TOLERANCE = 50, 1e-13  # at most; relative to the root
 
 
@@ -54,8 +56,6 @@ class PowerLawShrinkage(WindowEstimator):
 
     def estimate(self, returns: Matrix) -> Matrix:
         n, weights = len(returns) - 1, fading_weights(len(returns), self.onset)
-        x = centre(returns)
-        x *= np.sqrt(weights * (n + 1) / n)[:, None]
         # Runs of rows stand in for their members: shorter ones where the weights change fast.
         edges = np.unique(np.round(n * (1 - np.linspace(1, 0, _BINS + 1) ** 2)).astype(int))
         counts = np.diff(edges).astype(float)
@@ -67,7 +67,24 @@ class PowerLawShrinkage(WindowEstimator):
                 rest = null_variance(values, n, p) * np.sum(counts / binned) / n**2
             return _shrink(values, resolvent_trace(values, n), binned, counts), rest
 
-        return clean(*principal_axes(x), np.einsum("ti,ti->i", x, x), n, spectral_map)
+        return clean(*_weighted_axes(returns, weights * (n + 1) / n), n, spectral_map)
+
+
+def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Vector]:
+    """The non-zero eigenvalues, the eigenvectors and the diagonal of the weighted covariance."""
+    rows, count = returns.shape
+    if rows <= max(count, _MEMORY):
+        x = centre(returns)
+        x *= np.sqrt(weights)[:, None]
+        return *principal_axes(x), np.einsum("ti,ti->i", x, x)
+    # Years of hours: copying them whole would take longer than multiplying them.
+    mean, roots = np.ones(rows) @ returns / rows, np.sqrt(weights)
+    covariance = np.zeros((count, count))
+    for first in range(0, rows, _CHUNK):
+        x = np.subtract(returns[first : first + _CHUNK], mean, order="C")
+        x *= roots[first : first + _CHUNK, None]
+        add_gram(covariance, 1.0, x, 1.0)
+    return *nonzero_axes(covariance), covariance.diagonal()
 
 
 @kernel
