@@ -264,6 +264,14 @@ def test_the_commands_default_to_it(cli, hours):
     assert "--trade-on 1d" in cli("weights", "h.parquet", "-e", "intraday", "--allow-stale")[2]
 
 
+def test_an_exchanges_hours_end_with_yesterday(cli, internet):
+    for coin in ("BTC", "ETH", "SOL"):
+        internet.coin(coin, "2024-04-01", "h")
+    source = ("binance:BTC/USDT,ETH/USDT,SOL/USDT", "--interval", "1h", "--start", "2024-04-01")
+    code, out, err = cli("weights", *source, "--trade-on", "1d", "--window", 30, "--top", 2)
+    assert code == 0 and "intraday with min-variance, as of 2024-06-11" in out, err
+
+
 def test_it_has_less_risk_than_adaptive_on_real_hours(shared):
     prices = sf.load_prices(shared / "raw" / "crypto_majors_hourly.parquet")
     summary = sf.walk_forward(

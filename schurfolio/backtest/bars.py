@@ -46,6 +46,10 @@ class Bars:
             returns[:, place] = _spanning_returns(believed[:, None], kept - kept[0])[:, 0]
         return returns, closes[1:] - first
 
+    def prepare(self) -> None:
+        """Compute the returns now, so that several workers do not each begin to."""
+        _ = self._returns
+
     def fingerprint(self) -> bytes:
         """A hash of the times and prices."""
         digest = hashlib.sha256(self._stamps.tobytes())

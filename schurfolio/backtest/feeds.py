@@ -123,7 +123,7 @@ def estimators_for(given: Any, market: Market) -> dict[str, Estimator]:
         given = DEFAULT_WITH_BARS
     estimators = ESTIMATORS.resolve(given)
     if any(estimator.reads_bars for estimator in estimators.values()):
-        _require_bars(market)
+        _require_bars(market).prepare()
     return estimators
 
 

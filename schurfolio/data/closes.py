@@ -37,13 +37,14 @@ def traded_on(prices: pd.DataFrame | Quotes, trade_on: str | None, as_of: Any = 
         return quotes
     # Which days count is settled among the closes, as it would be if only they were given.
     bars = as_panel(quotes.prices, "all")
-    if bars.index.normalize().is_unique:
+    days = bars.index.normalize()
+    if days.is_unique:
         return quotes
     bars = bars.iloc[: _finished_rows(bars, as_of)]
     if bars.empty:
         by = "" if as_of is None else f" by {as_of}"
         raise InputError(f"No day of these bars is finished{by}, so `trade_on` has no close.")
-    closes = bars.groupby(bars.index.normalize()).last()
+    closes = bars.groupby(days[: len(bars)]).last()
     closes.attrs = dict(quotes.prices.attrs)
     traded = quotes.traded
     if traded is not None:
@@ -61,8 +62,9 @@ def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:
         closed = int(np.sum(stamps < moment))
     if not closed:
         return 0
-    length = _bar_length(bars.index[:closed])
     today = int(days.searchsorted(days[closed - 1]))
+    first = int(days.searchsorted(days[today] - _LATELY))
+    length = _bar_length(bars.index[first:closed])
     if moment is not None:
         # No bar outlasts its day, though one of several hours may seem to.
         is_open = min(stamps[closed - 1] + length, days[today] + _DAY) > moment
@@ -73,7 +75,6 @@ def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:
 
     now = calendar.now().tz_localize("UTC" if bars.index.tz else None)
     is_open = bars.index[closed - 1] <= now < bars.index[closed - 1] + length
-    first = int(days.searchsorted(days[today] - _LATELY))
     if not is_open and _ends_whole(stamps[first:closed], bars.iloc[first:closed], length):
         return closed
     logging.getLogger(__name__).warning(
@@ -92,7 +93,7 @@ def _moment(as_of: Any) -> pd.Timestamp:
 
 def _bar_length(dates: pd.DatetimeIndex) -> pd.Timedelta:
     """The usual step within a day, which no night lengthens."""
-    steps = (dates[1:] - dates[:-1])[dates[1:].normalize() == dates[:-1].normalize()]
+    steps = (dates[1:] - dates[:-1])[dates.normalize().duplicated()[1:]]
     return steps.median() if len(steps) else _DAY
 
 

@@ -18,9 +18,9 @@ from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
 from schurfolio.estimators.stale import spread_moves
 from schurfolio.linalg import TINY
 
-_MEMORY = 365  # days
+_MEMORY = 300  # days; more would cost time, and gains no more than noise
 _CAP = 4  # deviations: one hour's jump says little about the next month
-_CALIBRATION_ONSET = 2  # days
+_CALIBRATION_ONSET = 4  # days
 _PRIOR_DAYS = 20  # that vote for a variance ratio of 1, since a few days measure it badly
 _MOST_RATIO = 4
 

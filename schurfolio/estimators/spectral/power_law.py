@@ -26,7 +26,7 @@ from schurfolio.linalg import add_gram
 _MEMORY = 1260  # rows
 _POWER = 1.25
 _BINS = 24
-_CHUNK = 512  # rows that stay in cache
+_CHUNK = 256  # rows that stay in cache
 _NEWTON_STEPS, _NEWTON_TOLERANCE = 50, 1e-13  # at most; relative to the root
 
 
@@ -78,13 +78,21 @@ def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Ve
         x *= np.sqrt(weights)[:, None]
         return *principal_axes(x), np.einsum("ti,ti->i", x, x)
     # Years of hours: copying them whole would take longer than multiplying them.
-    mean, roots = np.ones(rows) @ returns / rows, np.sqrt(weights)
     covariance = np.zeros((count, count))
-    for first in range(0, rows, _CHUNK):
-        x = np.subtract(returns[first : first + _CHUNK], mean, order="C")
-        x *= roots[first : first + _CHUNK, None]
-        add_gram(covariance, 1.0, x, 1.0)
+    returns = np.require(returns, float, ["C", "W"])
+    _add_rows(covariance, returns, np.ones(rows) @ returns / rows, np.sqrt(weights))
     return *nonzero_axes(covariance), covariance.diagonal()
+
+
+@kernel
+def _add_rows(covariance: Matrix, returns: Matrix, mean: Vector, roots: Vector) -> None:
+    x = np.empty((_CHUNK, len(mean)))
+    for first in range(0, len(returns), _CHUNK):
+        size = min(_CHUNK, len(returns) - first)
+        for t in range(size):
+            for i in range(len(mean)):
+                x[t, i] = (returns[first + t, i] - mean[i]) * roots[first + t]
+        add_gram(covariance, 1.0, x[:size], 1.0)
 
 
 @kernel
