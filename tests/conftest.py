@@ -10,11 +10,14 @@ from threadpoolctl import threadpool_limits
 
 import schurfolio as sf
 from schurfolio.cli.main import main
+from schurfolio.estimators import ESTIMATORS
 
 # These need more than a covariance, so they are held to the contracts in a backtest alone.
 NEED_MORE = ("min-cvar", "min-tracking-error", "mean-variance", "max-return", "max-sharpe")
 OF_RISK_ALONE = [name for name in sf.strategies.ALLOCATORS.classes if name not in NEED_MORE]
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+# The estimators that need no finer bars. test_intraday.py holds the rest to the same contracts.
+ROW_ESTIMATORS = [name for name, maker in ESTIMATORS.classes.items() if not maker().reads_bars]
 
 
 @pytest.fixture(scope="session")
@@ -84,6 +87,11 @@ def cli(capsys, tmp_path, monkeypatch):
         return code, *capsys.readouterr()
 
     return run
+
+
+def as_bars(returns, **labels):
+    """Four rows to a day."""
+    return pd.DataFrame(returns, pd.date_range("2020", periods=len(returns), freq="6h"), **labels)
 
 
 def panel(**columns):

@@ -285,3 +285,16 @@ def test_the_sharpe_test_has_its_size_and_the_delta_methods_error():
     assert np.mean(widths) == pytest.approx(np.sqrt(2 * (1 - 0.5) / 1000), rel=0.05)  # Memmel's
     returns[1] += 0.8
     assert compare(returns, 0, of_ratio=True)["in_confidence_set"].tolist() == [False, True]
+
+
+def test_intraday_measures_against_a_benchmark_in_the_same_bars():
+    hourly = sf.simulated_market(assets=6, rows=24 * 70, complete=True) ** 0.2
+    hourly.index = pd.date_range("2024-01-01", periods=len(hourly), freq="h")
+    index, settings = hourly.iloc[:, 0], {"trade_on": "1d", "window": 40, "allow_stale": True}
+    inside, outside = (
+        sf.target_weights(prices, "intraday", "min-tracking-error", benchmark=benchmark, **settings)
+        for prices, benchmark in ((hourly, index.name), (hourly.iloc[:, 1:], index))
+    )
+    assert_allclose(inside.weights[1:], outside.weights, atol=1e-4)
+    with pytest.raises(sf.InputError, match="same bars"):
+        sf.target_weights(hourly.iloc[:, 1:], benchmark=index.resample("D").last(), **settings)

@@ -135,4 +135,7 @@ def _beside(market: Market, prices: pd.Series, as_given: bool) -> Market:
     values = np.where(span, by_row("`benchmark`", prices, market), np.nan)
     panel = np.column_stack([market.quoted, values])
     columns = [*market.columns, "the benchmark"]
-    return Market(pd.DataFrame(panel, market.dates, columns), "all", as_given)
+    wider = Market(pd.DataFrame(panel, market.dates, columns), "all", as_given)
+    if market.bars and prices.index.normalize().has_duplicates:
+        wider.bars = market.bars.beside(prices)
+    return wider

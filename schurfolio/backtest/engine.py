@@ -12,6 +12,7 @@ from schurfolio.analysis.record import Strategy, find_strategy
 from schurfolio.analysis.result import Result
 from schurfolio.analysis.tables import period_masks
 from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
 from schurfolio.backtest.runner.memory import fitting_workers
@@ -21,7 +22,6 @@ from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep
 from schurfolio.declared import called_with
 from schurfolio.errors import InfeasibleError, InputError
-from schurfolio.estimators import ESTIMATORS
 from schurfolio.settings.calls import Comparison
 from schurfolio.settings.loading import Progress
 from schurfolio.strategies import ALLOCATORS
@@ -42,7 +42,7 @@ def walk_forward(call: Comparison) -> Result:
         The ranked summary, each strategy's returns and weights, and the verdict.
     """
     sweep = Sweep(call.prices, call, call.vary)
-    estimators = ESTIMATORS.resolve(call.estimators)
+    estimators = estimators_for(call.estimators, sweep.first.market)
     allocators = ALLOCATORS.resolve(call.allocators)
     policies = len(allocators) * len(sweep.variants)
     workers = 1 if len(sweep.first.market.assets) < _FEW_ASSETS else call.jobs or available_cores()

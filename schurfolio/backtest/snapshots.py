@@ -11,7 +11,7 @@ from schurfolio.backtest.benchmark import mimic
 from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
-from schurfolio.errors import NoAnswerError
+from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS, Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.strategies.risk import Bias, RiskModel, Tracked
@@ -26,6 +26,8 @@ class Snapshots:
         self.is_ours = ESTIMATORS.owns(estimator) and estimator.is_plain
         self._model = RiskModel if self.is_ours else RiskModel.checked
         if study.benchmark:  # a second estimate takes in what the benchmark has and we may not
+            if estimator.reads_bars and not study.benchmark.market.bars:
+                raise InputError("intraday needs the `benchmark` in the same bars as the prices.")
             wider: Any = copy.copy(study)
             wider.market, wider.universe = study.benchmark.market, self
             self._joint_feed = open_feed(estimator, wider)

@@ -21,6 +21,7 @@ from schurfolio.backtest.market import Market
 from schurfolio.backtest.schedule import decision_rows
 from schurfolio.backtest.universe import Universe
 from schurfolio.data.calendar import describe_holes, require_one_bar, show
+from schurfolio.data.closes import traded_on
 from schurfolio.errors import InputError, unknown
 from schurfolio.settings.study import Settings
 from schurfolio.strategies.optimisation import solver
@@ -44,6 +45,7 @@ class Study:
         if isinstance(market := prices, Market):
             holes = None  # they have been warned of
         else:
+            prices = traded_on(prices, settings.trade_on)
             market = Market(prices, settings.calendar, settings.prices_as_given, confirmed)
             holes = describe_holes(market.dates)
         self.market = market

@@ -19,7 +19,7 @@ from schurfolio.data import load_table
 from schurfolio.declared import declarations
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS
-from schurfolio.settings.calls import Comparison, Simulation
+from schurfolio.settings.calls import DEFAULT_WITH_BARS, Comparison, Simulation
 from schurfolio.settings.study import Settings
 from schurfolio.strategies import ALLOCATORS
 
@@ -59,7 +59,9 @@ def _strategies(options: dict[str, Any]) -> list[Strategy]:
     if "targets" in options:
         pairs = product([GIVEN], by_label(options["targets"]))
     else:
-        estimators = ESTIMATORS.resolve(options.get("estimators", Comparison.estimators))
+        # The prices may yet prove to be daily, and then fewer files are written than were checked.
+        default = DEFAULT_WITH_BARS if options.get("trade_on") else Comparison.estimators
+        estimators = ESTIMATORS.resolve(options.get("estimators", default))
         pairs = product(
             estimators, ALLOCATORS.resolve(options.get("allocators", Comparison.allocators))
         )

@@ -37,6 +37,11 @@ class Estimator(Configurable):
     optimism_: float = 0.0
 
     @property
+    def reads_bars(self) -> bool:
+        """Whether it needs bars that are finer than the rows."""
+        return False
+
+    @property
     def is_plain(self) -> bool:
         """False if it runs other libraries' code, whose output and errors must be checked."""
         return True
@@ -115,6 +120,10 @@ class WindowEstimator(Estimator):
 
     def fit_window(self, returns: Matrix, assets: Names) -> Self:
         """`fit` on checked `returns` (rows, assets), cut to the window, of the named `assets`."""
+        return self.fit_complete(fill_gaps(returns, assets), assets)
+
+    def fit_complete(self, returns: Matrix, assets: Names) -> Self:
+        """`fit_window` on `returns` that are known to have no gaps."""
         self.feature_names_in_ = assets
-        self.covariance_ = self.estimate(fill_gaps(returns, assets))
+        self.covariance_ = self.estimate(returns)
         return self
