@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schurfolio.arrays import Indices, Matrix, Vector
-from schurfolio.compiled import kernel
+from schurfolio.compiled import kernel, step
 
 LINKAGES = ("ward", "single", "average", "complete")
 _WARD, _SINGLE, _AVERAGE, _COMPLETE = range(4)
@@ -118,7 +118,7 @@ def _agglomerate(
     return order, heights[:-1]
 
 
-@kernel
+@step
 def _merge(
     distances: NDArray[np.float32], sizes: NDArray[np.float32], kept: int, gone: int, method: int
 ) -> None:
@@ -154,7 +154,7 @@ def even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
             start = stop
 
 
-@kernel
+@step
 def _interchangeable(covariance: Matrix, a: int, b: int) -> bool:
     for k in range(len(covariance)):
         swapped = b if k == a else a if k == b else k

@@ -1,4 +1,4 @@
-"""The one decorator for loops that BLAS cannot do."""
+"""The decorators for loops that BLAS cannot do."""
 
 import logging
 from collections.abc import Callable
@@ -6,27 +6,32 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+# Reordered sums vectorise; the other fast-math flags would break NaN and infinity.
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
     """Compile on first call and cache on disk. Kernels release the GIL, so threads scale."""
-    # Reordered sums vectorise; the other fast-math flags would break NaN and infinity.
-    return numba.njit(
-        function, cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy"
-    )
+    return numba.njit(function, cache=True, nogil=True, **_OPTIONS)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+def step(function: _Function) -> _Function:
+    """Compile only as a part of the kernels that call it, which is quicker. It is plain Python."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+class _Watch(event.Listener):  # type: ignore[misc]
     """Explains the pause when a kernel is not in the cache."""
 
-    announced = False
+    has_compiled = False
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("schurfolio.") and not self.announced:
-            self.announced = True
+        if module.startswith("schurfolio.") and not self.has_compiled:
+            self.has_compiled = True
             logging.getLogger(__name__).warning(
                 "Compiling schurfolio's numerical kernels. This takes some seconds, once."
             )
@@ -35,4 +40,5 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         """Nothing to add."""
 
 
-event.register("numba:compile", _Announcer())
+watch = _Watch()
+event.register("numba:compile", watch)

@@ -51,8 +51,11 @@ def flush(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write to, which takes the place of `path` only once the block has succeeded."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` only once the block has succeeded.
+
+    Unless it is to be `durable`, a power cut may leave it damaged.
+    """
     path = path.resolve()  # write through a link, not over it
     path.parent.mkdir(parents=True, exist_ok=True)
     stem = f".{path.name[:100]}.draft-"
@@ -64,15 +67,16 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f"{stem}{os.getpid()}-{uuid.uuid4().hex[:8]}{ending}")
     try:
         yield draft
-        flush(draft)
+        if durable:
+            flush(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
+def save_arrays(path: Path, arrays: dict[str, Any], durable: bool = True) -> None:
     """As an npz file, without those that are None."""
     packed = io.BytesIO()
     np.savez(packed, **{name: array for name, array in arrays.items() if array is not None})
-    with replacing(path) as draft:
+    with replacing(path, durable) as draft:
         draft.write_bytes(packed.getbuffer())

@@ -1,7 +1,6 @@
 """Tapered autocovariances: positive semidefinite for every input, where truncated ones are not."""
 
 import numpy as np
-from scipy import fft
 
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.errors import require_choice, require_integer
@@ -23,6 +22,8 @@ def long_run_covariance(x: Matrix, lags: int, kernel: str = "bartlett") -> Matri
     """G_0 + sum_k w_k (G_k + G_k') of centred rows, where G_k = sum_t x_t x_(t-k)' / n."""
     weights = taper(lags, kernel)[: len(x)]
     weights[0] /= 2  # lag 0 comes back in the transpose
+    from scipy import fft  # slow to import
+
     size = fft.next_fast_len(len(x) + len(weights), real=True)
     smoothed = fft.irfft(fft.rfft(x, size, axis=0) * fft.rfft(weights, size)[:, None], size, axis=0)
     half = x.T @ smoothed[: len(x)]

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.compiled import kernel
+from schurfolio.compiled import kernel, step
 from schurfolio.strategies.optimisation.terms.costs import Rates
 
 DELISTED_AFTER = 10  # rows without a price
@@ -32,7 +31,7 @@ class Tariff(NamedTuple):
     fee: float
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@step
 def tariff(rates: Rates, decision: int) -> Tariff:
     costs, impact = rates.costs, rates.impact
     return Tariff(
@@ -40,14 +39,14 @@ def tariff(rates: Rates, decision: int) -> Tariff:
     )
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@step
 def charge(tariff: Tariff, asset: int, size: float) -> float:
     """For trading that much value of one asset."""
     rate = tariff.costs[asset] + tariff.impact[asset] * np.sqrt(size)
     return size * rate + (tariff.fee if size > _NO_ORDER else 0.0)
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@step
 def left_alone(targets: Any, held: Any) -> Any:
     """Whether targets only repeat a drifted holding, which is then not traded."""
     return (np.abs(targets - held) < _UNMOVED) & (held != 0)
@@ -202,7 +201,7 @@ def _advance(
             return _State(len(prices), trade, last, -np.inf, 0.0), incidents
 
 
-@kernel
+@step
 def _mark(
     prices: Vector, row: int, positions: Matrix, cash: float, rates: Rates, accrue: bool,
     incidents: list[Incident],
@@ -241,7 +240,7 @@ def _mark(
     return cash, cash + invested, interest
 
 
-@kernel
+@step
 def _trade(
     positions: Matrix, untouched: Mask, target: Vector, value: float, costs: Tariff, row: int,
     incidents: list[Incident],
@@ -270,7 +269,7 @@ def _trade(
     return cash, reserve if waiting else cash, turnover, cost
 
 
-@kernel
+@step
 def _fill(
     positions: Matrix, cash: float, reserve: float, costs: Tariff
 ) -> tuple[float, float, float]:

@@ -89,6 +89,8 @@ class StreamFeed:
             if len(eligible := self._universe.eligible(checkpoint)):
                 stream.reach(self._past, checkpoint, eligible, row)
         if stream.row != row:
+            if np.array_equal(columns, stream.columns):
+                stream.estimator.prepare()
             stream = copy.deepcopy(stream)
             stream.reach(self._past, row, columns, row)
         self.estimator = stream.estimator

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numba.extending import register_jitable
 
 from schurfolio import linalg
 from schurfolio.arrays import TINY, Matrix, Names, Vector
 from schurfolio.clustering import Dendrogram, cluster
-from schurfolio.compiled import kernel
+from schurfolio.compiled import kernel, step
 from schurfolio.errors import InputError, NoAnswerError, listing
 
 # Asymmetry and negative eigenvalues up to this size, on the correlation scale, are rounding.
@@ -36,7 +35,7 @@ class Bias(NamedTuple):
 UNBIASED = Bias()
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@step
 def calibrated(variance: float, weights: Vector, bias: Bias, is_active: bool) -> float:
     """The forecast for `weights` whose w'Cw is `variance`. They may be differences of weights."""
     net, gross = weights.sum(), np.abs(weights).sum() + TINY

@@ -70,7 +70,7 @@ class Checkpoints:
 
     def save(self, task: Task, output: Output) -> None:
         if path := self._path(task):
-            save_arrays(path, _pack(output))
+            save_arrays(path, _pack(output), durable=False)
 
 
 def clear_checkpoints(folder: Path) -> None:

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from schurfolio.errors import InputError
 
@@ -72,6 +71,8 @@ def load(path: Path, sheet: str | None = None, encoding: str | None = None) -> s
 def decode(raw: bytes, encoding: str | None = None) -> str:
     if len(raw) > MOST_BYTES:
         raise InputError(f"It is past the limit of {MOST_BYTES:,} bytes of text. Use Parquet.")
+    from bs4 import UnicodeDammit  # slow to import, and Parquet needs none
+
     encodings = [encoding or "utf-8", "utf-8", "cp1252"]
     return UnicodeDammit(raw, user_encodings=encodings).unicode_markup or ""
 

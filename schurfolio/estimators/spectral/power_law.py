@@ -14,14 +14,20 @@ from functools import lru_cache
 
 import numpy as np
 
-from schurfolio.arrays import Complex, Matrix, Vector
-from schurfolio.compiled import kernel
+from schurfolio.arrays import Complex, Indices, Matrix, Vector
+from schurfolio.compiled import kernel, step
 from schurfolio.errors import require_number
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.nls import LEAST_NULL_ROWS, null_variance, resolvent_trace
-from schurfolio.estimators.spectral.spectrum import clean, nonzero_axes, principal_axes
-from schurfolio.linalg import add_gram
+from schurfolio.estimators.spectral.spectrum import (
+    NULL,
+    clean,
+    ordered_axes,
+    principal_axes,
+    single_precision_order,
+)
+from schurfolio.linalg import add_upper_gram
 
 _MEMORY = 1260  # rows
 _POWER = 1.25
@@ -56,10 +62,7 @@ class PowerLawShrinkage(WindowEstimator):
 
     def estimate(self, returns: Matrix) -> Matrix:
         n, weights = len(returns) - 1, fading_weights(len(returns), self.onset)
-        # Runs of rows stand in for their members: shorter ones where the weights change fast.
-        edges = np.unique(np.round(n * (1 - np.linspace(1, 0, _BINS + 1) ** 2)).astype(int))
-        counts = np.diff(edges).astype(float)
-        binned = np.add.reduceat(weights[1:], edges[:-1]) / counts / weights[1:].sum()
+        binned, counts = _bins(len(returns), self.onset)
 
         def spectral_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
             rest = None
@@ -70,29 +73,65 @@ class PowerLawShrinkage(WindowEstimator):
         return clean(*_weighted_axes(returns, weights * (n + 1) / n), n, spectral_map)
 
 
+@lru_cache(16)
+def _bins(rows: int, onset: float) -> tuple[Vector, Vector]:
+    """Runs of rows stand in for their members: shorter ones where the weights change fast."""
+    weights = fading_weights(rows, onset)[1:]
+    edges = np.unique(np.round((rows - 1) * (1 - np.linspace(1, 0, _BINS + 1) ** 2)).astype(int))
+    counts = np.diff(edges).astype(float)
+    return np.add.reduceat(weights, edges[:-1]) / counts / weights.sum(), counts
+
+
 def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Vector]:
     """The non-zero eigenvalues, the eigenvectors and the diagonal of the weighted covariance."""
     rows, count = returns.shape
-    if rows <= max(count, _MEMORY):
+    if rows <= count:
         x = centre(returns)
         x *= np.sqrt(weights)[:, None]
         return *principal_axes(x), np.einsum("ti,ti->i", x, x)
-    # Years of hours: copying them whole would take longer than multiplying them.
-    covariance = np.zeros((count, count))
     returns = np.require(returns, float, ["C", "W"])
-    _add_rows(covariance, returns, np.ones(rows) @ returns / rows, np.sqrt(weights))
-    return *nonzero_axes(covariance), covariance.diagonal()
+    mean, variances = np.ones(rows) @ returns / rows, np.zeros(count)
+    _add_squares(variances, returns, mean, weights)
+    order = single_precision_order(variances)
+    covariance = np.zeros((count, count), float if order is None else np.float32)
+    order = np.arange(count) if order is None else order
+    _add_rows(
+        covariance,
+        np.empty((_CHUNK, count), covariance.dtype),
+        returns,
+        order,
+        mean[order],
+        weights,
+    )
+    values, basis = ordered_axes(covariance, order)
+    nulls = values.searchsorted(NULL * variances.mean(), "right")
+    return values[nulls:], basis[:, nulls:], variances
 
 
 @kernel
-def _add_rows(covariance: Matrix, returns: Matrix, mean: Vector, roots: Vector) -> None:
-    x = np.empty((_CHUNK, len(mean)))
-    for first in range(0, len(returns), _CHUNK):
-        size = min(_CHUNK, len(returns) - first)
+def _add_squares(variances: Vector, returns: Matrix, mean: Vector, weights: Vector) -> None:
+    for t in range(len(returns)):
+        for i in range(len(mean)):
+            variances[i] += weights[t] * (returns[t, i] - mean[i]) ** 2
+
+
+@kernel
+def _add_rows(
+    covariance: Matrix,
+    chunk: Matrix,
+    returns: Matrix,
+    order: Indices,
+    mean: Vector,
+    weights: Vector,
+) -> None:
+    """A chunk at a time, since copying years of hours whole would take longer than the product."""
+    for first in range(0, len(returns), len(chunk)):
+        size = min(len(chunk), len(returns) - first)
         for t in range(size):
+            row, root = returns[first + t], np.sqrt(weights[first + t])
             for i in range(len(mean)):
-                x[t, i] = (returns[first + t, i] - mean[i]) * roots[first + t]
-        add_gram(covariance, 1.0, x[:size], 1.0)
+                chunk[t, i] = (row[np.uintp(order[i])] - mean[i]) * root
+        add_upper_gram(covariance, 1.0, chunk[:size], 1.0)
 
 
 @kernel
@@ -102,21 +141,36 @@ def _shrink(values: Vector, traces: Complex, weights: Vector, counts: Vector) ->
         typical += counts[t] * weights[t] ** 2
     for i in range(len(values)):
         # Newton's method on the reciprocal, which for equal weights is linear in u.
-        u = 1 / traces[i] - typical
+        goal = _inverse(traces[i])
+        u = complex(goal.real - typical, goal.imag)
         for _ in range(_NEWTON_STEPS):
-            total = slope = 0j
-            for t in range(len(weights)):
-                inverse = 1 / (u + weights[t])
-                total += counts[t] * weights[t] * inverse
-                slope += counts[t] * weights[t] * inverse * inverse
-            step = (1 / total - 1 / traces[i]) * total * total / slope
+            total, slope, kept = _sums(u, weights, counts)
+            change = (_inverse(total) - goal) * total * total * _inverse(slope)
             u = complex(
-                u.real - step.real, u.imag - step.imag if step.imag > u.imag else u.imag / 2
+                u.real - change.real, u.imag - change.imag if change.imag > u.imag else u.imag / 2
             )
-            if abs(step) < _NEWTON_TOLERANCE * abs(u):
+            if change.real**2 + change.imag**2 < _NEWTON_TOLERANCE**2 * (u.real**2 + u.imag**2):
                 break
-        kept = 0.0
-        for t in range(len(weights)):
-            kept += counts[t] * weights[t] * abs(u / (u + weights[t])) ** 2
         cleaned[i] = values[i] / kept
     return cleaned
+
+
+@step
+def _inverse(z: complex) -> complex:
+    size = z.real**2 + z.imag**2
+    return complex(z.real / size, -z.imag / size)
+
+
+@step
+def _sums(u: complex, weights: Vector, counts: Vector) -> tuple[complex, complex, float]:
+    """Of a / (u + a), a / (u + a)^2 and a |u / (u + a)|^2: in real numbers, which vectorise."""
+    plain = shifted = squares = mixed = doubled = 0.0
+    for t in range(len(weights)):
+        x = u.real + weights[t]
+        reciprocal = 1 / (x**2 + u.imag**2)
+        term = counts[t] * weights[t] * reciprocal
+        plain, shifted = plain + term, shifted + term * x
+        squares, mixed = squares + term * reciprocal * x**2, mixed + term * reciprocal * x
+        doubled += term * reciprocal
+    slope = complex(squares - u.imag**2 * doubled, -2 * u.imag * mixed)
+    return complex(shifted, -u.imag * plain), slope, plain * (u.real**2 + u.imag**2)

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh
 
-from schurfolio.arrays import Mask, Matrix, Vector
+from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.compiled import kernel
 from schurfolio.estimators.sample import centre
-from schurfolio.linalg import gram
+from schurfolio.linalg import eigen, gram
 
-_NULL = 1e-9  # of the mean eigenvalue
+NULL = 1e-9  # of the mean eigenvalue
+_MANY, _MOST_SPREAD = 64, 100  # assets; and their mean variance over the least
+_ROUNDINGS = 10  # of the largest eigenvalue, by which any other may be off
 _NEAR_NULL = 0.02  # of the median direction's unhedged share of variance
 _LEAST_MEDIAN = 1e-4  # of that share, in case most directions are null
 # From the sound eigenvalues, n and p: their cleaned values, and the rest's if it has a formula.
@@ -25,8 +28,29 @@ def nonzero_axes(matrix: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
     values, vectors = (
         eigh(matrix, check_finite=False, **subset) if subset else np.linalg.eigh(matrix)
     )
-    nulls = np.sum(values <= _NULL * matrix.trace() / len(matrix))
+    nulls = np.sum(values <= NULL * matrix.trace() / len(matrix))
     return values[nulls:], vectors[:, nulls:]
+
+
+def single_precision_order(variances: Vector) -> Indices | None:
+    """An order in which to work in single precision; None if that would not pay, or not do.
+
+    Its rounding is far below sampling noise. But it depends on the assets' order, so that must
+    come from the data.
+    """
+    if len(variances) < _MANY or not variances.mean() < _MOST_SPREAD * variances.min():
+        return None
+    return variances.argsort(kind="stable")
+
+
+def ordered_axes(matrix: Matrix, order: Indices) -> tuple[Vector, Matrix]:
+    """The eigenvalues and eigenvectors, back in the assets' own order and in double precision.
+
+    `matrix` has the assets in `order`, and is overwritten. What is lost in its rounding becomes 0.
+    """
+    values, vectors = eigen(matrix)
+    values[values < _ROUNDINGS * np.finfo(matrix.dtype).eps * values[-1]] = 0
+    return values.astype(float), vectors.T.take(order.argsort(), axis=1).astype(float).T
 
 
 def principal_axes(x: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
@@ -48,8 +72,6 @@ def clean(
     values: Vector, basis: Matrix, variances: Vector, n: int, spectral_map: SpectralMap
 ) -> Matrix:
     """A sample covariance of n degrees of freedom, its eigenvalues mapped and kept in order."""
-    from scipy.optimize import isotonic_regression  # slow to import
-
     p = len(basis)
     if not len(values):
         return np.zeros((p, p))
@@ -59,12 +81,31 @@ def clean(
         values, basis = values[sound], basis[:, sound]
     cleaned, rest = spectral_map(values, n, p)
     if len(values) == p:
-        return assemble(basis, isotonic_regression(cleaned).x)
-    ordered = isotonic_regression(
-        np.append(rest or typical_small(cleaned), cleaned),
-        weights=np.append(p - len(values), np.ones(len(values))),
-    ).x
+        return assemble(basis, _isotonic(cleaned, 1.0))
+    ordered = _isotonic(np.append(rest or typical_small(cleaned), cleaned), float(p - len(values)))
     return assemble(basis, ordered[1:], rest=ordered[0])
+
+
+@kernel
+def _isotonic(values: Vector, first_weight: float) -> Vector:
+    """The nearest ascending sequence, by pooling adjacent violators.
+
+    SciPy has this, in a package that takes longer to import than today's weights take to decide.
+    """
+    means, weights, ends = np.empty(len(values)), np.empty(len(values)), np.empty(len(values))
+    pools = 0
+    for i in range(len(values)):
+        mean, weight = values[i], 1.0 if i else first_weight
+        while pools and means[pools - 1] >= mean:
+            pools -= 1
+            mean = (mean * weight + means[pools] * weights[pools]) / (weight + weights[pools])
+            weight += weights[pools]
+        means[pools], weights[pools], ends[pools] = mean, weight, i
+        pools += 1
+    for i in range(len(values) - 1, -1, -1):
+        pools -= pools > 1 and ends[pools - 2] >= i
+        means[i] = means[pools - 1]
+    return means
 
 
 def sound_directions(values: Vector, basis: Matrix, variances: Vector) -> Mask:
@@ -77,7 +118,12 @@ def sound_directions(values: Vector, basis: Matrix, variances: Vector) -> Mask:
     """
     uncorrelated = variances @ basis**2
     unhedged = values / np.where(uncorrelated > 0, uncorrelated, np.inf)
-    return unhedged > _NEAR_NULL * max(float(np.median(unhedged)), _LEAST_MEDIAN)
+    return unhedged > _NEAR_NULL * max(_median(unhedged), _LEAST_MEDIAN)
+
+
+def _median(values: Vector) -> float:
+    ordered = np.sort(values)  # for so few values, far quicker than np.median
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def typical_small(cleaned: Vector) -> float:

@@ -54,6 +54,9 @@ class StreamingEstimator(Estimator):
         """Replace the moments, as when the assets change. Any state that is not by asset stays."""
         self._moments = moments
 
+    def prepare(self) -> None:
+        """Do now any work that was put off, so that copies need not each do it."""
+
     def reset(self, assets: Names) -> None:
         """Forget every row, and start again with the named `assets`."""
         self._adopt(self._new_moments(len(assets)))

@@ -7,7 +7,7 @@ ratio of non-negative sums, so it is positive, and equal eigenvalues are treated
 import numpy as np
 
 from schurfolio.arrays import Matrix, Vector
-from schurfolio.compiled import kernel
+from schurfolio.compiled import kernel, step
 
 FEATURES = ("rank", "eigenvalue", "shared")
 _RANK, _EIGENVALUE, _SHARED = range(3)
@@ -95,7 +95,7 @@ def _kernels(
     return shape, kernels
 
 
-@kernel
+@step
 def _gaussian(weights: Vector, position: float, width: float) -> None:
     """Fill in a Gaussian around a grid position, normalised to sum to 1."""
     position = min(max(position, 0.0), len(weights) - 1.0)
@@ -113,7 +113,7 @@ def _gaussian(weights: Vector, position: float, width: float) -> None:
         weights[k] *= scale
 
 
-@kernel
+@step
 def _mean(values: Vector) -> float:
     total = 0.0
     for value in values:

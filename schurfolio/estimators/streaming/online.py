@@ -11,7 +11,13 @@ import numpy as np
 
 from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import require_choice, require_integer, require_number
-from schurfolio.estimators.spectral.spectrum import assemble, sound_directions, typical_small
+from schurfolio.estimators.spectral.spectrum import (
+    assemble,
+    ordered_axes,
+    single_precision_order,
+    sound_directions,
+    typical_small,
+)
 from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.estimators.streaming.calibration import FEATURES, Calibration
 from schurfolio.estimators.streaming.moments import Moments
@@ -82,10 +88,18 @@ class OnlineCleaner(StreamingEstimator):
             if len(block) == due:
                 self._basis = None
 
+    def prepare(self) -> None:
+        self._current_basis()
+
     def _current_basis(self) -> Matrix:
         """A refresh is put off until it is needed, since a change of assets would waste it."""
         if self._basis is None:
-            spectrum, self._basis = np.linalg.eigh(self._moments.covariance)
+            covariance = self._moments.covariance
+            if (order := single_precision_order(covariance.diagonal())) is None:
+                spectrum, self._basis = np.linalg.eigh(covariance)
+            else:
+                ordered = covariance.astype(np.float32).take(order, axis=0).take(order, axis=1)
+                spectrum, self._basis = ordered_axes(ordered, order)
             self._nulls = int(np.sum(spectrum <= _NULL * spectrum.mean()))
             self._ranks = np.linspace(0, 1, len(spectrum))
             if self._nulls:

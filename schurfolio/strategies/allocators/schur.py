@@ -1,7 +1,7 @@
 """The Schur bridge from hierarchical risk parity (gamma 0) to minimum variance (gamma 1).
 
 The recursion works on pairs (Q, b), starting from (covariance, ones) in dendrogram order.
-A pair is stored as one symmetric matrix, Q bordered by b, so one update conditions both.
+A pair is stored as the upper triangle of Q bordered by b, so one update conditions both.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import numpy as np
 from schurfolio import linalg
 from schurfolio.arrays import Indices, Matrix, Vector
 from schurfolio.clustering import LINKAGES, even_out_twins
-from schurfolio.compiled import kernel
+from schurfolio.compiled import kernel, step
 from schurfolio.errors import NoAnswerError, require_choice, require_number
 from schurfolio.strategies.allocators.auto_gamma import GammaRecord
 from schurfolio.strategies.allocators.base import Allocator
@@ -19,6 +19,10 @@ from schurfolio.strategies.optimisation.projection import project
 from schurfolio.strategies.optimisation.region import plain_region
 from schurfolio.strategies.risk import RiskModel
 
+# Single precision halves the work, and moves a weight by about 1e-6 of the largest. It is used
+# where the work counts, gamma keeps each block far from singular, and no asset is nearly redundant.
+_MANY, _WELL_DAMPED, _ROUGHLY_REDUNDANT = 200, 0.9, 1e-2
+_STRIP = 16
 _CANCELLED = 1e-12  # a sum this small beside its terms has no reliable sign
 
 
@@ -73,7 +77,11 @@ class Schur(Allocator):
 def bridge(risk: RiskModel, gamma: float, linkage: str) -> Vector:
     """The unconstrained weights at `gamma`."""
     order = risk.dendrogram(linkage).order
-    weights = _recurse(risk.covariance, order, gamma)
+    weights = np.empty(0)
+    if len(order) >= _MANY and 0 < gamma <= _WELL_DAMPED:
+        weights = _weights(risk.covariance, order, gamma, np.float32, _ROUGHLY_REDUNDANT)
+    if not len(weights) or np.isnan(weights).any():
+        weights = _weights(risk.covariance, order, gamma, np.float64, linalg.REDUNDANT)
     if not len(weights):
         raise risk.singular()
     total = weights.sum()
@@ -83,16 +91,23 @@ def bridge(risk: RiskModel, gamma: float, linkage: str) -> Vector:
     return weights / total
 
 
+def _weights(
+    covariance: Matrix, order: Indices, gamma: float, real: type, redundant: float
+) -> Vector:
+    return _recurse(covariance, order, gamma, np.empty((len(order) + 1,) * 2, real), redundant)
+
+
 @kernel
-def _recurse(covariance: Matrix, order: Indices, gamma: float) -> Vector:
+def _recurse(
+    covariance: Matrix, order: Indices, gamma: float, root: Matrix, redundant: float
+) -> Vector:
     """Unscaled weights by column; empty if a block that must be inverted is singular."""
     count = len(order)
-    root = np.empty((count + 1, count + 1))
     for i in range(count):
         row = covariance[order[i]]
-        for j in range(count):
+        for j in range(np.uintp(i), np.uintp(count)):
             root[i, j] = row[np.uintp(order[j])]
-        root[i, count] = root[count, i] = 1.0
+        root[i, count] = 1.0
     root[count, count] = 0.0
 
     # Down the tree, breadth first: numba cannot cache a function that calls itself.
@@ -103,14 +118,15 @@ def _recurse(covariance: Matrix, order: Indices, gamma: float) -> Vector:
             continue
         middle = size // 2
         for own, length, other in ((0, middle, middle), (middle, size - middle, 0)):
-            half = _condition(pair, own, length, other, gamma)
+            half = _condition(pair, own, length, other, gamma, redundant)
             if not len(half):
                 return np.empty(0)
             pairs.append(half)
             starts.append(starts[node] + own)
 
     # Back up: every node comes after its parent.
-    z = np.ones(count)
+    z = np.empty(count)
+    z[0] = 1.0  # for a lone asset
     for node in range(2 * count - 2, 0, -1):
         pair = pairs[node]
         _budget(z[starts[node] : starts[node] + len(pair) - 1], pair, gamma)
@@ -120,57 +136,67 @@ def _recurse(covariance: Matrix, order: Indices, gamma: float) -> Vector:
     return weights
 
 
-@kernel
-def _condition(pair: Matrix, own: int, size: int, other: int, gamma: float) -> Matrix:
+@step
+def _condition(
+    pair: Matrix, own: int, size: int, other: int, gamma: float, redundant: float
+) -> Matrix:
     """(Q_II - gamma H Q_JI, b_I - gamma H b_J) with H = Q_IJ Q_JJ^-1; empty if singular.
 
     I is the `size` assets from `own` on, and J is the rest, from `other` on.
     """
-    half = _block(pair, own, size, own, size, 1)
-    if gamma > 0:
-        rest = len(pair) - 1 - size
-        factor = _block(pair, other, rest, other, rest, 0)
-        if not linalg.factorise(factor):
-            return np.empty((0, 0))
-        coupling = _block(pair, other, rest, own, size, 1)[:rest]
-        linalg.whiten(factor, coupling)
-        linalg.add_gram(half, 1.0, coupling, -gamma)
-        for i in range(size):
-            if half[i, i] <= linalg.REDUNDANT * pair[own + i, own + i]:
-                return np.empty((0, 0))
+    last, rest = len(pair) - 1, len(pair) - 1 - size
+    half = np.empty((size + 1, size + 1), pair.dtype)
+    _copy_triangle(half, pair, own, size)
+    for i in range(size):
+        half[i, size] = pair[own + i, last]
+    half[size, size] = 0.0
+    if gamma == 0:
+        return half
+    factor, coupling = np.empty((rest, rest), pair.dtype), np.empty((rest, size + 1), pair.dtype)
+    _copy_triangle(factor, pair, other, rest)
+    if not linalg.cholesky(factor, redundant):
+        return half[:0]
+    for left in range(0, size, _STRIP if own < other else size):  # to keep strided reads in cache
+        for j in range(rest):
+            if own < other:
+                for i in range(left, min(left + _STRIP, size)):
+                    coupling[j, np.uintp(i)] = pair[np.uintp(own + i), other + j]
+            else:
+                for i in range(size):
+                    coupling[j, i] = pair[other + j, np.uintp(own + i)]
+            coupling[j, size] = pair[other + j, last]
+    linalg.whiten(factor, coupling)
+    linalg.add_upper_gram(half, 1.0, coupling, -gamma)
+    for i in range(size):
+        if half[i, i] <= redundant * pair[own + i, own + i]:
+            return half[:0]
     return half
 
 
-@kernel
-def _block(pair: Matrix, top: int, height: int, left: int, width: int, border: int) -> Matrix:
-    """A copy of a block of Q; bordered by its parts of b if `border` is 1."""
-    block, last = np.empty((height + border, width + border)), len(pair) - 1
-    for i in range(height + border):
-        source = top + i if i < height else last
-        for j in range(width):
-            block[i, j] = pair[source, np.uintp(left + j)]  # unsigned, so that the copy vectorises
-        if border:
-            block[i, width] = pair[source, last]
-    return block
+@step
+def _copy_triangle(block: Matrix, pair: Matrix, first: int, size: int) -> None:
+    for i in range(size):
+        for j in range(np.uintp(i), np.uintp(size)):  # unsigned, so that the copy vectorises
+            block[i, j] = pair[first + i, np.uintp(first) + j]
 
 
-@kernel
+@step
 def _budget(z: Vector, pair: Matrix, gamma: float) -> None:
     """Scale a half's entries z to z f / (c'z), where (q, c) is its pair."""
     size = len(z)
-    c = pair[size]
+    c = pair[:, size]
     if size == 1:  # z = v = c / q, so f = c'z
-        z[0] = c[0] / pair[0, 0]
+        z[0] = np.float64(c[0]) / pair[0, 0]
         return
     v = np.empty(size)
     for i in range(size):
-        v[i] = c[i] / pair[i, i]
+        v[i] = np.float64(c[i]) / pair[i, i]
     cv = cz = vqv = zqz = terms = 0.0
     for i in range(size):
-        qv = qz = 0.0
-        for j in range(size):
-            qv += pair[i, j] * v[j]
-            qz += pair[i, j] * z[j]
+        qv, qz = pair[i, i] * v[i], pair[i, i] * z[i]
+        for j in range(np.uintp(i + 1), np.uintp(size)):  # each entry stands for its mirror too
+            qv += 2 * pair[i, j] * v[j]
+            qz += 2 * pair[i, j] * z[j]
         cv, vqv = cv + c[i] * v[i], vqv + v[i] * qv
         cz, zqz = cz + c[i] * z[i], zqz + z[i] * qz
         terms += abs(c[i] * z[i])

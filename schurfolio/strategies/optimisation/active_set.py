@@ -20,7 +20,7 @@ import numpy as np
 
 from schurfolio import linalg
 from schurfolio.arrays import Indices, Matrix, Vector
-from schurfolio.compiled import kernel
+from schurfolio.compiled import kernel, step
 
 SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
 _SOFTNESS = 1e-8  # how far a row gives way per unit of its multiplier
@@ -49,7 +49,7 @@ def minimise(
     point, floor, ceiling = _start(programme, guess)
     prior, rounds, changed = np.zeros(rows), 0, True
     free, factor = np.empty(0, np.intp), np.empty((0, 0))
-    for step in range(block_steps + 30 * (count + rows)):
+    for turn in range(block_steps + 30 * (count + rows)):
         if changed:
             free, factor, definite = _factorise_free(covariance, floor, ceiling)
             if not definite:
@@ -58,7 +58,7 @@ def minimise(
             covariance, linear, programme, floor, ceiling, prior, free, factor
         )
         changed = True
-        block, largest = step < block_steps, 1.0
+        block, largest = turn < block_steps, 1.0
         for r in range(rows):
             largest = max(largest, abs(multipliers[r]))
         tolerance = _TOLERANCE * max(1.0, 0.01 * largest)
@@ -94,7 +94,7 @@ def violation(programme: Programme, weights: Vector) -> float:
     return worst
 
 
-@kernel
+@step
 def _start(programme: Programme, guess: Vector) -> tuple[Vector, Vector, Vector]:
     count, rows = len(guess), len(programme.least)
     point, floor, ceiling = np.empty(count + rows), np.empty(count + rows), np.empty(count + rows)
@@ -117,7 +117,7 @@ def _start(programme: Programme, guess: Vector) -> tuple[Vector, Vector, Vector]
     return point, floor, ceiling
 
 
-@kernel
+@step
 def _next_stop(programme: Programme, asset: int, weight: float, direction: float) -> float:
     """The nearest anchor or bound above a weight (direction 1) or below it (-1)."""
     stop = programme.upper[asset] if direction > 0 else programme.lower[asset]
@@ -127,7 +127,7 @@ def _next_stop(programme: Programme, asset: int, weight: float, direction: float
     return stop
 
 
-@kernel
+@step
 def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
     """Of a row in an asset's weight, just above `floor`."""
     if row < len(programme.sums):
@@ -136,7 +136,7 @@ def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
     return scale if floor >= programme.anchors[row - len(programme.sums), asset] else -scale
 
 
-@kernel
+@step
 def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -> float:
     """A row's value, were each asset's slope to stay what it is above its floor."""
     if row < len(programme.sums):
@@ -147,7 +147,7 @@ def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -
     return total
 
 
-@kernel
+@step
 def _factorise_free(
     covariance: Matrix, floor: Vector, ceiling: Vector
 ) -> tuple[Indices, Matrix, bool]:
@@ -163,7 +163,7 @@ def _factorise_free(
     return free[:size], factor, linalg.factorise(factor)
 
 
-@kernel
+@step
 def _solve_free(
     covariance: Matrix,
     linear: Vector,
@@ -227,7 +227,7 @@ def _solve_free(
     return goal, multipliers, gradient
 
 
-@kernel
+@step
 def _move(
     point: Vector, goal: Vector, floor: Vector, ceiling: Vector, block: bool, tolerance: float
 ) -> bool:
@@ -249,7 +249,7 @@ def _move(
     return first >= 0
 
 
-@kernel
+@step
 def _release(
     programme: Programme, point: Vector, floor: Vector, ceiling: Vector, pinned: Vector,
     multipliers: Vector, gradient: Vector, block: bool, tolerance: float,

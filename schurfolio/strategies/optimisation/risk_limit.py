@@ -11,11 +11,10 @@ While the same assets stay free, the risk is linear in t squared. So secants on 
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from schurfolio import linalg
 from schurfolio.arrays import Matrix, Vector
-from schurfolio.compiled import kernel
+from schurfolio.compiled import kernel, step
 from schurfolio.strategies.optimisation import active_set
 from schurfolio.strategies.optimisation.active_set import INFEASIBLE, SOLVED, STUCK, Programme
 from schurfolio.strategies.risk import Bias, calibrated
@@ -34,7 +33,7 @@ class Ball(NamedTuple):
     is_active: bool
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@step
 def excess(covariance: Matrix, ball: Ball, weights: Vector) -> float:
     """The share by which weights pass the limit."""
     active, exposure = weights - ball.anchor, np.zeros(len(weights))
@@ -45,7 +44,7 @@ def excess(covariance: Matrix, ball: Ball, weights: Vector) -> float:
     )
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@step
 def eased(
     t: float, linear: Vector, aversion: float, centre: Vector, programme: Programme
 ) -> tuple[Vector, Programme]:
@@ -71,7 +70,7 @@ def minimise(
     cap = aversion**-2
     square, low, high = min(start**2, cap), -1.0, np.inf  # nothing is yet known to be inside
     last_square, last_excess = 0.0, -1.0  # as if the anchor itself were feasible
-    for step in range(_MOST_STEPS):
+    for turn in range(_MOST_STEPS):
         blend, priced = eased(np.sqrt(square), linear, aversion, centre, programme)
         weights, status = active_set.minimise(covariance, blend, priced, weights, block_steps)
         if status != SOLVED:
@@ -86,7 +85,7 @@ def minimise(
         last_square, last_excess = square, over
         if high == np.inf:
             square = min(secant if secant > square else np.inf, _MOST_GROWTH * square, cap)
-        elif max(low, 0.0) < secant < high and (step < _SECANTS or step % 2):
+        elif max(low, 0.0) < secant < high and (turn < _SECANTS or turn % 2):
             square = secant
         else:
             square = 0.0 if low < 0 else np.sqrt(low * high) if low else high / _MOST_GROWTH
