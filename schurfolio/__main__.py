@@ -1,5 +1,5 @@
 import sys
 
-from schurfolio.cli.main import main
+from schurfolio.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

@@ -13,3 +13,10 @@ Complex: TypeAlias = NDArray[np.complex128]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Names: TypeAlias = NDArray[Any]
+
+
+def frozen(array: Matrix) -> Matrix:
+    """A C-ordered, read-only view of floats, so that a kernel is compiled for one type only."""
+    view = np.ascontiguousarray(array, float).view()
+    view.flags.writeable = False
+    return view

@@ -1,7 +1,9 @@
 """The decorators for loops that BLAS cannot do."""
 
+import inspect
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -40,5 +42,13 @@ class _Watch(event.Listener):  # type: ignore[misc]
         """Nothing to add."""
 
 
-watch = _Watch()
-event.register("numba:compile", watch)
+event.register("numba:compile", _Watch())
+
+
+def is_ready(function: Any) -> bool:
+    """Whether a kernel is loaded, or is in the cache and no older than its source."""
+    if function.signatures:
+        return True
+    source = Path(inspect.getfile(function.py_func))
+    indexes = Path(function.stats.cache_path).glob(f"{source.stem}.{function.__name__}-*.nbi")
+    return any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)

@@ -88,9 +88,7 @@ def decide(
             for manager in managers:
                 manager.fail(date, error, snapshots.is_ours)
         else:
-            notes[date] = note_estimate(
-                study, snapshots.estimator, now.risk.covariance, row, columns
-            )
+            notes[date] = note_estimate(study, snapshots.estimator, now.risk, row, columns)
             for manager in managers:
                 manager.decide(date, columns, now)
         tick()

@@ -15,8 +15,9 @@ from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import Estimator, Sample
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.scores import LOSSES, shared_blocks
+from schurfolio.strategies.risk import RiskModel
 
-_LEARNED = ("gamma", "shrinkage", "factors", "pick")
+_LEARNED = ("gamma_", "shrinkage_", "factors_", "pick_")
 Notes = dict[str, Any]
 
 
@@ -28,13 +29,13 @@ class Estimates(NamedTuple):
 
 
 def note_estimate(
-    study: Study, estimator: Estimator, covariance: Matrix, row: int, columns: Indices
+    study: Study, estimator: Estimator, risk: RiskModel, row: int, columns: Indices
 ) -> Notes:
     """`forecast` is the equal-weight portfolio's variance, which every estimator can be held to."""
-    learned = vars(estimator)
-    notes = {name: learned[f"{name}_"] for name in _LEARNED if f"{name}_" in learned}
-    notes["forecast"] = covariance.sum() / covariance.size
-    if row in study.rows[-1:]:
+    learned, covariance = vars(estimator), risk.covariance
+    notes = {name[:-1]: learned[name] for name in _LEARNED if name in learned}
+    notes["forecast"] = risk.equal
+    if len(study.rows) and row == study.rows[-1]:
         notes["covariance"] = covariance
     return notes | _losses(study, covariance, row, columns) if study.settings.scores else notes
 

@@ -17,16 +17,16 @@ from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
 from schurfolio.backtest.runner.memory import fitting_workers
 from schurfolio.backtest.runner.tasks import Output, Plan, Studies, Task
-from schurfolio.backtest.runner.workers import available_cores, run_locally, run_on_cluster
+from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
+from schurfolio.backtest.runner.workers import run_locally, run_on_cluster
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep
 from schurfolio.declared import called_with
 from schurfolio.errors import InfeasibleError, InputError
+from schurfolio.forks import available_cores
 from schurfolio.settings.calls import Comparison
 from schurfolio.settings.loading import Progress
 from schurfolio.strategies import ALLOCATORS
-
-_FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than they save
 
 
 @called_with(Comparison)
@@ -41,11 +41,16 @@ def walk_forward(call: Comparison) -> Result:
     Result
         The ranked summary, each strategy's returns and weights, and the verdict.
     """
+    with compiling_ahead(keeps_books=True, jobs=call.jobs) as warm_up:
+        return _walk_forward(call, warm_up)
+
+
+def _walk_forward(call: Comparison, warm_up: WarmUp) -> Result:
     sweep = Sweep(call.prices, call, call.vary)
     estimators = estimators_for(call.estimators, sweep.first.market)
     allocators = ALLOCATORS.resolve(call.allocators)
     policies = len(allocators) * len(sweep.variants)
-    workers = 1 if len(sweep.first.market.assets) < _FEW_ASSETS else call.jobs or available_cores()
+    workers = call.jobs or available_cores()
     workers = fitting_workers(sweep.first, len(estimators), policies, workers)
     if call.baseline is not None:
         every = product(estimators, allocators, sweep.variants)
@@ -53,6 +58,7 @@ def walk_forward(call: Comparison) -> Result:
     plan = Plan(sweep, estimators, allocators)
     for study in plan.studies.values():
         _require_runnable(study)
+    warm_up(sweep.first, sweep.first.rows, estimators.values(), allocators.values())
     tasks = plan.tasks(workers > 1 or call.scheduler is not None or call.checkpoints is not None)
     store = None if call.checkpoints is None else Checkpoints(Path(call.checkpoints), plan.studies)
     outputs = _run(plan.studies, tasks, workers, call.scheduler, store, call.progress)
@@ -81,7 +87,7 @@ def _require_runnable(study: Study) -> None:
 def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) -> None:
     """Limits that depend on the estimates cannot be checked before the run."""
     failed = all(len(made.failures) == len(made.targets) for made in decided.values())
-    if failed and study.has_dated_limits:
+    if failed and study.settings.constraints.reads_snapshot:
         first = next(iter(decided.values())).failures
         raise InfeasibleError(f"No date has an answer. {first[max(first)]}")
 

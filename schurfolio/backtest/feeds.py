@@ -1,7 +1,7 @@
 """Serving an estimator the past, one decision date after another."""
 
 import copy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from schurfolio.estimators import (
     StreamingEstimator,
     WindowEstimator,
 )
+from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.settings.calls import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
 
+_MOST_SLIDES = 16
 _STRIDE = 21  # rows between the checkpoints of a stream
 
 
@@ -27,27 +29,52 @@ class _Past:
     """The market's history. Other people's code gets a copy: a view's `base` has later rows."""
 
     def __init__(self, market: Market, estimator: Estimator) -> None:
-        self.market, self._ours = market, ESTIMATORS.owns(estimator) and estimator.is_plain
+        self.market, self.ours = market, ESTIMATORS.owns(estimator) and estimator.is_plain
 
     def __call__(self, row: int, length: int, columns: Indices, today: int) -> Matrix:
         returns = self.market.history(row, length, columns, today)
-        if not self._ours:
+        if not self.ours:
             returns = returns.copy()
             returns.flags.writeable = False
         return returns
 
 
-class WindowFeed:
-    """Refits on the trailing window. Dates are independent, so they can be split among workers."""
+def starts_anew(decision: int) -> bool:
+    """Whether that decision's estimate owes nothing to earlier ones, not even in its rounding.
 
-    def __init__(self, estimator: WindowEstimator, market: Market, window: int) -> None:
+    Work is split among workers only there. They come often at first, so a short run splits too.
+    """
+    return decision % min(1 << max(decision.bit_length() - 2, 0), _MOST_SLIDES) == 0
+
+
+class WindowFeed:
+    """Fits the trailing window: by sliding on from the last one, where nothing else has changed."""
+
+    def __init__(self, estimator: WindowEstimator, study: Study) -> None:
         self.estimator = copy.copy(estimator)
-        self._past = _Past(market, estimator)
-        self._window = estimator.span(window)
+        self._past = _Past(study.market, estimator)
+        self._window = estimator.span(study.settings.window)
+        self._sliding = {
+            row
+            for at, row in enumerate(study.rows.tolist())
+            if self._past.ours and not starts_anew(at)
+        }
+        self._last: tuple[int, bytes, Matrix] | None = None
 
     def covariance(self, row: int, columns: Indices) -> Matrix:
-        returns = self._past(row, self._window, columns, row)
-        return self.estimator.fit_window(returns, self._past.market.assets[columns]).covariance_
+        market, last, self._last = self._past.market, self._last, None
+        returns, assets = self._past(row, self._window, columns, row), market.assets[columns]
+        if not self._past.ours:
+            return self.estimator.fit_window(returns, assets).covariance_
+        filled = returns if market.is_complete else fill_gaps(returns, assets)
+        final = filled is returns and len(returns) == self._window and market.is_settled(row, row)
+        same = final and last and row in self._sliding and last[1] == columns.tobytes()
+        if last and same and 0 < (moved := row - last[0]) < self._window / 3:
+            self.estimator.slide(returns, last[2][:moved])
+        else:
+            self.estimator.fit_complete(filled, assets)
+        self._last = (row, columns.tobytes(), returns) if final else None
+        return self.estimator.covariance_
 
 
 class BarFeed:
@@ -85,13 +112,13 @@ class StreamFeed:
             if self._past.market.is_settled(checkpoint, row):
                 self._checkpoint += _STRIDE
             elif stream is self._stream:
-                stream = copy.deepcopy(stream)
+                stream = stream.fork()
             if len(eligible := self._universe.eligible(checkpoint)):
                 stream.reach(self._past, checkpoint, eligible, row)
         if stream.row != row:
             if np.array_equal(columns, stream.columns):
                 stream.estimator.prepare()
-            stream = copy.deepcopy(stream)
+            stream = stream.fork()
             stream.reach(self._past, row, columns, row)
         self.estimator = stream.estimator
         return stream.estimator.covariance_
@@ -104,6 +131,12 @@ class _Stream:
         self.estimator = copy.deepcopy(blank)
         self.row = 0
         self.columns = np.empty(0, np.intp)
+
+    def fork(self) -> Self:
+        other = copy.copy(self)
+        ours = ESTIMATORS.owns(self.estimator)
+        other.estimator = self.estimator.fork() if ours else copy.deepcopy(self.estimator)
+        return other
 
     def reach(self, past: _Past, row: int, columns: Indices, today: int) -> None:
         assets = past.market.assets[columns]
@@ -144,4 +177,4 @@ def open_feed(estimator: Estimator, study: Study) -> WindowFeed | BarFeed | Stre
     if isinstance(estimator, StreamingEstimator):
         return StreamFeed(estimator, study.market, study.universe, study.settings.window)
     assert isinstance(estimator, WindowEstimator)
-    return WindowFeed(estimator, study.market, study.settings.window)
+    return WindowFeed(estimator, study)

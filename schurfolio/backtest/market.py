@@ -12,7 +12,7 @@ from schurfolio.backtest.bars import Bars
 from schurfolio.backtest.prints import read_prints, wrong_spells
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import show
-from schurfolio.data.jumps import Jump, find_jumps
+from schurfolio.data.jumps import Jump, find_jumps, may_jump
 from schurfolio.data.open_days import partial_rows, resting
 from schurfolio.errors import InputError, listing
 
@@ -34,6 +34,8 @@ class Market:
         What was believed on each row itself. All that informs a decision reads these, or `history`.
     returns
         `returns[t]` leads from row t - 1 to row t, and is NaN if either has no price.
+    is_complete
+        Whether no return is missing, after the first row.
     doubtful
         The jumps that cast doubt on an asset's last price.
     resting
@@ -61,17 +63,25 @@ class Market:
         self.quoted = np.array(panel.to_numpy(), order="C")
         self.partial_dates = self.dates[:0]
         self.resting: Mask | None = None
-        if np.isnan(self.quoted.sum()):
+        if ragged := bool(np.isnan(self.quoted.sum())):
             self._keep_open_rows()
         finer = quotes.bars
         self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
 
-        jumps, believed = [] if as_given else find_jumps(self.quoted), self.columns.isin(confirmed)
+        # Most panels have no gap and no large move, and then their returns are all there is to do.
+        quoted_returns = None if ragged else self._returns(self.quoted)
+        calm = quoted_returns is not None and not may_jump(quoted_returns[1:])
+        jumps = [] if as_given or calm else find_jumps(self.quoted)
+        believed = self.columns.isin(confirmed)
         rows = len(self.dates)
         self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]
         self.doubtful = [jump for jump in self._last_doubts() if not believed[jump.column]]
         self.prices, settled, self.seen = read_prints(self.quoted, self.jumps)
-        self.returns = self._returns(settled)
+        untouched = quoted_returns is not None and settled is self.quoted
+        self.returns = (
+            quoted_returns if quoted_returns is not None and untouched else self._returns(settled)
+        )
+        self.is_complete = untouched and self.seen is settled
         self.seen_returns = self.returns if self.seen is settled else self._returns(self.seen)
         self._doubts: dict[int, list[Jump]] = {}
         for jump in self.jumps:

@@ -49,6 +49,7 @@ class Snapshots:
             self._model(covariance, market.assets[columns], bias),
             partial(_window, market, row, self._study.settings.window, columns),
         )
+        now.risk.is_definite = self.is_ours and fitted.is_definite
         if benchmark:
             modelled = self.eligible(row)
             weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)

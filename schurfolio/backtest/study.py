@@ -94,13 +94,6 @@ class Study:
         return study
 
     @property
-    def has_dated_limits(self) -> bool:
-        """Whether any limit depends on an estimate or on a table."""
-        given = self.settings.constraints
-        limits = given.max_tracking_error, given.max_active_weight
-        return bool(given.exposure_bounds) or limits != (None, None)
-
-    @property
     def figures(self) -> list[str]:
         """The names of what is forecast of each decision's weights."""
         bounded = "beta" in self.settings.constraints.exposure_bounds

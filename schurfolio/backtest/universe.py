@@ -62,6 +62,13 @@ class Universe:
         self._tokens = coin_names.tokens(market.assets) if self.quiet.among_coins.any() else []
         self._members = None if settings.members is None else Membership(market, settings.members)
         self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
+        # On most rows of most panels, no test has anything against any asset.
+        narrowed = (
+            self._members or self._liquidity or self._tokens or len(self._barred) + len(benchmark)
+        )
+        flagged = self.quiet.verdicts[:, ~self._kept].any(axis=1).repeat(self.quiet.week)
+        self._all_clear = ~(self._records.any(axis=1) | flagged[: len(priced)] | bool(narrowed))
+        self._everything = np.arange(len(market.assets))
         self._screened: dict[int, NDArray[np.int8]] = {}
 
     def status(self, row: int) -> NDArray[np.int8]:
@@ -71,6 +78,8 @@ class Universe:
         return self._screened[row]
 
     def eligible(self, row: int) -> Indices:
+        if self._all_clear[row]:
+            return self._everything
         return (self.status(row) == ELIGIBLE).nonzero()[0]
 
     def seasoned(self, row: int) -> Indices:

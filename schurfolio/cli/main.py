@@ -1,5 +1,6 @@
 """The `schurfolio` command."""
 
+import gc
 import io
 import logging
 import os
@@ -9,16 +10,31 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from schurfolio import forks
 from schurfolio.cli.arguments import build_parser
 from schurfolio.cli.messages import for_terminal
 from schurfolio.cli.study_file import with_study_file
 from schurfolio.cli.values import read_options
 from schurfolio.errors import InputError, SchurfolioError
 
+_ALLOCATIONS = 200_000  # between searches for cycles
+
 
 class _TerminalFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return for_terminal(super().format(record))
+
+
+def program() -> int:
+    """`main`, as the whole of a process."""
+    # The libraries make millions of objects that last. Searching them for cycles, as they load
+    # and again at exit, would take a fifth of a short command.
+    gc.set_threshold(_ALLOCATIONS)
+    forks.allowed = sys.platform == "linux"
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

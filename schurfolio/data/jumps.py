@@ -58,6 +58,13 @@ def unit_of(factor: float) -> float:
     return float(_UNITS[near][0]) if near.any() else 0.0
 
 
+def may_jump(returns: Matrix) -> bool:
+    """Whether any of these returns, which have no gaps, is large enough to be a jump."""
+    return bool(
+        1 + returns.max(initial=0) > _DOUBTFUL or 1 + returns.min(initial=0) < 1 / _DOUBTFUL
+    )
+
+
 def find_jumps(prices: Matrix) -> list[Jump]:
     """Every jump in a panel. Whether there is one on a row depends on no later row."""
     latest = pd.DataFrame(prices).ffill().to_numpy() if np.isnan(prices).any() else prices

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from schurfolio.arrays import Indices, Mask, Matrix, Names, Vector
+from schurfolio.arrays import Indices, Mask, Matrix, Names, Vector, frozen
 from schurfolio.compiled import kernel
 from schurfolio.data import coin_names
 from schurfolio.data.calendar import bar_days
@@ -101,9 +101,7 @@ class _Weeks:
 
     def __init__(self, returns: Matrix, length: int) -> None:
         self.length, self.returns = length, returns
-        readable = np.ascontiguousarray(returns).view()
-        readable.flags.writeable = False  # so that the kernel is compiled for one type only
-        self._known, self._sizes = _running_sums(readable, length)
+        self._known, self._sizes = _running_sums(frozen(returns), length)
 
     def move(self, weeks: int, least: float) -> Matrix:
         """The mean absolute return of the last `weeks`; NaN with fewer than `least` returns."""

@@ -1,7 +1,7 @@
 """scikit-learn's covariance convention, and the estimators that read a window of rows."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Estimator(Configurable):
 
     covariance_: Matrix
     feature_names_in_: Names
+    is_definite: ClassVar[bool] = False  # by construction, so that none need check
     active_scale_: float = 1.0
     trends_: Matrix = np.zeros((0, 0))
     optimism_: float = 0.0
@@ -121,6 +122,10 @@ class WindowEstimator(Estimator):
     def fit_window(self, returns: Matrix, assets: Names) -> Self:
         """`fit` on checked `returns` (rows, assets), cut to the window, of the named `assets`."""
         return self.fit_complete(fill_gaps(returns, assets), assets)
+
+    def slide(self, returns: Matrix, left: Matrix) -> Self:
+        """`fit_complete`, where the last window has moved on and its first rows have `left` it."""
+        return self.fit_complete(returns, self.feature_names_in_)
 
     def fit_complete(self, returns: Matrix, assets: Names) -> Self:
         """`fit_window` on `returns` that are known to have no gaps."""

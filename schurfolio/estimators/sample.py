@@ -1,13 +1,13 @@
 """A sample of returns: checking, centring and standardising it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from schurfolio.arrays import Matrix, Names, Vector
 from schurfolio.errors import InputError
+from schurfolio.lazy import cached_property
 from schurfolio.linalg import gram
 
 

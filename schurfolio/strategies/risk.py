@@ -1,6 +1,5 @@
 """One date's covariance, with the work on it that allocators share."""
 
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from schurfolio.arrays import TINY, Matrix, Names, Vector
 from schurfolio.clustering import Dendrogram, cluster
 from schurfolio.compiled import kernel, step
 from schurfolio.errors import InputError, NoAnswerError, listing
+from schurfolio.lazy import cached_property
 
 # Asymmetry and negative eigenvalues up to this size, on the correlation scale, are rounding.
 _ROUNDING = 1e-6
@@ -70,7 +70,8 @@ class RiskModel:
 
     def __init__(self, covariance: Matrix, assets: Names, bias: Bias = UNBIASED) -> None:
         self.covariance, self.assets = covariance, assets
-        self.bias = bias._replace(equal=float(covariance.mean())) if bias.optimism else bias
+        self.bias = bias._replace(equal=self.equal) if bias.optimism else bias
+        self.is_definite = False  # known to be, which spares a factorisation
         self.benchmark: Tracked | None = None
         self._dendrograms: dict[str, Dendrogram] = {}
 
@@ -119,12 +120,14 @@ class RiskModel:
     @cached_property
     def twins(self) -> tuple[Any, Any] | None:
         """Two perfectly correlated assets, if there are any."""
-        first, second = _perfect_pair(self.covariance, self.variances)
+        first, second = _perfect_pair(self.covariance)
+        if first >= 0:
+            _ = self.variances  # the cause may be an asset without any
         return None if first < 0 else (self.assets[first], self.assets[second])
 
     def variance(self, weights: Vector) -> float:
         """The forecast for a portfolio, per period."""
-        variance = max(float(weights @ self.covariance @ weights), 0.0)
+        variance = max(_quadratic_form(self.covariance, weights), 0.0)
         if not (self.bias.optimism or len(self.bias.trends)):
             return variance
         return calibrated(variance, weights, self.bias, False)
@@ -135,12 +138,12 @@ class RiskModel:
     @cached_property
     def tracked(self) -> Tracked:
         """The benchmark, or else equal weights."""
-        return self.benchmark or Tracked(np.full(len(self.assets), 1 / len(self.assets)))
+        return self.benchmark or Tracked(_equal_weights(len(self.assets)))
 
     def active_variance(self, weights: Vector) -> float:
         """The forecast for a portfolio against `tracked`, per period."""
         active = weights - self.tracked.replica
-        variance = max(float(active @ self.covariance @ active), 0.0)
+        variance = max(_quadratic_form(self.covariance, active), 0.0)
         return calibrated(variance, active, self.bias, True) + self.tracked.residual
 
     @cached_property
@@ -150,6 +153,11 @@ class RiskModel:
         covariances = self.covariance @ replica
         return covariances / (replica @ covariances + residual + TINY)
 
+    @cached_property
+    def equal(self) -> float:
+        """The variance of equal weights."""
+        return _quadratic_form(self.covariance, _equal_weights(len(self.assets)))
+
     @property
     def mean_variance(self) -> float:
         return float(self.covariance.trace()) / len(self.assets)
@@ -157,8 +165,10 @@ class RiskModel:
     @cached_property
     def metric(self) -> Matrix:
         """The covariance; if it is singular, with a little of the identity to break ties."""
-        if self.factor is not None:
-            return self.covariance
+        return self.covariance if self.is_definite or self.factor is not None else self.ridged
+
+    @property
+    def ridged(self) -> Matrix:
         return self.covariance + _TIE_BREAK * self.variances.mean() * np.eye(len(self.assets))
 
     def dendrogram(self, linkage: str) -> Dendrogram:
@@ -175,9 +185,32 @@ class RiskModel:
         return NoAnswerError(f"The covariance is singular: {cause}. Use a shrunk estimator.")
 
 
+def _equal_weights(count: int) -> Vector:
+    (weights := np.empty(count)).fill(1 / count)
+    return weights
+
+
 @kernel
-def _perfect_pair(covariance: Matrix, variances: Vector) -> tuple[int, int]:
+def _quadratic_form(covariance: Matrix, weights: Vector) -> float:
+    """It reads half of the matrix at most, and no row of an asset that is not held."""
+    total = 0.0
+    for i in range(len(weights)):
+        if weights[i] != 0:
+            later = linalg.dot(covariance[i, i + 1 :], weights[i + 1 :])
+            total += weights[i] * (covariance[i, i] * weights[i] + 2 * later)
+    return total
+
+
+@kernel
+def _perfect_pair(covariance: Matrix) -> tuple[int, int]:
+    """Or a riskless asset, twice."""
+    variances, largest = np.empty(len(covariance)), 0.0
     for i in range(len(variances)):
+        variances[i] = covariance[i, i]
+        largest = variances[i] if variances[i] > largest else largest
+    for i in range(len(variances)):
+        if variances[i] <= _RISKLESS * largest:
+            return i, i
         limit = (1 - linalg.REDUNDANT) * variances[i]
         found = 0
         for j in range(i):  # counting first keeps the usual, fruitless scan vectorised

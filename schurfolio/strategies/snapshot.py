@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.errors import InputError
+from schurfolio.lazy import cached_property
 from schurfolio.strategies.risk import RiskModel
 
 

@@ -10,6 +10,7 @@ from schurfolio.backtest.decisions import Manager, Policy, decide
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.notes import idle_settings
 from schurfolio.backtest.runner.memory import fitting_workers
+from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import single_threaded_blas
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import EXCLUSIONS
@@ -46,6 +47,11 @@ def target_weights(call: Decision) -> Targets:
     NoAnswerError
         If the strategy has no answer on that date.
     """
+    with compiling_ahead(keeps_books=False) as warm_up:
+        return _target_weights(call, warm_up)
+
+
+def _target_weights(call: Decision, warm_up: WarmUp) -> Targets:
     prices, as_of, account, confirmed = call.prices, call.as_of, call.account, call.confirm_prices
     quotes = traded_on(prices, call.trade_on, as_of)
     moment = date_span(None, as_of)[1] or now()
@@ -75,12 +81,13 @@ def target_weights(call: Decision) -> Targets:
     rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
     held = account.position(market).weights if policy.needs_book and account else None
     fitting_workers(study, 1, 1, 1)
+    warm_up(study, rows, [estimator], [allocator])
     manager = Manager(policy, rows, held, own_book=account is None)
     with single_threaded_blas():
         decide(estimator, [manager], rows, lambda: None)
     made = manager.decisions
     if row in made.failures or not manager.last:
-        error = InfeasibleError if study.has_dated_limits else NoAnswerError
+        error = InfeasibleError if study.settings.constraints.reads_snapshot else NoAnswerError
         raise error(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
     volatility = float(np.sqrt(made.forecasts[-1, 0] * study.periods_per_year))
     history = History({"": made.targets[-1:]}, np.array([[volatility]]), np.zeros((1, 1)))

@@ -7,12 +7,15 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from schurfolio import forks
 from schurfolio.analysis import overfitting
 from schurfolio.analysis.columns import ACTIVE_COLUMNS, ALL_COLUMNS, COLUMNS, essential
 from schurfolio.analysis.judgement import Judgement
 from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.report.templates import origin, template
 from schurfolio.analysis.verdict import verdict
+
+_MOST_WORKERS = 4
 
 
 def render_brief(result: Judgement) -> str:
@@ -35,6 +38,12 @@ def render(result: Judgement) -> str:
         made["settings"][name] = " / ".join(map(str, result.returns.columns.unique(name)))
     delistings = events.query("event == 'delisted'")
     testable = len(result.ranked) > 1 and len(result.returns) >= overfitting.LEAST_ROWS
+    names = [*plot.worth_drawing()]
+    images = forks.spread(
+        lambda at: _image(getattr(plot, names[at])),
+        len(names),
+        min(forks.available_cores(), _MOST_WORKERS),
+    )
     return template("report.html").render(
         **made,
         result=result,
@@ -47,7 +56,7 @@ def render(result: Judgement) -> str:
         ],
         brief=False,
         given=given,
-        figures={name: _image(getattr(plot, name)) for name in plot.worth_drawing()},
+        figures={names[place]: image for place, image in images},
         years=result.by_year.xs(plot.best, level=result.levels),
         best=plot.best,
         overfitting=result.overfitting if testable else None,

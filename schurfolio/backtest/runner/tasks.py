@@ -9,6 +9,7 @@ from schurfolio.analysis.record import Strategy
 from schurfolio.arrays import Indices
 from schurfolio.backtest.decisions import Decisions, Manager, Policy, decide
 from schurfolio.backtest.diagnostics import Estimates, Notes
+from schurfolio.backtest.feeds import starts_anew
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
 from schurfolio.estimators import Estimator, StreamingEstimator
@@ -70,7 +71,8 @@ class Plan:
                 if not split or in_order or isinstance(estimator, StreamingEstimator):
                     long.append(Task(label, estimator, group, policies, rows))
                 else:
-                    spans = np.array_split(rows, min(_SPANS, len(rows)))
+                    starts = [at for at in range(1, len(rows)) if starts_anew(at)]
+                    spans = np.split(rows, starts[:: 1 + len(starts) // _SPANS])
                     short += [Task(label, estimator, group, policies, span) for span in spans]
         return long + short
 

@@ -1,31 +1,35 @@
-"""Running tasks: in this thread, in several, or on a dask cluster.
+"""Running tasks: in this thread, in several, in several processes, or on a dask cluster.
 
-Local workers are threads. The heavy work is in BLAS and kernels, which release the GIL, and threads
-cost nothing to start. BLAS itself is held to one thread, so results do not depend on `jobs`.
+With many assets the work is in BLAS and kernels, which release the GIL, so workers are threads.
+With few it is mostly Python, so they are processes where `forks` allows. BLAS itself is held to one
+thread, so results do not depend on `jobs`.
 """
 
-import os
+import mmap
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from schurfolio import forks
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.errors import InputError, SchurfolioError
 from schurfolio.version import __version__
 
 Advance = Callable[[int], None]  # told of each further number of estimates that are done
 Finished = Generator[tuple[int, Output], None, None]  # each task's place and output, as it ends
+_FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than they save
+_MANY_ASSETS, _FEW_ESTIMATES = (
+    600,
+    300,
+)  # past which processes gain nothing, or do not repay a start
 _WORKER_WAIT = 60  # seconds
 _FRUITLESS_ROUNDS = 3  # after which the tasks themselves are taken to kill the workers
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
@@ -40,6 +44,40 @@ def single_threaded_blas() -> Any:
 def run_locally(
     studies: Studies, tasks: Sequence[Task], workers: int, advance: Advance
 ) -> Finished:
+    assets = len(next(iter(studies.values())).market.assets)
+    estimates = sum(len(task.rows) for task in tasks)
+    with single_threaded_blas():
+        if workers > 1 and forks.allowed and assets < _MANY_ASSETS and estimates > _FEW_ESTIMATES:
+            yield from _in_processes(studies, tasks, workers, advance)
+        elif workers > 1 and assets >= _FEW_ASSETS:
+            yield from _in_threads(studies, tasks, workers, advance)
+        else:
+            yield from enumerate(task.run(studies, partial(advance, 1)) for task in tasks)
+
+
+def _in_processes(
+    studies: Studies, tasks: Sequence[Task], workers: int, advance: Advance
+) -> Finished:
+    # A counter for each task, in memory that the copies share.
+    counts, told = np.frombuffer(mmap.mmap(-1, 8 * len(tasks)), np.int64), 0
+
+    def work(place: int) -> Output:
+        def tick() -> None:
+            counts[place] += 1
+
+        return tasks[place].run(studies, tick)
+
+    def tell() -> None:
+        nonlocal told
+        advance(news := int(counts.sum()) - told)
+        told += news
+
+    return forks.spread(work, len(tasks), workers, tell)
+
+
+def _in_threads(
+    studies: Studies, tasks: Sequence[Task], workers: int, advance: Advance
+) -> Finished:
     abandoned = threading.Event()
 
     def tick() -> None:
@@ -47,17 +85,13 @@ def run_locally(
             raise CancelledError
         advance(1)
 
-    with single_threaded_blas():
-        if workers == 1:
-            yield from ((place, task.run(studies, tick)) for place, task in enumerate(tasks))
-            return
-        pool = ThreadPoolExecutor(workers)
-        try:
-            places = {pool.submit(task.run, studies, tick): at for at, task in enumerate(tasks)}
-            yield from ((places[future], future.result()) for future in as_completed(places))
-        finally:
-            abandoned.set()  # after an error or Ctrl-C, the others stop at their next date
-            pool.shutdown(cancel_futures=True)
+    pool = ThreadPoolExecutor(workers)
+    try:
+        places = {pool.submit(task.run, studies, tick): at for at, task in enumerate(tasks)}
+        yield from ((places[future], future.result()) for future in as_completed(places))
+    finally:
+        abandoned.set()  # after an error or Ctrl-C, the others stop at their next date
+        pool.shutdown(cancel_futures=True)
 
 
 def run_on_cluster(

@@ -19,6 +19,8 @@ class Adaptive(Composite):
     Without a `window` it reads up to 1,260 rows.
     """
 
+    is_definite = True
+
     def _given(self) -> Any:
         slow = Tamed(inner=PowerLawShrinkage(onset=120))
         fast = VolatilityScaled(inner=PowerLawShrinkage(onset=35))

@@ -1,11 +1,11 @@
 """The sample covariance, and its linear shrinkage towards a multiple of the identity."""
 
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Self
 
 from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.linear.sliding import SlidingSample
 from schurfolio.estimators.sample import centre
 from schurfolio.linalg import gram
 
@@ -19,12 +19,12 @@ class Sample(WindowEstimator):
         return gram(x, 1 / (len(x) - 1))
 
 
-def shrink_linearly(covariance: Matrix, squares: float, noise: float) -> float:
+def shrink_linearly(covariance: Matrix, trace: float, squares: float, noise: float) -> float:
     """Shrink S, in place, towards its mean variance times I. Returns the shrinkage intensity.
 
     `squares` is ||S||^2, and `noise` the sampling error in its squared distance from the target.
     """
-    p, mean = len(covariance), float(covariance.trace()) / len(covariance)
+    p, mean = len(covariance), trace / len(covariance)
     distance = squares - p * mean**2
     shrinkage = min(max(noise, 0.0) / distance, 1.0) if distance > 0 else 1.0
     covariance *= 1 - shrinkage
@@ -35,16 +35,24 @@ def shrink_linearly(covariance: Matrix, squares: float, noise: float) -> float:
 class _LinearShrinkage(WindowEstimator):
     """(1 - shrinkage_) S + shrinkage_ mu I, where S = X'X / n and mu is its mean variance."""
 
-    def _noise(self, x: Matrix, trace: float, squares: float) -> float:
-        """The part of ||S - mu I||^2 that is sampling error, given tr S and ||S||^2."""
+    is_definite = True
+
+    def _noise(self, rows: int, trace: float, squares: float, fourth: float) -> float:
+        """The part of ||S - mu I||^2 that is sampling error, given `SlidingSample.moments`."""
         raise NotImplementedError
 
     def estimate(self, returns: Matrix) -> Matrix:
-        x = centre(returns)
-        covariance = gram(x, 1 / len(x))
-        squares = float(np.vdot(covariance, covariance))
-        noise = self._noise(x, float(covariance.trace()), squares)
-        self.shrinkage_ = shrink_linearly(covariance, squares, noise)
+        self._sample = SlidingSample(returns.shape[1])
+        return self._shrunk(returns, None)
+
+    def slide(self, returns: Matrix, left: Matrix) -> Self:
+        self.covariance_ = self._shrunk(returns, left)
+        return self
+
+    def _shrunk(self, returns: Matrix, left: Matrix | None) -> Matrix:
+        covariance, trace, squares, fourth = self._sample.moments(returns, left)
+        noise = self._noise(len(returns), trace, squares, fourth)
+        self.shrinkage_ = shrink_linearly(covariance, trace, squares, noise)
         return covariance
 
 
@@ -60,10 +68,9 @@ class LedoitWolf(_LinearShrinkage):
         The shrinkage intensity, from 0 to 1: the weight of the mean variance times the identity.
     """
 
-    def _noise(self, x: Matrix, trace: float, squares: float) -> float:
+    def _noise(self, rows: int, trace: float, squares: float, fourth: float) -> float:
         # sum_t ||x_t x_t' - S||^2 / n^2, without forming any x_t x_t'
-        lengths = np.vecdot(x, x)
-        return (lengths @ lengths / len(x) - squares) / len(x)
+        return (fourth / rows - squares) / rows
 
 
 @dataclass(eq=False)
@@ -78,5 +85,5 @@ class OAS(_LinearShrinkage):
         As for `LedoitWolf`.
     """
 
-    def _noise(self, x: Matrix, trace: float, squares: float) -> float:
-        return (squares + trace**2) / (len(x) + 1)  # as in scikit-learn, without the 2/p terms
+    def _noise(self, rows: int, trace: float, squares: float, fourth: float) -> float:
+        return (squares + trace**2) / (rows + 1)  # as in scikit-learn, without the 2/p terms

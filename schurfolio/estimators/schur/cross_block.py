@@ -33,6 +33,8 @@ class SchurLedoitWolf(BlockEstimator):
         The factors, from 0 to 1, that multiply the correlations between and within blocks.
     """
 
+    is_definite = True
+
     def _noise(self, z: Matrix, squares: float, labels: Indices) -> float:
         return sampling_noise(z, squares, labels)
 

@@ -22,6 +22,8 @@ class NonlinearShrinkage(WindowEstimator):
     matrices". Near-null directions are set aside, and the eigenvalues are kept in order.
     """
 
+    is_definite = True
+
     def estimate(self, returns: Matrix) -> Matrix:
         return clean_rows(returns, analytical_map)
 

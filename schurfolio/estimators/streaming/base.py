@@ -1,7 +1,7 @@
 """Estimators that keep their own bounded memory and advance row by row."""
 
+import copy
 import math
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from schurfolio.estimators.base import Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.sample import as_returns
 from schurfolio.estimators.streaming.moments import Moments
+from schurfolio.lazy import cached_property
 
 _CONTEXT_ROWS = 252  # kept to fill the gaps of rows that arrive a few at a time
 _FORGOTTEN = 1e-6  # the weight at which an old row is no longer worth rereading
@@ -53,6 +54,11 @@ class StreamingEstimator(Estimator):
     def _adopt(self, moments: Moments) -> None:
         """Replace the moments, as when the assets change. Any state that is not by asset stays."""
         self._moments = moments
+
+    def fork(self) -> Self:
+        """A copy that can be advanced by itself. It shares the arrays that never change."""
+        shared = (vars(self).get(name) for name in ("feature_names_in_", "_recent", "_basis"))
+        return copy.deepcopy(self, {id(array): array for array in shared})
 
     def prepare(self) -> None:
         """Do now any work that was put off, so that copies need not each do it."""

@@ -60,7 +60,7 @@ class WeightedLedoitWolf(ExponentiallyWeighted):
     def _estimate(self) -> Matrix:
         covariance = super()._estimate()
         trace, squares = float(covariance.trace()), float(np.vdot(covariance, covariance))
-        self.shrinkage_ = shrink_linearly(covariance, squares, self._noise(trace, squares))
+        self.shrinkage_ = shrink_linearly(covariance, trace, squares, self._noise(trace, squares))
         return covariance
 
 

@@ -50,6 +50,8 @@ class OnlineCleaner(StreamingEstimator):
         "nulls": "_nulls", "label_sums": "_calibration.label_sums", "masses": "_calibration.masses",
     }  # fmt: skip
 
+    is_definite = True
+
     rate: float = 0.005
     refresh: int = 21
     forget: float = 0.01

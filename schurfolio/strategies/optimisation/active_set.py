@@ -45,6 +45,9 @@ def minimise(
 ) -> tuple[Vector, int]:
     """The weights and a status. `penalty` is relative to the mean variance."""
     count, rows = len(linear), len(programme.least)
+    for i in range(count):
+        if programme.lower[i] > programme.upper[i]:
+            return guess, INFEASIBLE
     # Assets, then rows, in one list: each has a point, and may move from its floor to its ceiling.
     point, floor, ceiling = _start(programme, guess)
     prior, rounds, changed = np.zeros(rows), 0, True

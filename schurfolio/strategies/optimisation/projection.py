@@ -12,6 +12,7 @@ from schurfolio.strategies.optimisation.optimum import quadratic, settle
 from schurfolio.strategies.optimisation.region import TOLERANCE, Region
 from schurfolio.strategies.optimisation.risk_limit import PRECISION
 from schurfolio.strategies.optimisation.shapes import Distance, Gap, Variance
+from schurfolio.strategies.optimisation.solver import SingularError
 from schurfolio.strategies.risk import RiskModel
 
 _BISECTIONS = 12  # each may be a whole thinning, and this ends within 0.03% of the target
@@ -91,6 +92,9 @@ def track(ideal: Vector, risk: RiskModel, region: Region) -> Vector:
     def solve(region: Region, guess: Vector) -> Vector | None:
         if not region.limits_risk and region.holds(ideal):
             return ideal
-        return quadratic(risk, risk.metric, risk.metric @ ideal, 1.0, region, guess)
+        try:
+            return quadratic(risk, risk.metric, risk.metric @ ideal, 1.0, region, guess)
+        except SingularError:  # definite in theory, but not to within rounding
+            return quadratic(risk, risk.ridged, risk.ridged @ ideal, 1.0, region, guess)
 
     return settle(solve, risk, region, ideal)

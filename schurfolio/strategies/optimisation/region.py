@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Self, TypeVar
 
 import numpy as np
 
 from schurfolio.arrays import Indices, Vector
+from schurfolio.lazy import cached_property
 from schurfolio.strategies.optimisation.active_set import Programme, violation
 from schurfolio.strategies.optimisation.scope import Directory, Scope
 from schurfolio.strategies.optimisation.shapes import (
@@ -118,6 +119,7 @@ class Regions:
 
     def __init__(self, constraints: Constraints, directory: Directory) -> None:
         self.constraints, self.directory = constraints, directory
+        self._reads_snapshot = constraints.reads_snapshot
         self._last: tuple[bytes, Region] | None = None
 
     def on(
@@ -128,13 +130,14 @@ class Regions:
         leeway: float = 0.0,
     ) -> Region:
         """For the eligible `columns`. `Scope` explains the other arguments."""
-        scope, last = Scope(self.directory, columns, now, book, leeway), self._last
+        last = self._last
         if last is None or last[0] != columns.tobytes():  # most dates keep the last one's assets
-            standing = Region(len(columns), dict(self.constraints.limits(scope)))
-            self._last = last = columns.tobytes(), standing
-        dated = dict(self.constraints.dated_limits(scope))
-        if book is None and not dated:
+            limits = self.constraints.limits(Scope(self.directory, columns))
+            self._last = last = columns.tobytes(), Region(len(columns), dict(limits))
+        if book is None and not self._reads_snapshot:
             return last[1]
+        scope = Scope(self.directory, columns, now, book, leeway)
+        dated = dict(self.constraints.dated_limits(scope))
         return Region(len(columns), {**last[1].limits, **dated}, scope.held)
 
 

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Names, Vector
 from schurfolio.errors import listing
+from schurfolio.lazy import cached_property
 from schurfolio.names import match_list
 from schurfolio.strategies.snapshot import Snapshot
 

@@ -22,8 +22,6 @@ class SingularError(NoAnswerError):
 
 def minimise(metric: Matrix, linear: Vector, programme: Programme, guess: Vector) -> Vector | None:
     """The feasible w with the least w' metric w / 2 - linear'w, or None if there is no w."""
-    if (programme.lower > programme.upper).any():
-        return None
     weights, status = active_set.minimise(metric, linear, programme, guess, _BLOCK_STEPS)
     if status == active_set.SINGULAR:  # perhaps only because a block pivot freed too many assets
         weights, status = active_set.minimise(metric, linear, programme, np.zeros(len(linear)), 0)
@@ -51,7 +49,7 @@ def minimise_within(
         priced = programme._replace(penalty=programme.penalty / aversion)
         return minimise(metric, linear / aversion, priced, guess)
     ball, *others = balls
-    if ball.most <= 0 or (programme.lower > programme.upper).any():
+    if ball.most <= 0:
         return None
     if not others:
         # Where the limit would bind if assets were uncorrelated and unconstrained.

@@ -25,6 +25,11 @@ class Active(Term):
         Fraction | None, "The most by which a weight may differ from the benchmark's."
     ] = None
 
+    @property
+    def reads_snapshot(self) -> bool:
+        limits = self.max_tracking_error, self.max_active_weight
+        return super().reads_snapshot or limits != (None, None)
+
     def require_no_benchmark(self) -> None:
         """Refuse what a run without a benchmark cannot meet."""
         for name in ("max_tracking_error", "max_active_weight"):
@@ -62,6 +67,10 @@ class Exposures(Term):
         super().__post_init__()
         for name, limits in self.exposure_bounds.items():
             sides(name, limits)
+
+    @property
+    def reads_snapshot(self) -> bool:
+        return super().reads_snapshot or bool(self.exposure_bounds)
 
     def dated_limits(self, scope: "Scope") -> Limits:
         yield from super().dated_limits(scope)

@@ -34,6 +34,11 @@ class Term(Declared):
         "A long-only book holds no negative weight; a long-short one may.",
     ] = field(default=True, kw_only=False)
 
+    @property
+    def reads_snapshot(self) -> bool:
+        """Whether any of its limits depends on an estimate or on a table."""
+        return False
+
     def limits(self, scope: "Scope") -> Limits:
         """Those that depend on nothing but which assets are eligible."""
         yield from ()

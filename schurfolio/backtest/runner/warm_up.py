@@ -1,0 +1,85 @@
+"""Compiling the kernels that a run will need, on two cores, the first time that it does.
+
+numba compiles on one thread. So a second process compiles the solver and the books into the cache,
+while this one compiles the estimators and the allocators' own parts.
+"""
+
+import copy
+import gc
+import logging
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from subprocess import DEVNULL
+
+import numpy as np
+
+from schurfolio.arrays import Indices, frozen
+from schurfolio.backtest.books import Book
+from schurfolio.backtest.feeds import open_feed
+from schurfolio.backtest.study import Study
+from schurfolio.compiled import is_ready
+from schurfolio.errors import NoAnswerError
+from schurfolio.estimators import ESTIMATORS, Estimator
+from schurfolio.forks import available_cores
+from schurfolio.strategies import HRP, Allocator, MinVariance, RiskModel, Schur
+from schurfolio.strategies.optimisation import active_set
+from schurfolio.strategies.optimisation.terms.costs import Rates
+
+_log = logging.getLogger(__name__)
+WarmUp = Callable[[Study, Indices, Iterable[Estimator], Iterable[Allocator]], None]
+_PATIENCE = 120  # seconds
+
+
+@contextmanager
+def compiling_ahead(keeps_books: bool, jobs: int | None = None) -> Iterator[WarmUp]:
+    """Start the second process, if there is need. Gives what to call before the first decision."""
+    other = None
+    if (jobs or available_cores()) > 1 and not is_ready(active_set.minimise):
+        command = [sys.executable, "-P", "-m", __name__, *["books"] * keeps_books]
+        with suppress(OSError):  # whatever it does not compile is then compiled here
+            other = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+    try:
+        yield partial(_compile_own, other)
+    finally:
+        if other:
+            other.kill()
+            other.wait()
+
+
+def _compile_own(
+    other: subprocess.Popen[bytes] | None, study: Study, rows: Indices,
+    estimators: Iterable[Estimator], allocators: Iterable[Allocator],
+) -> None:  # fmt: skip
+    if other is None:
+        return
+    columns = study.universe.eligible(row := int(rows[0]))
+    _log.warning("Compiling 1 of 3: estimators.")
+    for estimator in estimators:
+        if ESTIMATORS.owns(estimator) and estimator.is_plain and len(columns):
+            with suppress(NoAnswerError):
+                open_feed(estimator, study).covariance(row, columns)
+    _log.warning("Compiling 2 of 3: allocators.")
+    risk = RiskModel(np.diag(np.arange(1.0, 2 + len(columns))), np.arange(1 + len(columns)))
+    for allocator in allocators:
+        if type(allocator) in (HRP, Schur) and not allocator.learns:
+            copy.copy(allocator).ideal(risk)
+    _log.warning("Compiling 3 of 3: the solver.")
+    with suppress(subprocess.TimeoutExpired):
+        other.wait(_PATIENCE)
+
+
+def _compile_shared(keeps_books: bool) -> None:
+    MinVariance().allocate(np.eye(2))
+    ones, nothing = np.ones((1, 2)), np.zeros(2)
+    if keeps_books:
+        rates = Rates(0 * ones, 0 * ones, 0.0, 0.0, nothing, nothing, 0.0)
+        Book(frozen(np.ones((2, 2))), np.zeros(1, np.intp), ones / 2, None, rates).close()
+
+
+if __name__ == "__main__":
+    gc.disable()
+    _compile_shared("books" in sys.argv)
+    gc.freeze()  # so that it exits at once

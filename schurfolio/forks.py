@@ -1,0 +1,67 @@
+"""Spreading work that holds the GIL over copies of this process.
+
+Forking is safe only where no other thread may hold a lock. So it is off, unless the program that
+owns the process turns it on.
+"""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator
+from typing import Any, TypeVar
+
+_Answer = TypeVar("_Answer")
+allowed = False
+_work: Callable[[int], Any]  # in a copy, what it was made for
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(
+    work: Callable[[int], _Answer],
+    count: int,
+    workers: int,
+    waiting: Callable[[], None] | None = None,
+) -> Generator[tuple[int, _Answer], None, None]:
+    """Each of `range(count)` with its answer, as they end. `waiting` is called now and then."""
+    if not allowed or min(workers, count) < 2:
+        yield from enumerate(map(work, range(count)))
+        return
+    import multiprocessing
+    from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, ProcessPoolExecutor, wait
+
+    context, earlier = multiprocessing.get_context("fork"), multiprocessing.active_children()
+    pool = ProcessPoolExecutor(min(workers, count), context, _begin, (work,))
+    places: dict[Any, int] = {}
+    try:
+        places |= {pool.submit(_do, place): place for place in range(count)}
+        while places:
+            for future in wait(places, 0.2, FIRST_COMPLETED).done:
+                yield places.pop(future), future.result()
+            if waiting:
+                waiting()
+    except BrokenExecutor:
+        raise MemoryError from None  # it is the system that kills a worker, and for that
+    finally:
+        for child in {*multiprocessing.active_children()} - {*earlier} if places else ():
+            child.kill()  # after an error or Ctrl-C, nobody waits for the rest
+        pool.shutdown(cancel_futures=True)
+
+
+def _begin(work: Callable[[int], Any]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent sees to that
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        threading.Event().wait(0.2)
+    os._exit(1)
+
+
+def _do(place: int) -> Any:
+    return _work(place)
