@@ -6,6 +6,7 @@ Usage: python benchmarks/releases.py OTHER_CHECKOUT PRICES [BROAD_PRICES] [--onl
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import subprocess
@@ -54,6 +55,7 @@ def main(given: argparse.Namespace, folder: Path) -> None:
     if given.broad:
         shutil.copy(given.broad, folder / "broad.parquet")
     for checkout in checkouts:  # so that both have compiled
+        compileall.compile_dir(checkout / "schurfolio", quiet=1)  # as an install does
         measure(checkout, "run short.parquet --window 200 --out out", folder, None)
     print("| job | ours, s | other, s | ratio | ours, GB | other, GB |\n|---|---|---|---|---|---|")
     ratios = {}

@@ -2,5 +2,6 @@
 
 import lazy_loader
 
-# Names load on first use, so that `schurfolio --help` waits for neither pandas nor numba.
+# Here and in the packages below, names load on first use from what __init__.pyi lists. So a
+# command imports only what it needs, and `schurfolio --help` waits for neither pandas nor numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

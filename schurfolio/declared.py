@@ -7,6 +7,7 @@ file and the entry in run.json. No module that declares a setting may import Num
 since `schurfolio --help` reads them all.
 """
 
+import copy
 import inspect
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields
@@ -18,6 +19,7 @@ from typing import (
     Literal,
     ParamSpec,
     Protocol,
+    Self,
     TypeAlias,
     TypeVar,
     Union,
@@ -144,6 +146,12 @@ class Declared:
         for name, setting in declarations(type(self)).items():
             if (value := getattr(self, name)) is not setting.default:
                 vars(self)[name] = setting.checked(value)
+
+    def completed(self, **found: Any) -> Self:
+        """A copy with settings that we have worked out ourselves, and so need not check."""
+        other = copy.copy(self)
+        vars(other).update(found)
+        return other
 
     def values(self, kind: type["Declared"]) -> dict[str, Any]:
         """By name, those of its settings that `kind` declares."""

@@ -9,10 +9,12 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import psutil
 
 # A spreadsheet runs a cell that starts with one of these. A leading apostrophe stops it.
@@ -28,6 +30,17 @@ def protect(name: object) -> str:
 def unprotect(cell: str) -> str:
     """The name that `protect` was given."""
     return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
+
+
+def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
+    """A CSV in which no text can pass for a formula."""
+
+    def safe(cell: object) -> object:
+        return f"{cell:f}" if isinstance(cell, Decimal) else protect(cell)
+
+    texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+    table = table.assign(**{name: texts[name].map(safe, na_action="ignore") for name in texts})
+    table.rename(columns=protect).to_csv(path, index=False, **options)
 
 
 def without_folders(word: str) -> str:

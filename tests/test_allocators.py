@@ -252,3 +252,13 @@ def test_long_only_minimum_variance_needs_no_inverse(shared):
     returns = sf.load_prices(shared / "panels" / "us_100.parquet").pct_change().iloc[-60:]
     sample = returns.cov().to_numpy()
     assert_allclose(allocate("min-variance", sample), oracle(sample, sf.Constraints()), atol=1e-8)
+
+
+@pytest.mark.parametrize("gamma", [0.5, 0.9])
+def test_the_bridge_in_single_precision_is_close_and_knows_no_order_or_scale(gamma, monkeypatch):
+    covariance, order = random_covariance(230), np.random.default_rng(0).permutation(230)
+    allocate, book = sf.allocator(f"schur:gamma={gamma}").allocate, sf.Constraints(long_only=False)
+    single = allocate(covariance, book)
+    assert_allclose(allocate(3 * covariance[np.ix_(order, order)], book), single[order], atol=1e-12)
+    monkeypatch.setattr("schurfolio.strategies.allocators.schur._MANY", 999)
+    assert 0 < np.abs(allocate(covariance, book) - single).max() < 1e-4 * np.abs(single).max()

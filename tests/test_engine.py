@@ -258,3 +258,19 @@ def test_progress_counts_every_estimate(market):
 def test_bad_settings_are_refused(market, settings, message):
     with pytest.raises(sf.InputError, match=message):
         run(market, "sample", **settings)
+
+
+@pytest.mark.parametrize("estimator", ["ledoit-wolf", "oas"])
+def test_a_sliding_window_is_a_fresh_one_whatever_the_jobs(estimator):
+    prices, seen = sf.simulated_market(assets=90, rows=330, complete=True), {}
+    prices.iloc[150:, 3] *= 2.5  # a row that dwarfs the others, and later leaves the window
+
+    def rule(now):
+        seen[now.date] = now.covariance, sf.estimator(estimator).fit(now.returns).covariance_
+        return pd.Series(1 / 90, now.assets)
+
+    run(prices, estimator, rule, rebalance=3)
+    for slid, fresh in seen.values():
+        assert_allclose(slid, fresh, rtol=0, atol=1e-16)
+    serial, parallel = (run(prices, estimator, "hrp", rebalance=3, jobs=jobs) for jobs in (1, 3))
+    assert_frame_equal(serial.returns, parallel.returns, check_exact=True)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 import schurfolio as sf
 from schurfolio.estimators import ESTIMATORS, SchurLedoitWolf, SchurOAS
-from schurfolio.estimators.spectral import nls
+from schurfolio.estimators.spectral import nls, spectrum
 
 SPECS = [
     *ESTIMATORS.classes,
@@ -225,3 +225,25 @@ def test_qis_is_the_printed_formula_made_monotone(shape):
         d = np.append(np.full(p - n, 1 / ((c - 1) * inverse.mean())), 1 / (inverse * A))
     expected = vectors * isotonic_regression(d * values.sum() / d.sum()).x @ vectors.T
     assert_allclose(fit("qis", returns), expected, atol=1e-9 * expected.max())
+
+
+@pytest.mark.parametrize("name", ["adaptive", "online"])
+def test_single_precision_is_not_felt_and_knows_no_order_or_scale(name, monkeypatch):
+    returns, order = factor_returns(400, 120), np.random.default_rng(0).permutation(120)
+    returns[:, 1] = returns[:, 0]  # a null direction, which rounding must not turn into a hedge
+
+    def weights(returns):
+        direction = np.linalg.solve(sf.estimator(name).fit(returns).covariance_, np.ones(120))
+        return direction / direction.sum()
+
+    single = weights(returns)
+    assert_allclose(weights(7 * returns[:, order]), single[order], atol=1e-7)
+    monkeypatch.setattr(spectrum, "_MANY", 999)
+    assert 0 < np.abs(weights(returns) - single).max() < 1e-4
+
+
+def test_the_isotonic_fit_is_scipys():
+    for seed in range(50):
+        values = np.random.default_rng(seed).normal(np.arange(1 + seed) / 5)
+        expected = isotonic_regression(values, weights=np.append(3.0, np.ones(seed))).x
+        assert_allclose(spectrum._isotonic(values, 3.0), expected, atol=1e-14)

@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
 
 import schurfolio as sf
+from schurfolio import forks
 from schurfolio.backtest.runner import memory
 from schurfolio.backtest.runner.tasks import Task
 
@@ -163,3 +164,41 @@ def test_a_job_that_cannot_fit_is_refused_with_the_estimate(monkeypatch):
         sf.walk_forward(
             sf.simulated_market(20_000, 30), "oas", "hrp", window=5, progress=pytest.fail
         )
+
+
+def test_the_programs_processes_give_what_one_does(tmp_path):
+    sf.simulated_market(assets=12, rows=500).to_csv(tmp_path / "p.csv")
+    command = [
+        sys.executable,
+        "-m",
+        "schurfolio",
+        "run",
+        "p.csv",
+        "--rebalance",
+        "1",
+        "-e",
+        "oas",
+        "-e",
+        "ew",
+        "-a",
+        "hrp",
+    ]
+    for jobs in "12":
+        subprocess.run(
+            [*command, "--jobs", jobs, "--out", jobs], cwd=tmp_path, check=True, capture_output=True
+        )
+    assert (tmp_path / "1/returns.csv").read_bytes() == (tmp_path / "2/returns.csv").read_bytes()
+    assert (tmp_path / "2/report.html").read_text().count("<img") > 5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does the program fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_an_error_in_one_process_ends_the_others(monkeypatch):
+    def work(place):
+        if place:
+            time.sleep(600)
+        raise sf.InputError("no good")
+
+    monkeypatch.setattr(forks, "allowed", True)
+    with pytest.raises(sf.InputError, match="no good"):
+        list(forks.spread(work, 4, 2))

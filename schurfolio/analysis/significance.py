@@ -24,7 +24,7 @@ TESTS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value_alone"
 
 _BLOCKS = 16
 _DRAWS = 4000
-_PAIRS_AT_ONCE = 512
+_PAIRS_AT_ONCE = 32  # whose draws stay in cache
 _OTHER_PAIRS = 0.7  # the weight of a pair without the baseline, which is of less interest
 _CLUSTER_ROWS = 12  # blocks about this short cannot be independent, whatever the data show
 _LONGEST_MEMORY = 150  # rows; that of volatility as persistent as any market shows
@@ -159,19 +159,23 @@ def _allowance(values: Matrix, starts: Indices) -> float:
 
 def _step_down(scores: Vector, differences: Matrix, weights: Vector, seed: int) -> Vector:
     """Each pair's p-value, against the largest bootstrap score of it and all weaker pairs."""
-    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (_DRAWS, _BLOCKS))
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (_DRAWS, _BLOCKS)).astype(np.float32)
     # A copy of a strategy adds no pair of its own: what is left of their difference is rounding.
     lengths = np.linalg.norm(differences, axis=0)
     directions = differences / np.where(lengths > _SAME, lengths, np.inf)
     weighted = scores * weights
     weakest_first = np.argsort(weighted, kind="stable")
-    p_values, largest = np.empty(len(scores)), np.zeros((1, _DRAWS))
+    p_values, largest = np.empty(len(scores)), np.zeros(_DRAWS, np.float32)
+    # Squared scores order as scores do, and single precision is ample for counting them.
+    hurdles = (weighted**2 / (_BLOCKS - 1)).clip(max=1 / _SAME**2).astype(np.float32)
     for start in range(0, len(scores), _PAIRS_AT_ONCE):
         pairs = weakest_first[start : start + _PAIRS_AT_ONCE]
-        squared = (directions[:, pairs].T @ signs.T) ** 2
-        drawn = np.sqrt(squared * (_BLOCKS - 1) / np.maximum(_BLOCKS - squared, _SAME))
-        drawn *= weights[pairs, None]
-        largest = np.maximum(np.maximum.accumulate(drawn), largest[-1])
-        p_values[pairs] = (1 + np.sum(largest >= weighted[pairs, None], axis=1)) / (1 + _DRAWS)
+        drawn = np.square(directions[:, pairs].T.astype(np.float32) @ signs.T)
+        drawn /= np.maximum(_BLOCKS - drawn, _SAME)
+        drawn *= np.square(weights[pairs, None], dtype=np.float32)
+        for own in drawn:
+            largest = np.maximum(own, largest, out=own)
+        beyond = (drawn >= hurdles[pairs, None]).view(np.uint8).sum(axis=1, dtype=np.uint16)
+        p_values[pairs] = (1 + beyond) / (1 + _DRAWS)
     p_values[weakest_first[::-1]] = np.maximum.accumulate(p_values[weakest_first[::-1]])
     return p_values

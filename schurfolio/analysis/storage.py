@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from schurfolio.analysis import run_folder
 from schurfolio.analysis.record import LEVELS, Record, Strategy
 from schurfolio.analysis.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REPORT
 from schurfolio.errors import NoAnswerError
-from schurfolio.files import digest, protect, to_json
+from schurfolio.files import digest, protect, to_json, write_table
 
 TABLES = ("summary", "by_year", "returns", "rebalances", "events", "audit", "estimates", "spectra")
 
@@ -60,17 +59,6 @@ def save(
         }  # fmt: skip
         sealed = manifest | {"sha256": run_folder.seal(manifest)}
         (draft / MANIFEST).write_text(to_json(sealed), encoding="utf-8")
-
-
-def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
-    """A CSV in which no text can pass for a formula."""
-
-    def safe(cell: object) -> object:
-        return f"{cell:f}" if isinstance(cell, Decimal) else protect(cell)
-
-    texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-    table = table.assign(**{name: texts[name].map(safe, na_action="ignore") for name in texts})
-    table.rename(columns=protect).to_csv(path, index=False, **options)
 
 
 def _write_weights(weights: pd.DataFrame, path: Path) -> None:

@@ -1,7 +1,5 @@
 """Walking forward through prices: when and what to decide, the decisions, and the books."""
 
-from schurfolio.analysis import select_regression
-from schurfolio.backtest.engine import walk_forward
-from schurfolio.backtest.given import simulate
+import lazy_loader
 
-__all__ = ["select_regression", "simulate", "walk_forward"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.whitening import select_regression as select_regression
 from schurfolio.arrays import Indices, Matrix
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study

@@ -68,7 +68,7 @@ class Study:
             if isinstance(members, str | PathLike)
             else members,
         }
-        self.settings = settings = Settings(**settings.values(Settings) | self._resolved)
+        self.settings = settings = Settings(**settings.values(Settings)).completed(**self._resolved)
         self.rows = decision_rows(
             market.dates, settings.window, settings.rebalance, settings.offset
         )
@@ -87,7 +87,7 @@ class Study:
         """The study of `settings` that differ in nothing which an estimate depends on."""
         _ = self.universe  # so that the two share it
         study = copy.copy(self)
-        study.settings = Settings(**settings.values(Settings) | self._resolved)
+        study.settings = settings.completed(**self._resolved)
         if study.settings.lag != self.settings.lag:
             vars(study).pop("benchmark_returns", None)
         study._take_terms(self)

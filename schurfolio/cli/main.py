@@ -30,6 +30,7 @@ def program() -> int:
     # The libraries make millions of objects that last. Searching them for cycles, as they load
     # and again at exit, would take a fifth of a short command.
     gc.set_threshold(_ALLOCATIONS)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and we have workers
     forks.allowed = sys.platform == "linux"
     try:
         return main()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from os import PathLike
 
 from schurfolio.data.providers.cache import cache_folder
-from schurfolio.data.providers.exchange import Exchange, lots_file
 from schurfolio.errors import InputError, listing, require_number
 
 _LEAST_STEP = 1e-12  # units
@@ -54,6 +53,8 @@ def load_lots(
     cache
         The cache's folder, if not the default one.
     """
+    from schurfolio.data.providers.exchange import Exchange, lots_file  # shares need neither
+
     folder = cache_folder(cache)
     if not offline:
         Exchange(exchange, "1d", folder).load_markets()

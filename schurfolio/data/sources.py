@@ -5,22 +5,22 @@ import re
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
-from schurfolio.data.currency import in_one_currency
-from schurfolio.data.providers.cache import cache_folder
-from schurfolio.data.providers.download import Downloader
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import ReadOptions, read_frame, read_prices, text
 from schurfolio.declared import called_with
 from schurfolio.errors import InputError
 from schurfolio.files import without_folders
 from schurfolio.settings.loading import Loading
+
+if TYPE_CHECKING:
+    from schurfolio.data.providers.download import Downloader
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
@@ -59,15 +59,13 @@ def _quotes(options: Loading) -> Quotes:
     if not names:
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
     first, last = date_span(options.start, options.end)
-    folder = cache_folder(options.cache)
-    downloader = Downloader(
-        first, last, options.interval, options.offline, folder, options.progress
-    )
-
-    parts = [part for each in given for part in _load(each, options, downloader)]
+    parts = [part for each in given for part in _load(each, options)]
     files = tuple(file for part in parts for file in part.files)
     readings = tuple(line for part in parts if part.files for line in part.readings)
-    parts = in_one_currency(parts, options.currency, downloader)
+    if options.currency or any(part.currency for part in parts):
+        from schurfolio.data.currency import in_one_currency
+
+        parts = in_one_currency(parts, options.currency, _downloader(options))
     if first is not None or last is not None:
         latest = max(part.prices.index.max() for part in parts)
         earliest = min(part.prices.index.min() for part in parts)
@@ -125,7 +123,15 @@ def _period(date: Any) -> pd.Period:
     raise InputError(f"Cannot read {written!r} as a date. Write it as 2024-01-31.")
 
 
-def _load(given: Source, options: ReadOptions, downloader: Downloader) -> list[Quotes]:
+def _downloader(options: Loading) -> "Downloader":
+    from schurfolio.data.providers.cache import cache_folder  # files need none of the providers
+    from schurfolio.data.providers.download import Downloader
+
+    span, folder = date_span(options.start, options.end), cache_folder(options.cache)
+    return Downloader(*span, options.interval, options.offline, folder, options.progress)
+
+
+def _load(given: Source, options: Loading) -> list[Quotes]:
     if isinstance(given, pd.DataFrame):
         return [read_frame(given, "asset", options)]
     source = str(given)
@@ -133,7 +139,7 @@ def _load(given: Source, options: ReadOptions, downloader: Downloader) -> list[Q
     provider = re.fullmatch(r"([A-Za-z][\w-]+):(?!//)(.*)", source, re.DOTALL)
     # A long list of symbols is too long to be asked about as a file's name.
     if provider and not (len(source) < 250 and path.exists()):
-        return downloader.source(provider[1].lower(), provider[2])
+        return _downloader(options).source(provider[1].lower(), provider[2])
     files = [source]
     if path.is_dir() or (not path.exists() and re.search(r"[*?\[]", source)):
         found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207

@@ -2,5 +2,4 @@
 
 import lazy_loader
 
-# Names load on first use, since `schurfolio --help` reads the terms' settings.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

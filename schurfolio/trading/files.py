@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis import storage
 from schurfolio.backtest.provenance import provenance
 from schurfolio.data.calendar import show
 from schurfolio.data.receipts import remembering, require_replaceable
 from schurfolio.errors import InputError, require_integer, require_number
-from schurfolio.files import protect, to_json
+from schurfolio.files import protect, to_json, write_table
 from schurfolio.trading.orders import Orders
 from schurfolio.trading.targets import Targets
 
@@ -129,13 +128,13 @@ def save_trading_files(
             table = pd.DataFrame(
                 {"date": show(targets.date), "asset": weights.index, "weight": weights.to_numpy()}
             )
-            storage.write_table(table, drafts.enter_context(remembering(weights_path, "weights")))
+            write_table(table, drafts.enter_context(remembering(weights_path, "weights")))
         if orders and orders_path:
             draft = drafts.enter_context(remembering(orders_path, "orders"))
             table = orders.table.round({"value": 6, "cost": 6})
             # Brokers' importers expect the same columns, whatever the prices came with.
             table = table.drop(columns="volume_share", errors="ignore")
-            storage.write_table(table, draft, float_format=plain_number)
+            write_table(table, draft, float_format=plain_number)
         if covariance_path:
             draft = drafts.enter_context(remembering(covariance_path, "covariance"))
             table = targets.covariance.rename(index=protect, columns=protect)

@@ -95,6 +95,7 @@ def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Ve
     order = single_precision_order(variances)
     covariance = np.zeros((count, count), float if order is None else np.float32)
     order = np.arange(count) if order is None else order
+    unit = float(variances.mean()) or 1.0
     _add_rows(
         covariance,
         np.empty((_CHUNK, count), covariance.dtype),
@@ -103,8 +104,8 @@ def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Ve
         mean[order],
         weights,
     )
-    values, basis = ordered_axes(covariance, order)
-    nulls = values.searchsorted(NULL * variances.mean(), "right")
+    values, basis = ordered_axes(covariance, order, unit)
+    nulls = values.searchsorted(NULL * unit, "right")
     return values[nulls:], basis[:, nulls:], variances
 
 

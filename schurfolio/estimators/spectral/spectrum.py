@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import eigh
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
@@ -12,7 +13,7 @@ from schurfolio.estimators.sample import centre
 from schurfolio.linalg import eigen, gram
 
 NULL = 1e-9  # of the mean eigenvalue
-_MANY, _MOST_SPREAD = 64, 100  # assets; and their mean variance over the least
+_MANY, _MOST_SPREAD = 80, 100  # assets; and their mean variance over the least
 _ROUNDINGS = 10  # of the largest eigenvalue, by which any other may be off
 _NEAR_NULL = 0.02  # of the median direction's unhedged share of variance
 _LEAST_MEDIAN = 1e-4  # of that share, in case most directions are null
@@ -43,14 +44,15 @@ def single_precision_order(variances: Vector) -> Indices | None:
     return variances.argsort(kind="stable")
 
 
-def ordered_axes(matrix: Matrix, order: Indices) -> tuple[Vector, Matrix]:
+def ordered_axes(matrix: NDArray[Any], order: Indices, unit: float) -> tuple[Vector, Matrix]:
     """The eigenvalues and eigenvectors, back in the assets' own order and in double precision.
 
-    `matrix` has the assets in `order`, and is overwritten. What is lost in its rounding becomes 0.
+    `matrix` has the assets in `order`, and is overwritten. It is in a `unit` that comes from the
+    data too, so that no scale changes its rounding. What is lost in that becomes 0.
     """
     values, vectors = eigen(matrix)
     values[values < _ROUNDINGS * np.finfo(matrix.dtype).eps * values[-1]] = 0
-    return values.astype(float), vectors.T.take(order.argsort(), axis=1).astype(float).T
+    return unit * values.astype(float), vectors.T.take(order.argsort(), axis=1).astype(float).T
 
 
 def principal_axes(x: Matrix, **subset: Any) -> tuple[Vector, Matrix]:

@@ -100,8 +100,9 @@ class OnlineCleaner(StreamingEstimator):
             if (order := single_precision_order(covariance.diagonal())) is None:
                 spectrum, self._basis = np.linalg.eigh(covariance)
             else:
-                ordered = covariance.astype(np.float32).take(order, axis=0).take(order, axis=1)
-                spectrum, self._basis = ordered_axes(ordered, order)
+                unit = float(covariance.diagonal().mean())
+                ordered = (covariance / unit).astype(np.float32).take(order, 0).take(order, 1)
+                spectrum, self._basis = ordered_axes(ordered, order, unit)
             self._nulls = int(np.sum(spectrum <= _NULL * spectrum.mean()))
             self._ranks = np.linspace(0, 1, len(spectrum))
             if self._nulls:

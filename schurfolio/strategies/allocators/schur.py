@@ -103,10 +103,11 @@ def _recurse(
 ) -> Vector:
     """Unscaled weights by column; empty if a block that must be inverted is singular."""
     count = len(order)
+    scale = 1 / covariance[order[0], order[0]]  # so that no unit changes the rounding
     for i in range(count):
         row = covariance[order[i]]
         for j in range(np.uintp(i), np.uintp(count)):
-            root[i, j] = row[np.uintp(order[j])]
+            root[i, j] = scale * row[np.uintp(order[j])]
         root[i, count] = 1.0
     root[count, count] = 0.0
 
