@@ -39,7 +39,9 @@ def test_a_long_outage_makes_the_prices_out_of_date(rows):
     prices.iloc[-rows:, 1:] = np.nan
     with pytest.raises(sf.InputError, match=f"end on {prices.index[-rows - 1].date()}"):
         sf.target_weights(prices, window=60, as_of=prices.index[-1])
-    assert sf.target_weights(prices, as_of=prices.index[-1], calendar="all").weights.iloc[0] == 1
+    assert sf.target_weights(prices, as_of=prices.index[-1], calendar="all").weights.iloc[
+        0
+    ] == pytest.approx(1)
 
 
 @pytest.mark.parametrize("abroad", [2, 21])

@@ -67,13 +67,16 @@ class WindowFeed:
         if not self._past.ours:
             return self.estimator.fit_window(returns, assets).covariance_
         filled = returns if market.is_complete else fill_gaps(returns, assets)
-        final = filled is returns and len(returns) == self._window and market.is_settled(row, row)
-        same = final and last and row in self._sliding and last[1] == columns.tobytes()
-        if last and same and 0 < (moved := row - last[0]) < self._window / 3:
-            self.estimator.slide(returns, last[2][:moved])
+        moved = row - last[0] if last and row in self._sliding else 0
+        # A gap, other assets or a print that was set aside all show in the rows themselves.
+        slides = last and 0 < moved < self._window / 3 and last[1] == columns.tobytes()
+        if last and slides and len(last[2]) == len(filled) == self._window and (
+            market.is_complete or np.array_equal(last[2][moved:], filled[:-moved])
+        ):  # fmt: skip
+            self.estimator.slide(filled, last[2][:moved])
         else:
             self.estimator.fit_complete(filled, assets)
-        self._last = (row, columns.tobytes(), returns) if final else None
+        self._last = row, columns.tobytes(), filled
         return self.estimator.covariance_
 
 

@@ -102,7 +102,7 @@ def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Ve
         returns,
         order,
         mean[order],
-        weights,
+        weights / unit,
     )
     values, basis = ordered_axes(covariance, order, unit)
     nulls = values.searchsorted(NULL * unit, "right")
