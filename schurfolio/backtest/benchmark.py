@@ -13,6 +13,7 @@ from schurfolio.backtest.dated import Dated, as_numbers, by_row, on_clock
 from schurfolio.backtest.market import Market
 from schurfolio.data import load_benchmark
 from schurfolio.data.calendar import show
+from schurfolio.data.frames import by_date
 from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, NoAnswerError, unknown
 from schurfolio.linalg import factorise, solve
@@ -25,7 +26,7 @@ _LEAST_COVERAGE = 0.8  # of the market's rows, on which a series of prices must 
 
 def resolve(given: Any, assets: pd.Index, **loading: Any) -> Any:
     """An asset's exact name, "equal", or a table. Other text is a source, read with `loading`."""
-    if hasattr(given, "keys") or given is None:
+    if hasattr(given := by_date(given), "keys") or given is None:
         return given
     if not isinstance(given, PathLike):
         if found := match([given], assets.to_numpy(), "benchmark"):

@@ -10,6 +10,7 @@ from schurfolio.arrays import Indices, Matrix, Vector
 from schurfolio.backtest.market import Market
 from schurfolio.data import load_values
 from schurfolio.data.calendar import show
+from schurfolio.data.frames import by_date
 from schurfolio.data.panel import as_dates
 from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError
@@ -20,7 +21,7 @@ _GRACE = 5  # rows
 
 def as_numbers(given: Any) -> pd.DataFrame | pd.Series:
     """From a table, a mapping or a file: floats by asset, by date, or by both."""
-    table = load_values(given) if isinstance(given, str | PathLike) else given
+    table = load_values(given) if isinstance(given, str | PathLike) else by_date(given)
     if isinstance(table, pd.Series) and table.index.nlevels == 2:
         table = table.unstack()
     try:

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from schurfolio import notebook
 from schurfolio.analysis.record import Strategy, find_strategy
 from schurfolio.analysis.result import Result
 from schurfolio.analysis.tables import period_masks
@@ -55,7 +56,8 @@ def walk_forward(call: Comparison) -> Result:
         _require_runnable(study)
     tasks = plan.tasks(workers > 1 or call.scheduler is not None or call.checkpoints is not None)
     store = None if call.checkpoints is None else Checkpoints(Path(call.checkpoints), plan.studies)
-    outputs = _run(plan.studies, tasks, workers, call.scheduler, store, call.progress)
+    with notebook.progress("Estimating", call.progress) as progress:
+        outputs = _run(plan.studies, tasks, workers, call.scheduler, store, progress)
     decided, estimates = plan.gather(tasks, outputs)
     _require_some_answer(sweep.first, decided)
     return Result(

@@ -1,6 +1,7 @@
 """Flags, made from the settings' declarations. One that is not given keeps its default."""
 
 from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable
 from dataclasses import MISSING
 from typing import Any
 
@@ -51,7 +52,8 @@ def form_of(setting: Setting) -> str:
     return forms.get(setting.kinds[0], "NAME")
 
 
-def build_parser() -> ArgumentParser:
+def build_parser(adjust: Callable[[Action, Setting], None] | None = None) -> ArgumentParser:
+    """`adjust` is given each flag once it is made."""
     parser = ArgumentParser(
         prog="schurfolio",
         description="Which covariance estimator and allocator give the least risk out of sample?",
@@ -68,7 +70,9 @@ def build_parser() -> ArgumentParser:
             command.epilog = "A source that ends in .toml is a study file, which holds flags."
         groups = {title: command.add_argument_group(title) for title, _ in COMMANDS[name].groups}
         for title, setting in settings.values():
-            groups[title].add_argument(*flags_of(setting), **_argument(setting))
+            action = groups[title].add_argument(*flags_of(setting), **_argument(setting))
+            if adjust:
+                adjust(action, setting)
     return parser
 
 
@@ -78,7 +82,8 @@ def _argument(setting: Setting) -> dict[str, Any]:
         shown = " ".join(default) if isinstance(default, tuple) else default
         text += f" Default: {'yes' if default is True else shown}."
     if not flags_of(setting)[0].startswith("-"):
-        return {"help": text, "metavar": form_of(setting), "nargs": "*" * setting.repeats or None}
+        count = "*" if setting.repeats else None if default is MISSING else "?"
+        return {"help": text, "metavar": form_of(setting), "nargs": count}
     if setting.type is bool:
         action = _Negating if setting.flag.negates else BooleanOptionalAction
         return {"help": text, "dest": setting.name, "action": action}

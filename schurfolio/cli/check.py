@@ -7,15 +7,36 @@ import pandas as pd
 from schurfolio.cli import terminal
 from schurfolio.cli.findings import describe
 from schurfolio.cli.sources import extent, take_quotes
-from schurfolio.data import audit, coverage, periods_per_year
+from schurfolio.data import Quotes, audit, coverage, periods_per_year
 from schurfolio.data.calendar import describe_holes, show
 
 _MOST_ROWS = 40  # of each list, without --all
 
 
 def main(options: dict[str, Any]) -> None:
-    most = None if options.get("all") else _MOST_ROWS
     quotes = take_quotes(options).without(options.get("exclude", ()))
+    if emit := options.get("emit"):
+        emit(_document(quotes))
+    else:
+        _print(quotes, None if options.get("all") else _MOST_ROWS)
+
+
+def _document(quotes: Quotes) -> dict[str, Any]:
+    prices, dates = quotes.prices, quotes.prices.index
+    return {
+        "source": prices.attrs["source"],
+        "rows": len(dates),
+        "first_date": dates[0],
+        "last_date": dates[-1],
+        "periods_per_year": periods_per_year(dates) if len(dates) > 1 else None,
+        "readings": quotes.readings,
+        "holes": describe_holes(dates) or None,
+        "coverage": coverage(prices).rename_axis("asset"),
+        "findings": audit(prices),
+    }
+
+
+def _print(quotes: Quotes, most: int | None) -> None:
     prices, console = quotes.prices, terminal.console()
     calendar = f", {periods_per_year(prices.index):g} periods a year" if len(prices) > 1 else ""
     console.print(prices.attrs["source"], style="bold", soft_wrap=True)

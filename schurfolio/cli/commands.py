@@ -1,7 +1,8 @@
 """The commands, each with the settings that it takes."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from annotated_types import Gt, Interval
 
@@ -27,7 +28,7 @@ class TradingFiles(Declared):
     decimals: Annotated[int, Interval(ge=1, le=14), "Of the written weights."] = 10
     holdings: Annotated[Any, FILE, "What you hold: a table of asset and quantity."] = None
     asset_column: Annotated[Column, NAME, "In the holdings: a heading, or a number."] = None
-    quantity_column: Annotated[Column, NAME, "Likewise."] = None
+    quantity_column: Annotated[Column, NAME, "In the holdings: a heading, or a number."] = None
     cash: Annotated[float | None, "In the prices' currency."] = None
     orders: Annotated[Path | None, FILE, "Write the orders, as CSV. None is ever placed."] = None
     covariance: Annotated[Path | None, FILE, "Write the matrix that was used, as CSV."] = None
@@ -45,22 +46,44 @@ class Audit(Declared):
     all: Annotated[bool, "List every asset and every finding."] = False
 
 
+class Output(Declared):
+    json: Annotated[bool, "Print one JSON document, for scripts, in place of the tables."] = False
+
+
+class NewStudy(Declared):
+    file: Annotated[Any, Flag("FILE", ("file",)), "It must not exist yet."] = "study.toml"
+    prices: Annotated[Any, Flag("SOURCE", repeats=True), "A source to name in it."] = ()
+
+
+class Shell(Declared):
+    shell: Annotated[Literal["bash", "zsh", "fish", "tcsh"], Flag(names=("shell",)), "Your shell."]
+
+
 class Command(NamedTuple):
     purpose: str
-    groups: list[tuple[str, type[Declared]]]  # a setting goes under the first title that has it
+    groups: Sequence[tuple[str, type[Declared]]]  # a setting goes under the first title that has it
 
 
 _PRICES = [("prices", Loading)]
+_OUTPUT = [("output", Output)]
 _STUDY = [*_PRICES, ("constraints", Constraints), ("books", Bookkeeping), ("strategy", Settings)]
 COMMANDS = {
     "run": Command(
         "Compare strategies out of sample. With no source, on simulated prices.",
-        [*_STUDY, ("strategy", Comparison), ("strategy", Simulation), ("files", RunFiles)],
+        [
+            *_STUDY,
+            ("strategy", Comparison),
+            ("strategy", Simulation),
+            ("files", RunFiles),
+            *_OUTPUT,
+        ],
     ),
-    "report": Command("Show a saved run again, and rewrite its report.html.", [("run", SavedRun)]),
+    "report": Command(
+        "Show a saved run again, and rewrite its report.html.", [("run", SavedRun), *_OUTPUT]
+    ),
     "weights": Command(
         "Today's target weights, and the orders that reach them.",
-        [*_STUDY, ("strategy", Decision), ("files", TradingFiles)],
+        [*_STUDY, ("strategy", Decision), ("files", TradingFiles), *_OUTPUT],
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",
@@ -68,7 +91,9 @@ COMMANDS = {
     ),
     "check": Command(
         "Audit prices: coverage, gaps, stale assets, twins, splits and spikes.",
-        [*_PRICES, ("audit", Audit)],
+        [*_PRICES, ("audit", Audit), *_OUTPUT],
     ),
-    "list": Command("Show the estimators and allocators, with their settings.", []),
+    "list": Command("Show the estimators, allocators and signals, with their settings.", _OUTPUT),
+    "init": Command("Write a study file, with every setting explained.", [("study", NewStudy)]),
+    "completion": Command("Print a script that completes commands and flags.", [("shell", Shell)]),
 }

@@ -6,22 +6,44 @@ from typing import Any
 from schurfolio.cli import terminal
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
+from schurfolio.strategies.signals import SIGNALS
 
 
 def main(options: dict[str, Any]) -> None:
+    if emit := options.get("emit"):
+        emit(catalogue())
+        return
     console = terminal.console()
-    for registry in (ESTIMATORS, ALLOCATORS):
-        headers = registry.kind, "settings", "what it is"
+    for kind, entries in catalogue().items():
+        headers = kind.removesuffix("s"), "settings", "what it is"
         table = terminal.table(*headers, left=headers)
         table.columns[0].no_wrap = True
-        for name, maker in registry.classes.items():
-            settings = (
-                key if default is None else f"{key}={default}"
-                for key, default in maker().get_params(deep=False).items()
-            )
-            table.add_row(name, " ".join(settings), (inspect.getdoc(maker) or "").split("\n")[0])
+        for entry in entries:
+            table.add_row(entry["name"], " ".join(written(entry["settings"])), entry["summary"])
         console.print(table, "")
     console.print(
         "A spec is name or name:key=value,key=value. Slashes give several: schur:gamma=0.5/0.9.\n"
         "py:sklearn.covariance.OAS names any class that can be imported."
     )
+
+
+def catalogue() -> dict[str, list[dict[str, Any]]]:
+    """By kind: each name, with its default settings and a line on what it is."""
+    found = {
+        f"{registry.kind}s": [
+            _entry(name, maker, maker().get_params(deep=False))
+            for name, maker in registry.classes.items()
+        ]
+        for registry in (ESTIMATORS, ALLOCATORS)
+    }
+    return found | {"signals": [_entry(name, its.compute, {}) for name, its in SIGNALS.items()]}
+
+
+def written(settings: dict[str, Any]) -> list[str]:
+    """As a spec would give them. One without a default is only named."""
+    return [key if default is None else f"{key}={default}" for key, default in settings.items()]
+
+
+def _entry(name: str, source: object, settings: dict[str, Any]) -> dict[str, Any]:
+    summary = (inspect.getdoc(source) or "").partition("\n")[0]
+    return {"name": name, "settings": settings, "summary": summary}

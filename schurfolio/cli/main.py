@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
@@ -39,7 +40,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if command in ("run", "weights"):
             options["command"] = shlex.join(["schurfolio", *(arguments or sys.argv[1:])])
         # A command is imported only once it is chosen, so that --help answers at once.
-        import_module(f"schurfolio.cli.{command}").main(options)
+        with ExitStack() as stack:
+            if options.pop("json", False):
+                from schurfolio.cli.documents import reserved_stdout
+
+                options["emit"] = stack.enter_context(reserved_stdout())
+            import_module(f"schurfolio.cli.{command}").main(options)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SchurfolioError, OSError) as error:

@@ -1,11 +1,15 @@
 """A result in the terminal."""
 
+from contextlib import suppress
+from typing import Any
+
 import pandas as pd
 
 from schurfolio.analysis import Result
 from schurfolio.analysis.columns import ALL_COLUMNS, essential
 from schurfolio.analysis.record import GIVEN, label, written
 from schurfolio.cli import findings, terminal
+from schurfolio.cli.documents import Emit
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
 from schurfolio.data.calendar import show
 from schurfolio.errors import InputError, listing
@@ -14,7 +18,32 @@ _MOST_ROWS = 40  # of a sweep's table
 _KEY = "* cannot be told from the best. {}cost: a year."
 
 
-def print_result(result: Result) -> None:
+def print_result(result: Result, emit: Emit | None = None) -> None:
+    if emit:
+        emit(_document(result))
+    else:
+        _print_tables(result)
+    _warn(result)
+
+
+def _document(result: Result) -> dict[str, Any]:
+    document = {
+        "verdict": result.verdict,
+        "baseline": dict(zip(result.levels, result.baseline, strict=True)),
+        "varied": result.varied,
+        "summary": result.summary,
+        "overfitting": None,
+        "periods": result.periods() if result.settings.periods else None,
+        "scores": result.scores if result.settings.scores else None,
+        "notes": result.notes,
+        "exclusions": result.exclusions,
+    }
+    with suppress(InputError):  # too few strategies or rows
+        document["overfitting"] = result.overfitting
+    return document | {key: result.provenance[key] for key in ("versions", "settings", "data")}
+
+
+def _print_tables(result: Result) -> None:
     console, data = terminal.console(), result.provenance["data"]
     console.print(data["source"] or "Prices", style="bold", soft_wrap=True)
     console.print(_conditions(result, len(data["assets"])), end="\n\n")
@@ -43,7 +72,6 @@ def print_result(result: Result) -> None:
         _print_periods(result, most)
     if result.settings.scores:
         _print_scores(result)
-    _warn(result)
 
 
 def _cells(row: pd.Series, names: list[str]) -> dict[str, str]:

@@ -9,9 +9,10 @@ from schurfolio.files import replacing
 
 
 def main(options: dict[str, Any]) -> None:
+    emit = options.pop("emit", None)
     result, path = load_result(**options), options["folder"] / run_folder.REPORT
     run_folder.check_report(options["folder"])
     with replacing(path) as draft:
         draft.write_bytes(run_folder.sealed_report(result.report()))
-    print_result(result)
+    print_result(result, emit)
     terminal.console(stderr=True).print(f"\nWrote {path}", soft_wrap=True)

@@ -26,6 +26,7 @@ from schurfolio.strategies import ALLOCATORS
 
 def main(options: dict[str, Any]) -> None:
     files, command = RunFiles(**take(options, RunFiles)), options.pop("command")
+    emit = options.pop("emit", None)
     out, given = files.out, [*map(Path, options.get("targets", ()))]
     checkpoints = out / ".unfinished" if out else None
     extra = [name for name in ("scores", "periods", "benchmark") if options.get(name)]
@@ -47,7 +48,7 @@ def main(options: dict[str, Any]) -> None:
             result = walk_forward(quotes, checkpoints=checkpoints, progress=progress, **options)
     result.command = command
     try:
-        print_result(result)
+        print_result(result, emit)
     finally:  # a closed pipe must not cost a long run its files
         if checkpoints:
             _save(result, checkpoints, files.report)

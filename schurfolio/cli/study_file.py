@@ -11,7 +11,7 @@ from schurfolio.declared import Setting
 from schurfolio.errors import InputError, unknown
 
 FORMAT_VERSION = 1
-_SECTIONS = ("run", "weights")
+SECTIONS = ("run", "weights")
 
 
 def with_study_file(flags: dict[str, Any], command: str) -> dict[str, Any]:
@@ -29,17 +29,22 @@ def with_study_file(flags: dict[str, Any], command: str) -> dict[str, Any]:
         options = _options(document, command, studies[0].parent) | flags
     except (tomllib.TOMLDecodeError, UnicodeError, InputError) as error:
         raise InputError(f"{studies[0]}: {error}") from None
-    if not options.get("sources"):
+    if "sources" not in options:
         raise InputError(
             f'{studies[0]} names no prices. Add a line such as sources = ["prices.csv"].'
         )
     return options
 
 
+def is_download(source: str) -> bool:
+    """Whether it starts with the name of a provider, and not with the letter of a drive."""
+    return source.find(":") > 1
+
+
 def _options(document: dict[str, Any], command: str, folder: Path) -> dict[str, Any]:
     if document.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"This schurfolio reads format_version {FORMAT_VERSION}. Upgrade it.")
-    sections = {name: document.pop(name, {}) for name in _SECTIONS}
+    sections = {name: document.pop(name, {}) for name in SECTIONS}
     if "out" in document:
         raise InputError(
             "out is a folder for run and a file for weights. Put it under [run] or [weights]."
@@ -70,7 +75,7 @@ def _read(table: Any, settings: Mapping[str, Setting], folder: Path) -> dict[str
     for written, value in table.items():
         key = written.lower().replace("-", "_")
         if key not in settings:
-            raise unknown("key", written, [*settings, *_SECTIONS])
+            raise unknown("key", written, [*settings, *SECTIONS])
         setting = settings[key]
         if setting.repeats:
             items = value if isinstance(value, list) else [value]
@@ -107,8 +112,8 @@ def _beside(text: str, form: str, folder: Path) -> str:
     def path(relative: str) -> str:
         return str(folder / Path(relative).expanduser())
 
-    provider, colon, request = text.partition(":")
-    if form == "SOURCE" and colon and len(provider) > 1:
+    provider, _, request = text.partition(":")
+    if form == "SOURCE" and is_download(text):
         return f"{provider}:@{path(request[1:])}" if request[:1] == "@" else text
     if form in ("SOURCE", "FILE", "DIR") or (form.startswith("FILE|") and "=" not in text):
         return path(text)

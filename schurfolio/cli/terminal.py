@@ -12,8 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from schurfolio.cli.messages import for_terminal
+from schurfolio.notebook import PATIENCE
 
-_PATIENCE = 1.0  # seconds of work before a bar appears
 _PIPE_WIDTH = 200
 
 
@@ -51,7 +51,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 
     def report(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        if time.monotonic() - began > _PATIENCE:
+        if time.monotonic() - began > PATIENCE:
             bar.start()
 
     try:

@@ -23,6 +23,7 @@ _MOST_ROWS = 30  # of a table that is also written to a file
 
 def main(options: dict[str, Any]) -> None:
     given, command = TradingFiles(**take(options, TradingFiles)), options.pop("command")
+    emit = options.pop("emit", None)
     out, orders_out, holdings, cash = given.out, given.orders, given.holdings, given.cash
     files.check_destinations(out, orders_out, given.covariance, given.report)
     reading: dict[str, Any] = {name: options.get(name) for name in ("decimal", "encoding")}
@@ -54,9 +55,14 @@ def main(options: dict[str, Any]) -> None:
         command=command,
     )
 
-    _print_targets(targets, _MOST_ROWS if out else None)
+    if emit:
+        emit(files.weights_document(targets, given.decimals) | _details(targets, orders))
+    else:
+        _print_targets(targets, _MOST_ROWS if out else None)
+        if orders:
+            _print_orders(orders, quotes.currency, _MOST_ROWS if orders_out else None)
     if orders:
-        _print_orders(orders, quotes.currency, _MOST_ROWS if orders_out else None)
+        _warn_of_holdings(orders)
     _warn(targets, account)
     if written := [path for path in (out, orders_out, given.covariance, given.report) if path]:
         terminal.console(stderr=True).print(f"Wrote {listing(written)}", soft_wrap=True)
@@ -89,6 +95,20 @@ def _lots(
     return data.load_lots(venues[0], pairs, **lookup) if pairs else {}
 
 
+def _details(targets: Targets, orders: Orders | None) -> dict[str, Any]:
+    """What `--json` adds to the file of weights."""
+    account = ("cash", "gap", "outside", "unpriced")
+    return {
+        "forecast_tracking_error": targets.tracking_error,
+        "risk": targets.risk,
+        "exposures": targets.exposures,
+        "notes": targets.notes,
+        "findings": targets.findings,
+        "orders": orders.table if orders else None,
+        "account": {name: getattr(orders, name) for name in account} if orders else None,
+    }
+
+
 def _print_targets(targets: Targets, most: int | None) -> None:
     console, weights, held = terminal.console(), targets.weights, targets.held
     console.print(
@@ -100,8 +120,7 @@ def _print_targets(targets: Targets, most: int | None) -> None:
     _print_table(("asset", "weight", "of risk"), rows, most)
     if len(weights) > 10 and held.max() > CONCENTRATED:
         console.print(f"Over half the book is in {held.idxmax()}. {CONCENTRATION_CURE}")
-    for reason in dict.fromkeys(targets.excluded.values()):
-        assets = [asset for asset, why in targets.excluded.items() if why == reason]
+    for reason, assets in targets.left_out.items():
         console.print(f"Excluded ({reason}): {listing(assets)}", soft_wrap=True)
     for note in targets.notes:
         console.print(note, soft_wrap=True)
@@ -144,6 +163,9 @@ def _print_orders(orders: Orders, currency: str | None, most: int | None) -> Non
     console.print(f"Gap between the rounded book and the target: {orders.gap:.2%} of its value")
     if orders.gap > _WIDE_GAP:
         console.print("If fractions can be traded, a smaller --lot-size narrows it.")
+
+
+def _warn_of_holdings(orders: Orders) -> None:
     warnings = terminal.console(stderr=True)
     for assets, why in (
         (orders.outside, "Held outside the universe"),

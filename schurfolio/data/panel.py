@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.data.calendar import show
+from schurfolio.data.frames import by_date
 from schurfolio.data.open_days import common_rows
 from schurfolio.errors import InputError, listing, require_choice
 from schurfolio.settings.loading import Calendar
@@ -20,7 +21,7 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
     Parameters
     ----------
     table : DataFrame
-        Dates by assets.
+        Dates by assets. A Polars frame has its dates in a column.
     calendar
         "all" keeps weekends. "weekdays" drops them, and "auto" does so if some assets do not trade
         then. By default it is the one that the table was loaded with, or else "auto".
@@ -30,7 +31,7 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
     DataFrame
         Ascending unique dates by assets: positive float64 prices, and NaN where there is none.
     """
-    if not isinstance(table, pd.DataFrame):
+    if not isinstance(table := by_date(table), pd.DataFrame):
         raise InputError(
             f"Prices must be a DataFrame of dates by assets, not a {type(table).__name__}. "
             "load_prices() reads one from a file."

@@ -7,6 +7,7 @@ from typing import Self
 
 import pandas as pd
 
+from schurfolio.data.frames import by_date
 from schurfolio.errors import InputError
 
 MOST_CELLS = 500_000_000  # 4 GB of prices
@@ -45,6 +46,9 @@ class Quotes:
     files: tuple[Path, ...] = ()
     readings: tuple[str, ...] = ()
     bars: pd.DataFrame | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(prices=by_date(self.prices), traded=by_date(self.traded))
 
     def without(self, assets: Collection[Hashable]) -> Self:
         """The quotes without the named `assets`. Names that they lack are ignored."""

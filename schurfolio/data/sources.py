@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from schurfolio import notebook
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
 from schurfolio.data.currency import in_one_currency
+from schurfolio.data.frames import to_pandas
 from schurfolio.data.providers.cache import cache_folder
 from schurfolio.data.providers.download import Downloader
 from schurfolio.data.quotes import Quotes
@@ -53,21 +55,21 @@ def load_quotes(options: Loading) -> Quotes:
 def _quotes(options: Loading) -> Quotes:
     sources, volumes = options.sources, options.volumes
     given = [
-        each for source in sources for each in (source if isinstance(source, list) else [source])
+        to_pandas(each)
+        for source in sources
+        for each in (source if isinstance(source, list) else [source])
     ]
     names = ["a DataFrame" if isinstance(each, pd.DataFrame) else str(each) for each in given]
     if not names:
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
     first, last = date_span(options.start, options.end)
     folder = cache_folder(options.cache)
-    downloader = Downloader(
-        first, last, options.interval, options.offline, folder, options.progress
-    )
-
-    parts = [part for each in given for part in _load(each, options, downloader)]
-    files = tuple(file for part in parts for file in part.files)
-    readings = tuple(line for part in parts if part.files for line in part.readings)
-    parts = in_one_currency(parts, options.currency, downloader)
+    with notebook.progress("Downloading", options.progress) as progress:
+        downloader = Downloader(first, last, options.interval, options.offline, folder, progress)
+        parts = [part for each in given for part in _load(each, options, downloader)]
+        files = tuple(file for part in parts for file in part.files)
+        readings = tuple(line for part in parts if part.files for line in part.readings)
+        parts = in_one_currency(parts, options.currency, downloader)
     if first is not None or last is not None:
         latest = max(part.prices.index.max() for part in parts)
         earliest = min(part.prices.index.min() for part in parts)

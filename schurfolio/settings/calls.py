@@ -17,7 +17,10 @@ _ESTIMATOR = Flag("SPEC", ("-e", "--estimator"), repeats=True)
 _ALLOCATOR = Flag("SPEC", ("-a", "--allocator"), repeats=True)
 
 Prices: TypeAlias = Annotated[
-    Any, PYTHON_ONLY, "A DataFrame of dates by assets, NaN where there is no price; or `Quotes`."
+    Any,
+    PYTHON_ONLY,
+    "Dates by assets, NaN where there is no price: a pandas DataFrame, a Polars one with a column "
+    "of dates, or `Quotes`.",
 ]
 Baseline: TypeAlias = Annotated[
     Any,
@@ -50,7 +53,10 @@ class Comparison(Settings):
         Any, PYTHON_ONLY, "A folder for finished tasks, from which an interrupted call goes on."
     ] = None
     progress: Annotated[
-        Progress, PYTHON_ONLY, "Called with the number of estimates done, and their total."
+        Progress,
+        PYTHON_ONLY,
+        "Called with the number of estimates done, and their total. By default a notebook shows a "
+        "bar.",
     ] = None
 
 

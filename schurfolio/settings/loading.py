@@ -23,9 +23,9 @@ class ReadOptions(Declared):
     decimal: Annotated[DecimalMark | None, "For numbers such as 1,234."] = None
     encoding: Annotated[str | None, "Of text that is not UTF-8, UTF-16 or Windows-1252."] = None
     date_column: Annotated[Column, NAME, "Its heading, or its number from 1."] = None
-    price_column: Annotated[Column, NAME, "Likewise."] = None
-    symbol_column: Annotated[Column, NAME, "Likewise."] = None
-    volume_column: Annotated[Column, NAME, "Likewise. The volume is in units."] = None
+    price_column: Annotated[Column, NAME, "Its heading, or its number from 1."] = None
+    symbol_column: Annotated[Column, NAME, "Its heading, or its number from 1."] = None
+    volume_column: Annotated[Column, NAME, "Its heading or number. The volume is in units."] = None
     wide: Annotated[bool, "Every column of numbers is an asset."] = False
     exclude: Annotated[AssetNames, "Assets never to hold, whatever their columns have."] = ()
 

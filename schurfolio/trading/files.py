@@ -5,6 +5,7 @@ import re
 from contextlib import ExitStack
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -123,7 +124,7 @@ def save_trading_files(
     with ExitStack() as drafts:
         if weights_path and weights_path.suffix.lower() == ".json":
             drafts.enter_context(remembering(weights_path, "weights")).write_text(
-                _json(targets, weights), "utf-8"
+                to_json(weights_document(targets, decimals)), "utf-8"
             )
         elif weights_path:
             table = pd.DataFrame(
@@ -152,7 +153,9 @@ def plain_number(number: float) -> str:
     return np.format_float_positional(number, trim="-")
 
 
-def _json(targets: Targets, weights: pd.Series) -> str:
+def weights_document(targets: Targets, decimals: int) -> dict[str, Any]:
+    """What a JSON file of weights holds."""
+    weights = round_weights(targets.weights, decimals)
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -164,4 +167,4 @@ def _json(targets: Targets, weights: pd.Series) -> str:
         "forecast_volatility": targets.volatility,
         "excluded": {str(asset): reason for asset, reason in targets.excluded.items()},
     }
-    return to_json(document | provenance(targets.study))
+    return document | provenance(targets.study)

@@ -7,16 +7,14 @@ import pandas as pd
 from schurfolio.analysis.report.templates import origin, template
 from schurfolio.backtest.provenance import provenance
 from schurfolio.trading.orders import Orders
-from schurfolio.trading.targets import DUST, Targets
+from schurfolio.trading.targets import DUST, RISK_FORMS, Targets
 
 _FORMS: dict[str, tuple[str, Any]] = {
-    "weight": ("Weight", "{:.2%}".format),
+    "weight": RISK_FORMS["weight"],
     "before": ("Before", "{:.2%}".format),
     "change": ("Change", "{:+.2%}".format),
     "active": ("Active weight", "{:+.2%}".format),
-    "beta": ("Beta", "{:.2f}".format),
-    "contribution": ("Contribution", "{:.2%}".format),
-    "share": ("Share of risk", "{:.1%}".format),
+    **RISK_FORMS,
     "level": ("Level", "{:z.3f}".format),
     "priced": ("Book with prices", "{:.0%}".format),
     "return": ("Return", "{:.1%}".format),
@@ -37,7 +35,6 @@ def render(targets: Targets, orders: Orders | None = None, command: str | None =
     if (index := targets.snapshot.risk.tracked.weights) is not None:
         positions["active"] = positions["weight"] - pd.Series(index, targets.snapshot.assets)
     touched = positions.filter(["weight", "before"]).abs().max(axis=1) > DUST
-    reasons = pd.Series(targets.excluded, dtype=object)
     return template("today.html").render(
         **origin(provenance(targets.study), command),
         targets=targets,
@@ -47,6 +44,6 @@ def render(targets: Targets, orders: Orders | None = None, command: str | None =
         start=None if before is None else "the account" if orders else "the book that is held",
         exposures=targets.exposures.rename_axis("exposure").to_frame("level"),
         stress=targets.stress,
-        excluded={reason: [*assets.index] for reason, assets in reasons.groupby(reasons)},
+        excluded=targets.left_out,
         doubtful=targets.findings.query("weight != 0"),
     )

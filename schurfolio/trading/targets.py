@@ -16,6 +16,12 @@ from schurfolio.strategies.optimisation.region import Region
 from schurfolio.trading import risk
 
 DUST = 1e-10  # a weight that is only rounding
+RISK_FORMS: dict[str, tuple[str, Any]] = {  # each column's heading, and how its cells are written
+    "weight": ("Weight", "{:.2%}".format),
+    "beta": ("Beta", "{:.2f}".format),
+    "contribution": ("Contribution", "{:.2%}".format),
+    "share": ("Share of risk", "{:.1%}".format),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +60,12 @@ class Targets:
         """The weights that are not 0, the largest first."""
         held = self.weights[self.weights.abs() > DUST]
         return held.sort_values(key=abs, ascending=False, kind="stable")
+
+    @property
+    def left_out(self) -> dict[str, list[Any]]:
+        """The `excluded` assets, by reason."""
+        reasons = pd.Series(self.excluded, dtype=object)
+        return {reason: [*assets.index] for reason, assets in reasons.groupby(reasons)}
 
     @property
     def covariance(self) -> pd.DataFrame:
@@ -135,3 +147,11 @@ class Targets:
     def __repr__(self) -> str:
         title = f"{self.estimator} with {self.allocator}, as of {show(self.date)}"
         return "\n\n".join([f"{title}\n{self.headline}", str(self.held.to_frame()), *self.notes])
+
+    def _repr_html_(self) -> str:
+        from schurfolio.analysis.report.templates import template  # jinja is slow to import
+
+        positions = self.risk.reindex(self.held.index).rename_axis("asset")
+        return template("brief_targets.html").render(
+            targets=self, positions=positions, forms=RISK_FORMS, notes=self.notes
+        )

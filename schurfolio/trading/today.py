@@ -2,10 +2,12 @@
 
 import logging
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pandas as pd
 
+from schurfolio import notebook
 from schurfolio.backtest.decisions import Manager, Policy, decide
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.notes import idle_settings
@@ -76,8 +78,11 @@ def target_weights(call: Decision) -> Targets:
     held = account.position(market).weights if policy.needs_book and account else None
     fitting_workers(study, 1, 1, 1)
     manager = Manager(policy, rows, held, own_book=account is None)
-    with single_threaded_blas():
-        decide(estimator, [manager], rows, lambda: None)
+    done = count(1)
+    with single_threaded_blas(), notebook.progress("Replaying") as report:
+        decide(
+            estimator, [manager], rows, lambda: report(next(done), len(rows)) if report else None
+        )
     made = manager.decisions
     if row in made.failures or not manager.last:
         error = InfeasibleError if study.has_dated_limits else NoAnswerError

@@ -17,9 +17,9 @@ from schurfolio.analysis.verdict import verdict
 
 def render_brief(result: Judgement) -> str:
     """The verdict and the ranked table, for a notebook."""
-    return template("ranking.html").render(
+    return template("brief_result.html").render(
         result=result, columns=ALL_COLUMNS, shown=essential(result), verdict=verdict(result),
-        brief=True,
+        notes=result.notes, brief=True,
     )  # fmt: skip
 
 
