@@ -1,0 +1,121 @@
+"""What the site takes from the code and from the rest of the repository. mkdocs.yml loads this."""
+
+import inspect
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import MISSING
+from pathlib import Path
+from typing import Any
+
+import griffe
+from mkdocs.structure.files import File, Files
+
+import schurfolio
+from schurfolio.cli.arguments import flags_of, form_of, settings_of
+from schurfolio.cli.commands import COMMANDS
+from schurfolio.cli.list import catalogue, written
+from schurfolio.declared import Setting
+from schurfolio.estimators import ESTIMATORS
+from schurfolio.strategies import ALLOCATORS
+
+ROOT = Path(__file__).parents[1]
+_FROM_ROOT = {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}
+_DOWNLOADS = ("examples/*.toml", "notebooks/*.ipynb")
+
+
+def on_files(files: Files, config: Any) -> Files:
+    for page, source in _FROM_ROOT.items():
+        text = (ROOT / source).read_text("utf-8").replace("](docs/", "](")
+        files.append(File.generated(config, page, content=text))
+    for pattern in _DOWNLOADS:
+        for path in ROOT.glob(pattern):
+            name = path.relative_to(ROOT).as_posix()
+            files.append(File.generated(config, name, abs_src_path=str(path)))
+    return files
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    """Fill each `<!-- generated: NAME -->`, and point links at the files that were copied in."""
+    sections = {"settings": _settings, "specs": _specs}
+    markdown = re.sub(r"\]\(\.\./(examples|notebooks)/", r"](\1/", markdown)
+    return re.sub(
+        r"<!-- generated: (\w+) -->", lambda found: "\n".join(sections[found[1]]()), markdown
+    )
+
+
+class Declarations(griffe.Extension):
+    """Gives the reference the signatures and docstrings that are only made on import."""
+
+    def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
+        if not (obj.docstring and obj.parent and obj.parent.is_module):
+            return
+        public = getattr(schurfolio, obj.name, None)
+        if getattr(public, "__module__", None) != obj.parent.path:
+            return
+        obj.docstring.value = inspect.cleandoc(public.__doc__)
+        if isinstance(obj, griffe.Function) and "__signature__" in vars(public):
+            obj.parameters = griffe.Parameters(
+                *map(_parameter, public.__signature__.parameters.values())
+            )
+
+
+def _parameter(given: inspect.Parameter) -> griffe.Parameter:
+    default = repr(given.default)
+    if isinstance(given.default, schurfolio.Constraints):
+        default = "Constraints()"
+    return griffe.Parameter(
+        given.name,
+        kind=griffe.ParameterKind(given.kind.description),
+        default=None if given.default is given.empty else default,
+    )
+
+
+def _settings() -> Iterator[str]:
+    """First the groups that `run` and `weights` share, and then what each command adds."""
+    run, weights = settings_of("run"), settings_of("weights")
+    shared = [entry for name, entry in run.items() if weights.get(name) == entry]
+    titles = dict.fromkeys(title for title, _ in shared)
+    for title in titles:
+        yield f"## {title.capitalize()}"
+        yield from _table(setting for its, setting in shared if its == title)
+    for name, command in COMMANDS.items():
+        entries = settings_of(name).values()
+        taken = {title for title, setting in entries if (title, setting) in shared}
+        links = ", ".join(f"[{title}](#{title})" for title in titles if title in taken)
+        yield from (f"## `schurfolio {name}`", "", command.purpose)
+        yield f"It takes the settings under {links}." if links else ""
+        if own := [setting for title, setting in entries if (title, setting) not in shared]:
+            yield from _table(own)
+
+
+def _table(settings: Iterable[Setting]) -> Iterator[str]:
+    yield from ("", "| setting | meaning |", "|---|---|")
+    for setting in settings:
+        flags, default = flags_of(setting), setting.default
+        form = "" if setting.type is bool else form_of(setting)
+        usage = f"{', '.join(flags)} {form}".strip() if flags[0].startswith("-") else form
+        meaning = setting.help.replace("|", "&#124;").replace(">", "&gt;")
+        if default is not MISSING and default is not False and default not in (None, (), {}):
+            meaning += f" Default: `{' '.join(default) if type(default) is tuple else default}`."
+        yield f"| `{setting.name}` | `{usage}`<br>{meaning} |"
+    yield ""
+
+
+def _specs() -> Iterator[str]:
+    classes = {"estimators": ESTIMATORS.classes, "allocators": ALLOCATORS.classes}
+    for kind, entries in catalogue().items():
+        yield from (f"## {kind.capitalize()}", "", "| name | what it is |", "|---|---|")
+        for entry in entries:
+            name = f"`{entry['name']}`"
+            name = f"[{name}](#{entry['name']})" if kind in classes else name
+            yield f"| {name} | {entry['summary']} |"
+        yield ""
+    for kind, makers in classes.items():
+        yield f"## The {kind}' settings"
+        for entry in catalogue()[kind]:
+            maker = makers[entry["name"]]
+            settings = ", ".join(f"`{each}`" for each in written(entry["settings"])) or "none"
+            yield from ("", f"### `{entry['name']}`", "")
+            yield f"Class: `{maker.__name__}`. Settings: {settings}.\n"
+            yield f"::: {maker.__module__}.{maker.__name__}"
+            yield "    options: {members: false, show_root_heading: false, show_root_toc_entry: false}"
