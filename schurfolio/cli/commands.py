@@ -19,21 +19,23 @@ class RunFiles(Declared):
 
 
 class SavedRun(Declared):
-    folder: Annotated[Path, Flag("DIR", ("folder",)), "That of a saved run."]
+    folder: Annotated[Path, Flag("DIR", ("folder",)), "The folder of a saved run."]
     baseline: Baseline = None
 
 
 class TradingFiles(Declared):
     out: Annotated[Path | None, FILE, "Write the weights, as .csv or .json."] = None
-    decimals: Annotated[int, Interval(ge=1, le=14), "Of the written weights."] = 10
+    decimals: Annotated[int, Interval(ge=1, le=14), "Decimals of the written weights."] = 10
     holdings: Annotated[Any, FILE, "What you hold: a table of asset and quantity."] = None
-    asset_column: Annotated[Column, NAME, "In the holdings: a heading, or a number."] = None
-    quantity_column: Annotated[Column, NAME, "In the holdings: a heading, or a number."] = None
-    cash: Annotated[float | None, "In the prices' currency."] = None
+    asset_column: Annotated[Column, NAME, "The holdings' column of assets."] = None
+    quantity_column: Annotated[Column, NAME, "The holdings' column of quantities."] = None
+    cash: Annotated[float | None, "The cash that you hold, in the prices' currency."] = None
     orders: Annotated[Path | None, FILE, "Write the orders, as CSV. None is ever placed."] = None
     covariance: Annotated[Path | None, FILE, "Write the matrix that was used, as CSV."] = None
     report: Annotated[Path | None, FILE, "Write an HTML page on the weights and their risk."] = None
-    lot_size: Annotated[float | None, Gt(0), "By default a share, or the exchange's step."] = None
+    lot_size: Annotated[
+        float | None, Gt(0), "The step of an order; by default a share, or the exchange's."
+    ] = None
     exchange: Annotated[str | None, Flag("ID"), "Whose lot sizes apply to a file's pairs."] = None
 
 
@@ -51,7 +53,7 @@ class Output(Declared):
 
 
 class NewStudy(Declared):
-    file: Annotated[Any, Flag("FILE", ("file",)), "It must not exist yet."] = "study.toml"
+    file: Annotated[Any, Flag("FILE", ("file",)), "A new file to write."] = "study.toml"
     prices: Annotated[Any, Flag("SOURCE", repeats=True), "A source to name in it."] = ()
 
 

@@ -19,13 +19,13 @@ class ReadOptions(Declared):
 
     returns: Annotated[bool, "The files hold returns, as fractions."] = False
     percent: Annotated[bool, "The files hold returns, in percent."] = False
-    date_order: Annotated[DateOrder | None, "For dates such as 03/04/24."] = None
-    decimal: Annotated[DecimalMark | None, "For numbers such as 1,234."] = None
-    encoding: Annotated[str | None, "Of text that is not UTF-8, UTF-16 or Windows-1252."] = None
-    date_column: Annotated[Column, NAME, "Its heading, or its number from 1."] = None
-    price_column: Annotated[Column, NAME, "Its heading, or its number from 1."] = None
-    symbol_column: Annotated[Column, NAME, "Its heading, or its number from 1."] = None
-    volume_column: Annotated[Column, NAME, "Its heading or number. The volume is in units."] = None
+    date_order: Annotated[DateOrder | None, "The order in dates such as 03/04/24."] = None
+    decimal: Annotated[DecimalMark | None, "The mark in numbers such as 1,234."] = None
+    encoding: Annotated[str | None, "The text's, if not UTF-8, UTF-16 or Windows-1252."] = None
+    date_column: Annotated[Column, NAME, "The dates' heading, or column number from 1."] = None
+    price_column: Annotated[Column, NAME, "The prices' heading, or column number."] = None
+    symbol_column: Annotated[Column, NAME, "The column of assets' names, in a long file."] = None
+    volume_column: Annotated[Column, NAME, "The column of volumes, which count units."] = None
     wide: Annotated[bool, "Every column of numbers is an asset."] = False
     exclude: Annotated[AssetNames, "Assets never to hold, whatever their columns have."] = ()
 
