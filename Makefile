@@ -16,7 +16,8 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 docs: .venv/.installed-dev
-	$(BIN)/mkdocs build --strict
+	$(BIN)/python docs/generate.py
+	$(BIN)/zensical build --clean --strict
 
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/all.py $(PRICES)
@@ -33,5 +34,5 @@ $(BIN)/python:
 	touch $@ .venv/.installed
 
 .venv/.installed-bench: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[bench,dask]"
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	touch $@ .venv/.installed

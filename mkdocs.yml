@@ -1,22 +1,15 @@
+# Zensical builds the site from this; run `make docs`.
 site_name: schurfolio
+docs_dir: build/docs # written by docs/generate.py
 site_dir: build/site
 use_directory_urls: false # so that the pages open from a folder, without a server
-exclude_docs: |
-  *.py
-  __pycache__/
-hooks: [docs/generate.py]
-validation:
-  anchors: warn
-  omitted_files: warn
-  unrecognized_links: warn
 
 theme:
-  name: material
   font: false # web fonts would need the network
   features: [content.code.copy, navigation.footer, navigation.tabs]
   palette:
-    - { media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey }
-    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey }
+    - { media: "(prefers-color-scheme: light)", scheme: default }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate }
 extra_css: [style.css]
 
 markdown_extensions:
@@ -36,9 +29,9 @@ plugins:
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             docstring_section_style: list
             heading_level: 3
-            inherited_members: true
             filters: ["!^_"]
             separate_signature: true
+            show_labels: false
             show_bases: false
             show_root_full_path: false
             show_root_heading: true
@@ -47,7 +40,7 @@ plugins:
 nav:
   - Start:
       - Overview: index.md
-      - tutorial.md
+      - Tutorial: tutorial.md
       - choosing.md
       - coming-from.md
       - notebooks.md

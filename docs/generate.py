@@ -1,14 +1,14 @@
-"""What the site takes from the code and from the rest of the repository. mkdocs.yml loads this."""
+"""Gathers the site's pages in build/docs, and fills in the reference from the code."""
 
 import inspect
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
 import griffe
-from mkdocs.structure.files import File, Files
 
 import schurfolio
 from schurfolio.cli.arguments import flags_of, form_of, settings_of
@@ -19,25 +19,28 @@ from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 
 ROOT = Path(__file__).parents[1]
+PAGES = ROOT / "build" / "docs"
 _FROM_ROOT = {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}
-_DOWNLOADS = ("examples/*.toml", "notebooks/*.ipynb")
+_DOCSTRING_ALONE = "{members: false, show_root_heading: false, show_root_toc_entry: false}"
+_DOWNLOADS = ("examples", "notebooks")
 
 
-def on_files(files: Files, config: Any) -> Files:
+def main() -> None:
+    shutil.rmtree(PAGES, ignore_errors=True)
+    shutil.copytree(ROOT / "docs", PAGES, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
     for page, source in _FROM_ROOT.items():
-        text = (ROOT / source).read_text("utf-8").replace("](docs/", "](")
-        files.append(File.generated(config, page, content=text))
-    for pattern in _DOWNLOADS:
-        for path in ROOT.glob(pattern):
-            name = path.relative_to(ROOT).as_posix()
-            files.append(File.generated(config, name, abs_src_path=str(path)))
-    return files
+        text = (ROOT / source).read_text("utf-8")
+        (PAGES / page).write_text(text.replace("](docs/", "]("), "utf-8")
+    for folder in _DOWNLOADS:
+        shutil.copytree(ROOT / folder, PAGES / folder, ignore=shutil.ignore_patterns(".*", "__*"))
+    for page in PAGES.rglob("*.md"):
+        page.write_text(_filled(page.read_text("utf-8")), "utf-8")
 
 
-def on_page_markdown(markdown: str, **_: Any) -> str:
-    """Fill each `<!-- generated: NAME -->`, and point links at the files that were copied in."""
+def _filled(markdown: str) -> str:
+    """With each `<!-- generated: NAME -->` written out, and links to the files that were copied."""
     sections = {"settings": _settings, "specs": _specs}
-    markdown = re.sub(r"\]\(\.\./(examples|notebooks)/", r"](\1/", markdown)
+    markdown = re.sub(rf"\]\(\.\./({'|'.join(_DOWNLOADS)})/", r"](\1/", markdown)
     return re.sub(
         r"<!-- generated: (\w+) -->", lambda found: "\n".join(sections[found[1]]()), markdown
     )
@@ -95,7 +98,8 @@ def _table(settings: Iterable[Setting]) -> Iterator[str]:
         form = "" if setting.type is bool else form_of(setting)
         usage = f"{', '.join(flags)} {form}".strip() if flags[0].startswith("-") else form
         meaning = setting.help.replace("|", "&#124;").replace(">", "&gt;")
-        if default is not MISSING and default is not False and default not in (None, (), {}):
+        is_empty = default is False or default in (MISSING, None, (), {})
+        if not (is_empty or setting.flag.negates):
             meaning += f" Default: `{' '.join(default) if type(default) is tuple else default}`."
         yield f"| `{setting.name}` | `{usage}`<br>{meaning} |"
     yield ""
@@ -118,4 +122,8 @@ def _specs() -> Iterator[str]:
             yield from ("", f"### `{entry['name']}`", "")
             yield f"Class: `{maker.__name__}`. Settings: {settings}.\n"
             yield f"::: {maker.__module__}.{maker.__name__}"
-            yield "    options: {members: false, show_root_heading: false, show_root_toc_entry: false}"
+            yield f"    options: {_DOCSTRING_ALONE}"
+
+
+if __name__ == "__main__":
+    main()
