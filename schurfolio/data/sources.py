@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from schurfolio import notebook
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
+from schurfolio.data.frames import to_pandas
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import ReadOptions, read_frame, read_prices, text
 from schurfolio.declared import called_with
@@ -51,9 +53,16 @@ def load_quotes(options: Loading) -> Quotes:
 
 
 def _quotes(options: Loading) -> Quotes:
+    with notebook.progress("Downloading", options.progress) as progress:
+        return _gathered(replace(options, progress=progress))
+
+
+def _gathered(options: Loading) -> Quotes:
     sources, volumes = options.sources, options.volumes
     given = [
-        each for source in sources for each in (source if isinstance(source, list) else [source])
+        to_pandas(each)
+        for source in sources
+        for each in (source if isinstance(source, list) else [source])
     ]
     names = ["a DataFrame" if isinstance(each, pd.DataFrame) else str(each) for each in given]
     if not names:

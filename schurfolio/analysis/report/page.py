@@ -20,9 +20,9 @@ _MOST_WORKERS = 4
 
 def render_brief(result: Judgement) -> str:
     """The verdict and the ranked table, for a notebook."""
-    return template("ranking.html").render(
+    return template("brief_result.html").render(
         result=result, columns=ALL_COLUMNS, shown=essential(result), verdict=verdict(result),
-        brief=True,
+        notes=result.notes, brief=True,
     )  # fmt: skip
 
 
