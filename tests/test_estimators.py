@@ -198,7 +198,9 @@ def test_nls_is_the_printed_formula_made_monotone(shape):
 def test_the_hilbert_transform_is_its_integral(x):
     edge = np.sqrt(5)
     integral, _ = quad(lambda t: 0.75 / edge * (1 - t**2 / 5) / (t - x), -edge, edge)
-    assert nls._kernel_hilbert(float(x)) == pytest.approx(integral / np.pi, rel=1e-8)
+    assert nls._kernel_hilbert(x, np.log(nls._ratio(x))) == pytest.approx(
+        integral / np.pi, rel=1e-8
+    )
 
 
 @pytest.mark.parametrize("spec", ["nls", "online"])
