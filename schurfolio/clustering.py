@@ -41,7 +41,7 @@ def cluster(covariance: Matrix, linkage: str = "ward") -> Dendrogram:
     # keeps rounding noise from posing as data, here and in the distances.
     key = variances.astype(np.float32)
     ranked = key.argsort(kind="stable")
-    if (key[ranked[1:]] == key[ranked[:-1]]).any():
+    if len({*key.tolist()}) < len(key):
         scaled = covariance / covariance.trace()
         sums = np.array([scaled.sum(axis=1), (scaled**2).sum(axis=1)], np.float32)
         ranked = np.lexsort((*sums, key))

@@ -84,10 +84,13 @@ class Benchmark:
         """Of the `modelled` assets. Members that are not among them are spread over the rest."""
         if self.column is not None:
             return (modelled == self.column).astype(float)
-        given = np.ones(len(modelled)) if self.table is None else self.table.on(row)[modelled]
-        if not (total := np.nansum(given)) > 0:
+        if self.table is None:
+            return np.full(len(modelled), 1 / len(modelled))
+        given = self.table.on(row)[modelled]
+        given[np.isnan(given)] = 0
+        if not (total := given.sum()) > 0:
             raise NoAnswerError("No member of the benchmark has enough prices.")
-        return np.nan_to_num(given) / total
+        return given / total
 
     def outside(self, row: int, eligible: Indices, seasoned: Indices) -> Indices:
         """Its columns that may not be held, but whose prices are `seasoned` enough to model."""

@@ -18,6 +18,7 @@ from schurfolio.strategies.optimisation.region import TOLERANCE
 from schurfolio.strategies.optimisation.scope import Directory
 from schurfolio.strategies.snapshot import Inputs, Views
 
+_NEARLY_ONE = 0.15  # a z-score's spread over the assets, on most dates
 _NEARLY_WHOLE = 0.02  # by which shares that were rounded may miss their sum
 
 
@@ -63,9 +64,13 @@ class DatedInputs:
 
     def require_returns(self, name: str) -> None:
         """Refuse a signal that is to be read as yearly returns, and is plainly something else."""
-        values = pd.DataFrame(self.signals[name].values)
-        typical, periods = np.nanmedian(values.abs()), self._directory.periods_per_year or 1
-        standardised = np.allclose(values.std(axis=1).dropna().quantile([0.1, 0.9]), 1, atol=0.15)
+        values, periods = self.signals[name].values, self._directory.periods_per_year or 1
+        known = ~np.isnan(values)
+        typical = np.median(np.abs(values[known])) if known.any() else 0.0
+        rows = known.sum(axis=1) > 1
+        spreads = np.sort(values[rows].std(axis=1, where=known[rows]))
+        middle = spreads[len(spreads) // 10 : len(spreads) - len(spreads) // 10]
+        standardised = len(middle) and np.abs(middle - 1).max() < _NEARLY_ONE
         if standardised or (typical > 1 and typical > 2 * self._volatility() * periods**0.5):
             raise InputError(
                 f"The signal {name} is typically {typical:.3g}, so it is in percent or a score. "

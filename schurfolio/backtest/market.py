@@ -12,7 +12,7 @@ from schurfolio.backtest.bars import Bars
 from schurfolio.backtest.prints import read_prints, wrong_spells
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import show
-from schurfolio.data.jumps import Jump, find_jumps, may_jump
+from schurfolio.data.jumps import Jump, find_jumps
 from schurfolio.data.open_days import partial_rows, resting
 from schurfolio.errors import InputError, listing
 
@@ -68,10 +68,8 @@ class Market:
         finer = quotes.bars
         self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
 
-        # Most panels have no gap and no large move, and then their returns are all there is to do.
         quoted_returns = None if ragged else self._returns(self.quoted)
-        calm = quoted_returns is not None and not may_jump(quoted_returns[1:])
-        jumps = [] if as_given or calm else find_jumps(self.quoted)
+        jumps = [] if as_given else find_jumps(self.quoted, quoted_returns)
         believed = self.columns.isin(confirmed)
         rows = len(self.dates)
         self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]

@@ -58,20 +58,16 @@ def unit_of(factor: float) -> float:
     return float(_UNITS[near][0]) if near.any() else 0.0
 
 
-def may_jump(returns: Matrix) -> bool:
-    """Whether any of these returns, which have no gaps, is large enough to be a jump."""
-    return bool(
-        1 + returns.max(initial=0) > _DOUBTFUL or 1 + returns.min(initial=0) < 1 / _DOUBTFUL
-    )
+def find_jumps(prices: Matrix, returns: Matrix | None = None) -> list[Jump]:
+    """Every jump in a panel. Whether there is one on a row depends on no later row.
 
-
-def find_jumps(prices: Matrix) -> list[Jump]:
-    """Every jump in a panel. Whether there is one on a row depends on no later row."""
-    latest = pd.DataFrame(prices).ffill().to_numpy() if np.isnan(prices).any() else prices
-    factors = latest[1:] / latest[:-1]
-    wild = (np.fmax.reduce(factors, initial=1) > _DOUBTFUL) | (
-        np.fmin.reduce(factors, initial=1) < 1 / _DOUBTFUL
-    )
+    `returns` are those of prices that have no gaps, if they are at hand.
+    """
+    if returns is None:
+        latest = pd.DataFrame(prices).ffill().to_numpy() if np.isnan(prices).any() else prices
+        returns = latest[1:] / latest[:-1] - 1
+    highest, lowest = np.fmax.reduce(returns, initial=0), np.fmin.reduce(returns, initial=0)
+    wild = (1 + highest > _DOUBTFUL) | (1 + lowest < 1 / _DOUBTFUL)
     return [
         jump for column in np.flatnonzero(wild).tolist() for jump in _of(column, prices[:, column])
     ]

@@ -147,8 +147,10 @@ def _running_sums(returns: Matrix, length: int) -> tuple[Matrix, Matrix]:
 
 def _row_medians(values: Matrix) -> Vector:
     """Of the positive values: what never moves is stale, and no standard for the rest."""
-    ordered = np.sort(np.where(values > 0, values, np.nan), axis=1)
-    rows, counts = np.arange(len(values)), np.count_nonzero(values > 0, axis=1)
+    ordered, positive = values.astype(np.float32), values > 0  # which sorts twice as fast
+    ordered[~positive] = np.nan
+    ordered.sort(axis=1)
+    rows, counts = np.arange(len(values)), np.count_nonzero(positive, axis=1)
     return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
 
 

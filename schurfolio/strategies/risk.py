@@ -106,9 +106,8 @@ class RiskModel:
     def variances(self) -> Vector:
         """The diagonal. No risk-based rule can size a riskless asset, so one is refused."""
         variances = self.covariance.diagonal().copy()
-        riskless = variances <= _RISKLESS * variances.max()
-        if riskless.any():
-            raise NoAnswerError(f"No variance in {listing(self.assets[riskless])}.")
+        if variances.min() <= (least := _RISKLESS * variances.max()):
+            raise NoAnswerError(f"No variance in {listing(self.assets[variances <= least])}.")
         return variances
 
     @cached_property

@@ -22,7 +22,7 @@ from schurfolio.strategies.risk import RiskModel
 # Single precision halves the work, and moves a weight by about 1e-6 of the largest. It is used
 # where the work counts, gamma keeps each block far from singular, and no asset is nearly redundant.
 _MANY, _WELL_DAMPED, _ROUGHLY_REDUNDANT = 200, 0.9, 1e-2
-_STRIP = 16
+_STRIP, _FEW = 16, 8  # assets
 _CANCELLED = 1e-12  # a sum this small beside its terms has no reliable sign
 
 
@@ -112,14 +112,14 @@ def _recurse(
     root[count, count] = 0.0
 
     # Down the tree, breadth first: numba cannot cache a function that calls itself.
-    pairs, starts = [root], [0]
+    pairs, starts, scratch = [root], [0], np.empty((_FEW + 1, _FEW + 1))
     for node in range(2 * count - 1):
         pair, size = pairs[node], len(pairs[node]) - 1
         if size == 1:
             continue
         middle = size // 2
         for own, length, other in ((0, middle, middle), (middle, size - middle, 0)):
-            half = _condition(pair, own, length, other, gamma, redundant)
+            half = _condition(pair, own, length, other, gamma, redundant, scratch)
             if not len(half):
                 return np.empty(0)
             pairs.append(half)
@@ -127,11 +127,10 @@ def _recurse(
 
     # Back up: every node comes after its parent.
     z = np.empty(count)
-    z[0] = 1.0  # for a lone asset
+    z[0], weights = 1.0, np.empty(count)  # the first is for a lone asset
     for node in range(2 * count - 2, 0, -1):
         pair = pairs[node]
-        _budget(z[starts[node] : starts[node] + len(pair) - 1], pair, gamma)
-    weights = np.empty(count)
+        _budget(z[starts[node] : starts[node] + len(pair) - 1], pair, gamma, weights)
     for i in range(count):
         weights[order[i]] = z[i]
     return weights
@@ -139,7 +138,7 @@ def _recurse(
 
 @step
 def _condition(
-    pair: Matrix, own: int, size: int, other: int, gamma: float, redundant: float
+    pair: Matrix, own: int, size: int, other: int, gamma: float, redundant: float, scratch: Matrix
 ) -> Matrix:
     """(Q_II - gamma H Q_JI, b_I - gamma H b_J) with H = Q_IJ Q_JJ^-1; empty if singular.
 
@@ -153,6 +152,8 @@ def _condition(
     half[size, size] = 0.0
     if gamma == 0:
         return half
+    if last <= _FEW:
+        return half if _eliminate(half, pair, own, other, gamma, redundant, scratch) else half[:0]
     factor, coupling = np.empty((rest, rest), pair.dtype), np.empty((rest, size + 1), pair.dtype)
     _copy_triangle(factor, pair, other, rest)
     if not linalg.cholesky(factor, redundant):
@@ -175,6 +176,31 @@ def _condition(
 
 
 @step
+def _eliminate(
+    half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, work: Matrix
+) -> bool:
+    """The same update for a few assets, by Gaussian elimination: a call to BLAS would cost more."""
+    last, size = len(pair) - 1, len(half) - 1
+    for i in range(last + 1):
+        for j in range(i, last + 1):
+            work[i, j] = work[j, i] = pair[i, j]
+    for pivot in range(other, other + last - size):
+        if not work[pivot, pivot] > redundant * pair[pivot, pivot]:
+            return False
+        for i in range(last):
+            if i > pivot or own <= i < own + size:
+                multiple = work[pivot, i] / work[pivot, pivot]
+                for j in range(np.uintp(last + 1)):
+                    work[i, j] -= multiple * work[pivot, j]
+    for i in range(size):
+        for j in range(i, size + 1):
+            half[i, j] += gamma * (work[own + i, own + j if j < size else last] - half[i, j])
+        if half[i, i] <= redundant * pair[own + i, own + i]:
+            return False
+    return True
+
+
+@step
 def _copy_triangle(block: Matrix, pair: Matrix, first: int, size: int) -> None:
     for i in range(size):
         for j in range(np.uintp(i), np.uintp(size)):  # unsigned, so that the copy vectorises
@@ -182,14 +208,13 @@ def _copy_triangle(block: Matrix, pair: Matrix, first: int, size: int) -> None:
 
 
 @step
-def _budget(z: Vector, pair: Matrix, gamma: float) -> None:
-    """Scale a half's entries z to z f / (c'z), where (q, c) is its pair."""
+def _budget(z: Vector, pair: Matrix, gamma: float, v: Vector) -> None:
+    """Scale a half's entries z to z f / (c'z), where (q, c) is its pair. `v` is scratch."""
     size = len(z)
     c = pair[:, size]
     if size == 1:  # z = v = c / q, so f = c'z
         z[0] = np.float64(c[0]) / pair[0, 0]
         return
-    v = np.empty(size)
     for i in range(size):
         v[i] = np.float64(c[i]) / pair[i, i]
     cv = cz = vqv = zqz = terms = 0.0

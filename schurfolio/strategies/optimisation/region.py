@@ -84,7 +84,7 @@ class Region:
     def holds(self, weights: Vector) -> bool:
         """Whether weights meet every linear limit as they are, and pay no penalty."""
         lower, upper, _, _, _, least, most, penalty = self.programme
-        if (weights < lower).any() or (weights > upper).any():
+        if Box in self._by_shape and ((weights < lower) | (weights > upper)).any():
             return False
         if len(least) == 1:  # the usual case is worth sparing a call
             return bool(least[0] - SLACK <= weights.sum() <= most[0] + SLACK)

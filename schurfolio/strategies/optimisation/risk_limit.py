@@ -21,6 +21,7 @@ from schurfolio.strategies.risk import Bias, calibrated
 
 PRECISION = 1e-10  # to which a limit on variance is met, relatively
 _SECANTS, _MOST_STEPS = 12, 100  # after the first, every other step is a bisection
+_LATER_PIVOTS = 6  # from so near a start, block pivots that take longer are cycling
 _MOST_GROWTH = 100.0  # of t squared in one step
 
 
@@ -72,7 +73,8 @@ def minimise(
     last_square, last_excess = 0.0, -1.0  # as if the anchor itself were feasible
     for turn in range(_MOST_STEPS):
         blend, priced = eased(np.sqrt(square), linear, aversion, centre, programme)
-        weights, status = active_set.minimise(covariance, blend, priced, weights, block_steps)
+        pivots = block_steps if turn == 0 else min(block_steps, _LATER_PIVOTS)
+        weights, status = active_set.minimise(covariance, blend, priced, weights, pivots)
         if status != SOLVED:
             return weights, status
         over = excess(covariance, ball, weights)
@@ -82,9 +84,11 @@ def minimise(
             return weights, INFEASIBLE
         low, high = (low, square) if over > 0 else (square, high)
         secant = square - over * (square - last_square) / (over - last_excess)
-        last_square, last_excess = square, over
+        flat, last_square, last_excess = abs(over - last_excess) < PRECISION, square, over
         if high == np.inf:
-            square = min(secant if secant > square else np.inf, _MOST_GROWTH * square, cap)
+            # Where risk has stopped rising, other limits hold the weights, perhaps to the end.
+            most = cap if flat else _MOST_GROWTH * square
+            square = min(secant if secant > square else np.inf, most, cap)
         elif max(low, 0.0) < secant < high and (turn < _SECANTS or turn % 2):
             square = secant
         else:
