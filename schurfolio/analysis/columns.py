@@ -17,7 +17,7 @@ class Column(NamedTuple):
 COLUMNS = {
     "total_return": Column("Total return", "{:.1%}".format, "return"),
     "volatility": Column("Volatility", "{:.2%}".format, "vol"),
-    "forecast_volatility": Column("Forecast volatility", "{:.2%}".format, "forecast"),
+    "forecast_volatility": Column("Forecast volatility", "{:.2%}".format, "vol fcst"),
     "availability": Column("Available", "{:.1%}".format, "avail"),
     "variance_ratio": Column("Variance ratio", "{:.3f}".format, "ratio"),
     "p_value": Column("p", p_text, "p"),
@@ -33,7 +33,7 @@ COLUMNS = {
 }
 ACTIVE_COLUMNS = {
     "tracking_error": Column("Tracking error", "{:.2%}".format, "TE"),
-    "forecast_tracking_error": Column("Forecast", "{:.2%}".format, "forecast"),
+    "forecast_tracking_error": Column("Forecast", "{:.2%}".format, "TE fcst"),
     "beta": Column("Beta", "{:.2f}".format, "beta"),
     "active_return": Column("Active return", "{:.2%}".format, "active"),
     "information_ratio": Column("Information ratio", "{:.2f}".format, "IR"),

@@ -106,7 +106,7 @@ class Book:
         Given their `lag`, it also marks as untouched each target that only repeats the weight
         which the book had drifted to on the day of the decision.
         """
-        self._state, incidents = _advance(
+        self._state, incidents = advance(
             self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._rates,
             self._state, row, lag, self._positions, self._values, self._trades,
         )  # fmt: skip
@@ -157,7 +157,7 @@ class Book:
 
 
 @kernel
-def _advance(
+def advance(
     prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, rates: Rates,
     state: _State, stop: int, lag: int, positions: Matrix, values: Vector, trades: Matrix,
 ) -> tuple[_State, list[Incident]]:  # fmt: skip

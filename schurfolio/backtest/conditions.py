@@ -41,7 +41,7 @@ class Conditions:
         """One row from a mapping, or one for each of `rows` from a dated table."""
         if getattr(given, "ndim", 1) == 1:
             return self._directory.vector(what, given, others)[None]
-        if id(given) not in self._tables:
+        if self._tables.get(id(given), [None])[0] is not given:  # a worker's copy has other ids
             self._tables[id(given)] = given, Dated(f"`{what}`", given, self._market, carried=True)
         return np.nan_to_num(self._tables[id(given)][1].on(rows), nan=others)
 

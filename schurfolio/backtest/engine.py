@@ -27,7 +27,7 @@ from schurfolio.errors import InfeasibleError, InputError
 from schurfolio.forks import available_cores
 from schurfolio.settings.calls import Comparison
 from schurfolio.settings.loading import Progress
-from schurfolio.strategies import ALLOCATORS
+from schurfolio.strategies import ALLOCATORS, Allocator
 
 
 @called_with(Comparison)
@@ -42,14 +42,14 @@ def walk_forward(call: Comparison) -> Result:
     Result
         The ranked summary, each strategy's returns and weights, and the verdict.
     """
-    with compiling_ahead(keeps_books=True, jobs=call.jobs) as warm_up:
-        return _walk_forward(call, warm_up)
+    allocators = ALLOCATORS.resolve(call.allocators)
+    with compiling_ahead(allocators.values(), call.constraints, True, call.jobs) as warm_up:
+        return _walk_forward(call, allocators, warm_up)
 
 
-def _walk_forward(call: Comparison, warm_up: WarmUp) -> Result:
+def _walk_forward(call: Comparison, allocators: Mapping[str, Allocator], warm_up: WarmUp) -> Result:
     sweep = Sweep(call.prices, call, call.vary)
     estimators = estimators_for(call.estimators, sweep.first.market)
-    allocators = ALLOCATORS.resolve(call.allocators)
     policies = len(allocators) * len(sweep.variants)
     workers = call.jobs or available_cores()
     workers = fitting_workers(sweep.first, len(estimators), policies, workers)
@@ -59,7 +59,7 @@ def _walk_forward(call: Comparison, warm_up: WarmUp) -> Result:
     plan = Plan(sweep, estimators, allocators)
     for study in plan.studies.values():
         _require_runnable(study)
-    warm_up(sweep.first, sweep.first.rows, estimators.values(), allocators.values())
+    warm_up(sweep.first, sweep.first.rows, estimators.values())
     tasks = plan.tasks(workers > 1 or call.scheduler is not None or call.checkpoints is not None)
     store = None if call.checkpoints is None else Checkpoints(Path(call.checkpoints), plan.studies)
     with notebook.progress("Estimating", call.progress) as progress:

@@ -50,7 +50,7 @@ def plain(value: Any) -> Any:
         return named | {each.name: plain(getattr(value, each.name)) for each in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, pd.DataFrame) and [*value.columns] == ["asset", "from", "to"]:
+    if isinstance(value, pd.DataFrame) and {"asset", "from", "to"} <= {*value.columns}:
         return json.loads(value.to_json(orient="records", date_format="iso"))
     if isinstance(value, pd.DataFrame | pd.Series):
         named = {"name": str(value.name)} if value.ndim == 1 and value.name is not None else {}

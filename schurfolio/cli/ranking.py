@@ -166,8 +166,11 @@ def _notes(result: Result) -> list[str]:
         assets = rows["dates"].sort_values(ascending=False, kind="stable").index.unique("asset")
         notes.append(f"Excluded on some dates ({reason}): {listing(assets)}")
     largest = result.weights(*result.summary.index[0]).max().nlargest(3)
-    if len(result.provenance["data"]["assets"]) > 10 and largest.iloc[0] > CONCENTRATED:
-        shares = listing(f"{asset} ({weight:.0%})" for asset, weight in largest.items())
+    chosen = result.strategies[0][0] != GIVEN and len(result.provenance["data"]["assets"]) > 10
+    if chosen and largest.iloc[0] > CONCENTRATED:
+        shares = listing(
+            f"{asset} ({weight:.0%})" for asset, weight in largest[largest > 0].items()
+        )
         notes.append(f"The winner's largest weights: {shares}. {CONCENTRATION_CURE}")
     delisted = result.events.query("event == 'delisted'")
     heaviest = delisted.sort_values("weight", key=abs, ascending=False, kind="stable")

@@ -30,7 +30,7 @@ from schurfolio.errors import (
     unknown,
 )
 from schurfolio.settings.calls import Decision
-from schurfolio.strategies import ALLOCATORS
+from schurfolio.strategies import ALLOCATORS, Allocator
 from schurfolio.strategies.optimisation.terms.base import History
 from schurfolio.trading.targets import Targets
 
@@ -49,11 +49,12 @@ def target_weights(call: Decision) -> Targets:
     NoAnswerError
         If the strategy has no answer on that date.
     """
-    with compiling_ahead(keeps_books=False) as warm_up:
-        return _target_weights(call, warm_up)
+    allocators = ALLOCATORS.resolve(call.allocator)
+    with compiling_ahead(allocators.values(), call.constraints, False, None) as warm_up:
+        return _target_weights(call, allocators, warm_up)
 
 
-def _target_weights(call: Decision, warm_up: WarmUp) -> Targets:
+def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: WarmUp) -> Targets:
     prices, as_of, account, confirmed = call.prices, call.as_of, call.account, call.confirm_prices
     quotes = traded_on(prices, call.trade_on, as_of)
     moment = date_span(None, as_of)[1] or now()
@@ -64,7 +65,6 @@ def _target_weights(call: Decision, warm_up: WarmUp) -> Targets:
     study = Study(replace(quotes, prices=panel), call, [*confirmed])
     market, row = study.market, len(study.market.dates) - 1
     estimators = estimators_for(call.estimator, market)
-    allocators = ALLOCATORS.resolve(call.allocator)
     if len(estimators) > 1 or len(allocators) > 1:
         raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
     if market.dates[row] < panel.index[-1]:
@@ -83,7 +83,7 @@ def _target_weights(call: Decision, warm_up: WarmUp) -> Targets:
     rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
     held = account.position(market).weights if policy.needs_book and account else None
     fitting_workers(study, 1, 1, 1)
-    warm_up(study, rows, [estimator], [allocator])
+    warm_up(study, rows, [estimator])
     manager = Manager(policy, rows, held, own_book=account is None)
     done = count(1)
     with single_threaded_blas(), notebook.progress("Replaying") as report:

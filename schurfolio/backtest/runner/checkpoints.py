@@ -14,9 +14,7 @@ from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.provenance import fingerprint, plain, provenance
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
-from schurfolio.estimators import ESTIMATORS
 from schurfolio.files import save_arrays, to_json
-from schurfolio.strategies import ALLOCATORS
 
 _SUFFIX = ".task.npz"
 
@@ -50,8 +48,7 @@ class Checkpoints:
         return digest.digest()
 
     def _path(self, task: Task) -> Path | None:
-        ours = ESTIMATORS.owns(task.estimator) and task.estimator.is_plain
-        if not (ours and all(ALLOCATORS.owns(allocator) for _, allocator in task.policies)):
+        if not task.is_ours:
             return None
         digest = self._study.copy()
         digest.update(to_json(plain([task.estimator, task.policies, task.rows])).encode())

@@ -12,8 +12,8 @@ from schurfolio.backtest.diagnostics import Estimates, Notes
 from schurfolio.backtest.feeds import starts_anew
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
-from schurfolio.estimators import Estimator, StreamingEstimator
-from schurfolio.strategies import Allocator
+from schurfolio.estimators import ESTIMATORS, Estimator, StreamingEstimator
+from schurfolio.strategies import ALLOCATORS, Allocator
 
 _SPANS = 24  # fixed, so that a run can resume with other `jobs`
 Output = tuple[list[Decisions], list[Notes]]
@@ -29,6 +29,12 @@ class Task:
     group: Variant  # the varied settings that the estimates depend on
     policies: list[tuple[Variant, Allocator]]
     rows: Indices
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it runs no code but schurfolio's."""
+        plain = ESTIMATORS.owns(self.estimator) and self.estimator.is_plain
+        return plain and all(ALLOCATORS.owns(allocator) for _, allocator in self.policies)
 
     def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)

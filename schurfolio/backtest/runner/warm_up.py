@@ -9,7 +9,7 @@ import gc
 import logging
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from subprocess import DEVNULL
@@ -17,6 +17,7 @@ from subprocess import DEVNULL
 import numpy as np
 
 from schurfolio.arrays import Indices, frozen
+from schurfolio.backtest import books
 from schurfolio.backtest.books import Book
 from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.study import Study
@@ -24,25 +25,47 @@ from schurfolio.compiled import is_ready
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import ESTIMATORS, Estimator
 from schurfolio.forks import available_cores
-from schurfolio.strategies import HRP, Allocator, MinVariance, RiskModel, Schur
+from schurfolio.strategies import (
+    HERC,
+    HRP,
+    Allocator,
+    Constraints,
+    Equal,
+    InverseVariance,
+    InverseVolatility,
+    MinVariance,
+    RiskModel,
+    RiskParity,
+    Schur,
+)
 from schurfolio.strategies.optimisation import active_set
 from schurfolio.strategies.optimisation.terms.costs import Rates
 
 _log = logging.getLogger(__name__)
-WarmUp = Callable[[Study, Indices, Iterable[Estimator], Iterable[Allocator]], None]
+WarmUp = Callable[[Study, Indices, Iterable[Estimator]], None]
+_DIRECT = Equal, InverseVariance, InverseVolatility, HRP, HERC, RiskParity  # which solve nothing
+_UNCONSTRAINED = Constraints()
+_KERNELS = {"solver": active_set.minimise, "books": books.advance}
+_tried: set[str] = set()
 _PATIENCE = 120  # seconds
 
 
 @contextmanager
-def compiling_ahead(keeps_books: bool, jobs: int | None = None) -> Iterator[WarmUp]:
+def compiling_ahead(
+    allocators: Collection[Allocator], constraints: Constraints, keeps_books: bool, jobs: int | None
+) -> Iterator[WarmUp]:
     """Start the second process, if there is need. Gives what to call before the first decision."""
+    solves = constraints != _UNCONSTRAINED or not all(isinstance(a, _DIRECT) for a in allocators)
+    wanted = {"solver": solves, "books": keeps_books}
+    parts = [name for name in wanted if wanted[name] and not is_ready(_KERNELS[name])]
     other = None
-    if (jobs or available_cores()) > 1 and not is_ready(active_set.minimise):
-        command = [sys.executable, "-P", "-m", __name__, *["books"] * keeps_books]
+    if parts and (jobs or available_cores()) > 1 and not {*parts} <= _tried:
+        _tried.update(parts)
         with suppress(OSError):  # whatever it does not compile is then compiled here
+            command = [sys.executable, "-P", "-m", __name__, *parts]
             other = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
     try:
-        yield partial(_compile_own, other)
+        yield partial(_compile_own, other, allocators)
     finally:
         if other:
             other.kill()
@@ -50,9 +73,12 @@ def compiling_ahead(keeps_books: bool, jobs: int | None = None) -> Iterator[Warm
 
 
 def _compile_own(
-    other: subprocess.Popen[bytes] | None, study: Study, rows: Indices,
-    estimators: Iterable[Estimator], allocators: Iterable[Allocator],
-) -> None:  # fmt: skip
+    other: subprocess.Popen[bytes] | None,
+    allocators: Iterable[Allocator],
+    study: Study,
+    rows: Indices,
+    estimators: Iterable[Estimator],
+) -> None:
     if other is None:
         return
     columns = study.universe.eligible(row := int(rows[0]))
@@ -66,20 +92,21 @@ def _compile_own(
     for allocator in allocators:
         if type(allocator) in (HRP, Schur) and not allocator.learns:
             copy.copy(allocator).ideal(risk)
-    _log.warning("Compiling 3 of 3: the solver.")
+    _log.warning("Compiling 3 of 3: the rest.")
     with suppress(subprocess.TimeoutExpired):
         other.wait(_PATIENCE)
 
 
-def _compile_shared(keeps_books: bool) -> None:
-    MinVariance().allocate(np.eye(2))
+def _compile_shared(parts: Collection[str]) -> None:
+    if "solver" in parts:
+        MinVariance().allocate(np.eye(2))
     ones, nothing = np.ones((1, 2)), np.zeros(2)
-    if keeps_books:
+    if "books" in parts:
         rates = Rates(0 * ones, 0 * ones, 0.0, 0.0, nothing, nothing, 0.0)
         Book(frozen(np.ones((2, 2))), np.zeros(1, np.intp), ones / 2, None, rates).close()
 
 
 if __name__ == "__main__":
     gc.disable()
-    _compile_shared("books" in sys.argv)
+    _compile_shared(sys.argv)
     gc.freeze()  # so that it exits at once

@@ -47,7 +47,9 @@ def run_locally(
     assets = len(next(iter(studies.values())).market.assets)
     estimates = sum(len(task.rows) for task in tasks)
     with single_threaded_blas():
-        if workers > 1 and forks.allowed and assets < _MANY_ASSETS and estimates > _FEW_ESTIMATES:
+        # Other people's code may have threads of its own, which no fork would survive.
+        safe = forks.allowed and all(task.is_ours for task in tasks)
+        if workers > 1 and safe and assets < _MANY_ASSETS and estimates > _FEW_ESTIMATES:
             yield from _in_processes(studies, tasks, workers, advance)
         elif workers > 1 and assets >= _FEW_ASSETS:
             yield from _in_threads(studies, tasks, workers, advance)

@@ -14,7 +14,17 @@ from schurfolio.strategies.risk import RiskModel
 
 @dataclass(eq=False)
 class _Clustered(Allocator):
-    clusters: int | None = None  # by default, where the merge heights drop the most
+    """Cuts the tree into clusters.
+
+    Parameters
+    ----------
+    clusters
+        Their number; by default, that at which the merge heights drop the most.
+    linkage
+        How clusters merge: "ward", "single", "average" or "complete".
+    """
+
+    clusters: int | None = None
     linkage: str = "ward"
 
     def __post_init__(self) -> None:

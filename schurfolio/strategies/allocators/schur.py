@@ -28,7 +28,15 @@ _CANCELLED = 1e-12  # a sum this small beside its terms has no reliable sign
 
 @dataclass(eq=False)
 class HRP(Allocator):
-    """Hierarchical risk parity: halve the clustered order, and share risk between the halves."""
+    """Hierarchical risk parity: halve the clustered order, and share risk between the halves.
+
+    From López de Prado (2016).
+
+    Parameters
+    ----------
+    linkage
+        How clusters merge: "ward", "single", "average" or "complete".
+    """
 
     linkage: str = "ward"
 
@@ -41,9 +49,17 @@ class HRP(Allocator):
 
 @dataclass(eq=False)
 class Schur(Allocator):
-    """HRP with each half hedged by the other: HRP at gamma 0, minimum variance at 1."""
+    """HRP with each half hedged by the other: HRP at gamma 0, minimum variance at 1.
 
-    gamma: float | str = 0.5  # or "auto", to learn it as a backtest goes
+    Parameters
+    ----------
+    gamma
+        From 0 to 1; or "auto", to learn it as a backtest goes.
+    linkage
+        How clusters merge: "ward", "single", "average" or "complete".
+    """
+
+    gamma: float | str = 0.5
     linkage: str = "ward"
 
     def __post_init__(self) -> None:
