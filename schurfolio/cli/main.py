@@ -11,14 +11,12 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
-from schurfolio import forks
 from schurfolio.cli.arguments import build_parser
 from schurfolio.cli.messages import for_terminal
+from schurfolio.cli.process import claim
 from schurfolio.cli.study_file import with_study_file
 from schurfolio.cli.values import read_options
 from schurfolio.errors import InputError, SchurfolioError
-
-_ALLOCATIONS = 200_000  # between searches for cycles
 
 
 class _TerminalFormatter(logging.Formatter):
@@ -28,15 +26,11 @@ class _TerminalFormatter(logging.Formatter):
 
 def program() -> int:
     """`main`, as the whole of a process."""
-    # The libraries make millions of objects that last. Searching them for cycles, as they load
-    # and again at exit, would take a fifth of a short command.
-    gc.set_threshold(_ALLOCATIONS)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and we have workers
-    forks.allowed = sys.platform == "linux"
+    claim()
     try:
         return main()
     finally:
-        gc.freeze()
+        gc.freeze()  # or every object would be searched for cycles once more
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pyarrow.parquet import ParquetFile
 
 from schurfolio.errors import InputError
 
@@ -57,7 +58,7 @@ def load(path: Path, sheet: str | None = None, encoding: str | None = None) -> s
     kind = path.suffix.lower()
     try:
         if kind in _PARQUET:
-            return pd.read_parquet(path)
+            return ParquetFile(path).read().to_pandas()  # pandas would import Arrow's datasets
         if kind in _WORKBOOKS:
             return _sheet_text(path, sheet)
         with _only_member(path) if kind == ".zip" else _OPENERS.get(kind, open)(path, "rb") as file:

@@ -36,7 +36,7 @@ _CHUNK = 256  # rows that stay in cache
 _NEWTON_STEPS, _NEWTON_TOLERANCE = 50, 1e-13  # at most; relative to the root
 
 
-@lru_cache(16)
+@lru_cache(32)
 def fading_weights(rows: int, onset: float) -> Vector:
     """(age + onset)^-1.25, oldest row first, summing to 1."""
     weights = (np.arange(rows - 1, -1, -1) + float(onset)) ** -_POWER

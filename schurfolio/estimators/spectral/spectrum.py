@@ -120,17 +120,19 @@ def sound_directions(values: Vector, basis: Matrix, variances: Vector) -> Mask:
     """
     uncorrelated = variances @ basis**2
     unhedged = values / np.where(uncorrelated > 0, uncorrelated, np.inf)
-    return unhedged > _NEAR_NULL * max(_median(unhedged), _LEAST_MEDIAN)
+    return unhedged > _NEAR_NULL * max(_quantile(unhedged, 0.5), _LEAST_MEDIAN)
 
 
-def _median(values: Vector) -> float:
-    ordered = np.sort(values)  # for so few values, far quicker than np.median
-    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+def _quantile(values: Vector, share: float) -> float:
+    """For so few values, far quicker than NumPy's."""
+    ordered, (below, part) = np.sort(values), divmod(share * (len(values) - 1), 1)
+    low, high = ordered[int(below)], ordered[int(below) + (part > 0)]
+    return float(low + part * (high - low))
 
 
 def typical_small(cleaned: Vector) -> float:
     """The variance to give a direction that is not sound."""
-    return float(np.quantile(cleaned, 0.1))
+    return _quantile(cleaned, 0.1)
 
 
 def assemble(basis: Matrix, values: Vector, rest: float = 0.0) -> Matrix:
