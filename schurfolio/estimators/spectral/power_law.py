@@ -92,7 +92,7 @@ def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Ve
     returns = np.require(returns, float, ["C", "W"])
     mean, variances = np.ones(rows) @ returns / rows, np.zeros(count)
     _add_squares(variances, returns, mean, weights)
-    order = single_precision_order(variances)
+    order = single_precision_order(variances, rows)
     covariance = np.zeros((count, count), float if order is None else np.float32)
     order = np.arange(count) if order is None else order
     unit = float(variances.mean()) or 1.0

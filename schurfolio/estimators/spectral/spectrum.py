@@ -14,6 +14,7 @@ from schurfolio.linalg import eigen, gram
 
 NULL = 1e-9  # of the mean eigenvalue
 _MANY, _MOST_SPREAD = 80, 100  # assets; and their mean variance over the least
+_MANY_RETURNS = 200_000
 _ROUNDINGS = 10  # of the largest eigenvalue, by which any other may be off
 _NEAR_NULL = 0.02  # of the median direction's unhedged share of variance
 _LEAST_MEDIAN = 1e-4  # of that share, in case most directions are null
@@ -33,13 +34,14 @@ def nonzero_axes(matrix: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
     return values[nulls:], vectors[:, nulls:]
 
 
-def single_precision_order(variances: Vector) -> Indices | None:
+def single_precision_order(variances: Vector, rows: int = 0) -> Indices | None:
     """An order in which to work in single precision; None if that would not pay, or not do.
 
     Its rounding is far below sampling noise. But it depends on the assets' order, so that must
     come from the data.
     """
-    if len(variances) < _MANY or not variances.mean() < _MOST_SPREAD * variances.min():
+    pays = len(variances) >= _MANY or rows * len(variances) >= _MANY_RETURNS
+    if not pays or not variances.mean() < _MOST_SPREAD * variances.min():
         return None
     return variances.argsort(kind="stable")
 
