@@ -102,7 +102,11 @@ def _by_name(setting: Setting, items: list[Any], options: Mapping[str, Any]) -> 
         if isinstance(item, str) and "FILE" in form and ("=" not in item or Path(item).exists()):
             table = _from_file(setting, item, options)
             if form == "NAME=FILE":
-                table = {Path(item).name.partition(".")[0]: table}
+                name = Path(item).name
+                name = name.partition(".")[0] if Path(item).exists() else name.rpartition("#")[2]
+                if name in merged:
+                    raise InputError(f"Two `{setting.name}` are named {name}. Write NAME=FILE.")
+                table = {name: table}
             elif getattr(table, "ndim", 1) > 1:
                 if len(items) > 1:
                     raise InputError(f"A dated table must be all of `{setting.name}`.")

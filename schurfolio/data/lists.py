@@ -1,12 +1,14 @@
 """Files that say something about each asset: costs, bounds, groups, and index membership."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 
 import pandas as pd
 
 from schurfolio.data.readers import ReadOptions, numbers, read_records, stamps
+from schurfolio.data.readers.dated import DATE_WORDS
 from schurfolio.data.readers.text import about, word
+from schurfolio.data.readers.values import choose_column, split_column
 from schurfolio.errors import InputError
 from schurfolio.settings.loading import DateOrder, DecimalMark
 
@@ -16,7 +18,10 @@ _RANGE = {
     "max": ("max", "most", "upper", "maximum", "maxweight"),
 }
 _GROUP = {"group": ("group", "sector", "gicssector", "industry", "country")}
-_VALUE = ("weight", "share", "value", "exposure", "signal", "score", "budget", "riskbudget")
+COST_WORDS = ("costbps", "bps", "cost")
+WEIGHT_WORDS = ("weight", "weights", "targetweight", "indexweight")
+_TILT_WORDS = ("budget", "riskbudget", "view")
+_DATED = "It has dates that cannot be read, or dates where one number for each asset is wanted."
 _SPAN = {
     "from": ("from", "start", "added", "startdate", "fromdate", "dateadded"),
     "to": ("to", "end", "until", "removed", "enddate", "todate", "dateremoved"),
@@ -36,7 +41,7 @@ def load_costs(
         As for `load_quotes`.
     """
     options = ReadOptions(decimal=decimal, encoding=encoding)
-    costs = _numeric(source, {"cost_bps": ("costbps", "bps", "cost")}, options)["cost_bps"]
+    costs = _numeric(source, {"cost_bps": COST_WORDS}, options)["cost_bps"]
     if len(empty := costs.index[costs.isna()]):
         raise InputError(f"{source}: {empty[0]} has no cost_bps. Fill it in, or remove the line.")
     return costs.to_dict()
@@ -45,12 +50,31 @@ def load_costs(
 def load_numbers(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> pd.Series:
-    """One number for each asset, from a column such as weight, or from the only other one."""
-    options = ReadOptions(decimal=decimal, encoding=encoding)
-    with about(source):
-        others = read_records(source, {}, options).columns.drop("asset", errors="ignore")
-    words = (word(others[0]),) if len(others) == 1 else _VALUE
-    return _numeric(source, {"value": words}, options)["value"]
+    """One number for each asset or group, from the only column of numbers or from FILE#COLUMN."""
+    return read_numbers(source, ReadOptions(decimal=decimal, encoding=encoding), _TILT_WORDS)
+
+
+def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()) -> pd.Series:
+    """`usual` headings tell the values from other numbers. An empty cell is left out."""
+    file, named = split_column(source)
+    with about(file):
+        # No heading is taken for the value's here, since "value" may be one factor among several.
+        records = read_records(file, {"value": ()}, options)
+        header, decimal = records.attrs["header"], records.attrs["decimal"]
+        key = [*records].index("asset") if "asset" in records else 0
+        records = records.set_axis(range(len(header)), axis=1)
+        if {*map(word, header)} & {*DATE_WORDS} or records[key].map(stamps.is_written_date).any():
+            raise InputError(_DATED)
+        fields = {
+            at: heading
+            for at, heading in enumerate(header)
+            if at != key and heading and any(map(numbers.marks, records[at]))
+        }
+        if not fields:
+            raise InputError("It has no numbers.")
+        chosen = records[[key, choose_column(fields, named, usual)]]
+        listed = _listed(chosen.set_axis(["asset", "value"], axis=1))
+        return _by_asset(listed, decimal)["value"].dropna()
 
 
 def load_bounds(
@@ -122,9 +146,13 @@ def _read(
     records, wanted = read_records(source, fields, options), ["asset", *fields]
     if not {*wanted} <= {*records.columns}:
         raise InputError(f"It needs a header with the columns {', '.join(wanted)}. Rename yours.")
+    return _listed(records[wanted])
+
+
+def _listed(records: pd.DataFrame) -> pd.DataFrame:
     if len(nameless := records.index[records["asset"] == ""]):
         raise InputError(f"Line {nameless[0]} names no asset.")
-    return records.loc[~records["asset"].str.contains(r"(?i)^(?:\w+ )?totals?$"), wanted]
+    return records[~records["asset"].str.contains(r"(?i)^(?:\w+ )?totals?$")]
 
 
 def _numeric(
@@ -132,12 +160,16 @@ def _numeric(
 ) -> pd.DataFrame:
     with about(source):
         records = _read(source, fields, options)
-        names = pd.Index(records["asset"])
+        return _by_asset(records, records.attrs["decimal"])
 
-        def place(row: int, _: int = 0) -> str:
-            return f"Line {records.index[row]}: {names[row]}"
 
-        values = numbers.to_numbers(records[[*fields]], records.attrs["decimal"], place)
-        if names.has_duplicates:
-            raise InputError(f"{place(int(names.duplicated().argmax()))} is listed twice.")
-    return pd.DataFrame(values, names, [*fields])
+def _by_asset(records: pd.DataFrame, decimal: str) -> pd.DataFrame:
+    names, cells = pd.Index(records["asset"]), records.drop(columns="asset")
+
+    def place(row: int, _: int = 0) -> str:
+        return f"Line {records.index[row]}: {names[row]}"
+
+    values = numbers.to_numbers(cells, decimal, place)
+    if names.has_duplicates:
+        raise InputError(f"{place(int(names.duplicated().argmax()))} is listed twice.")
+    return pd.DataFrame(values, names, cells.columns)

@@ -82,7 +82,7 @@ def has_daily_bars(table: pd.DataFrame) -> bool:
     return bool(np.count_nonzero(priced) < 1.1 * np.count_nonzero(days_priced))
 
 
-def merge_repeats(table: pd.DataFrame) -> pd.DataFrame:
+def merge_repeats(table: pd.DataFrame, what: str = "prices") -> pd.DataFrame:
     """One row per date, in order. Rows of one date merge, unless they disagree."""
     if table.index.is_unique:
         return table if table.index.is_monotonic_increasing else table.sort_index()
@@ -92,7 +92,7 @@ def merge_repeats(table: pd.DataFrame) -> pd.DataFrame:
     if len(rows):
         at = rows[0], columns[0]
         raise InputError(
-            f"{table.columns[at[1]]} has two prices on {show(lowest.index[at[0]])}: "
+            f"{table.columns[at[1]]} has two {what} on {show(lowest.index[at[0]])}: "
             f"{lowest.iat[at]} and {highest.iat[at]}. Remove the wrong row."
         )
     return lowest

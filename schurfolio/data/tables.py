@@ -1,17 +1,21 @@
 """Files of numbers by date and asset: weights, signals, exposures, costs, rates and benchmarks."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from schurfolio.data.lists import Source, load_costs, load_numbers
-from schurfolio.data.readers import ReadOptions, read_prices
-from schurfolio.data.readers.prices import NO_DATES
+from schurfolio.data.calendar import show
+from schurfolio.data.lists import COST_WORDS, WEIGHT_WORDS, Source, load_costs, read_numbers
+from schurfolio.data.readers import ReadOptions
 from schurfolio.data.readers.text import split_sheet
+from schurfolio.data.readers.values import UNDATED, read_values, split_column
 from schurfolio.data.sources import load_prices
 from schurfolio.errors import InputError, listing, unknown
 from schurfolio.settings.loading import DateOrder, DecimalMark
+
+_Listed = TypeVar("_Listed")
 
 
 def load_table(
@@ -26,11 +30,12 @@ def load_table(
     ----------
     source
         A file with a column for each asset; or with date, asset and value, as a run's weights are.
+        FILE#COLUMN picks one of several columns of numbers.
     date_order, decimal, encoding
         As for `load_quotes`.
     """
-    options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding, wide=True)
-    return read_prices(str(source), options).prices
+    options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding)
+    return read_values(source, options, WEIGHT_WORDS)
 
 
 def load_values(
@@ -40,13 +45,8 @@ def load_values(
     encoding: str | None = None,
 ) -> pd.DataFrame | pd.Series:
     """`load_table`; or, from a file of asset and value that has no dates, a Series by asset."""
-    try:
-        return load_table(source, date_order, decimal, encoding)
-    except InputError as undated:
-        try:
-            return load_numbers(source, decimal, encoding)
-        except InputError as unlisted:
-            raise (unlisted if NO_DATES in str(undated) else undated) from None
+    options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding)
+    return _dated_or(lambda: read_numbers(source, options), source, options)
 
 
 def load_dated_costs(
@@ -56,10 +56,8 @@ def load_dated_costs(
     encoding: str | None = None,
 ) -> pd.DataFrame | dict[str, float]:
     """`load_costs`; or, from a file that has dates, basis points by date and asset."""
-    try:
-        return load_table(source, date_order, decimal, encoding)
-    except InputError:
-        return load_costs(source, decimal, encoding)
+    options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding)
+    return _dated_or(lambda: load_costs(source, decimal, encoding), source, options, COST_WORDS)
 
 
 def load_benchmark(source: Source, **loading: Any) -> pd.DataFrame | pd.Series:
@@ -73,18 +71,34 @@ def load_benchmark(source: Source, **loading: Any) -> pd.DataFrame | pd.Series:
     **loading
         Those of `load_quotes`.
     """
-    whole, (file, _, asset) = split_sheet(str(source))[0], str(source).rpartition("#")
-    if file and not whole.exists():
+    file, asset = split_column(source)
+    if asset is None and "#" in file and not split_sheet(file)[0].exists():  # of a download
+        file, _, asset = file.rpartition("#")
+    hints: dict[str, Any] = {
+        name: loading.get(name) for name in ("date_order", "decimal", "encoding")
+    }
+    options, values, unread = ReadOptions(**hints), pd.DataFrame(), None
+    if (path := split_sheet(file)[0]).suffix and path.exists():
+        try:
+            values = _dated_or(
+                lambda: read_numbers(source, options, WEIGHT_WORDS), source, options, WEIGHT_WORDS
+            )
+        except InputError as error:  # it may yet be prices, which come in more layouts
+            unread = error
+    if values.ndim == 1:
+        return values
+    if (weights := _as_weights(values, source)) is not None:
+        return weights
+    if values.shape[1] == 1 and (values < 0).any(axis=None):
+        raise InputError(f"{source} has negative numbers. If they are returns, compound them.")
+    try:
         prices = load_prices(file, **loading)
+    except InputError as error:
+        raise (unread if unread and asset is None else error) from None
+    if asset is not None:
         if asset not in prices:
             raise unknown(f"asset in {Path(file).name}", asset, prices)
         return prices[asset].dropna()
-    if whole.suffix and whole.exists():
-        hints = {name: loading.get(name) for name in ("date_order", "decimal", "encoding")}
-        values = load_values(source, **hints)
-        if values.ndim == 1 or _are_weights(values):
-            return values
-    prices = load_prices(source, **loading)
     if prices.shape[1] > 1:
         raise InputError(
             f"{source} has {listing(prices, 3)}, and its rows do not sum to 1 or 100 as weights "
@@ -93,8 +107,37 @@ def load_benchmark(source: Source, **loading: Any) -> pd.DataFrame | pd.Series:
     return prices.iloc[:, 0]
 
 
-def _are_weights(table: pd.DataFrame) -> bool:
-    """Whether every row sums to about 1 or 100, which leaves room for a fund's cash."""
-    totals = table.dropna(how="all").sum(axis=1)
-    wholes = (totals.between(0.9 * whole, 1.1 * whole).all() for whole in (1, 100))
-    return table.shape[1] > 1 and any(wholes)
+def _dated_or(
+    listed: Callable[[], _Listed], source: Source, options: ReadOptions, usual: tuple[str, ...] = ()
+) -> pd.DataFrame | _Listed:
+    """A table by date, or else a list. A fault is told as of the kind that the file seems to be."""
+    try:
+        return read_values(source, options, usual)
+    except InputError as undated:
+        try:
+            return listed()
+        except InputError as unlisted:
+            if UNDATED not in str(undated):
+                raise undated from None
+            raise InputError(
+                f"{unlisted} If it goes by date, give each date a row, written as 2024-01-31."
+            ) from None
+
+
+def _as_weights(table: pd.DataFrame, source: Source) -> pd.DataFrame | None:
+    """If its rows sum to about 1 or 100, which leaves room for a fund's cash."""
+    if table.shape[1] < 2:
+        return None
+    table = table[table.fillna(0).any(axis=1)]
+    totals = table.sum(axis=1)
+    for whole in (1, 100):
+        right = totals.between(0.9 * whole, 1.1 * whole)
+        if len(right) and right.all():
+            return table
+        if right.mean() >= 0.5:
+            raise InputError(
+                f"{source}: The weights of {show(right.idxmin())} sum to "
+                f"{totals[right.idxmin()]:.4g}, and not to about {whole}. Is a member missing? "
+                f"If these are prices, name one, as in {source}#{table.columns[0]}."
+            )
+    return None

@@ -13,7 +13,7 @@ from schurfolio.data.readers.text import word
 from schurfolio.settings.loading import Column
 
 # Best first. A bar is named after its opening time.
-_DATE_WORDS = (
+DATE_WORDS = (
     "date", "dates", "datetime", "dateandtime", "tradedate", "pricedate", "opentime", "timeopen",
     "timestamp", "time", "snappedat", "datum", "data", "fecha", "day", "month", "unix",
 )  # fmt: skip
@@ -26,10 +26,10 @@ def locate(head: list[Row], named: Column) -> Start | None:
     for at, (line, row) in enumerate(filled):
         above = [each for _, each in filled[:at] if is_heading(each) or each is filled[at - 1][1]]
         ranks = {
-            column: _DATE_WORDS.index(word(cell))
+            column: DATE_WORDS.index(word(cell))
             for each in above
             for column, cell in enumerate(each)
-            if word(cell) in _DATE_WORDS
+            if word(cell) in DATE_WORDS
         }
         written = [column for column, cell in enumerate(row) if stamps.is_written_date(cell)]
         # A number is a date only under such a heading, or where it is too large for a price.
@@ -39,11 +39,15 @@ def locate(head: list[Row], named: Column) -> Start | None:
             if stamps.is_counted_date(cell)
             and (column in ranks or named or float(cell) > 1e5 * (1 if column == 0 else 190))
         ]
-        dates = sorted(written + counted, key=lambda column: ranks.get(column, len(_DATE_WORDS)))
+        dates = sorted(written + counted, key=lambda column: ranks.get(column, len(DATE_WORDS)))
         if not dates or any(is_heading(each) for _, each in filled[at + 1 : at + 2]):
             continue
         key = dates[0] if named is None else column_named(named, above, len(row))
-        if key in ranks or any(numbers.marks(cell) for c, cell in enumerate(row) if c != key):
+        others = [cell for c, cell in enumerate(row) if c != key]
+        # Rows may begin empty, as a signal's do until it has enough history.
+        headed = above and len(above[-1]) == len(row) and all(above[-1][1:])
+        empty = written == [0] and headed and numbers.BLANKS.issuperset(others)
+        if key in ranks or empty or any(map(numbers.marks, others)):
             keys = {key, *written}
             return Start(line, key, len(row), lambda row: _is_dated(row, keys))  # noqa: B023
     return None
@@ -76,7 +80,7 @@ def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
 
     Each has a name, for an asset under a heading such as PX_LAST: the title over it, or `name`.
     """
-    heading = [row[table.key] for row in table.above if word(row[table.key]) in _DATE_WORDS]
+    heading = [row[table.key] for row in table.above if word(row[table.key]) in DATE_WORDS]
     keys = [
         column
         for column, cell in enumerate(table.body.head(1).to_numpy(object)[0].tolist())

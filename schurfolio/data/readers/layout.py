@@ -56,7 +56,7 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
         symbols = long.symbols(body.pop(symbol), dates)
         name = symbols.value_counts().index[0]
         rows = rows[symbols[rows] == name]
-    values, fields = _numeric_columns(table, body.iloc[rows[-bars.EVIDENCE :]])
+    values, fields = numeric_columns(table, body.iloc[rows[-bars.EVIDENCE :]])
     if not fields or {price, volume} - {None, *fields}:
         raise InputError(f"It has no {'such ' * bool(fields)}column of prices or volumes.")
 
@@ -86,7 +86,7 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
     return Layout({n: Asset(at) for n, at in columns.items()}, fields, symbols, f"{shape}, {dated}")
 
 
-def _numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, Fields]:
+def numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, Fields]:
     """Without notes, and unnamed columns that are empty or number the rows."""
     values = pd.DataFrame(numbers.to_numbers(sample, table.decimal), columns=sample.columns)
     values = values.where(values < np.inf)

@@ -55,7 +55,7 @@ def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
     )
     names = pd.Index([unprotect(text.strip()) for text in texts])
     # AAPL and aapl are one asset, unless both are ever priced at once, as BACpL and BACPL may be.
-    folded = names.str.normalize("NFKC").str.casefold()
+    folded = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
     if folded.nunique() < names.nunique():
         rows = pd.DataFrame({"date": dates, "name": names[codes], "folded": folded[codes]})
         if not rows.drop_duplicates().duplicated(["date", "folded"]).any():

@@ -15,6 +15,8 @@ from schurfolio.files import unprotect
 from schurfolio.settings.loading import Column, ReadOptions
 
 _NAMES = (*SYMBOL_WORDS, "financialinstrument", "name", "group")
+# pandas gives a Series' index no heading, and heads its values 0 unless they have a name.
+_SERIES = re.compile(r'\A(?:"")?([,;\t])(?:0|([^,;\t\r\n]+))(?=[\r\n])')
 Words = Mapping[str, tuple[str, ...]]
 
 
@@ -31,7 +33,9 @@ def read_records(
     """
     content = text.load(*text.split_sheet(str(source)), options.encoding)
     if not isinstance(content, str):
-        content = content.to_csv(sep="\t", index=any(content.index.names))
+        labelled = any(content.index.names) or content.index.dtype.kind != "i"
+        content = content.to_csv(sep="\t", index=labelled)
+    content = _SERIES.sub(lambda head: f"asset{head[1]}{head[2] or 'value'}", content)
     given = {field: name for field, name in (named or {}).items() if name is not None}
     wanted = {"asset": _NAMES, **fields}
     table = find_table(content + "\n", partial(_locate, wanted, given), options.decimal)

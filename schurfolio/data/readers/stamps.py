@@ -58,6 +58,8 @@ def parse(
     if text.str.match(rf"{_THREE_PARTS}\b").any():
         text = _year_first(text, order, in_order)
     utc = _checked(_from_text(text), text)
+    if in_order and text.str.fullmatch(rf"(?i)\d{{4}}-\d\d|{_MONTH}[- ]\d{{4}}").all():
+        utc += pd.offsets.MonthEnd(0)  # as for 202401
     local = text.str.replace(_ZONE, "", regex=True)
     return utc if local.equals(text) else _from_text(local), utc
 

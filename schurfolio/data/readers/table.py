@@ -70,8 +70,12 @@ def find_table(
         raise _ragged(start.line + 1, head[start.line], len(above[-1]))
     above = [(row + [""] * start.width)[: start.width] for row in above]
     early = [row for row in head[start.line :] if any(row) and start.is_entry(row)]
-    mark = decimal or numbers.decimal_mark(itertools.chain(*early), separator)
-    table, offset = Table(above, pd.DataFrame(), start.key, mark), lines[start.line].start()
+    offset, telling = lines[start.line].start(), early
+    if dated and not any(_has_numbers(row[start.key + 1 :]) for row in early):  # they come later
+        later = (row for row in cells(text[offset:], separator) if _has_numbers(row[1:]))
+        telling = [*itertools.islice(filter(start.is_entry, later), _HEAD_LINES)]
+    mark = decimal or numbers.decimal_mark(itertools.chain(*telling), separator)
+    table = Table(above, pd.DataFrame(), start.key, mark)
     data = memoryview(text.encode())[len(text[:offset].encode()) :]
     body = _parse(data, separator, table, early) if dated else None  # if only entries follow
     if body is None:
