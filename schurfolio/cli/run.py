@@ -71,6 +71,7 @@ def _strategies(options: dict[str, Any]) -> list[Strategy]:
 
 
 def _for_simulation(options: dict[str, Any]) -> dict[str, Any]:
+    options.pop("jobs", None)  # there is nothing to estimate
     if deciding := [name for name in options if name not in declarations(Simulation)]:
         what = "the constraints" if deciding[0] == "constraints" else f"`{deciding[0]}`"
         raise InputError(f"The weights of --targets are taken as they are, so leave out {what}.")

@@ -16,6 +16,7 @@ from schurfolio.trading import Account, Orders, Targets, files, plan_orders, tar
 from schurfolio.trading.account import is_cash
 from schurfolio.trading.files import plain_number
 
+_PAIR = re.compile(r"[^/]+/\w{3,}(:.+)?")  # BTC/USDT, but no share class such as BRK/B
 _WIDE_GAP = 0.05
 _LATELY = 21  # rows
 _MOST_ROWS = 30  # of a table that is also written to a file
@@ -83,7 +84,7 @@ def _lots(
     traded = targets.weights.index[
         position.priced & ((targets.weights != 0) | (position.units != 0))
     ]
-    pairs = [asset for asset in traded if "/" in str(asset)]
+    pairs = [asset for asset in traded if _PAIR.fullmatch(str(asset))]
     if pairs and len(venues) != 1:
         raise InputError(
             f"Whose lot sizes apply to {pairs[0]}? Pass --exchange ID or --lot-size X."
@@ -132,6 +133,7 @@ def _warn(targets: Targets, account: Account | None) -> None:
     units = account.position(targets.study.market).units if account else 0
     stakes = (targets.weights.abs() + (units != 0)).reindex(found["asset"]).to_numpy()
     lately = found["first"] >= targets.study.market.dates[-_LATELY:][0]
+    lately &= found["asset"].isin(targets.snapshot.assets)  # the others were never candidates
     misleading = (lately | found["finding"].isin(["suspected split", "unit switch"])).to_numpy()
     order = np.argsort(-stakes, kind="stable")
     findings.warn(

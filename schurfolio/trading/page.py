@@ -6,9 +6,11 @@ import pandas as pd
 
 from schurfolio.analysis.report.templates import origin, template
 from schurfolio.backtest.provenance import provenance
+from schurfolio.data.calendar import show
 from schurfolio.trading.orders import Orders
 from schurfolio.trading.targets import DUST, RISK_FORMS, Targets
 
+_FINDING = ["asset", "date", "finding", "detail"]
 _FORMS: dict[str, tuple[str, Any]] = {
     "weight": RISK_FORMS["weight"],
     "before": ("Before", "{:.2%}".format),
@@ -34,7 +36,9 @@ def render(targets: Targets, orders: Orders | None = None, command: str | None =
         positions = positions.assign(before=before, change=positions["weight"] - before)
     if (index := targets.snapshot.risk.tracked.weights) is not None:
         positions["active"] = positions["weight"] - pd.Series(index, targets.snapshot.assets)
-    touched = positions.filter(["weight", "before"]).abs().max(axis=1) > DUST
+    touched = positions.filter(["weight", "before", "active"]).abs().max(axis=1) > DUST
+    doubtful = targets.findings.query("weight != 0")
+    doubtful = doubtful.sort_values("weight", key=abs, ascending=False, kind="stable")
     return template("today.html").render(
         **origin(provenance(targets.study), command),
         targets=targets,
@@ -45,5 +49,5 @@ def render(targets: Targets, orders: Orders | None = None, command: str | None =
         exposures=targets.exposures.rename_axis("exposure").to_frame("level"),
         stress=targets.stress,
         excluded=targets.left_out,
-        doubtful=targets.findings.query("weight != 0"),
+        doubtful=doubtful.assign(date=doubtful["first"].map(show)).set_index(_FINDING),
     )

@@ -43,7 +43,7 @@ class ComparisonPlots(Figures):
 
     @styled
     def ratios(self) -> Figure:
-        """The best 30 against the baseline, with 95% intervals; filled if in the confidence set."""
+        """Up to 30 against the baseline, with 95% intervals; filled if in the confidence set."""
         rows, criterion = (
             self._result.summary.loc[self._leaders(_MOST_BARS)],
             self._result.criterion,

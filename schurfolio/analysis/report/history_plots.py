@@ -48,7 +48,7 @@ class HistoryPlots(Figures):
 
     @styled
     def active_risk(self) -> Figure:
-        """Tracking error over a rolling quarter. The grey steps are the winner's forecast."""
+        """Tracking error over a rolling quarter. Any grey steps are the winner's forecast."""
         figure, axes = canvas(2.8)
         active = self._result.excess_returns("benchmark")
         forecast = self._result.by_date("active_forecast")[self.best].dropna()

@@ -46,8 +46,10 @@ def origin(provenance: Mapping[str, Any], command: str | None) -> dict[str, Any]
 
 
 def _named(value: Any) -> Any:
+    if isinstance(value, dict) and value.keys() >= {"shape", "sha256"}:
+        return f"{' x '.join(map(str, value['shape']))} values with SHA-256 {value['sha256']}"
     if isinstance(value, dict):
-        return {key: _named(item) for key, item in value.items()}
+        return "; ".join(f"{key}: {_named(item)}" for key, item in value.items())
     return without_folders(value) if isinstance(value, str) else value
 
 
