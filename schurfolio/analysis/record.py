@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Matrix
@@ -70,6 +71,17 @@ def label(strategy: Strategy, levels: Sequence[str] = ()) -> str:
     varied = ", ".join(f"{name} {written(value)}" for name, value in named)
     text = allocator if estimator == GIVEN else f"{estimator} with {allocator}"
     return f"{text} ({varied})" if varied else text
+
+
+def level_label(value: Any, otherwise: Any) -> Any:
+    """What a setting's value is called in a sweep's index, if it is a word, a number or a pair."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, tuple | list) and len(value) == 2:
+        return ":".join("" if side is None else str(side) for side in value)
+    if value is None:
+        return "none"
+    return value if isinstance(value, int | float | str) else otherwise
 
 
 def written(value: Any) -> str:

@@ -64,7 +64,9 @@ def save(
 def _write_weights(weights: pd.DataFrame, path: Path) -> None:
     """Held assets only. These files can run to millions of lines, hence Arrow's writer."""
     values = weights.to_numpy()
-    dates, assets = np.nonzero(np.abs(values) > 0)
+    listed = np.abs(values) > 0
+    listed[:, 0] |= (values == 0).all(axis=1)  # all in cash, as opposed to no decision
+    dates, assets = np.nonzero(listed)
     table = pa.table({
         "date": pa.array(weights.index.astype(str).tolist()).take(dates),
         "asset": pa.array([protect(asset) for asset in weights.columns]).take(assets),

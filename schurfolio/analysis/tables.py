@@ -9,7 +9,7 @@ import pandas as pd
 
 from schurfolio.analysis import forecasts, statistics
 from schurfolio.analysis.criteria import CRITERIA
-from schurfolio.analysis.record import LEVELS, Record, Strategy, find_strategy, label
+from schurfolio.analysis.record import LEVELS, Record, Strategy, find_strategy, label, level_label
 from schurfolio.analysis.whitening import Selection
 from schurfolio.arrays import Mask, Matrix
 from schurfolio.data.calendar import show
@@ -180,7 +180,7 @@ class Tables:
         given = dict(zip(self.levels, (estimator, allocator, *values), strict=False)) | named
         if given.keys() != {*self.levels} or len(values) + len(named) != len(self.varied):
             raise InputError(f"A strategy of this run is named by {', '.join(self.levels)}.")
-        strategy = tuple("none" if given[level] is None else given[level] for level in self.levels)
+        strategy = tuple(level_label(given[level], str(given[level])) for level in self.levels)
         for place, level in enumerate(self.levels):
             if strategy[place] not in (labels := [each[place] for each in self.strategies]):
                 raise unknown(level, strategy[place], labels)
@@ -202,13 +202,12 @@ class Tables:
             raise InputError(f"This run has no {name}.")
         return self._record.references[name].to_numpy()
 
-    def _spans(self, spans: Mapping[str, Sequence[Any]]) -> dict[str, tuple[Mask, Mask]]:
+    def _spans(self, spans: Mapping[str, Sequence[Any]]) -> dict[str, list[Mask]]:
         """Each period's rows of returns, and its decision dates."""
         both = self.returns.index, self.decision_dates
-        masks = {name: period_masks(name, span, *both) for name, span in spans.items()}
-        return {name: (rows, dates) for name, (rows, dates) in masks.items()}
+        return {name: period_masks(name, span, *both) for name, span in spans.items()}
 
-    def _by_span(self, spans: Mapping[Any, tuple[Mask, Mask]], level: str) -> pd.DataFrame:
+    def _by_span(self, spans: Mapping[Any, Sequence[Mask]], level: str) -> pd.DataFrame:
         tables = {
             name: pd.DataFrame(self._figures(*masks), self.returns.columns)
             for name, masks in spans.items()

@@ -18,23 +18,21 @@ _RELIABLE, _UNRELIABLE = 0.1, 0.3  # probabilities of overfitting
 
 def verdict(run: Judgement) -> str:
     """What won, what it costs to trade, and whether its lead is more than luck."""
-    ranked, rows, criterion = (
-        run.summary[run.summary["rank"].notna()],
-        len(run.returns),
-        run.criterion,
-    )
+    ranked = run.summary[run.summary["rank"].notna()]
+    rows, criterion = len(run.returns), run.criterion
+    if rows < 2:
+        return "A run of one row is too short to rank."
     if ranked.empty:
         return "No strategy can be ranked. Each lacked an answer on some date, or lost everything."
     best = ranked.iloc[0]
     figure = criterion.form(np.nan_to_num(best[criterion.column]))
-    alone = (
-        f"{figure} volatility a year"
-        if criterion is VARIANCE
-        else f"{figure} as its {criterion.words}"
-    )
-    first = (
-        f"{run.label(best.name)} had {criterion.best.format(figure) if len(ranked) > 1 else alone}"
-    )
+    if len(ranked) > 1:
+        had = criterion.best.format(figure)
+    elif criterion is VARIANCE:
+        had = f"{figure} volatility a year"
+    else:
+        had = f"{figure} as its {criterion.words}"
+    first = f"{run.label(best.name)} had {had}"
     if pd.notna(best["turnover"]):
         first += f", trading {best['turnover']:.0%} a rebalance"
         first += f" at a cost of {best['cost_drag']:.2%} a year"
@@ -53,6 +51,8 @@ def verdict(run: Judgement) -> str:
         sentences += _deciding_row(run)
     if (run.varied or criterion.is_ratio) and rows >= overfitting.LEAST_ROWS:
         sentences += _on_picking(run)
+        if "capital" in run.varied:
+            sentences += _on_capacity(run)
     return " ".join(sentences)
 
 
@@ -99,11 +99,11 @@ def _deciding_row(run: Judgement) -> Iterator[str]:
 def _on_picking(run: Judgement) -> Iterator[str]:
     criterion, found, winner = run.criterion, run.overfitting, run.ranked[0]
     chance = found["probability"]
-    worth = "holds up" if chance < _RELIABLE else "is doubtful"
+    doubt = "is doubtful" if chance < _UNRELIABLE else "is little better than chance"
+    worth = "holds up" if chance < _RELIABLE else doubt
     yield (
-        f"Picking the best of these {len(run.ranked)} "
-        f"{worth if chance < _UNRELIABLE else 'is little better than chance'}: the probability of "
-        f"backtest overfitting is {chance:.0%}."
+        f"Picking the best of these {len(run.ranked)} {worth}: the probability of backtest "
+        f"overfitting is {chance:.0%}."
     )
     if criterion.is_ratio:
         luck = "is more than" if found["deflated_sharpe"] > 1 - LEVEL else "may be no more than"
@@ -127,11 +127,16 @@ def _on_picking(run: Judgement) -> Iterator[str]:
             f"The day of the rebalance alone moves its {criterion.words} between "
             f"{criterion.form(figures.min())} and {criterion.form(figures.max())}."
         )
-    if "capital" in run.varied:
-        returns = _along(run, "capital")["annual_return"].sort_index()
+
+
+def _on_capacity(run: Judgement) -> Iterator[str]:
+    returns = _along(run, "capital")["annual_return"]
+    sizes = sorted(size for size in returns.index if not isinstance(size, str))
+    if len(sizes) > 1:
+        least, most = sizes[0], sizes[-1]
         yield (
-            f"From a book of {returns.index[0]:,.0f} to one of {returns.index[-1]:,.0f}, its "
-            f"return after costs goes from {returns.iloc[0]:.1%} to {returns.iloc[-1]:.1%} a year."
+            f"From a book of {least:,.0f} to one of {most:,.0f}, its return after costs goes "
+            f"from {returns.loc[least]:.1%} to {returns.loc[most]:.1%} a year."
         )
 
 

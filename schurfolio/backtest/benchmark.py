@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg.lapack import dtrtri
 
-from schurfolio.arrays import Indices, Matrix, Vector
+from schurfolio.arrays import TINY, Indices, Matrix, Vector
 from schurfolio.backtest.books import DELISTED_AFTER
 from schurfolio.backtest.dated import Dated, as_numbers, by_row, on_clock
 from schurfolio.backtest.market import Market
@@ -21,6 +22,7 @@ from schurfolio.names import match
 from schurfolio.strategies.risk import RiskModel, Tracked
 
 EQUAL = "equal"
+_RIDGE = 0.1  # of each asset's variance
 _LEAST_COVERAGE = 0.8  # of the market's rows, on which a series of prices must have its own
 
 
@@ -126,6 +128,44 @@ def mimic(joint: Matrix, inside: Indices, weights: Vector, risk: RiskModel) -> T
     hedge = solve(factor, covariances[inside])
     residual = max(float(outside @ covariances - hedge @ covariances[inside]), 0.0)
     return Tracked(weights[inside] + hedge, residual * risk.mean_variance / theirs.mean_variance)
+
+
+def measured(modelled: Tracked, returns: Matrix, own: Vector, risk: RiskModel) -> Tracked:
+    """A benchmark of prices, with the size of its replica and its residual taken from the window.
+
+    An estimator that shrinks gives an index a single asset's specific risk. That would put a floor
+    under every tracking error, and halve every beta.
+
+    Parameters
+    ----------
+    returns : ndarray of shape (rows, assets)
+        The eligible assets'.
+    own : ndarray of shape (rows,)
+        The benchmark's.
+    """
+    returns, own = returns - returns.mean(axis=0), own - own.mean()
+    replicated = returns @ modelled.replica
+    if not (agreement := replicated @ own) > 0:
+        return modelled
+    size = agreement / (replicated @ replicated)
+    residual = max(np.mean((own - size * replicated) ** 2), _unexplained(returns, own))
+    residual *= risk.mean_variance / np.mean(returns**2)
+    return Tracked(size * modelled.replica, min(float(residual), modelled.residual))
+
+
+def _unexplained(returns: Matrix, own: Vector) -> float:
+    """The variance that a ridge regression leaves, by generalised cross-validation."""
+    (rows, assets), ridge = returns.shape, _RIDGE * len(returns)
+    standard = returns / np.sqrt(np.mean(returns**2, axis=0) + TINY)
+    gram = standard.T @ standard if assets < rows else standard @ standard.T
+    lower = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
+    root = dtrtri(lower, lower=True)[0]
+    if assets < rows:
+        errors = own - standard @ (root.T @ (root @ (own @ standard)))
+    else:
+        errors = ridge * root.T @ (root @ own)
+    freedom = rows - 1 - len(gram) + ridge * np.sum(root**2)
+    return float(errors @ errors * (rows - 1) / freedom**2)
 
 
 def _beside(market: Market, prices: pd.Series, as_given: bool) -> Market:

@@ -15,6 +15,7 @@ _WIPED_OUT = 1e-12  # of the last row's value
 _SETTLED = 1e-16  # of the value: a change in the fees that is only rounding
 _NO_ORDER = 1e-12  # of the first value: a trade that is only rounding
 _UNMOVED = 1e-11  # a change of weight that is rounding
+_MOST_PASSES = 200  # to find the fees
 _NEVER = 1 << 60  # rows
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
 # By asset: units held, last price, rows without a price, units still to be traded, whether its own
@@ -85,12 +86,8 @@ class Book:
         rates: Rates,
     ) -> None:
         """`untouched` marks the targets that only say to leave a holding as it is."""
-        self._prices, self._trade_rows, self._targets, self._rates = (
-            prices,
-            trade_rows,
-            targets,
-            rates,
-        )
+        self._prices, self._rates = prices, rates
+        self._trade_rows, self._targets = trade_rows, targets
         self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
         self._positions = np.zeros((_CLOSED_AT + 1, prices.shape[1]))
         self._positions[_SILENCE] = DELISTED_AFTER  # until it has had a price
@@ -123,17 +120,11 @@ class Book:
         if not value > 0:
             return None
         units, nothing = units + self._positions[_OWED], np.zeros(len(units))
+        free = Tariff(nothing, nothing, 0.0)
         for trade in range(done, decided):
             if not np.isnan(self._targets[trade, 0]):
                 frozen = self._untouched[min(trade, len(self._untouched) - 1)] | (prices == 0)
-                rebalance(
-                    units,
-                    prices,
-                    frozen,
-                    self._targets[trade],
-                    value,
-                    Tariff(nothing, nothing, 0.0),
-                )
+                rebalance(units, prices, frozen, self._targets[trade], value, free)
         return units * prices / value if units.any() else None
 
     def idle_cash(self, decided: int) -> float:
@@ -173,14 +164,9 @@ def advance(
         if coming == 0:
             if not np.isnan(targets[trade, 0]):
                 last, left = trade, untouched[min(trade, len(untouched) - 1)]
+                costs = tariff(rates, trade)
                 cash, reserve, trades[trade, 0], trades[trade, 1] = _trade(
-                    positions,
-                    left,
-                    targets[trade],
-                    values[row],
-                    tariff(rates, trade),
-                    row,
-                    incidents,
+                    positions, left, targets[trade], values[row], costs, row, incidents
                 )
             trade += 1
             continue
@@ -326,7 +312,7 @@ def rebalance(
     # Costs come out of what is invested, which in turn sets what is traded: find the fixed point.
     holdings = np.empty(len(units))
     fees = turnover = 0.0
-    for attempt in range(200):
+    for attempt in range(_MOST_PASSES):
         net = max(value - fees, 0.0)
         shortfall = max(tied - planned * net, 0.0)
         for_longs = max(net - shortfall / longs, 0.0) if longs else 0.0

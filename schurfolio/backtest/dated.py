@@ -45,18 +45,21 @@ def as_numbers(given: Any) -> pd.DataFrame | pd.Series:
 
 
 def on_clock(dates: pd.DatetimeIndex, market: Market) -> pd.DatetimeIndex:
-    """Dates as the market counts them, without a time zone."""
-    if market.dates.is_normalized:
+    """Dates as the market counts them, without a time zone. A day is the same day in any zone."""
+    if market.dates.is_normalized or (dates.is_normalized and not _is_intraday(market)):
         return dates.tz_localize(None).normalize()
     return dates.tz_convert(market.dates.tz).tz_localize(None) if dates.tz else dates
 
 
 def latest(dates: pd.DatetimeIndex, market: Market) -> Indices:
     """For each of the market's rows, the last of `dates` that is known by then; -1 if none is."""
-    known, rows = on_clock(dates, market), market.dates.tz_localize(None)
-    if known.is_normalized and rows.normalize().has_duplicates:
-        known += pd.Timedelta(days=1)  # a day's value is not known during the day
-    return known.searchsorted(rows, "right") - 1
+    if dates.is_normalized and _is_intraday(market):
+        dates = dates + pd.Timedelta(days=1)  # a day's value is not known during the day
+    return on_clock(dates, market).searchsorted(market.dates.tz_localize(None), "right") - 1
+
+
+def _is_intraday(market: Market) -> bool:
+    return market.dates.tz_localize(None).normalize().has_duplicates
 
 
 class Dated:

@@ -102,9 +102,8 @@ def _run(
         place: output for place, task in enumerate(tasks) if store and (output := store.load(task))
     }
     left = [place for place in range(len(tasks)) if place not in outputs]
-    done, total = (
-        sum(len(tasks[place].rows) for place in places) for places in (outputs, range(len(tasks)))
-    )
+    done = sum(len(tasks[place].rows) for place in outputs)
+    total = sum(len(task.rows) for task in tasks)
     if done:
         logging.getLogger(__name__).warning("Resuming: %d of %d estimates are done.", done, total)
     lock = threading.Lock()

@@ -1,7 +1,7 @@
 """Serving an estimator the past, one decision date after another."""
 
 import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.settings.calls import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
 
 _MOST_SLIDES = 16
+_FEWEST_PARTS = 3  # a slide moves by less than this part of the window
 _STRIDE = 21  # rows between the checkpoints of a stream
 
 
@@ -47,6 +48,12 @@ def starts_anew(decision: int) -> bool:
     return decision % min(1 << max(decision.bit_length() - 2, 0), _MOST_SLIDES) == 0
 
 
+class _Fitted(NamedTuple):
+    row: int
+    columns: bytes
+    filled: Matrix
+
+
 class WindowFeed:
     """Fits the trailing window: by sliding on from the last one, where nothing else has changed."""
 
@@ -59,7 +66,7 @@ class WindowFeed:
             for at, row in enumerate(study.rows.tolist())
             if self._past.ours and not starts_anew(at)
         }
-        self._last: tuple[int, bytes, Matrix] | None = None
+        self._last: _Fitted | None = None
 
     def covariance(self, row: int, columns: Indices) -> Matrix:
         market, last, self._last = self._past.market, self._last, None
@@ -67,17 +74,22 @@ class WindowFeed:
         if not self._past.ours:
             return self.estimator.fit_window(returns, assets).covariance_
         filled = returns if market.is_complete else fill_gaps(returns, assets)
-        moved = row - last[0] if last and row in self._sliding else 0
-        # A gap, other assets or a print that was set aside all show in the rows themselves.
-        slides = last and 0 < moved < self._window / 3 and last[1] == columns.tobytes()
-        if last and slides and len(last[2]) == len(filled) == self._window and (
-            market.is_complete or np.array_equal(last[2][moved:], filled[:-moved])
-        ):  # fmt: skip
-            self.estimator.slide(filled, last[2][:moved])
+        if last and row in self._sliding and self._overlaps(last, row, columns, filled):
+            self.estimator.slide(filled, last.filled[: row - last.row])
         else:
             self.estimator.fit_complete(filled, assets)
-        self._last = row, columns.tobytes(), filled
+        self._last = _Fitted(row, columns.tobytes(), filled)
         return self.estimator.covariance_
+
+    def _overlaps(self, last: _Fitted, row: int, columns: Indices, filled: Matrix) -> bool:
+        """Whether most of this window is the last one's, number for number."""
+        moved = row - last.row
+        if last.columns != columns.tobytes() or not 0 < moved < self._window / _FEWEST_PARTS:
+            return False
+        # A gap, or a print that was set aside, shows in the rows themselves.
+        return len(last.filled) == len(filled) == self._window and (
+            self._past.market.is_complete or np.array_equal(last.filled[moved:], filled[:-moved])
+        )
 
 
 class BarFeed:

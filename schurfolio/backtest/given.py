@@ -12,6 +12,7 @@ import pandas as pd
 from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.result import Result
 from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.backtest.books import left_alone
 from schurfolio.backtest.dated import on_clock
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.market import Market
@@ -67,7 +68,8 @@ def simulate(call: Simulation) -> Result:
         weights = np.array(table.reindex(rows), float, order="C")
         weights[0] = table.loc[:first].iloc[-1]
         for variant in sweep.variants:
-            if first + (its := sweep.study(variant)).settings.lag + 1 >= len(study.market.dates):
+            its = sweep.study(variant)
+            if first + its.settings.lag + 1 >= len(study.market.dates):
                 raise InputError(
                     f"No prices follow the trade of {show(study.market.dates[first])}."
                 )
@@ -133,5 +135,12 @@ def _untouched(study: Study, rows: Indices, weights: Matrix) -> Mask:
     """Where a weight is exactly what the book has drifted to, it says to trade nothing."""
     untouched = np.zeros(weights.shape, bool)
     book = study.open_book(study.market.seen, rows, weights, untouched)
-    book.advance(len(study.market.dates) - 1, len(rows), study.settings.lag)
+    lag = study.settings.lag
+    if (np.diff(rows) >= lag).all():
+        book.advance(len(study.market.dates) - 1, len(rows), lag)
+        return untouched
+    for date, row in enumerate(rows.tolist()):  # earlier trades are still pending
+        book.advance(row, date)
+        if (held := book.weights(date)) is not None:
+            untouched[date] = left_alone(weights[date], held)
     return untouched

@@ -80,28 +80,30 @@ class DatedInputs:
 
     def notes(self, rows: Indices, universe: Universe) -> Iterator[str]:
         """What the tables lacked on those decision rows."""
-        for kind, tables in (("signal", self.signals), ("exposure", self.exposures)):
-            for name, table in tables.items():
-                known, lacking = (
-                    rows[rows >= table.first_row],
-                    np.zeros(table.values.shape[1], bool),
-                )
-                for row in known.tolist():
-                    columns = universe.eligible(row)
-                    lacking[columns] |= np.isnan(table.on(row)[columns])
-                if len(known) < len(rows):
-                    yield (
-                        f"The {kind} {name} begins on {show(self._market.dates[table.first_row])}, "
-                        f"so all were neutral on {len(rows) - len(known)} of {len(rows)} dates."
-                    )
-                if count := lacking.sum():
-                    yield (
-                        f"{count} asset{'s' * int(count > 1)} lacked the {kind} {name}"
-                        f"{' on some dates' * (len(rows) > 1)}, and counted as neutral, at the "
-                        f"others' mean: {listing(self._market.assets[lacking])}."
-                    )
-                if kind == "signal" and table.is_stale(int(rows[-1])):
-                    yield f"The signal {name} ends on {show(table.ends)}, and is stale after that."
+        for name, table in self.signals.items():
+            yield from self._gaps(f"signal {name}", table, rows, universe)
+            if table.is_stale(int(rows[-1])):
+                yield f"The signal {name} ends on {show(table.ends)}, and is stale after that."
+        for name, table in self.exposures.items():
+            yield from self._gaps(f"exposure {name}", table, rows, universe)
+
+    def _gaps(self, what: str, table: Dated, rows: Indices, universe: Universe) -> Iterator[str]:
+        market, known = self._market, rows[rows >= table.first_row]
+        if len(known) < len(rows):
+            yield (
+                f"The {what} begins on {show(market.dates[table.first_row])}, "
+                f"so all were neutral on {len(rows) - len(known)} of {len(rows)} dates."
+            )
+        lacking = np.zeros(len(market.assets), bool)
+        for row in known.tolist():
+            columns = universe.eligible(row)
+            lacking[columns] |= np.isnan(table.on(row)[columns])
+        if count := int(lacking.sum()):
+            yield (
+                f"{count} asset{'s' * (count > 1)} lacked the {what}"
+                f"{' on some dates' * (len(rows) > 1)}, and counted as neutral, at the "
+                f"others' mean: {listing(market.assets[lacking])}."
+            )
 
     def _table(self, what: str, given: Any, carried: bool = False) -> Dated:
         if (key := (what, id(given))) not in self._read:

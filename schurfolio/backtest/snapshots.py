@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from schurfolio.arrays import Indices
-from schurfolio.backtest.benchmark import mimic
+from schurfolio.backtest.benchmark import Benchmark, measured, mimic
 from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
@@ -51,16 +51,22 @@ class Snapshots:
         )
         now.risk.is_definite = self.is_ours and fitted.is_definite
         if benchmark:
-            modelled = self.eligible(row)
-            weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
-            if len(modelled) == len(columns):
-                now.risk.benchmark = Tracked(weights, weights=weights)
-            else:
-                joint = self._joint_feed.covariance(row, modelled)
-                joint = self._model(joint, benchmark.market.assets[modelled]).covariance
-                own = weights[inside] if benchmark.column is None else None
-                now.risk.benchmark = mimic(joint, inside, weights, now.risk)._replace(weights=own)
+            now.risk.benchmark = self._tracked(benchmark, row, columns, now.risk)
         return now
+
+    def _tracked(
+        self, benchmark: Benchmark, row: int, columns: Indices, risk: RiskModel
+    ) -> Tracked:
+        modelled, market = self.eligible(row), benchmark.market
+        weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
+        if len(modelled) == len(columns):
+            return Tracked(weights, weights=weights)
+        joint = self._model(self._joint_feed.covariance(row, modelled), market.assets[modelled])
+        tracked = mimic(joint.covariance, inside, weights, risk)
+        if benchmark.column is None:
+            return tracked._replace(weights=weights[inside])
+        returns = _window(market, row, self._study.settings.window, modelled).filled
+        return measured(tracked, returns[:, inside], returns @ weights, risk)
 
     def eligible(self, row: int) -> Indices:
         """The columns that the second estimate covers."""

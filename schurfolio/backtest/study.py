@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import data
+from schurfolio.analysis.criteria import CRITERIA
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.backtest.benchmark import Benchmark
 from schurfolio.backtest.books import Book
@@ -61,12 +62,12 @@ class Study:
             settings.periods_per_year or data.periods_per_year(market.dates)
         )
         members = settings.members
+        if isinstance(members, str | PathLike):
+            members = data.load_members(members)
         self._resolved = {
             "periods_per_year": self.periods_per_year,
             "calendar": market.calendar,
-            "members": data.load_members(members)
-            if isinstance(members, str | PathLike)
-            else members,
+            "members": members,
         }
         self.settings = settings = Settings(**settings.values(Settings)).completed(**self._resolved)
         self.rows = decision_rows(
@@ -152,6 +153,8 @@ class Study:
             raise unknown("exposure", strangers[0], known)
         if not self.benchmark:
             given.constraints.require_no_benchmark()
+            if CRITERIA[given.rank_by].reference == "benchmark":
+                raise InputError(f"`rank_by={given.rank_by!r}` needs a `benchmark`.")
 
     def _benchmark(self) -> Benchmark:
         given, dates = self.settings, self.market.dates

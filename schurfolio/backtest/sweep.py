@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-import numpy as np
-
+from schurfolio.analysis.record import level_label
 from schurfolio.backtest.study import Study
 from schurfolio.declared import declarations
 from schurfolio.errors import InputError, unknown
@@ -94,17 +93,7 @@ def _labelled(name: str, values: Any) -> dict[Hashable, Any]:
         raise InputError(f"`vary` takes a list of values for {name}, not {values!r}.")
     if isinstance(values, Mapping):
         return {str(label): value for label, value in values.items()}
-    labelled = {_label(value, place): value for place, value in enumerate(listed, start=1)}
+    labelled = {level_label(value, f"#{at}"): value for at, value in enumerate(listed, start=1)}
     if len(labelled) < len(listed):
         raise InputError(f"`vary` has a value of {name} twice.")
     return labelled
-
-
-def _label(value: Any, place: int) -> Hashable:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, tuple | list) and len(value) == 2:
-        return ":".join("" if side is None else str(side) for side in value)
-    if value is None:
-        return "none"
-    return value if isinstance(value, int | float | str) else f"#{place}"

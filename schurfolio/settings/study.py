@@ -44,11 +44,6 @@ class Bookkeeping(Costs):
         Mapping[str, Any], Flag("NAME=FIRST:LAST"), "Named spans of dates to report on as well."
     ] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.rank_by in ("tracking_error", "information_ratio") and self.benchmark is None:
-            raise InputError(f"`rank_by={self.rank_by!r}` needs a `benchmark`.")
-
 
 class Settings(Bookkeeping):
     """When decisions are taken, from what, and among which assets."""

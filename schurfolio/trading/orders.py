@@ -115,15 +115,9 @@ def plan_orders(
         rules = lot if isinstance(lot, Lot) else Lot(1 if lot is None else lot)
         held, price = _exact(position.units[column]), _exact(position.prices[column])
         least = max(_exact(rules.least_amount), _exact(rules.least_value) / price)
-        order = _Order(
-            column,
-            _exact(ideal[column]) - held,
-            price,
-            costs,
-            _exact(rules.step),
-            least,
-            _exact(caps[column] * position.value) / price - held,
-        )
+        most = _exact(caps[column] * position.value) / price - held
+        wanted = _exact(ideal[column]) - held
+        order = _Order(column, wanted, price, costs, _exact(rules.step), least, most)
         if target[column]:
             order.round(order.wanted, noise)
         elif isinstance(lot, Lot):

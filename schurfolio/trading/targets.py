@@ -16,6 +16,7 @@ from schurfolio.strategies.optimisation.region import Region
 from schurfolio.trading import risk
 
 DUST = 1e-10  # a weight that is only rounding
+_NO_LOAN = 1e-5
 RISK_FORMS: dict[str, tuple[str, Any]] = {  # each column's heading, and how its cells are written
     "weight": ("Weight", "{:.2%}".format),
     "beta": ("Beta", "{:.2f}".format),
@@ -132,7 +133,7 @@ class Targets:
         cash, error = 1 - self.weights.sum(), self.tracking_error
         return (
             f"{len(self.held)} of {len(self.weights)} assets held, "
-            f"{abs(cash):.1%} {'borrowed' if cash < -(DUST**0.5) else 'in cash'}, "
+            f"{abs(cash):.1%} {'borrowed' if cash < -_NO_LOAN else 'in cash'}, "
             f"forecast volatility {self.volatility:.2%}"
             f"{'' if error is None else f' and tracking error {error:.2%}'} a year"
         )
@@ -140,9 +141,8 @@ class Targets:
     @property
     def _own(self) -> Vector:
         """The weights of the eligible assets."""
-        return self.weights.to_numpy()[
-            self.study.universe.eligible(len(self.study.market.dates) - 1)
-        ]
+        last_row = len(self.study.market.dates) - 1
+        return self.weights.to_numpy()[self.study.universe.eligible(last_row)]
 
     def __repr__(self) -> str:
         title = f"{self.estimator} with {self.allocator}, as of {show(self.date)}"

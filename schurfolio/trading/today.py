@@ -22,13 +22,7 @@ from schurfolio.data.closes import traded_on
 from schurfolio.data.open_days import last_full_row
 from schurfolio.data.sources import date_span
 from schurfolio.declared import called_with
-from schurfolio.errors import (
-    InfeasibleError,
-    InputError,
-    NoAnswerError,
-    listing,
-    unknown,
-)
+from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing, unknown
 from schurfolio.settings.calls import Decision
 from schurfolio.strategies import ALLOCATORS, Allocator
 from schurfolio.strategies.optimisation.terms.base import History
@@ -55,32 +49,16 @@ def target_weights(call: Decision) -> Targets:
 
 
 def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: WarmUp) -> Targets:
-    prices, as_of, account, confirmed = call.prices, call.as_of, call.account, call.confirm_prices
-    quotes = traded_on(prices, call.trade_on, as_of)
-    moment = date_span(None, as_of)[1] or now()
-    panel = _known_by(as_panel(quotes.prices, call.calendar), as_of and moment)
-    for name in confirmed:
-        if name not in panel.columns:
-            raise unknown("asset to confirm", name, panel.columns)
-    study = Study(replace(quotes, prices=panel), call, [*confirmed])
+    study, account = _study_as_of(call), call.account
     market, row = study.market, len(study.market.dates) - 1
     estimators = estimators_for(call.estimator, market)
     if len(estimators) > 1 or len(allocators) > 1:
         raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
-    if market.dates[row] < panel.index[-1]:
-        _say_last_full_row(market.dates[row], panel)
-    if not call.allow_stale and is_out_of_date(market.dates, moment):
-        last = show(market.dates[-1])
-        raise InputError(
-            f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
-            f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
-        )
-
     (estimator,), (allocator,) = estimators.values(), allocators.values()
     policy = Policy(study, allocator)
     policy.check()
     replay = allocator.learns or (policy.needs_book and account is None)
-    rows = np.append(study.rows[study.rows < row if replay else slice(0)], row)
+    rows = np.append(study.rows[study.rows < row], row) if replay else np.array([row])
     held = account.position(market).weights if policy.needs_book and account else None
     fitting_workers(study, 1, 1, 1)
     warm_up(study, rows, [estimator])
@@ -99,6 +77,7 @@ def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: W
     notes = idle_settings(study, estimators, history, rows[-1:])
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
+    untouched = np.zeros(len(market.assets), bool) if made.untouched is None else made.untouched[-1]
     return Targets(
         date=market.dates[row],
         weights=pd.Series(made.targets[-1], market.columns, name="weight"),
@@ -110,11 +89,30 @@ def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: W
         study=study,
         snapshot=manager.last[0],
         region=manager.last[1],
-        untouched=np.zeros(len(market.assets), bool)
-        if made.untouched is None
-        else made.untouched[-1],
+        untouched=untouched,
         notes=tuple(notes),
     )
+
+
+def _study_as_of(call: Decision) -> Study:
+    """Its market ends on the row to decide on."""
+    quotes = traded_on(call.prices, call.trade_on, call.as_of)
+    moment = date_span(None, call.as_of)[1] or now()
+    panel = _known_by(as_panel(quotes.prices, call.calendar), call.as_of and moment)
+    for name in call.confirm_prices:
+        if name not in panel.columns:
+            raise unknown("asset to confirm", name, panel.columns)
+    study = Study(replace(quotes, prices=panel), call, [*call.confirm_prices])
+    dates = study.market.dates
+    if dates[-1] < panel.index[-1]:
+        _say_last_full_row(dates[-1], panel)
+    if not call.allow_stale and is_out_of_date(dates, moment):
+        last = show(dates[-1])
+        raise InputError(
+            f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
+            f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
+        )
+    return study
 
 
 def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:

@@ -38,13 +38,11 @@ class Checkpoints:
         """Files are known by what was read from them, and not by their names."""
         tables = [*study.inputs.signals.values(), *study.inputs.exposures.values()]
         digest = hashlib.sha256(to_json(plain(study.settings)).encode())
+        if benchmark := study.benchmark:
+            digest.update(benchmark.market.fingerprint().encode())
+            tables += [benchmark.table] if benchmark.table else []
         for table in tables:
             digest.update(table.on(study.rows).tobytes())
-        if study.benchmark:
-            digest.update(study.benchmark.market.fingerprint().encode())
-            digest.update(
-                study.benchmark.table.on(study.rows).tobytes() if study.benchmark.table else b""
-            )
         return digest.digest()
 
     def _path(self, task: Task) -> Path | None:
@@ -97,12 +95,8 @@ def _unpack(arrays: dict[str, Any]) -> Output:
     failures, notes = json.loads(arrays["about"].item())
     if "covariance" in arrays:
         notes[-1]["covariance"] = arrays["covariance"]
-    return [
-        Decisions(
-            arrays[f"targets{at}"],
-            arrays[f"forecasts{at}"],
-            dict(failed),
-            arrays.get(f"untouched{at}"),
-        )
-        for at, failed in enumerate(failures)
-    ], notes
+    decided = []
+    for at, failed in enumerate(failures):
+        targets, forecasts = arrays[f"targets{at}"], arrays[f"forecasts{at}"]
+        decided.append(Decisions(targets, forecasts, dict(failed), arrays.get(f"untouched{at}")))
+    return decided, notes

@@ -20,6 +20,7 @@ _USUAL_AVERSION = 5.0
 # A linear objective is solved with this much curvature, in its largest return per mean variance.
 # That is too little to move the answer off its vertex, and it picks the least risky of any ties.
 _CURVATURE = 1e-5
+_TOLERANCES = np.logspace(-6, 0, 7)  # of the greatest risk tolerance, to bracket the tangent's
 
 
 @dataclass(eq=False)
@@ -92,7 +93,7 @@ class MaxReturn(SignalAllocator):
 
 @dataclass(eq=False)
 class MaxSharpe(SignalAllocator):
-    """The highest expected return per unit of volatility."""
+    """The highest expected return per unit of volatility; the least variance, if all would lose."""
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
         expected, total = self._expected(now), region.budget.natural
@@ -141,13 +142,17 @@ def _tangent(expected: Vector, now: Snapshot, region: Region, guess: Vector) -> 
 
     if np.isnan(surplus(0.0)):
         return None
+    safest = found[-1]
     if not expected.any():
-        return found[-1]
+        return safest
     most = 1 / _least_aversion(expected, now)
-    for tolerance in most * np.logspace(-6, 0, 7):
+    for tolerance in most * _TOLERANCES:
         if surplus(tolerance) > 0:
             surplus(brentq(surplus, 0, tolerance, xtol=TINY, rtol=PRECISION))
             return found[-1]
-    if expected @ found[-1] > 0:
-        raise NoAnswerError("The Sharpe ratio rises with unbounded leverage. Pass `max_leverage`.")
-    raise NoAnswerError("No feasible portfolio has a positive expected return.")
+    # Where every return is negative, the ratio would reward risk.
+    if expected @ found[-1] <= 0:
+        return safest
+    if region.long_only:  # a gain too slight to bracket
+        return found[-1]
+    raise NoAnswerError("The Sharpe ratio rises with unbounded leverage. Pass `max_leverage`.")

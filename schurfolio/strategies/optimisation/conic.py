@@ -1,6 +1,7 @@
 """The same programmes in cvxpy, for what the active set and HiGHS cannot finish."""
 
 import threading
+import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -10,11 +11,13 @@ import numpy as np
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.errors import NoAnswerError
 from schurfolio.strategies.optimisation.active_set import Programme
+from schurfolio.strategies.optimisation.region import TOLERANCE
 from schurfolio.strategies.optimisation.risk_limit import Ball
 
 _FAR = 1e3  # stands in for no limit, so that the problem's shape does not depend on its numbers
 _PRECISION = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-10}
 _CONE_PRECISION = {"tol_feas": 1e-9}
+_NEARLY = {"reduced_tol_gap_abs": 1e-6, "reduced_tol_gap_rel": 1e-6}  # where the solver stalls
 _LOCK = threading.Lock()  # a compiled problem holds its parameters
 
 
@@ -63,12 +66,16 @@ def _solve(problem: Any, data: dict[str, Any], options: dict[str, Any]) -> Vecto
         parameter.value = data[name]
     try:
         # A warm start would keep the scaling of whichever problem was solved before.
-        problem.solve(cvxpy.CLARABEL, warm_start=False, **options)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the status says it
+            problem.solve(cvxpy.CLARABEL, warm_start=False, **_NEARLY, **options)
     except cvxpy.SolverError as error:
         raise NoAnswerError(f"The constrained solve failed: {error}") from error
     if problem.status == cvxpy.INFEASIBLE:
         return None
-    if problem.status != cvxpy.OPTIMAL:
+    nearly = problem.status == cvxpy.OPTIMAL_INACCURATE and all(
+        np.max(rule.violation()) <= TOLERANCE for rule in problem.constraints
+    )
+    if problem.status != cvxpy.OPTIMAL and not nearly:
         raise NoAnswerError(f"The constrained solve ended as {problem.status}.")
     return np.clip(problem.var_dict["weights"].value, data["lower"], data["upper"])
 

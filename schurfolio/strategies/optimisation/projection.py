@@ -12,7 +12,7 @@ from schurfolio.strategies.optimisation.optimum import quadratic, settle
 from schurfolio.strategies.optimisation.region import TOLERANCE, Region
 from schurfolio.strategies.optimisation.risk_limit import PRECISION
 from schurfolio.strategies.optimisation.shapes import Distance, Gap, Variance
-from schurfolio.strategies.optimisation.solver import SingularError
+from schurfolio.strategies.optimisation.solver import SingularError, largest_sum
 from schurfolio.strategies.risk import RiskModel
 
 _BISECTIONS = 12  # each may be a whole thinning, and this ends within 0.03% of the target
@@ -48,7 +48,7 @@ def scaled(
     """What `invest` holds at a sum of `total`, scaled to the volatility target if there is one."""
     if not (targets := region.every(Variance)):
         fixed = region.budget.least == region.budget.most
-        return invest(region if fixed else region.investing(total))
+        return invest(region) if fixed else _invest_up_to(total, invest, region)[0]
 
     # Build the portfolio as if from cash, then track as much of it as is allowed.
     ((name, variance),) = targets.items()
@@ -58,7 +58,7 @@ def scaled(
         for key, limit in region.limits.items()
         if not (isinstance(limit, Distance | Gap) and limit.anchor is region.held)
     }
-    invested = invest(replace(region, limits=standing, held=None).investing(total))
+    invested, total = _invest_up_to(total, invest, replace(region, limits=standing, held=None))
     target, volatility = variance.most**0.5, risk.volatility(invested)
     share = target / volatility if volatility else 1.0
     if total:
@@ -84,6 +84,18 @@ def scaled(
         else:
             high = middle
     return weights
+
+
+def _invest_up_to(
+    total: float, invest: Callable[[Region], Vector], region: Region
+) -> tuple[Vector, float]:
+    """The weights at a sum of `total`, or at the most that the limits allow; and that sum."""
+    try:
+        return invest(region.investing(total)), total
+    except InfeasibleError:
+        if not 0 < (most := largest_sum(region)) < total - TOLERANCE:
+            raise
+    return invest(region.investing(most)), most
 
 
 def track(ideal: Vector, risk: RiskModel, region: Region) -> Vector:

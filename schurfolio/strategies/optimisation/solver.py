@@ -13,6 +13,7 @@ from schurfolio.strategies.optimisation.risk_limit import Ball
 from schurfolio.strategies.optimisation.shapes import Invested
 
 _BLOCK_STEPS = 30
+_STEEP = 1e3  # a slope beside which a unit of curvature moves no answer off its vertex
 _BADLY_SCALED = 1e4  # the largest variance over the least
 
 
@@ -97,6 +98,13 @@ def is_feasible(region: Region) -> bool:
     """Whether any weights meet the linear limits."""
     even = np.full(region.count, region.budget.natural / region.count)
     return region.holds(even) or _has_point(region.programme)
+
+
+def largest_sum(region: Region) -> float:
+    """The most that weights can sum to under the linear limits; NaN if none meet them."""
+    count, programme = region.count, region.priced(0).programme
+    weights = minimise(np.eye(count), np.full(count, _STEEP), programme, np.zeros(count))
+    return np.nan if weights is None else float(weights.sum())
 
 
 def conflict(region: Region, feasible: Callable[[Region], bool] = is_feasible) -> InfeasibleError:

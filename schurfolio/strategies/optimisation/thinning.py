@@ -2,8 +2,9 @@
 
 This is a heuristic. Solve; settle the smaller half of the offenders, by pinning a position to
 zero or a trade to nothing; solve again. If that is infeasible, settle fewer. One that cannot be
-pinned even alone is pushed out to the least size instead. The result always meets the
-constraints, but need not be the best that does.
+pinned even alone is pushed out to the least size instead. If the pins leave no room for that, they
+are lifted, and it is pushed first. The result always meets the constraints, but need not be the
+best that does.
 """
 
 from collections.abc import Callable
@@ -11,12 +12,13 @@ from collections.abc import Callable
 import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Vector
-from schurfolio.errors import InfeasibleError
+from schurfolio.errors import InfeasibleError, NoAnswerError
 from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.optimisation.shapes import Box, Count, Gap
 
 _DUST = 1e-10  # a weight or a trade that is only rounding
 _TIED_DECIMALS = 11
+_MOST_RESTARTS = 12
 Solve = Callable[[Region, Vector], Vector | None]
 
 
@@ -24,6 +26,7 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
     """`solve` gives the best weights in a region, from a guess; `weights` are its first answer."""
     counts, gaps = region.every(Count), region.every(Gap)
     box = np.array(region.programme[:2])
+    starts = [box]  # the bounds without any pins, at each restart
     zeros, needed = np.zeros(region.count), np.zeros(region.count, bool)
 
     def smallest(distances: Vector, among: Mask) -> Indices:
@@ -36,7 +39,10 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
         trial = box.copy()
         trial[0, assets] = np.maximum(box[0, assets], lower[assets])
         trial[1, assets] = np.minimum(box[1, assets], upper[assets])
-        solved = solve(region.under({**region.limits, "thinning": Box(*trial)}), weights)
+        try:
+            solved = solve(region.under({**region.limits, "thinning": Box(*trial)}), weights)
+        except NoAnswerError:  # as at the very edge of what is feasible
+            return False
         if solved is not None:
             weights, box = solved, trial
         return solved is not None
@@ -47,11 +53,19 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
             batch //= 2
         return batch > 0
 
+    def restart(assets: Indices, lower: Vector, upper: Vector) -> bool:
+        """Lift the pins, and keep these bounds for good."""
+        nonlocal box
+        box, needed[:] = starts[-1], False
+        if len(starts) > _MOST_RESTARTS or not attempt(assets, lower, upper):
+            return False
+        starts.append(box)
+        return True
+
     def push(asset: Indices, anchor: Vector, size: float) -> bool:
-        up = weights > anchor
-        return attempt(
-            asset, np.where(up, anchor + size, -np.inf), np.where(up, np.inf, anchor - size)
-        )
+        sides = [(anchor + size, zeros + np.inf), (zeros - np.inf, anchor - size)]
+        near, far = sides if weights[asset[0]] > anchor[asset[0]] else sides[::-1]
+        return attempt(asset, *near) or restart(asset, *near) or restart(asset, *far)
 
     def settle_some() -> bool:
         """Deal with the first limit that is broken. False if none is."""
@@ -59,9 +73,10 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
         for name, count in counts.items():
             if (excess := np.sum(sizes > _DUST) - count.most) > 0:
                 offenders = smallest(sizes, (sizes > _DUST) & ~needed)[:excess]
-                if not len(offenders):
+                if len(offenders):
+                    needed[offenders[0]] = not pin(offenders, zeros)
+                elif not restart(smallest(sizes, sizes >= 0)[: -count.most], zeros, zeros):
                     raise _unmet(name)
-                needed[offenders[0]] = not pin(offenders, zeros)
                 return True
         for name, (anchor, least) in gaps.items():
             distances = np.abs(weights - anchor)

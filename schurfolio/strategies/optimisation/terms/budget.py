@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from schurfolio.arrays import Vector
     from schurfolio.strategies.optimisation.scope import Scope
 
+_SUGGESTED_LEVERAGE = 3
 _MOST_BUDGET = 20  # past which it is likelier in percent
 
 
@@ -77,13 +78,13 @@ class Budget(Term):
         if (idle := reached < below.sum(axis=0)).any():
             names = (name for name, its in zip(history.targets, idle, strict=True) if its)
             whose, forecasts = listing(names, 3), sorted(history.volatility[below & idle])
+            when = " on most dates" if reached[idle].any() else ""
+            wider = _SUGGESTED_LEVERAGE * self.invested.most
+            cure = f" To borrow more for it, pass `budget=(0, {wider:g})`."
             yield (
-                f"{self.quote('target_volatility')} had no effect"
-                + (" on most dates" if reached[idle].any() else "")
-                + (f" for {whose}" if whose else "")
-                + f": the forecast is {forecasts[len(forecasts) // 2]:.1%} a year."
-                + f" To borrow more for it, pass `budget=(0, {3 * self.invested.most:g})`."
-                * (0 < self.invested.most < _MOST_BUDGET / 3)
+                f"{self.quote('target_volatility')} had no effect{when}{whose and f' for {whose}'}"
+                f": the forecast is {forecasts[len(forecasts) // 2]:.1%} a year."
+                f"{cure if 0 < wider < _MOST_BUDGET else ''}"
             )
 
 

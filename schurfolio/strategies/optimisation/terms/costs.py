@@ -8,13 +8,13 @@ from annotated_types import Ge, Gt, Interval
 
 from schurfolio.declared import Declared, Flag, Fraction, Table
 from schurfolio.errors import InputError
-from schurfolio.strategies.optimisation.shapes import SLACK
 from schurfolio.strategies.optimisation.terms.base import History
 
 if TYPE_CHECKING:
     from schurfolio.arrays import Indices, Matrix, Vector
 
 _MOST_BPS = 1000
+_ROUNDING = 1e-6  # of a sum of weights
 BasisPoints: TypeAlias = Annotated[float, Interval(ge=0, le=_MOST_BPS)]
 Rate: TypeAlias = Annotated[float, Interval(ge=-1, le=1)] | Table
 _RATE = Flag("X|FILE", reader="load_table")
@@ -110,5 +110,5 @@ class Costs(Declared):
         if self.capital and not (self.impact or self.fee):
             yield "`capital` has no effect without `impact` or `fee`."
         free = self.financing_rate is None and not isinstance(self.cash_rate, Table)
-        if free and any((each.sum(axis=1) > 1 + SLACK**0.5).any() for each in targets):
+        if free and any((each.sum(axis=1) > 1 + _ROUNDING).any() for each in targets):
             yield f"Cash is borrowed at {self.cash_rate:.1%} a year. Pass `financing_rate`."

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 from annotated_types import Ge
 
 from schurfolio.declared import Fraction
-from schurfolio.strategies.optimisation.shapes import OPEN, SLACK, Distance, Gap
+from schurfolio.strategies.optimisation.shapes import OPEN, Distance, Gap
 from schurfolio.strategies.optimisation.terms.base import History, Limits, Term
 
 if TYPE_CHECKING:
     from schurfolio.strategies.optimisation.scope import Scope
 
+_ROUNDING = 1e-9
 _DRIFT = 1.25  # times a turnover cap, which a lag alone can bring about
 
 
@@ -47,7 +48,7 @@ class Turnover(Term):
         yield from super().notes(history)
         if self.max_turnover is None:
             return
-        passed = history.turnover > _DRIFT * self.max_turnover + 1e3 * SLACK
+        passed = history.turnover > _DRIFT * self.max_turnover + _ROUNDING
         if passed.any():
             yield (
                 f"Turnover was well over {self.quote('max_turnover')} on "
