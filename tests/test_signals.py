@@ -145,6 +145,7 @@ Z = table(0).sub(table(0).mean(axis=1), axis=0).div(table(0).std(axis=1), axis=0
         ("mean-variance", {"signals": table(0)}, "mapping by name"),
         ("mean-variance", {"signals": {"a": table(0).shift(20, "365D")}}, "after the last price"),
         ("mean-variance", {"signals": {"a": table(0).add_prefix("X")}}, "Unknown asset in signal a"),
+        ("mean-variance", {"signals": {"a": table(0).assign(**{ASSETS[0].lower(): 0.1})}}, "several names"),
         ("mean-variance:signal=momentom", {}, "Did you mean 'momentum'"),
         ("mean-variance:risk_aversion=0", {}, "unbounded"),
         ("max-return", {"constraints": sf.Constraints(long_only=False)}, "unbounded"),

@@ -104,3 +104,9 @@ def test_the_command_line_takes_a_runs_own_weights_and_a_wide_file(cli, market):
     assert sf.load_result("b").weights("given", "half")["TECH2"].iloc[0] == 0.5
     code, _, err = cli("run", "p.csv", "--targets", "half.csv", "-e", "oas")
     assert code == 2 and "leave out --estimator" in err
+
+
+def test_a_repeated_weight_is_traded_back_to_while_trades_are_pending(market):
+    run = sf.walk_forward(market, "oas", "equal", window=60, rebalance=1, lag=3)
+    given = sf.simulate(market, run.weights("oas", "equal"), lag=3)
+    assert_allclose(given.returns, run.returns, atol=1e-12)

@@ -13,7 +13,7 @@ from schurfolio.data.calendar import show
 from schurfolio.data.frames import by_date
 from schurfolio.data.panel import as_dates
 from schurfolio.data.readers.text import about
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, listing
 from schurfolio.names import match_list
 
 _GRACE = 5  # rows
@@ -45,18 +45,21 @@ def as_numbers(given: Any) -> pd.DataFrame | pd.Series:
 
 
 def on_clock(dates: pd.DatetimeIndex, market: Market) -> pd.DatetimeIndex:
-    """Dates as the market counts them, without a time zone."""
-    if market.dates.is_normalized:
+    """Dates as the market counts them, without a time zone. A day is the same day in any zone."""
+    if market.dates.is_normalized or (dates.is_normalized and not _is_intraday(market)):
         return dates.tz_localize(None).normalize()
     return dates.tz_convert(market.dates.tz).tz_localize(None) if dates.tz else dates
 
 
 def latest(dates: pd.DatetimeIndex, market: Market) -> Indices:
     """For each of the market's rows, the last of `dates` that is known by then; -1 if none is."""
-    known, rows = on_clock(dates, market), market.dates.tz_localize(None)
-    if known.is_normalized and rows.normalize().has_duplicates:
-        known += pd.Timedelta(days=1)  # a day's value is not known during the day
-    return known.searchsorted(rows, "right") - 1
+    if dates.is_normalized and _is_intraday(market):
+        dates = dates + pd.Timedelta(days=1)  # a day's value is not known during the day
+    return on_clock(dates, market).searchsorted(market.dates.tz_localize(None), "right") - 1
+
+
+def _is_intraday(market: Market) -> bool:
+    return market.dates.tz_localize(None).normalize().has_duplicates
 
 
 class Dated:
@@ -86,6 +89,10 @@ class Dated:
             else:
                 table = table.to_frame().T
         columns = match_list(table.columns, market.assets, what)
+        if len({*columns.values()}) < len(columns):
+            spellings = pd.Series(columns)
+            twice = spellings.index[spellings.duplicated(keep=False)]
+            raise InputError(f"{what} has one asset under several names: {listing(twice)}.")
         table = table.ffill() if carried else table
         self._values = np.full((len(table) + 1, len(market.assets)), np.nan)  # -1 finds only NaN
         self.values = self._values[:-1]

@@ -26,7 +26,9 @@ def idle_settings(
             "the first date and which assets have enough history. To set an estimator's own "
             "memory, use its spec, as in adaptive:window=504."
         )
-    history = history._replace(uses_groups=bool(settings.views or settings.risk_budgets))
+    history = history._replace(
+        uses_groups=history.uses_groups or bool(settings.views or settings.risk_budgets)
+    )
     return [
         *notes,
         *settings.cost_notes(history),
