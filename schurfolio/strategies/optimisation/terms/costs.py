@@ -116,7 +116,7 @@ class Costs(Declared):
                 isinstance(rates, Table)
                 and (highest := max(0, *rates.to_numpy().flat)) > _HIGH_RATE
             ):
-                yield f"`{name}` reaches {highest:.1%} a year. If that is in percent, divide by 100."
+                yield f"`{name}` reaches {highest:.1%} a year. Is it in percent? Write fractions."
         free = self.financing_rate is None and not isinstance(self.cash_rate, Table)
         if free and any((each.sum(axis=1) > 1 + _ROUNDING).any() for each in targets):
             yield f"Cash is borrowed at {self.cash_rate:.1%} a year. Pass `financing_rate`."
