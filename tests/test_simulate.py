@@ -110,3 +110,16 @@ def test_a_repeated_weight_is_traded_back_to_while_trades_are_pending(market):
     run = sf.walk_forward(market, "oas", "equal", window=60, rebalance=1, lag=3)
     given = sf.simulate(market, run.weights("oas", "equal"), lag=3)
     assert_allclose(given.returns, run.returns, atol=1e-12)
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "parquet"])
+def test_the_weights_of_a_month_are_not_known_before_its_end(tmp_path, form):
+    prices = sf.simulated_market(assets=2, rows=90, complete=True)
+    months = pd.period_range("2015-01", periods=3, freq="M", name="date")
+    targets = pd.DataFrame([[1.0, 0], [0, 1], [1, 0]], months, prices.columns)
+    expected = sf.simulate(prices, targets.to_timestamp(how="end").rename(index=pd.Timestamp.date))
+    if form != "table":
+        getattr(targets, f"to_{form}")(targets := tmp_path / f"weights.{form}")
+    result = sf.simulate(prices, targets)
+    assert result.decision_dates[0] == pd.Timestamp("2015-02-02")
+    assert result.returns.equals(expected.returns)

@@ -34,10 +34,7 @@ def as_numbers(given: Any) -> pd.DataFrame | pd.Series:
     if table.empty:
         raise InputError("It has no numbers.")
     if table.ndim == 2 or isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
-        # What is said of a whole month is known only at its end.
-        periods = isinstance(table.index, pd.PeriodIndex)
-        dates = table.index.to_timestamp(how="end").floor("D") if periods else table.index
-        table = table.set_axis(as_dates(dates)).sort_index()
+        table = table.set_axis(as_dates(table.index)).sort_index()
     for axis in table.axes:
         if axis.has_duplicates:
             raise InputError(f"It has {axis[axis.duplicated()][0]} twice.")

@@ -102,9 +102,16 @@ def _repeated(names: pd.Index) -> pd.Index:
     return names[names.duplicated()].unique()
 
 
+def period_stamps(index: pd.Index) -> pd.Index:
+    """Periods as dates. What is said of a month is known at its end; a bar is named by its open."""
+    if not isinstance(index, pd.PeriodIndex):
+        return index
+    starts, last_days = index.to_timestamp(), index.to_timestamp(how="end").floor("D")
+    return starts.where(starts > last_days, last_days)
+
+
 def as_dates(index: pd.Index) -> pd.DatetimeIndex:
-    if isinstance(index, pd.PeriodIndex):
-        index = index.to_timestamp()
+    index = period_stamps(index)
     if not isinstance(index, pd.DatetimeIndex):
         problem = InputError(
             f"The table needs dates as its index, not {listing(index[:3].tolist()) or 'nothing'}."

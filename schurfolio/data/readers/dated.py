@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from schurfolio.data.panel import period_stamps
 from schurfolio.data.readers import numbers, stamps
 from schurfolio.data.readers.table import Row, Start, Table, column_named, is_heading
 from schurfolio.data.readers.text import word
@@ -64,9 +65,7 @@ def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
     body, levels = frame.set_axis(range(frame.shape[1]), axis=1), range(frame.columns.nlevels)
     above = [[*map(str, frame.columns.get_level_values(level))] for level in levels]
     if not isinstance(frame.index, pd.RangeIndex):
-        index = (
-            frame.index.to_timestamp() if isinstance(frame.index, pd.PeriodIndex) else frame.index
-        )
+        index = period_stamps(frame.index)
         body = pd.concat(
             [index.to_frame(False), body.reset_index(drop=True)], axis=1, ignore_index=True
         )

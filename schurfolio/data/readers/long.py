@@ -5,6 +5,7 @@ import pandas as pd
 
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.data.calendar import show
+from schurfolio.data.panel import has_daily_bars
 from schurfolio.data.quotes import require_size
 from schurfolio.data.readers import numbers
 from schurfolio.data.readers.fields import RETURNS, SYMBOL_WORDS, Fields, best
@@ -66,7 +67,27 @@ def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
     return names[codes]
 
 
-def pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.DataFrame:
+def widen(
+    values: Matrix,
+    names: list[str],
+    symbols: pd.Index | None,
+    dates: pd.DatetimeIndex,
+    utc: pd.DatetimeIndex | None = None,
+) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
+    """A column for each of `names`, or of a long table's `symbols`; and the dates of the values.
+
+    Given their times in `utc` too, daily values go by their local days, and finer ones by UTC.
+    """
+    index = dates.as_unit("us").rename("date")
+    if symbols is None:
+        table = pd.DataFrame(values, index, names, copy=False)
+    else:
+        table = _pivot(values[:, 0], index, symbols)
+    settled = dates if utc is None else dates.normalize() if has_daily_bars(table) else utc
+    return (table, dates) if settled.equals(dates) else widen(values, names, symbols, settled)
+
+
+def _pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.DataFrame:
     """A column per symbol. A symbol's repeated date gets a row of its own, to be merged later."""
     columns, names = pd.factorize(symbols)
     rows = pd.factorize(dates, sort=True)[0]

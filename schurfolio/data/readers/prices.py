@@ -10,7 +10,7 @@ import pandas as pd
 
 from schurfolio.arrays import Matrix
 from schurfolio.data.calendar import show
-from schurfolio.data.panel import has_daily_bars, merge_repeats
+from schurfolio.data.panel import merge_repeats
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.layout import Layout, recognise
@@ -74,18 +74,9 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
     table, local, utc = dated.take_dates(table, options.date_order)
     layout = recognise(table, local, name, options)
 
-    def widen(values: Matrix, names: list[str], dates: pd.DatetimeIndex) -> pd.DataFrame:
-        dates = dates.as_unit("us").rename("date")
-        if layout.symbols is None:
-            return pd.DataFrame(values, dates, names, copy=False)
-        return long.pivot(values[:, 0], dates, layout.symbols)
-
     values, returns = _values(table, layout, local, options), options.returns or options.percent
-    prices = widen(values, [*layout.assets], local)
-    dates = local.normalize() if has_daily_bars(prices) else utc
-    prices = merge_repeats(
-        prices if dates.equals(local) else widen(values, [*layout.assets], dates)
-    )
+    prices, dates = long.widen(values, [*layout.assets], layout.symbols, local, utc)
+    prices = merge_repeats(prices)
     if returns:
         signed = table.body[layout.prices[0]].astype(str).str.contains("%").any()
         prices = compound(prices, options.percent and not signed)
@@ -96,12 +87,8 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
     }
     traded = None
     if amounts:
-        traded = (
-            widen(np.array([*amounts.values()]).T, [*amounts], dates)
-            .sort_index()
-            .groupby(level=0)
-            .max()
-        )
+        traded, _ = long.widen(np.array([*amounts.values()]).T, [*amounts], layout.symbols, dates)
+        traded = traded.sort_index().groupby(level=0).max()
     return Quotes(prices, traded, from_returns=returns, readings=(layout.reading,))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.data.calendar import show
-from schurfolio.data.panel import has_daily_bars, merge_repeats
+from schurfolio.data.panel import merge_repeats
 from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.fields import Fields, best
 from schurfolio.data.readers.layout import numeric_columns
@@ -58,8 +58,6 @@ def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ())
 
 def _find(content: str | pd.DataFrame, options: ReadOptions) -> Table:
     if not isinstance(content, str):
-        if isinstance(content.index, pd.PeriodIndex):  # a month's figure is known at its end
-            content = content.set_axis(content.index.to_timestamp(how="end").floor("D"))
         table = dated.from_frame(content, None)
     elif french_table(content):
         raise InputError("It holds Ken French's returns by period, which can only serve as prices.")
@@ -98,15 +96,7 @@ def _part(
 
     values = numbers.to_numbers(body[[*fields]], table.decimal, place)
 
-    def widen(dates: pd.DatetimeIndex) -> pd.DataFrame:
-        dates = dates.as_unit("us").rename("date")
-        if symbols is None:
-            return pd.DataFrame(values, dates, names, copy=False)
-        return long.pivot(values[:, 0], dates, symbols)
-
-    wide = widen(local)
-    dates = local.normalize() if has_daily_bars(wide) else utc
-    return merge_repeats(wide if dates.equals(local) else widen(dates), "values")
+    return merge_repeats(long.widen(values, names, symbols, local, utc)[0], "values")
 
 
 def _without_total(values: pd.DataFrame) -> pd.DataFrame:
