@@ -166,3 +166,11 @@ def test_the_search_for_twins_needs_no_matrix_of_all_pairs(ragged):
         (6, "moves with 7"),
     }
     assert peak < 12_000**2 * 4 / 2
+
+
+def test_members_may_be_spelled_as_the_index_provider_does():
+    prices = sf.simulated_market(assets=3, rows=60, complete=True)
+    prices.columns = ["BRK-B", "AAA", "BBB"]
+    members = pd.DataFrame({"asset": ["BRK.B", "aaa"], "from": None, "to": None})
+    result = sf.walk_forward(prices, "oas", "equal", window=20, members=members)
+    assert result.weights("oas", "equal").iloc[0].tolist() == [0.5, 0.5, 0]

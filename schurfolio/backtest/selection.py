@@ -9,13 +9,15 @@ from schurfolio.arrays import Mask
 from schurfolio.backtest.conditions import traded_values
 from schurfolio.backtest.market import Market
 from schurfolio.errors import InputError, listing
+from schurfolio.names import match
 
 
 class Membership:
     def __init__(self, market: Market, members: pd.DataFrame) -> None:
         if not isinstance(members, pd.DataFrame) or not {"asset", "from", "to"} <= {*members}:
             raise InputError("members needs the columns asset, from and to.")
-        columns = market.columns.get_indexer(members["asset"])
+        found = match(members["asset"].unique(), market.assets, "members")
+        columns = np.array([found.get(name, -1) for name in members["asset"]], np.intp)
         if (columns < 0).all():
             raise InputError(f"No member has prices. The assets are {listing(market.assets)}.")
         if (columns < 0).any():
