@@ -115,6 +115,17 @@ def test_flags_and_study_files_say_the_same(cli, market):
     assert "Only `schurfolio run` sweeps" in cli("weights", "p.csv", "--window", "60/80")[2]
 
 
+def test_weights_take_no_default_for_what_the_study_varies(cli, market):
+    market.to_csv("p.csv")
+    study = 'sources = "p.csv"\nwindow = 60\nallow_stale = true\n[vary]\nmax_weight = [0.2, 0.3]\n'
+    Path("s.toml").write_text(study)
+    code, _, errors = cli("weights", "s.toml")
+    assert code == 2 and "max_weight is varied" in errors and "--max-weight" in errors
+    assert cli("weights", "s.toml", "--max-weight", "0.3")[0] == 0
+    Path("s.toml").write_text(study + "[weights]\nmax_weight = 0.3\n")
+    assert cli("weights", "s.toml")[0] == 0
+
+
 @pytest.mark.parametrize(
     ("vary", "message"),
     [

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from schurfolio.cli.arguments import flags_of, form_of, settings_of
-from schurfolio.cli.values import alternatives, parse
+from schurfolio.cli.values import alternatives, pairs, parse
 from schurfolio.declared import Setting
 from schurfolio.errors import InputError, unknown
 
@@ -26,7 +26,7 @@ def with_study_file(flags: dict[str, Any], command: str) -> dict[str, Any]:
         return flags
     try:
         document = tomllib.loads(studies[0].read_text(encoding="utf-8-sig"))
-        options = _options(document, command, studies[0].parent) | flags
+        options = _options(document, command, studies[0].parent, flags)
     except (tomllib.TOMLDecodeError, UnicodeError, InputError) as error:
         raise InputError(f"{studies[0]}: {error}") from None
     if "sources" not in options:
@@ -41,7 +41,9 @@ def is_download(source: str) -> bool:
     return source.find(":") > 1
 
 
-def _options(document: dict[str, Any], command: str, folder: Path) -> dict[str, Any]:
+def _options(
+    document: dict[str, Any], command: str, folder: Path, flags: dict[str, Any]
+) -> dict[str, Any]:
     if document.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"This schurfolio reads format_version {FORMAT_VERSION}. Upgrade it.")
     sections = {name: document.pop(name, {}) for name in SECTIONS}
@@ -55,7 +57,16 @@ def _options(document: dict[str, Any], command: str, folder: Path) -> dict[str, 
     shared = _read(document, _keys("run") | _keys("weights") | _keys(command), folder)
     own = {name: _read(section, _keys(name), folder) for name, section in sections.items()}
     wanted = settings_of(command)
-    return {name: value for name, value in shared.items() if name in wanted} | own.get(command, {})
+    options = {name: value for name, value in shared.items() if name in wanted}
+    options |= own.get(command, {}) | flags
+    if command == "weights":  # the default may be none of the values that were tried
+        for name, _ in pairs(_keys("run")["vary"], shared.get("vary", [])):
+            if (name := name.replace("-", "_")) in wanted and name not in options:
+                raise InputError(
+                    f"{name} is varied, and weights need one value. Give it under [weights], or "
+                    f"pass `{name}`."
+                )
+    return options
 
 
 def _keys(command: str) -> dict[str, Setting]:

@@ -25,7 +25,7 @@ def read_options(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
     for name in sorted(flags, key=lambda name: bool(settings[name][1].flag.reader)):
         setting, given = settings[name][1], flags[name]
         if name == "vary":
-            for key, values in _pairs(setting, given):
+            for key, values in pairs(setting, given):
                 key = key.replace("-", "_")
                 if key in flags:
                     raise InputError(f"`{key}` is both given and varied. Leave one out.")
@@ -76,7 +76,7 @@ def _value(setting: Setting, given: Any, options: Mapping[str, Any]) -> Any:
     return parse(setting, given)
 
 
-def _pairs(setting: Setting, items: list[Any]) -> Iterator[tuple[str, Any]]:
+def pairs(setting: Setting, items: list[Any]) -> Iterator[tuple[str, Any]]:
     """Each item is a NAME=VALUE, or a study file's table."""
     for item in items:
         if isinstance(item, str) and "=" not in item:
@@ -113,7 +113,7 @@ def _by_name(setting: Setting, items: list[Any], options: Mapping[str, Any]) -> 
                 return table
             merged |= dict(table.items())
             continue
-        for name, value in _pairs(setting, [item]):
+        for name, value in pairs(setting, [item]):
             if form == "NAME=FILE":
                 merged[name] = _from_file(setting, value, options)
             elif form.endswith("FIRST:LAST"):
