@@ -22,7 +22,9 @@ class Replay(WindowEstimator):
         self.window, self._market = KEY_ROWS, study.market
         self._learned: dict[bytes, dict[str, Any]] = {}
         self._variances = []
-        feed = open_feed(*ESTIMATORS.resolve([estimator]).values(), study)
+        feed = open_feed(
+            *ESTIMATORS.resolve([estimator]).values(), study, study.market, study.universe.eligible
+        )
         for row in study.rows.tolist():
             columns = study.universe.eligible(row)
             with suppress(NoAnswerError):

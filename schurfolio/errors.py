@@ -75,13 +75,6 @@ def as_names(what: str, given: Any) -> tuple[Hashable, ...]:
     return () if given is None else (given,)
 
 
-def require_switches(**switches: object) -> None:
-    """The text "false" would otherwise count as true."""
-    for what, value in switches.items():
-        if isinstance(value, str) or value not in (True, False):
-            raise InputError(f"{what} must be True or False, not {value!r}.")
-
-
 def require_integer(what: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}.")

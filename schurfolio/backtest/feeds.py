@@ -1,6 +1,7 @@
 """Serving an estimator the past, one decision date after another."""
 
 import copy
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,6 @@ from schurfolio.arrays import Indices, Matrix
 from schurfolio.backtest.bars import Bars
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.universe import Universe
 from schurfolio.errors import InputError
 from schurfolio.estimators import (
     ESTIMATORS,
@@ -19,18 +19,21 @@ from schurfolio.estimators import (
     WindowEstimator,
 )
 from schurfolio.estimators.gaps import fill_gaps
+from schurfolio.estimators.registry import is_ours
 from schurfolio.settings.calls import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
 
 _MOST_SLIDES = 16
 _FEWEST_PARTS = 3  # a slide moves by less than this part of the window
 _STRIDE = 21  # rows between the checkpoints of a stream
 
+Eligible = Callable[[int], Indices]  # the columns to estimate on a row
+
 
 class _Past:
     """The market's history. Other people's code gets a copy: a view's `base` has later rows."""
 
     def __init__(self, market: Market, estimator: Estimator) -> None:
-        self.market, self.ours = market, ESTIMATORS.owns(estimator) and estimator.is_plain
+        self.market, self.ours = market, is_ours(estimator)
 
     def __call__(self, row: int, length: int, columns: Indices, today: int) -> Matrix:
         returns = self.market.history(row, length, columns, today)
@@ -57,14 +60,14 @@ class _Fitted(NamedTuple):
 class WindowFeed:
     """Fits the trailing window: by sliding on from the last one, where nothing else has changed."""
 
-    def __init__(self, estimator: WindowEstimator, study: Study) -> None:
+    def __init__(
+        self, estimator: WindowEstimator, market: Market, window: int, rows: Indices
+    ) -> None:
         self.estimator = copy.copy(estimator)
-        self._past = _Past(study.market, estimator)
-        self._window = estimator.span(study.settings.window)
+        self._past = _Past(market, estimator)
+        self._window = estimator.span(window)
         self._sliding = {
-            row
-            for at, row in enumerate(study.rows.tolist())
-            if self._past.ours and not starts_anew(at)
+            row for at, row in enumerate(rows.tolist()) if self._past.ours and not starts_anew(at)
         }
         self._last: _Fitted | None = None
 
@@ -113,10 +116,10 @@ class StreamFeed:
     """
 
     def __init__(
-        self, estimator: StreamingEstimator, market: Market, universe: Universe, window: int
+        self, estimator: StreamingEstimator, market: Market, window: int, eligible: Eligible
     ) -> None:
         self.estimator = estimator
-        self._past, self._universe = _Past(market, estimator), universe
+        self._past, self._eligible = _Past(market, estimator), eligible
         self._checkpoint = window
         self._stream = _Stream(estimator)
 
@@ -128,7 +131,7 @@ class StreamFeed:
                 self._checkpoint += _STRIDE
             elif stream is self._stream:
                 stream = stream.fork()
-            if len(eligible := self._universe.eligible(checkpoint)):
+            if len(eligible := self._eligible(checkpoint)):
                 stream.reach(self._past, checkpoint, eligible, row)
         if stream.row != row:
             if np.array_equal(columns, stream.columns):
@@ -186,10 +189,14 @@ def _require_bars(market: Market) -> Bars:
     return market.bars
 
 
-def open_feed(estimator: Estimator, study: Study) -> WindowFeed | BarFeed | StreamFeed:
+def open_feed(
+    estimator: Estimator, study: Study, market: Market, eligible: Eligible
+) -> WindowFeed | BarFeed | StreamFeed:
+    """On the study's own market and assets, or on wider ones that take in its benchmark."""
+    window = study.settings.window
     if isinstance(estimator, Intraday):
-        return BarFeed(estimator, study.market, study.settings.window)
+        return BarFeed(estimator, market, window)
     if isinstance(estimator, StreamingEstimator):
-        return StreamFeed(estimator, study.market, study.universe, study.settings.window)
+        return StreamFeed(estimator, market, window, eligible)
     assert isinstance(estimator, WindowEstimator)
-    return WindowFeed(estimator, study)
+    return WindowFeed(estimator, market, window, study.rows)

@@ -68,18 +68,15 @@ class Market:
         finer = quotes.bars
         self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
 
-        quoted_returns = None if ragged else self._returns(self.quoted)
-        jumps = [] if as_given else find_jumps(self.quoted, quoted_returns)
+        quoted_returns = self._returns(self.quoted)
+        jumps = [] if as_given else find_jumps(self.quoted, None if ragged else quoted_returns)
         believed = self.columns.isin(confirmed)
         rows = len(self.dates)
         self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]
         self.doubtful = [jump for jump in self._last_doubts() if not believed[jump.column]]
         self.prices, settled, self.seen = read_prints(self.quoted, self.jumps)
-        untouched = quoted_returns is not None and settled is self.quoted
-        self.returns = (
-            quoted_returns if quoted_returns is not None and untouched else self._returns(settled)
-        )
-        self.is_complete = untouched and self.seen is settled
+        self.returns = quoted_returns if settled is self.quoted else self._returns(settled)
+        self.is_complete = not ragged and self.seen is self.quoted
         self.seen_returns = self.returns if self.seen is settled else self._returns(self.seen)
         self._doubts: dict[int, list[Jump]] = {}
         for jump in self.jumps:

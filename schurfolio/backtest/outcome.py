@@ -33,39 +33,39 @@ class Outcome:
     ) -> None:
         self._sweep, self._estimators, self._estimates = sweep, estimators, estimates
         self._market = sweep.first.market
-        self._accounts: dict[Strategy, events.Account] = {}
+        self._courses: dict[Strategy, events.Course] = {}
         for strategy, made in decided.items():
             study = sweep.study(strategy[len(LEVELS) :])
             book = study.open_book(study.market.prices, study.rows, made.targets, made.untouched)
-            self._accounts[strategy] = events.Account(study, made, book.close())
-        self._length = min(len(account.ledger.returns) for account in self._accounts.values())
+            self._courses[strategy] = events.Course(study, made, book.close())
+        self._length = min(len(course.ledger.returns) for course in self._courses.values())
         schedules = [sweep.study(variant).rows for variant in sweep.variants]
         rows = np.unique(np.concatenate(schedules))
         start = max(schedule[0] for schedule in schedules)
         self._rows = rows[rows >= min(start, *(schedule[-1] for schedule in schedules))]
         self.levels, self.strategies = [*LEVELS, *sweep.names], [*decided]
         self.decision_dates = self._market.dates[self._rows]
-        self.reasons = [*map(self._reason_unranked, self._accounts.values())]
+        self.reasons = [*map(self._reason_unranked, self._courses.values())]
 
     @cached_property
     def rebalances(self) -> dict[str, Matrix]:
         figures: dict[str, Matrix] = {}
-        for place, (study, made, ledger) in enumerate(self._accounts.values()):
+        for place, (study, made, ledger) in enumerate(self._courses.values()):
             shown = study.rows >= self._rows[0]
             dates = self._rows.searchsorted(study.rows[shown])
             for name, values in _rebalances(study, made, ledger).items():
                 if name not in figures:
-                    figures[name] = np.full((len(self._rows), len(self._accounts)), np.nan)
+                    figures[name] = np.full((len(self._rows), len(self._courses)), np.nan)
                 figures[name][dates, place] = values[shown]
         return figures
 
     @cached_property
     def returns(self) -> pd.DataFrame:
-        return self._by_strategy([account.ledger.returns for account in self._accounts.values()])
+        return self._by_strategy([course.ledger.returns for course in self._courses.values()])
 
     @cached_property
     def references(self) -> dict[str, pd.DataFrame]:
-        studies, found = [account.study for account in self._accounts.values()], {}
+        studies, found = [course.study for course in self._courses.values()], {}
         if all(study.benchmark for study in studies):
             found["benchmark"] = self._by_strategy([study.benchmark_returns for study in studies])
         rate = self._sweep.first.settings.cash_rate
@@ -87,7 +87,7 @@ class Outcome:
         for variant, own in places.items():
             study, strategies = self._sweep.study(variant), [self.strategies[at] for at in own]
             history = History(
-                {label(each[:2]): self._accounts[each].decisions.targets for each in strategies},
+                {label(each[:2]): self._courses[each].decisions.targets for each in strategies},
                 np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
                 self.rebalances["turnover"][:, own],
             )
@@ -98,13 +98,13 @@ class Outcome:
     def table(self, name: str) -> pd.DataFrame:
         if name in ("events", "audit"):
             build = events.event_table if name == "events" else events.held_findings
-            return build(self._market, self._accounts, self.levels)
+            return build(self._market, self._courses, self.levels)
         if name == "spectra":
             return diagnostics.spectra(self._estimates)
         return diagnostics.estimate_table(self._estimates, self._market)
 
     def weights(self, strategy: Strategy) -> pd.DataFrame:
-        study, made, _ = self._accounts[strategy]
+        study, made, _ = self._courses[strategy]
         shown = study.rows >= self._rows[0]
         dates = self._market.dates[study.rows[shown]]
         return pd.DataFrame(made.targets[shown], dates, self._market.columns)
@@ -117,11 +117,11 @@ class Outcome:
         values = np.column_stack([each[-self._length :] for each in series])
         return pd.DataFrame(values, self._market.dates[-self._length :], self._index, copy=False)
 
-    def _reason_unranked(self, account: events.Account) -> str:
-        dates, made = self._market.dates, account.decisions
+    def _reason_unranked(self, course: events.Course) -> str:
+        dates, made = self._market.dates, course.decisions
         reasons = [
             f"Its value reached zero on {show(dates[row])}."
-            for kind, row, _, _ in account.ledger.incidents
+            for kind, row, _, _ in course.ledger.incidents
             if kind == RUINED
         ]
         if made.failures:

@@ -1,8 +1,6 @@
 """Making each date's snapshot: the estimate, the benchmark beside it, and the user's inputs."""
 
-import copy
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,8 +10,9 @@ from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError, NoAnswerError
-from schurfolio.estimators import ESTIMATORS, Estimator
+from schurfolio.estimators import Estimator
 from schurfolio.estimators.gaps import fill_gaps
+from schurfolio.estimators.registry import is_ours
 from schurfolio.strategies.risk import Bias, RiskModel, Tracked
 from schurfolio.strategies.snapshot import Snapshot, Window
 
@@ -22,15 +21,14 @@ class Snapshots:
     """One estimator's view of a study, date after date."""
 
     def __init__(self, study: Study, estimator: Estimator) -> None:
-        self._study, self._feed = study, open_feed(estimator, study)
-        self.is_ours = ESTIMATORS.owns(estimator) and estimator.is_plain
+        self._study = study
+        self._feed = open_feed(estimator, study, study.market, study.universe.eligible)
+        self.is_ours = is_ours(estimator)
         self._model = RiskModel if self.is_ours else RiskModel.checked
         if study.benchmark:  # a second estimate takes in what the benchmark has and we may not
             if estimator.reads_bars and not study.benchmark.market.bars:
                 raise InputError("intraday needs the `benchmark` in the same bars as the prices.")
-            wider: Any = copy.copy(study)
-            wider.market, wider.universe = study.benchmark.market, self
-            self._joint_feed = open_feed(estimator, wider)
+            self._joint_feed = open_feed(estimator, study, study.benchmark.market, self._modelled)
 
     @property
     def estimator(self) -> Estimator:
@@ -57,7 +55,7 @@ class Snapshots:
     def _tracked(
         self, benchmark: Benchmark, row: int, columns: Indices, risk: RiskModel
     ) -> Tracked:
-        modelled, market = self.eligible(row), benchmark.market
+        modelled, market = self._modelled(row), benchmark.market
         weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
         if len(modelled) == len(columns):
             return Tracked(weights, weights=weights)
@@ -68,7 +66,7 @@ class Snapshots:
         returns = _window(market, row, self._study.settings.window, modelled).filled
         return measured(tracked, returns[:, inside], returns @ weights, risk)
 
-    def eligible(self, row: int) -> Indices:
+    def _modelled(self, row: int) -> Indices:
         """The columns that the second estimate covers."""
         universe, benchmark = self._study.universe, self._study.benchmark
         columns = universe.eligible(row)

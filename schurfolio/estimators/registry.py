@@ -8,3 +8,8 @@ from schurfolio.estimators.foreign import as_estimator
 from schurfolio.specs import Registry
 
 ESTIMATORS: Registry[Estimator] = Registry("estimator", {}, as_estimator)
+
+
+def is_ours(estimator: Estimator) -> bool:
+    """Whether it runs no code but schurfolio's, so that its output and errors need no check."""
+    return ESTIMATORS.owns(estimator) and estimator.is_plain

@@ -12,7 +12,8 @@ from schurfolio.backtest.diagnostics import Estimates, Notes
 from schurfolio.backtest.feeds import starts_anew
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
-from schurfolio.estimators import ESTIMATORS, Estimator, StreamingEstimator
+from schurfolio.estimators import Estimator, StreamingEstimator
+from schurfolio.estimators.registry import is_ours
 from schurfolio.strategies import ALLOCATORS, Allocator
 
 _SPANS = 24  # fixed, so that a run can resume with other `jobs`
@@ -33,8 +34,8 @@ class Task:
     @property
     def is_ours(self) -> bool:
         """Whether it runs no code but schurfolio's."""
-        plain = ESTIMATORS.owns(self.estimator) and self.estimator.is_plain
-        return plain and all(ALLOCATORS.owns(allocator) for _, allocator in self.policies)
+        allocators = (allocator for _, allocator in self.policies)
+        return is_ours(self.estimator) and all(map(ALLOCATORS.owns, allocators))
 
     def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)

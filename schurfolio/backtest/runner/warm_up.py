@@ -23,7 +23,8 @@ from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.study import Study
 from schurfolio.compiled import is_ready
 from schurfolio.errors import NoAnswerError
-from schurfolio.estimators import ESTIMATORS, Estimator
+from schurfolio.estimators import Estimator
+from schurfolio.estimators.registry import is_ours
 from schurfolio.forks import available_cores
 from schurfolio.strategies import (
     HERC,
@@ -84,9 +85,11 @@ def _compile_own(
     columns = study.universe.eligible(row := int(rows[0]))
     _log.warning("Compiling 1 of 3: estimators.")
     for estimator in estimators:
-        if ESTIMATORS.owns(estimator) and estimator.is_plain and len(columns):
+        if is_ours(estimator) and len(columns):
             with suppress(NoAnswerError):
-                open_feed(estimator, study).covariance(row, columns)
+                open_feed(estimator, study, study.market, study.universe.eligible).covariance(
+                    row, columns
+                )
     _log.warning("Compiling 2 of 3: allocators.")
     risk = RiskModel(np.diag(np.arange(1.0, 2 + len(columns))), np.arange(1 + len(columns)))
     for allocator in allocators:

@@ -24,10 +24,8 @@ from schurfolio.version import __version__
 Advance = Callable[[int], None]  # told of each further number of estimates that are done
 Finished = Generator[tuple[int, Output], None, None]  # each task's place and output, as it ends
 _FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than they save
-_MANY_ASSETS, _FEW_ESTIMATES = (
-    600,
-    300,
-)  # past which processes gain nothing, or do not repay a start
+_MANY_ASSETS = 600  # from here on, processes gain nothing over threads
+_FEW_ESTIMATES = 300  # which do not repay the start of a process
 _WORKER_WAIT = 60  # seconds
 _FRUITLESS_ROUNDS = 3  # after which the tasks themselves are taken to kill the workers
 
@@ -140,9 +138,7 @@ def _round(client: Any, studies: Studies, tasks: dict[int, Task]) -> Finished:
     """The tasks that finish. dask cancels the rest if the studies' last copy dies with a worker."""
     import distributed
 
-    (shared,) = client.scatter(
-        [[*studies.items()]], broadcast=True, hash=False
-    )  # once to each worker
+    (shared,) = client.scatter([[*studies.items()]], broadcast=True, hash=False)  # once a worker
     places = {}
     try:
         for place, task in tasks.items():

@@ -8,7 +8,7 @@ from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator, WindowEstimator
 from schurfolio.estimators.foreign import ForeignEstimator
-from schurfolio.estimators.registry import ESTIMATORS
+from schurfolio.estimators.registry import ESTIMATORS, is_ours
 from schurfolio.estimators.streaming.base import StreamingEstimator
 
 
@@ -30,7 +30,7 @@ class Composite(WindowEstimator):
 
     @property
     def is_plain(self) -> bool:
-        return all(ESTIMATORS.owns(part) and part.is_plain for part in self._parts.values())
+        return all(map(is_ours, self._parts.values()))
 
     def span(self, default: int) -> int:
         windowed = (part for part in self._parts.values() if isinstance(part, WindowEstimator))
