@@ -74,9 +74,9 @@ def minimise_within(
         found.append(weights)
         return risk_limit.excess(metric, ball, weights)
 
-    if excess(0.0) > TOLERANCE:
+    if (least := excess(0.0)) > TOLERANCE:
         return None
-    if excess(0.0) < 0 and excess(1 / aversion) > 0:
+    if least < 0 and excess(1 / aversion) > 0:
         excess(brentq(excess, 0, 1 / aversion, xtol=TINY, rtol=risk_limit.PRECISION))
     return found[-1]
 
