@@ -20,6 +20,11 @@ class Judgement(Tables):
         """The strategies that have a rank, with the best first."""
         return [*self.summary.index[self.summary["rank"].notna()]]
 
+    @property
+    def can_test_overfitting(self) -> bool:
+        """Whether there are enough ranked strategies, and rows, to measure `overfitting`."""
+        return len(self.ranked) > 1 and len(self.returns) >= overfitting.LEAST_ROWS
+
     @cached_property
     def overfitting(self) -> pd.Series:
         """How far to believe the best of these trials.
@@ -33,7 +38,7 @@ class Judgement(Tables):
             `sharpe_by_luck`, which as many `trials` without skill would reach. When ranking by the
             information ratio, these are of active returns.
         """
-        if len(self.ranked) < 2 or len(self.returns) < overfitting.LEAST_ROWS:
+        if not self.can_test_overfitting:
             raise InputError(
                 f"Overfitting takes two ranked strategies, and {overfitting.LEAST_ROWS} rows."
             )

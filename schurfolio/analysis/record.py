@@ -59,6 +59,11 @@ def strategy_index(strategies: Sequence[Strategy], levels: Sequence[str]) -> pd.
     return pd.MultiIndex([[*at] for at in places], codes, names=levels, verify_integrity=False)
 
 
+def are_given(strategies: Sequence[Strategy]) -> bool:
+    """Whether a run only kept books, for weights that were decided elsewhere."""
+    return strategies[0][0] == GIVEN
+
+
 def joined(strategy: Strategy, joint: str = " | ") -> str:
     """As files and flags name it."""
     return joint.join(map(str, strategy))

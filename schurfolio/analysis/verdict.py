@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis import overfitting
 from schurfolio.analysis.criteria import VARIANCE
 from schurfolio.analysis.judgement import Judgement
 from schurfolio.analysis.significance import LEAST_ROWS, LEVEL, SHORT_RUN
@@ -51,7 +50,7 @@ def verdict(run: Judgement) -> str:
         sentences.append(f"A run of {rows} rows is too short to tell all but large gaps.")
     if not criterion.is_ratio:
         sentences += _deciding_row(run)
-    if (run.varied or criterion.is_ratio) and rows >= overfitting.LEAST_ROWS:
+    if (run.varied or criterion.is_ratio) and run.can_test_overfitting:
         sentences += _on_picking(run)
         if "capital" in run.varied:
             sentences += _on_capacity(run)

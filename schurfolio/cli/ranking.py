@@ -1,13 +1,12 @@
 """A result in the terminal."""
 
-from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
 from schurfolio.analysis import Result
 from schurfolio.analysis.columns import ALL_COLUMNS, essential
-from schurfolio.analysis.record import GIVEN, label, written
+from schurfolio.analysis.record import are_given, label, written
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.documents import Emit
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
@@ -32,14 +31,12 @@ def _document(result: Result) -> dict[str, Any]:
         "baseline": dict(zip(result.levels, result.baseline, strict=True)),
         "varied": result.varied,
         "summary": result.summary,
-        "overfitting": None,
+        "overfitting": result.overfitting if result.can_test_overfitting else None,
         "periods": result.periods() if result.settings.periods else None,
         "scores": result.scores if result.settings.scores else None,
         "notes": result.notes,
         "exclusions": result.exclusions,
     }
-    with suppress(InputError):  # too few strategies or rows
-        document["overfitting"] = result.overfitting
     return document | {key: result.provenance[key] for key in ("versions", "settings", "data")}
 
 
@@ -132,16 +129,13 @@ def _conditions(result: Result, assets: int) -> str:
     settings, dates = result.settings, result.returns.index
     every, given = settings.rebalance, result.provenance["settings"]
     limits = {"top": given["top"]} | given["constraints"]
-    terms = (
-        {}
-        if result.strategies[0][0] == GIVEN
-        else {
+    terms = {"": "given weights"}
+    if not are_given(result.strategies):
+        terms = {
             "long_only": "long-only" if settings.constraints.long_only else "long-short",
             "window": f"window {settings.window}",
             "rebalance": f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}",
         }
-    )
-    terms = terms or {"": "given weights"}
     terms |= {"lag": f"lag {settings.lag}", "cost_bps": f"costs {settings.cost_bps:g} bp"}
     terms |= {
         name: name if isinstance(value, dict) else f"{name} {written(value)}"
@@ -166,7 +160,7 @@ def _notes(result: Result) -> list[str]:
         assets = rows["dates"].sort_values(ascending=False, kind="stable").index.unique("asset")
         notes.append(f"Excluded on some dates ({reason}): {listing(assets)}")
     largest = result.weights(*result.summary.index[0]).max().nlargest(3)
-    chosen = result.strategies[0][0] != GIVEN and len(result.provenance["data"]["assets"]) > 10
+    chosen = not are_given(result.strategies) and len(result.provenance["data"]["assets"]) > 10
     if chosen and largest.iloc[0] > CONCENTRATED:
         shares = listing(
             f"{asset} ({weight:.0%})" for asset, weight in largest[largest > 0].items()

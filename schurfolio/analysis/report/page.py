@@ -8,10 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from schurfolio import forks
-from schurfolio.analysis import overfitting
 from schurfolio.analysis.columns import ACTIVE_COLUMNS, ALL_COLUMNS, COLUMNS, essential
 from schurfolio.analysis.judgement import Judgement
-from schurfolio.analysis.record import GIVEN
+from schurfolio.analysis.record import are_given
 from schurfolio.analysis.report.templates import origin, template
 from schurfolio.analysis.verdict import verdict
 
@@ -31,13 +30,12 @@ def render(result: Judgement) -> str:
 
     plot, events, summary = Plots(result), result.events, result.summary
     made = origin(result.provenance, result.command)
-    if given := result.strategies[0][0] == GIVEN:
+    if given := are_given(result.strategies):
         for name in ("window", "rebalance", "offset", "long_only"):
             made["settings"].pop(name, None)
     for name in result.varied:
         made["settings"][name] = " / ".join(map(str, result.returns.columns.unique(name)))
     delistings = events.query("event == 'delisted'")
-    testable = len(result.ranked) > 1 and len(result.returns) >= overfitting.LEAST_ROWS
     names = [*plot.worth_drawing()]
     images = forks.spread(
         lambda at: _image(getattr(plot, names[at])),
@@ -59,7 +57,7 @@ def render(result: Judgement) -> str:
         figures={names[place]: image for place, image in images},
         years=result.by_year.xs(plot.best, level=result.levels),
         best=plot.best,
-        overfitting=result.overfitting if testable else None,
+        overfitting=result.overfitting if result.can_test_overfitting else None,
         event_counts=events["event"].value_counts(),
         delistings=delistings.sort_values("weight", key=abs, ascending=False).drop_duplicates(
             "asset"
