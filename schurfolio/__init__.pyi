@@ -18,6 +18,7 @@ from .data import load_quotes as load_quotes
 from .data import simulated_market as simulated_market
 from .errors import InputError as InputError
 from .errors import NoAnswerError as NoAnswerError
+from .errors import NotDueError as NotDueError
 from .errors import SchurfolioError as SchurfolioError
 from .estimators import estimator as estimator
 from .strategies import Constraints as Constraints
@@ -25,6 +26,7 @@ from .strategies import Snapshot as Snapshot
 from .strategies import allocator as allocator
 from .trading import Account as Account
 from .trading import Targets as Targets
+from .trading import load_account as load_account
 from .trading import plan_orders as plan_orders
 from .trading import save_trading_files as save_trading_files
 from .trading import target_weights as target_weights

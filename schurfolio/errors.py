@@ -24,6 +24,10 @@ class InfeasibleError(InputError, NoAnswerError):
     """No portfolio of these assets meets the constraints."""
 
 
+class NotDueError(SchurfolioError):
+    """No scheduled decision has come since the last orders were written."""
+
+
 class ProviderError(SchurfolioError):
     """A download failed, through no fault of the input."""
 

@@ -89,6 +89,16 @@ def cli(capsys, tmp_path, monkeypatch):
     return run
 
 
+def fill(account, orders):
+    """The account once a table of orders is filled at its own prices and costs."""
+    holdings, cash = dict(account.holdings), account.cash
+    for order in getattr(orders, "table", orders).itertuples():
+        signed = order.quantity * (1 if order.side == "buy" else -1)
+        holdings[order.asset] = round(holdings.get(order.asset, 0) + signed, 10)
+        cash -= signed * order.price + order.cost
+    return sf.Account({asset: units for asset, units in holdings.items() if units}, cash)
+
+
 def as_bars(returns, **labels):
     """Four rows to a day."""
     return pd.DataFrame(returns, pd.date_range("2020", periods=len(returns), freq="6h"), **labels)

@@ -133,14 +133,30 @@ def test_every_constraint_holds_whatever_the_order_and_scale(name):
         assert np.sqrt(252 * w @ covariance @ w) <= (book.target_volatility or 9) + TOLERANCE
         assert np.count_nonzero(w) <= (book.max_holdings or 99)
         assert np.abs(w[w != 0]).min() >= (book.min_position or 0) - TOLERANCE
-        trades = np.abs(w - held)[(w != held) & (w != 0)]
-        assert trades.min(initial=1) >= (book.no_trade_band or 0) - TOLERANCE
         shuffled = pd.DataFrame(7 * covariance).iloc[::-1, ::-1]
         again = sf.allocator(name).allocate(
             shuffled, book, held=pd.Series(held), periods_per_year=36
         )
         assert_allclose(again.sort_index(), w, atol=1e-7)
     assert answered > 60
+
+
+@pytest.mark.parametrize("name", ["equal", "hrp", "risk-parity"])
+def test_no_trade_is_smaller_than_the_band_where_nothing_forces_one(name):
+    for seed in range(60):
+        covariance, _, held = random_case(seed, convex=False)
+        book = sf.Constraints(no_trade_band=0.4 / len(held))
+        trades = (w := sf.allocator(name).allocate(covariance, book, held=held)) - held
+        assert (
+            np.abs(trades[(trades != 0) & (w != 0)]).min(initial=1)
+            >= book.no_trade_band - TOLERANCE
+        )
+
+
+def test_a_cap_forces_a_trade_of_its_own_size_and_not_of_the_bands():
+    held, book = [0.301, 0.299, 0.2, 0.2], sf.Constraints(max_weight=0.3, no_trade_band=0.05)
+    weights = sf.allocator("inverse-variance").allocate(np.diag([1, 1, 2, 2]), book, held=held)
+    assert weights[0] == pytest.approx(0.3) and np.abs(weights - held).sum() == pytest.approx(0.002)
 
 
 def test_a_volatility_target_scales_down_and_never_up():

@@ -31,13 +31,13 @@ def test_max_sharpe_holds_the_least_variance_when_all_would_lose():
     assert_allclose(weights, sf.allocator("min-variance").allocate(COVARIANCE), atol=1e-10)
 
 
-def test_cash_below_the_band_is_invested_by_trades_above_it():
+def test_cash_below_the_band_is_invested_without_opening_it():
     held = np.full(10, 0.0998)
     weights = sf.allocator("equal").allocate(
         COVARIANCE, sf.Constraints(no_trade_band=0.01), held=held
     )
     trades = (weights - held).abs()
-    assert weights.sum() == pytest.approx(1) and (trades[trades > 0] > 0.01 - 1e-9).all()
+    assert weights.sum() == pytest.approx(1) and trades.sum() == pytest.approx(0.002)
 
 
 @pytest.mark.parametrize("target", [None, 1.0])

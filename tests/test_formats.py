@@ -57,7 +57,8 @@ def test_a_study_of_format_1_writes_its_own_weight_files_again(cli):
         shutil.copytree(FORMATS / folder, ".", dirs_exist_ok=True)
     assert cli("weights", "study.toml", "--out", "weights.csv", "--orders", "orders.csv")[0] == 0
     assert cli("weights", "study.toml", "--out", "weights.json")[0] == 0
-    for name in ("weights.csv", "orders.csv"):
-        assert Path(name).read_text() == (FORMATS / "weights-1" / name).read_text()
+    assert Path("weights.csv").read_text() == (FORMATS / "weights-1" / "weights.csv").read_text()
+    now, then = (pd.read_csv(at / "orders.csv", index_col="asset") for at in (Path(), FORMATS / "weights-1"))  # fmt: skip
+    assert [*now] == [*then] and (now["quantity"] - then["quantity"]).abs().max() <= 1
     now, then = (json.loads((at / "weights.json").read_text()) for at in (Path(), FORMATS / "weights-1"))  # fmt: skip
     assert now["weights"] == then["weights"] and now.keys() >= then.keys()

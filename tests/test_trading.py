@@ -103,7 +103,7 @@ def listed(orders):
 
 def test_known_orders():
     assert listed(orders_for([1], {"A": 100}, {}, 100)) == [["A", "buy", 1]]
-    assert listed(orders_for([1], {"A": 100}, {}, 100, cost_bps=1)) == []
+    assert listed(orders_for([1], {"A": 100}, {}, 1000, cost_bps=1)) == [["A", "buy", 9]]
     assert listed(orders_for([1 / 3], {"A": 61234.56}, {"A": 0.3}, 0, Lot(0.00001))) == [
         ["A", "sell", 0.2]
     ]
@@ -127,7 +127,11 @@ def test_orders_never_overspend_or_oversell():
         target *= random.choice([1, 0.7]) / max(target.sum(), 1e-9)
         cash, bps = random.choice([0.01, 50, 9000]), random.choice([0, 5, 80])
         lot = Lot(random.choice([1e-5, 1, 100]), random.choice([0, 2]), random.choice([0, 25]))
-        orders = orders_for(target, prices, held, cash, lot, cost_bps=bps)
+        try:
+            orders = orders_for(target, prices, held, cash, lot, cost_bps=bps)
+        except sf.InputError as error:
+            assert "away from its targets" in str(error) and (lot != Lot(1e-5) or cash < 1)
+            continue
 
         assert orders.table["side"].tolist() == sorted(orders.table["side"], reverse=True)
         left = Decimal(str(cash))

@@ -75,7 +75,7 @@ class Bars:
         for left in range(0, count, _BLOCK):
             prices = self._prices[:, left : left + _BLOCK]
             returns[:, left : left + _BLOCK] = _spanning_returns(prices, self._kept)
-            for jump in () if self._as_given else find_jumps(prices):
+            for jump in () if self._as_given else find_jumps(prices, large_only=True):
                 jumpy[left + jump.column] = True
         return returns, jumpy
 
@@ -83,7 +83,7 @@ class Bars:
 def _believed(quoted: Vector) -> Vector:
     """One asset's prices, without those that came straight back or are still in doubt."""
     column = quoted[:, None].copy()
-    jumps = find_jumps(column)
+    jumps = find_jumps(column, large_only=True)
     believed = read_prints(column, jumps).settled[:, 0]
     for jump in jumps:
         if jump.settled >= len(believed):

@@ -41,10 +41,10 @@ def tariff(rates: Rates, decision: int) -> Tariff:
 
 
 @step
-def charge(tariff: Tariff, asset: int, size: float) -> float:
-    """For trading that much value of one asset."""
+def charge(tariff: Tariff, asset: Any, size: Any) -> Any:
+    """The cost of trading that much value: of one asset, or of each of several."""
     rate = tariff.costs[asset] + tariff.impact[asset] * np.sqrt(size)
-    return size * rate + (tariff.fee if size > _NO_ORDER else 0.0)
+    return size * rate + tariff.fee * (size > _NO_ORDER)
 
 
 @step

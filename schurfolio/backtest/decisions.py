@@ -18,10 +18,11 @@ from schurfolio.errors import InfeasibleError, NoAnswerError, SchurfolioError
 from schurfolio.estimators import Estimator
 from schurfolio.strategies import ALLOCATORS, Allocator, Rule, Snapshot
 from schurfolio.strategies.allocators.expected_return import SignalAllocator
-from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.problem import Answer, Problem
 from schurfolio.strategies.signals import chosen
 
 _BISECTIONS = 15
+_TURNOVER_STEP = 0.001  # to which the least turnover that would do is rounded up
 
 
 class Policy(NamedTuple):
@@ -102,8 +103,8 @@ class Manager:
     ----------
     held
         The book that the latest decision started from.
-    last : tuple of Snapshot and Region
-        What the latest decision was taken from, and within.
+    last : tuple of Snapshot, Problem and Answer
+        What the latest decision was taken from, and what came of it.
     """
 
     def __init__(
@@ -128,7 +129,7 @@ class Manager:
                 yearly * given.proportional(study.conditions, rows), shape
             )
         self._observed: tuple[int, Indices] | None = None
-        self.last: tuple[Snapshot, Region] | None = None
+        self.last: tuple[Snapshot, Problem, Answer] | None = None
         self._book = None
         if policy.needs_book and own_book:
             self._book = study.open_book(study.market.seen, rows, self.decisions.targets, untouched)
@@ -152,20 +153,24 @@ class Manager:
         if not self._ours and not isinstance(allocator, Rule):  # which seals its own
             seen, previous = now.sealed(), None
 
+        locked = None if study.locked is None else study.locked[columns]
+
         def solve(leeway: float) -> Vector:
             region = study.regions.on(
                 columns, now, None if made.untouched is None else held, leeway
             )
-            weights = allocator.decide(seen, region, previous)
-            self.last = now, region
-            return weights
+            problem = Problem(allocator, seen, region, previous, locked)
+            self.last = now, problem, (answer := problem.solve())
+            return answer.weights
 
         try:
-            if self._book and held is not None and constraints.max_turnover is not None:
+            if held is None or constraints.max_turnover is None:
+                weights = solve(0.0)
+            elif self._book:
                 idle = self._book.idle_cash(date) if constraints.fills_budget else 0.0
                 weights = _with_least_leeway(solve, idle)
             else:
-                weights = solve(constraints.uninvested(held))
+                weights = _within_cap(solve, constraints.uninvested(held), constraints.max_turnover)
         except Exception as error:
             self.fail(date, error, self._ours)
             return
@@ -191,6 +196,27 @@ class Manager:
             returns = self.study.market.history(row, row - last_row, last_columns)
             self._allocator.observe(returns.copy())
         self._observed = row, columns
+
+
+def _within_cap(solve: Callable[[float], Vector], forced: float, cap: float) -> Vector:
+    """An account's owner gets no more turnover than the `cap`, and is told how much would do."""
+    try:
+        return solve(forced)
+    except InfeasibleError as error:
+        refusal = error
+    gross = np.abs(solve(np.inf)).sum()  # this raises if the cap is not the cause
+    low, high = int(cap / _TURNOVER_STEP), int((cap + 4 * max(1.0, gross)) / _TURNOVER_STEP)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            solve(forced + middle * _TURNOVER_STEP - cap)
+            high = middle
+        except InfeasibleError:
+            low = middle
+    raise InfeasibleError(
+        f"{refusal} From this account, the least turnover that would do is "
+        f"`max_turnover={high * _TURNOVER_STEP:g}`."
+    )
 
 
 def _with_least_leeway(solve: Callable[[float], Vector], known: float) -> Vector:

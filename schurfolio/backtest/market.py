@@ -7,14 +7,14 @@ from collections.abc import Collection, Hashable
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices, Mask, Matrix
+from schurfolio.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.backtest.bars import Bars
 from schurfolio.backtest.prints import read_prints, wrong_spells
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import show
 from schurfolio.data.jumps import Jump, find_jumps
-from schurfolio.data.open_days import partial_rows, resting
-from schurfolio.errors import InputError, listing
+from schurfolio.data.open_days import moves_on_saturdays, partial_rows, resting
+from schurfolio.errors import listing
 
 # Rows for which a severalfold rise, and a change of unit, are likelier an error than a fact.
 _RISE_IN_DOUBT, _UNIT_IN_DOUBT = 21, 252
@@ -55,6 +55,7 @@ class Market:
         quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
         panel = as_panel(quotes.prices, calendar)
         self.traded, self.from_returns = quotes.traded, quotes.from_returns
+        self._quotes, self._seven_day = quotes, panel.attrs.get("seven_day", [])
         self.source: str | None = panel.attrs.get("source")
         self.calendar: str = panel.attrs.get("calendar", "auto")
         self.columns: pd.Index = panel.columns
@@ -69,7 +70,7 @@ class Market:
         self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
 
         quoted_returns = self._returns(self.quoted)
-        jumps = [] if as_given else find_jumps(self.quoted, None if ragged else quoted_returns)
+        jumps = [] if as_given else find_jumps(self.quoted)
         believed = self.columns.isin(confirmed)
         rows = len(self.dates)
         self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]
@@ -90,6 +91,18 @@ class Market:
         """The quoted prices."""
         return pd.DataFrame(self.quoted, self.dates, self.columns, copy=False)
 
+    def trading_prices(self) -> Vector:
+        """Each asset's last price, as it traded and not as adjusted; 0 if it never had one."""
+        last = self.panel.ffill().iloc[-1].fillna(0)
+        ratios = self._quotes.adjustments_on(self.dates[-1])
+        # Twelve digits hold any real price, and shed the rounding of the ratio.
+        traded = (last * ratios).map(lambda price: float(f"{price:.12g}"))
+        return last.where(ratios == 1, traded).to_numpy(float, copy=True)
+
+    def trades_at_weekends(self) -> Mask:
+        """By asset, even if the weekends were left out to share a calendar with other assets."""
+        return moves_on_saturdays(self.panel) | self.columns.isin(self._seven_day)
+
     def history(self, row: int, length: int, columns: Indices, today: int | None = None) -> Matrix:
         """Up to `length` returns of some assets, ending on `row`: all that a decision may see.
 
@@ -109,16 +122,6 @@ class Market:
     def is_settled(self, row: int, today: int) -> bool:
         """Whether what is known `today` of the returns up to `row` is final."""
         return all(jump.row > row for jump in self._doubts.get(today, ()))
-
-    def require_believable(self, traded: Mask) -> None:
-        """Refuse to size orders for assets whose last price is probably wrong."""
-        if jumps := [jump for jump in self.doubtful if traded[jump.column]]:
-            names = self.assets[[jump.column for jump in jumps]].tolist()
-            raise InputError(
-                f"No orders, since a last price is probably wrong: "
-                f"{'; '.join(map(self.describe, jumps))}. Correct it, or if it is right, pass "
-                f"`confirm_prices={names!r}`."
-            )
 
     def describe(self, jump: Jump) -> str:
         return (
@@ -143,7 +146,8 @@ class Market:
         for jump in (jump for jump in self.jumps if not jump.void and jump not in undone):
             rise = jump.severalfold and jump.factor > 1
             lasts = _UNIT_IN_DOUBT if jump.unit else _RISE_IN_DOUBT if rise else 0
-            if max(jump.settled, jump.row + lasts) >= rows:
+            believable = not (jump.is_own or jump.severalfold)  # the whole market jumped
+            if max(jump.settled, jump.row + lasts) >= rows and not believable:
                 doubts[jump.column] = jump
         return [*doubts.values()]
 

@@ -90,6 +90,7 @@ class Outcome:
                 {label(each[:2]): self._courses[each].decisions.targets for each in strategies},
                 np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
                 self.rebalances["turnover"][:, own],
+                max(len(study.universe.eligible(study.rows[-1])), 1),
             )
             notes |= dict.fromkeys(idle_settings(study, self._estimators, history, study.rows))
         # Variants word the same note with other figures, and one of each is enough.

@@ -29,6 +29,7 @@ from schurfolio.strategies.optimisation import solver
 from schurfolio.strategies.optimisation.region import Regions
 from schurfolio.strategies.optimisation.scope import Directory
 from schurfolio.strategies.optimisation.terms.costs import Rates
+from schurfolio.strategies.optimisation.terms.weights import AUTOMATIC_CAP
 
 _log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Study:
         confirmed: Collection[Hashable] = (),
     ) -> None:
         """The last prices of the `confirmed` assets are believed, however far they jumped."""
+        self.locked: Mask | None = None  # the assets that an account may not trade
         if isinstance(market := prices, Market):
             holes = None  # they have been warned of
         else:
@@ -83,6 +85,11 @@ class Study:
         """Screened only on demand, since given weights need none."""
         barred = self.benchmark.barred if self.benchmark else self.rows[:0]
         return Universe(self.market, self.settings, self.periods_per_year, barred)
+
+    def lock(self, locked: Mask, owned: Mask) -> None:
+        """Keep the `locked` assets from being traded. Those that are `owned` count in the risk."""
+        self.locked = locked
+        self.universe.admit(locked & owned)
 
     def with_terms(self, settings: Settings) -> Self:
         """The study of `settings` that differ in nothing which an estimate depends on."""
@@ -180,5 +187,5 @@ class Study:
             top or self.settings.members is not None or np.isnan(self.market.prices).any()
         ):
             regions = Regions(replace(given, min_weight=0), self.directory)
-        if not solver.is_feasible(region := regions.on(everything)):
+        if not solver.is_feasible(region := regions.on(everything).without(AUTOMATIC_CAP)):
             raise solver.conflict(region)

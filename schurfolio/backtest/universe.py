@@ -77,6 +77,10 @@ class Universe:
             self._screened[row] = self._screen(row)
         return self._screened[row]
 
+    def admit(self, assets: Mask) -> None:
+        """Make `assets` eligible on the last row, whatever the tests say of them."""
+        self.status(len(self._records) - 1)[assets] = ELIGIBLE
+
     def eligible(self, row: int) -> Indices:
         if self._all_clear[row]:
             return self._everything

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from annotated_types import Gt, Interval
+from annotated_types import Ge, Gt, Interval
 
 from schurfolio.declared import Declared, Flag
 from schurfolio.settings.calls import Baseline, Comparison, Decision, Simulation
@@ -29,12 +29,20 @@ class TradingFiles(Declared):
     holdings: Annotated[Any, FILE, "What you hold: a table of asset and quantity."] = None
     asset_column: Annotated[Column, NAME, "The holdings' column of assets."] = None
     quantity_column: Annotated[Column, NAME, "The holdings' column of quantities."] = None
-    cash: Annotated[float | None, "The cash that you hold, in the prices' currency."] = None
+    cash: Annotated[
+        float | None, "The cash that you hold, in the prices' currency; by default the holdings'."
+    ] = None
     orders: Annotated[Path | None, FILE, "Write the orders, as CSV. None is ever placed."] = None
+    if_due: Annotated[
+        bool,
+        "Write nothing, and exit with 3, unless a scheduled decision has come since the orders "
+        "were last written.",
+    ] = False
+    min_order: Annotated[float, Ge(0), "The least value of an order, except to close."] = 0.0
     covariance: Annotated[Path | None, FILE, "Write the matrix that was used, as CSV."] = None
     report: Annotated[Path | None, FILE, "Write an HTML page on the weights and their risk."] = None
     lot_size: Annotated[
-        float | None, Gt(0), "The step of an order; by default a share, or the exchange's."
+        float | None, Gt(0), "The step of an order; by default a share, or a fraction of a coin."
     ] = None
     exchange: Annotated[str | None, Flag("ID"), "Whose lot sizes apply to a file's pairs."] = None
 

@@ -16,7 +16,7 @@ from schurfolio.cli.messages import for_terminal
 from schurfolio.cli.process import claim
 from schurfolio.cli.study_file import with_study_file
 from schurfolio.cli.values import read_options
-from schurfolio.errors import InputError, SchurfolioError
+from schurfolio.errors import InputError, NotDueError, SchurfolioError
 
 
 class _TerminalFormatter(logging.Formatter):
@@ -34,7 +34,7 @@ def program() -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit 0 on success, 2 on bad input, and 1 if good input led to no answer."""
+    """Exit 0 on success, 2 on bad input, 1 if good input led to no answer, 3 if none was due."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     notices = logging.StreamHandler(sys.stderr)
@@ -61,6 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SchurfolioError, OSError) as error:
         print(for_terminal(f"schurfolio: {error}"), file=sys.stderr)
+        if isinstance(error, NotDueError):
+            return 3
         return 2 if isinstance(error, InputError | OSError) else 1
     except MemoryError:
         print("schurfolio: out of memory. Use fewer assets, rows or jobs.", file=sys.stderr)

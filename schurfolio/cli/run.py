@@ -19,7 +19,7 @@ from schurfolio.data import load_table
 from schurfolio.declared import declarations
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS
-from schurfolio.settings.calls import DEFAULT_WITH_BARS, Comparison, Simulation
+from schurfolio.settings.calls import DEFAULT_ALLOCATORS, DEFAULT_WITH_BARS, Comparison, Simulation
 from schurfolio.settings.study import Settings
 from schurfolio.strategies import ALLOCATORS
 
@@ -64,7 +64,7 @@ def _strategies(options: dict[str, Any]) -> list[Strategy]:
         default = DEFAULT_WITH_BARS if options.get("trade_on") else Comparison.estimators
         estimators = ESTIMATORS.resolve(options.get("estimators", default))
         pairs = product(
-            estimators, ALLOCATORS.resolve(options.get("allocators", Comparison.allocators))
+            estimators, ALLOCATORS.resolve(options.get("allocators", DEFAULT_ALLOCATORS))
         )
     variants = Sweep(None, Settings(), options.get("vary", {})).variants
     return [(*pair, *variant) for pair in pairs for variant in variants]

@@ -1,7 +1,7 @@
 """Putting prices from several places on one calendar, before any return is taken."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -35,10 +35,15 @@ def align(parts: Sequence[Quotes], calendar: str) -> Quotes:
         if closed.any():
             _log.warning("%d rows are left out because one market had a holiday.", closed.sum())
             prices = prices[~closed]
-    traded = [part.traded for part in parts if part.traded is not None]
+
+    def beside(tables: Iterable[pd.DataFrame | None]) -> pd.DataFrame | None:
+        given = [table for table in tables if table is not None]
+        return _join(given, strict=False).reindex(prices.index) if given else None
+
     return Quotes(
         prices,
-        _join(traded, strict=False).reindex(prices.index) if traded else None,
+        beside(part.traded for part in parts),
+        adjustments=beside(part.adjustments for part in parts),
         currency=next((part.currency for part in parts if part.currency), None),
         from_returns=any(part.from_returns for part in parts),
     )

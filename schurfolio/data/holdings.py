@@ -5,10 +5,12 @@ import logging
 import re
 from collections.abc import Iterable
 from os import PathLike
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from schurfolio.data.balances import Balance, find_balances
 from schurfolio.data.readers import ReadOptions, numbers, read_records
 from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError, listing
@@ -21,6 +23,13 @@ _NOT_A_COUNT = r"weight|percent|%|value|price|cost|usd|eur|gbp"
 _PRODUCT_TOLERANCE = 1e-3  # relative: quantity x price misses a rounded value by less
 _SUM_DECIMALS = 12  # beyond them, a sum of lots has only rounding error
 _log = logging.getLogger(__name__)
+
+
+class Statement(NamedTuple):
+    """What a broker's export says: quantities by asset, and the rows that are money."""
+
+    holdings: dict[str, float]
+    balances: list[Balance]
 
 
 def load_holdings(
@@ -50,8 +59,19 @@ def load_holdings(
     dict
         Shares or coins by asset, negative for a short.
     """
-    options, known = ReadOptions(decimal=decimal, encoding=encoding), np.array([*assets], object)
-    named = {"asset": asset_column, "quantity": quantity_column}
+    options = ReadOptions(decimal=decimal, encoding=encoding)
+    return read_statement(source, options, asset_column, quantity_column, assets).holdings
+
+
+def read_statement(
+    source: str | PathLike[str],
+    options: ReadOptions,
+    asset_column: Column,
+    quantity_column: Column,
+    assets: Iterable[object],
+) -> Statement:
+    """The positions in a broker's file, and its cash. `load_holdings` explains the arguments."""
+    known, named = np.array([*assets], object), {"asset": asset_column, "quantity": quantity_column}
     with about(source):
         rows = read_records(source, {"quantity": _SURE + _LOOSE}, options, named)
         mark = rows.attrs["decimal"]
@@ -70,9 +90,13 @@ def load_holdings(
             )[:, 0],
             rows.index,
         )
+        priced = names.isin(match({*names} - {""}, known, "holdings"))
+        balances = find_balances(rows, names, quantities, priced)
+        rest = ~rows.index.isin([balance.line for balance in balances])
+        rows, names, quantities = rows[rest], names[rest], quantities[rest]
         held = _positions(names, quantities, values.notna().any(axis=1), known)
         rows = rows[held].rename(columns=word)
-        return _add_up(rows, names[held], _signed(rows, quantities[held]))
+        return Statement(_add_up(rows, names[held], _signed(rows, quantities[held])), balances)
 
 
 def _asset_column(rows: pd.DataFrame, values: pd.DataFrame, known: np.ndarray, named: bool) -> int:

@@ -43,6 +43,15 @@ def resting(dates: pd.DatetimeIndex, priced: Mask) -> Mask | None:
     return off if off.any() else None
 
 
+def moves_on_saturdays(panel: pd.DataFrame) -> Mask:
+    """By asset, whether its daily or finer prices show that it trades at weekends, as coins do."""
+    weekdays, prices = panel.index.day_of_week.to_numpy(), panel.to_numpy()
+    # Friday's session elsewhere may run into Saturday's first hours, but not into its last.
+    ends = np.flatnonzero((weekdays[1:-1] == _SATURDAY) & (weekdays[2:] == _SUNDAY)) + 1
+    changes = np.abs(prices[ends] - prices[ends - 1])
+    return 2 * (changes > 0).sum(axis=0) > np.maximum((changes >= 0).sum(axis=0), 2)
+
+
 def holidays(trading: Mask) -> Mask:
     """The first rows of each spell in which a market that had opened has no price."""
     rows = np.arange(len(trading))

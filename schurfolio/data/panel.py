@@ -8,7 +8,7 @@ import pandas as pd
 
 from schurfolio.data.calendar import show
 from schurfolio.data.frames import by_date
-from schurfolio.data.open_days import common_rows
+from schurfolio.data.open_days import common_rows, moves_on_saturdays
 from schurfolio.errors import InputError, listing, require_choice
 from schurfolio.settings.loading import Calendar
 
@@ -59,14 +59,16 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
     if panel.index.normalize().has_duplicates and has_daily_bars(panel):
         panel = merge_repeats(panel.set_axis(panel.index.normalize()))
         priced = panel.to_numpy() > 0
+    found: dict[str, Any] = {"calendar": calendar}
     common = common_rows(panel.index, priced, calendar)
     if not common.all():
         logging.getLogger(__name__).warning(
             "%d rows of weekends and holidays are left out, so that all assets share one calendar.",
             np.sum(~common),
         )
+        found["seven_day"] = panel.columns[moves_on_saturdays(panel)].tolist()
         panel = panel[common]
-    panel.attrs = table.attrs | {"calendar": calendar}
+    panel.attrs = table.attrs | found
     return panel
 
 

@@ -35,6 +35,8 @@ class Quotes:
         The files that they were read from, and a line on how each was read.
     bars
         The finer prices, if these are their daily closes.
+    adjustments
+        Dates by assets: the price that traded over the adjusted one, where a file has both.
     """
 
     prices: pd.DataFrame
@@ -46,9 +48,27 @@ class Quotes:
     files: tuple[Path, ...] = ()
     readings: tuple[str, ...] = ()
     bars: pd.DataFrame | None = None
+    adjustments: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(prices=by_date(self.prices), traded=by_date(self.traded))
+
+    def bare_prices(self) -> pd.DataFrame:
+        """The prices alone. Their `attrs` keep the last adjustments, by which orders are sized."""
+        if self.adjustments is not None:
+            ratios = self.adjustments.iloc[-1]
+            if (ratios := ratios[(ratios > 0) & (ratios != 1)]).size:
+                self.prices.attrs["adjustments"] = {str(ratios.name): ratios.to_dict()}
+        return self.prices
+
+    def adjustments_on(self, date: pd.Timestamp) -> pd.Series:
+        """By asset, the price that traded on a date over the one in `prices`."""
+        if self.adjustments is None:
+            last = self.prices.attrs.get("adjustments", {}).get(str(date), {})
+            ratios = pd.Series(last, dtype=float)
+        else:
+            ratios = self.adjustments.where(self.adjustments > 0).ffill().asof(date, subset=[])
+        return ratios.reindex(self.prices.columns).fillna(1.0)
 
     def without(self, assets: Collection[Hashable]) -> Self:
         """The quotes without the named `assets`. Names that they lack are ignored."""

@@ -37,7 +37,7 @@ def load_prices(options: Loading) -> pd.DataFrame:
     DataFrame, dates x assets
         NaN where there is no price. The assets in `exclude` are dropped.
     """
-    return _quotes(options).without(options.exclude).prices
+    return _quotes(options).without(options.exclude).bare_prices()
 
 
 @called_with(Loading)

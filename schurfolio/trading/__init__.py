@@ -1,9 +1,17 @@
 """Today's targets, an account, the orders between them, and their files."""
 
-from schurfolio.trading.account import Account
+from schurfolio.trading.account import Account, load_account
 from schurfolio.trading.files import save_trading_files
 from schurfolio.trading.orders import Orders, plan_orders
 from schurfolio.trading.targets import Targets
 from schurfolio.trading.today import target_weights
 
-__all__ = ["Account", "Orders", "Targets", "plan_orders", "save_trading_files", "target_weights"]
+__all__ = [
+    "Account",
+    "Orders",
+    "Targets",
+    "load_account",
+    "plan_orders",
+    "save_trading_files",
+    "target_weights",
+]

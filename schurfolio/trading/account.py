@@ -1,33 +1,67 @@
 """Real holdings, matched by name to a panel's assets."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from schurfolio.arrays import Mask, Vector
-from schurfolio.backtest.market import Market
-from schurfolio.errors import InputError, as_mapping, listing, require_number
+from schurfolio.backtest.books import DELISTED_AFTER
+from schurfolio.backtest.study import Study
+from schurfolio.backtest.universe import BARRED, OUTSIDER
+from schurfolio.data import Quotes
+from schurfolio.data.balances import is_cash, spendable
+from schurfolio.data.holdings import read_statement
+from schurfolio.data.readers.text import about
+from schurfolio.errors import InputError, as_mapping, listing, require_number, unknown
 from schurfolio.names import match
+from schurfolio.settings.loading import Column, DecimalMark, ReadOptions
 
 
-def is_cash(name: object) -> bool:
-    return bool(re.search("cash|^(usd[tc]?|eur|gbp)$", str(name), re.IGNORECASE))
+class Instructions(NamedTuple):
+    """What an account's owner asks of today's orders, as `target_weights` was told it."""
+
+    hold: Collection[Hashable] = ()
+    leave_cash: float = 0.0
 
 
 class Position(NamedTuple):
-    """An account over a market's assets, on its last row."""
+    """The part of an account that is to be invested, over a market's assets on its last row.
+
+    Attributes
+    ----------
+    units, cash
+        What counts in its value. The cash is what may be spent, and is negative if some must be
+        raised.
+    prices
+        The last that traded; 0 if there never was one.
+    priced, locked
+        Whether each asset has a price on the day, and whether its owner has said to hold it.
+    unconfirmed
+        The units that the owner has said to close, but whose price is in doubt. They do not count.
+    outside, delisted
+        The other holdings that do not count: those that the prices lack, and those that ended.
+    """
 
     units: Vector
-    prices: Vector  # the last known; 0 if there never was one
-    priced: Mask  # on the last row, so that it can be traded
-    value: float  # with the cash, and without the holdings outside the market
+    cash: float
+    prices: Vector
+    priced: Mask
+    locked: Mask
+    unconfirmed: Vector
     outside: list[Any]
+    delisted: list[Any]
+
+    @property
+    def value(self) -> float:
+        return float(self.cash + self.units @ self.prices)
 
     @property
     def weights(self) -> Vector | None:
+        """As fractions of the value; None before the first purchase."""
         return self.units * self.prices / self.value if self.units.any() else None
 
 
@@ -52,25 +86,103 @@ class Account:
         for asset, quantity in self.holdings.items():
             require_number(f"The quantity of {asset}", quantity)
 
-    def position(self, market: Market) -> Position:
-        """The account's quantities, prices and value on the last row of a `market`."""
-        prices = market.panel.ffill().iloc[-1].fillna(0).to_numpy(float, copy=True)
-        units, outside = np.zeros(len(prices)), []
+    def position(self, study: Study, instructions: Instructions) -> Position:
+        """The account on the last row of a `study`, under its owner's `instructions`."""
+        market = study.market
+        prices, units, outside = market.trading_prices(), np.zeros(len(market.assets)), []
         columns = match(self.holdings, market.assets, "holdings")
         for name, quantity in self.holdings.items():
             if name in columns and prices[columns[name]]:
                 units[columns[name]] += quantity
             elif quantity:
                 outside.append(name)
-        if not units.any() and (unmatched := [name for name in outside if not is_cash(name)]):
+        strangers = [
+            name for name in outside if not is_cash(name) and name not in instructions.hold
+        ]
+        if strangers and not units.any():
             raise InputError(
-                f"None of the holdings ({listing(unmatched)}) is in the prices "
+                f"None of the holdings ({listing(strangers)}) is in the prices "
                 f"({listing(market.assets, 3)}), so all would be bought again. Use the prices' "
                 "names or pass `asset_column`; if none is meant to match, leave the holdings out."
             )
-        market.require_believable(units != 0)
-        value = self.cash + units @ prices
-        if value <= 0:
-            strangers = f" These have no prices: {listing(outside)}." if outside else ""
-            raise InputError(f"The holdings and cash are worth {value:g}. Pass `cash`.{strangers}")
-        return Position(units, prices, market.quoted[-1] > 0, float(value), outside)
+        ended = (units != 0) & ~(market.quoted[-DELISTED_AFTER:] > 0).any(axis=0)
+        locked = self._locked(study, instructions.hold) & ~ended
+        cash, unconfirmed = self.cash - instructions.leave_cash, np.zeros(len(units))
+        for jump in market.doubtful:
+            if not (ended | locked)[jump.column] and _is_to_be_closed(study, jump.column):
+                unconfirmed[jump.column] = units[jump.column]
+                # A sale may raise nothing, and a short may cost the higher price to cover.
+                cash += min(units[jump.column], 0) * max(prices[jump.column], jump.before)
+        position = Position(
+            np.where(ended, 0, units - unconfirmed), float(cash), prices, market.quoted[-1] > 0,
+            locked, unconfirmed, outside, market.assets[ended].tolist(),
+        )  # fmt: skip
+        if position.value <= 0 and (position.units.any() or cash < 0 or not unconfirmed.any()):
+            raise _worthless(position, instructions.leave_cash)
+        return position
+
+    def _locked(self, study: Study, hold: Collection[Hashable]) -> Mask:
+        assets = study.market.assets
+        columns = match(hold, assets, "`hold`")
+        for name in hold:
+            if name not in columns and name not in self.holdings:
+                raise unknown("asset to hold", name, [*self.holdings, *assets])
+            if name in columns and assets[columns[name]] in study.settings.exclude:
+                raise InputError(f"`exclude` would sell {name}, and `hold` keep it. Leave one out.")
+        return np.isin(np.arange(len(assets)), [*columns.values()])
+
+
+def _is_to_be_closed(study: Study, column: int) -> bool:
+    """Whether the user has ruled an asset out, so that it is sold whatever its price is."""
+    if study.universe.status(len(study.market.dates) - 1)[column] in (BARRED, OUTSIDER):
+        return True
+    bounds = study.settings.constraints.bounds
+    caps = study.directory.vector("bounds", {name: bounds[name][1] for name in bounds}, np.inf)
+    return bool(caps[column] == 0 and study.settings.constraints.long_only)
+
+
+def _worthless(position: Position, leave_cash: float) -> InputError:
+    worth = f"The holdings and cash are worth {position.value + leave_cash:,.2f}"
+    unpriced = listing([*position.outside, *position.delisted])
+    return InputError(
+        (
+            f"{worth}, no more than `leave_cash={leave_cash:g}`."
+            if leave_cash
+            else f"{worth}. Pass `cash`."
+        )
+        + (unpriced and f" These have no prices: {unpriced}.")
+    )
+
+
+def load_account(
+    source: str | PathLike[str],
+    prices: pd.DataFrame | Quotes,
+    cash: float | None = None,
+    *,
+    decimal: DecimalMark | None = None,
+    encoding: str | None = None,
+    asset_column: Column = None,
+    quantity_column: Column = None,
+) -> Account:
+    """Read an account from a broker's export: its positions, and its cash if it lists that.
+
+    Parameters
+    ----------
+    source
+        A file with a column of assets and one of quantities.
+    prices
+        Those that orders will be sized by. Their names and currency help to read the file.
+    cash
+        The cash to take in place of the file's.
+    decimal, encoding, asset_column, quantity_column
+        As for `load_holdings`.
+    """
+    quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
+    options, assets = ReadOptions(decimal=decimal, encoding=encoding), quotes.prices.columns
+    holdings, balances = read_statement(source, options, asset_column, quantity_column, assets)
+    if cash is None:
+        quoted_in = {str(asset).partition("/")[2].partition(":")[0] for asset in assets}
+        currency = quotes.currency or (len(quoted_in) == 1 and quoted_in.pop()) or None
+        with about(source):
+            cash = spendable(balances, currency)
+    return Account(holdings, cash)

@@ -15,6 +15,7 @@ from schurfolio.data.calendar import show
 from schurfolio.data.receipts import remembering, require_replaceable
 from schurfolio.errors import InputError, require_integer, require_number
 from schurfolio.files import protect, to_json, write_table
+from schurfolio.trading.due import recording
 from schurfolio.trading.orders import Orders
 from schurfolio.trading.targets import Targets
 
@@ -131,6 +132,8 @@ def save_trading_files(
             )
             write_table(table, drafts.enter_context(remembering(weights_path, "weights")))
         if orders and orders_path:
+            # Entered first, it is replaced last: no date is recorded for orders that are not there.
+            drafts.enter_context(recording(orders_path, targets.date))
             draft = drafts.enter_context(remembering(orders_path, "orders"))
             table = orders.table.round({"value": 6, "cost": 6})
             # Brokers' importers expect the same columns, whatever the prices came with.

@@ -1,6 +1,6 @@
-"""From targets and an account to orders that can be placed. Money is counted in decimals."""
+"""From targets and an account to orders that can be placed."""
 
-from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.backtest.books import Tariff, charge, rebalance, tariff
-from schurfolio.data import Lot
-from schurfolio.errors import InputError
-from schurfolio.trading.account import Account
-from schurfolio.trading.targets import Targets
+from schurfolio.arrays import Indices, Vector
+from schurfolio.backtest.books import Tariff, charge, left_alone, tariff
+from schurfolio.errors import InputError, NoAnswerError, require_number
+from schurfolio.strategies.optimisation.region import TOLERANCE
+from schurfolio.strategies.optimisation.shapes import Distance, Sum
+from schurfolio.trading import checks
+from schurfolio.trading.account import Account, Position
+from schurfolio.trading.lots import Lots, order_sizes
+from schurfolio.trading.rounding import Aim, Caps, Rounding, Sizes
+from schurfolio.trading.targets import DUST, Targets
 
-_NOISE = Decimal("1e-12")  # of the account's value: what binary arithmetic may have cost a target
+_MOST_PASSES = 12
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Orders:
         three are in the prices' currency. Where traded values are known, `volume_share` is the
         order's value over what has lately been traded in a day.
     before, weights : Series
-        By asset, before and after the orders, as fractions of the account's value.
+        By asset, before and after the orders, as fractions of the value that is to be invested.
     cash : float
         What is left, in the prices' currency.
     gap : float
@@ -37,6 +42,10 @@ class Orders:
         Assets that are held, but are not in the prices.
     unpriced : list
         Assets that are held or wanted, but have no price on the day.
+    delisted : list
+        Assets that are held, but whose prices have ended. They count for nothing.
+    notes : tuple of str
+        What was left alone, and why any holding is sold that its owner may have meant to keep.
     """
 
     table: pd.DataFrame
@@ -46,6 +55,8 @@ class Orders:
     gap: float
     outside: list[Any]
     unpriced: list[Any]
+    delisted: list[Any]
+    notes: tuple[str, ...]
 
     @property
     def sides(self) -> pd.Series:
@@ -54,126 +65,146 @@ class Orders:
         return self.table["side"].mask(short & (self.table["side"] == "sell"), "sell short")
 
 
-@dataclass
-class _Order:
-    column: int
-    wanted: Decimal  # the exact change of units
-    price: Decimal
-    tariff: Tariff  # in money
-    step: Decimal
-    least: Decimal  # the smallest quantity that the venue takes
-    most: Decimal  # the largest purchase that the cap on its weight allows
-    quantity: Decimal = Decimal(0)  # signed
-
-    def round(self, change: Decimal, noise: Decimal) -> None:
-        """Towards zero, so that nothing is oversold or overbought."""
-        size = (abs(change) + noise / self.price) // self.step * self.step
-        self.quantity = size.copy_sign(change) if size >= self.least else Decimal(0)
-
-    def cost(self, more: Decimal = Decimal(0)) -> Decimal:
-        """With `more` units bought. It is rounded far below a cent, to shed binary noise."""
-        size = float(abs(self.quantity + more) * self.price)
-        return Decimal(f"{charge(self.tariff, self.column, size):.13g}")
-
-    def outlay(self, more: Decimal = Decimal(0)) -> Decimal:
-        return self.price * (self.quantity + more) + self.cost(more)
-
-
 def plan_orders(
-    targets: Targets, account: Account, lots: float | Lot | Mapping[Any, Lot] | None = None
+    targets: Targets, account: Account, lots: Lots = None, min_order: float = 0.0
 ) -> Orders:
     """Size the orders that take an account to its targets, at the last prices. None is placed.
 
     Parameters
     ----------
     targets
-        From `target_weights`.
+        From `target_weights`, which also takes `hold` and `leave_cash`.
     account
         The present holdings and cash.
     lots
         The sizes that can be traded: one step or `Lot` for all, or a `Lot` by asset. By default,
-        whole shares.
+        whole shares and fractions of coins.
+    min_order
+        The least value of an order, except of one that closes a position.
 
     Returns
     -------
     Orders
+
+    Raises
+    ------
+    InputError
+        If the orders would rest on a price that is probably wrong, or would leave the account far
+        from its targets.
     """
-    market = targets.study.market
-    costs = tariff(targets.study.rates(np.array([len(market.dates) - 1]), capital=1.0), 0)
+    require_number("`min_order`", min_order, 0)
+    study, market = targets.study, targets.study.market
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
-    position, target = account.position(market), targets.weights.to_numpy(float, copy=True)
-    market.require_believable(target != 0)
-    ideal = position.units.copy()
-    frozen = ~position.priced | targets.untouched
-    spare, _, _ = rebalance(ideal, position.prices, frozen, target, position.value, costs)
+    position = account.position(study, targets.instructions)
+    checks.require_believable(targets, position)
+    costs = tariff(study.rates(np.array([len(market.dates) - 1]), capital=1.0), 0)
+    sizes = order_sizes(lots, study, position.prices, min_order)
+    prices = np.where(position.prices > 0, position.prices, 1)
+    start = Rounding(position.units, position.cash, prices, costs, sizes, _caps(targets))
 
-    caps = targets.study.settings.constraints.caps(targets.study.directory)
-    noise, orders = _NOISE * _exact(position.value), []
-    for column in np.flatnonzero(ideal != position.units).tolist():
-        lot = lots.get(market.assets[column]) if isinstance(lots, Mapping) else lots
-        rules = lot if isinstance(lot, Lot) else Lot(1 if lot is None else lot)
-        held, price = _exact(position.units[column]), _exact(position.prices[column])
-        least = max(_exact(rules.least_amount), _exact(rules.least_value) / price)
-        most = _exact(caps[column] * position.value) / price - held
-        wanted = _exact(ideal[column]) - held
-        order = _Order(column, wanted, price, costs, _exact(rules.step), least, most)
-        if target[column]:
-            order.round(order.wanted, noise)
-        elif isinstance(lot, Lot):
-            order.round(-held, Decimal(0))
-        else:  # a broker closes a whole position, odd lot and all
-            order.quantity = -held
-        orders.append(order)
-    cash = _fit(orders, _exact(account.cash), _exact(spare), noise)
-
-    units = position.units.copy()
-    for order in orders:
-        units[order.column] += float(order.quantity)
-    weights = units * position.prices / (units @ position.prices + float(cash))
-    rows = [
-        (market.assets[order.column], "buy" if order.quantity > 0 else "sell", abs(order.quantity),
-         order.price, abs(order.quantity) * order.price, order.cost())
-        for order in sorted(orders, key=lambda order: (order.quantity > 0, -abs(order.outlay())))
-        if order.quantity
-    ]  # fmt: skip
-    table = pd.DataFrame(rows, columns=["asset", "side", "quantity", "price", "value", "cost"])
-    table = table.astype(dict.fromkeys(table.columns[2:], float))
-    if (daily := targets.study.conditions.daily_trading()) is not None:
+    quantities, weights = np.zeros(len(prices)), targets.weights.to_numpy(float)
+    before = after = quantities.copy()
+    if position.value > 0:  # or else all that it has is to be sold at a price in doubt
+        quantities = _settled_orders(start, targets, position)
+        filled = start.after(quantities)
+        checks.require_near_targets(filled, targets, position)
+        before, after = start.weights, filled.weights
+    quantities = quantities + start.closing(position.unconfirmed) * position.priced
+    table, spent = _table(quantities, prices, costs, sizes, market.columns)
+    if (daily := study.conditions.daily_trading()) is not None:
         table["volume_share"] = table["value"] / daily[market.columns.get_indexer(table["asset"])]
+    involved = (position.units != 0) | (position.unconfirmed != 0) | (np.abs(weights) > DUST)
+    unpriced = market.assets[involved & ~position.priced].tolist()
     return Orders(
         table,
-        pd.Series(position.units * position.prices / position.value, market.columns, name="weight"),
-        pd.Series(weights, market.columns, name="weight"),
-        float(cash),
-        float(np.abs(weights - target).sum()),
+        pd.Series(before, market.columns, name="weight"),
+        pd.Series(after, market.columns, name="weight"),
+        float(_exact(account.cash) - spent),
+        float(np.abs(after - weights).sum()),
         position.outside,
-        market.assets[~position.priced & ((position.units != 0) | (target != 0))].tolist(),
+        unpriced,
+        position.delisted,
+        tuple(checks.notes(targets, position, quantities, unpriced)),
     )
 
 
-def _fit(orders: list[_Order], cash: Decimal, reserve: Decimal, noise: Decimal) -> Decimal:
-    """Fit the purchases to the money that the rounded sales raise. Returns the cash left."""
-    credit = -reserve if reserve < -noise else Decimal(0)  # a levered book means to borrow
-    cash, reserve = cash + credit, max(reserve, Decimal(0))
-    buys = [order for order in orders if order.wanted > 0]
-    left = cash - sum(order.outlay() for order in orders)
-    if left < 0 and (spent := sum(order.outlay() for order in buys)):
-        share = max(Decimal(0), (spent + left) / spent)
-        for order in buys:
-            order.round(order.quantity * share, Decimal(0))
-        left = cash - sum(order.outlay() for order in orders)
-    # Rounding down leaves cash. One more lot helps wherever over half a lot is still wanted.
-    for order in sorted(buys, key=lambda order: (order.quantity - order.wanted) * order.price):
-        helps = (
-            order.wanted - order.quantity > order.step / 2
-            and order.least <= order.quantity + order.step <= order.most
+def _settled_orders(start: Rounding, targets: Targets, position: Position) -> Vector:
+    """Orders after which a second run, at the same prices, would find nothing to do.
+
+    Rounding and costs leave the book a little off its targets, which can tip a band or a cap. So
+    the second run is made here, and whatever it would order is folded into the first.
+    """
+    aim = _aim(start, targets.weights.to_numpy(float), targets, position)
+    orders, problem = start.orders(aim), targets.problem
+    columns, weights = _eligible(targets), targets.weights.to_numpy(float, copy=True)
+    for _ in range(_MOST_PASSES):
+        if not orders.any():  # perhaps since the runs go round in a circle
+            break
+        filled = start.after(orders)
+        if problem and problem.follows_book:
+            with suppress(NoAnswerError):
+                weights[columns] = problem.solve(filled.weights[columns]).weights
+        aim = _aim(filled, weights, targets, position)
+        further = filled.orders(aim)
+        if not further.any():
+            break
+        earlier, orders = orders, start.reaching(filled.units + further, aim)
+        if np.array_equal(earlier, orders):
+            break
+    return orders
+
+
+def _aim(account: Rounding, weights: Vector, targets: Targets, position: Position) -> Aim:
+    weights, held = np.where(np.abs(weights) > DUST, weights, 0.0), account.weights
+    columns, lots = _eligible(targets), account.least_orders() / account.value
+    in_universe = held.any() and not np.delete(held, columns).any()
+    if in_universe and targets.problem and targets.problem.excuses(held[columns], lots[columns]):
+        weights = held
+    untouched = left_alone(weights, held) & (weights != 0)
+    return Aim(weights, untouched, position.locked | ~position.priced)
+
+
+def _caps(targets: Targets) -> Caps:
+    """Those of the region that the targets were found in, over all of the market's assets."""
+    region, columns = targets.region, _eligible(targets)
+    groups = [limit for limit in region.every(Sum).values() if limit.is_group]
+    bounds = np.full((2, len(targets.weights)), np.inf)
+    bounds[:, columns] = np.maximum([region.programme.upper, -region.programme.lower], 0)
+    # Weights that the user has changed are taken as they are, even past a cap.
+    signed = np.outer([1, -1], targets.weights)
+    bounds = np.where(signed > bounds + TOLERANCE, np.inf, bounds)
+    members = np.zeros((len(groups), len(targets.weights)))
+    members[:, columns] = np.reshape([limit.coefficients for limit in groups], (-1, len(columns)))
+    gross = [
+        limit.most for limit in region.every(Distance).values() if limit.anchor is not region.held
+    ]
+    of_groups = np.array([limit.most for limit in groups])
+    return Caps(bounds[0], bounds[1], members, of_groups, min(gross, default=np.inf))
+
+
+def _eligible(targets: Targets) -> Indices:
+    return targets.study.universe.eligible(len(targets.study.market.dates) - 1)
+
+
+def _table(
+    quantities: Vector, prices: Vector, costs: Tariff, sizes: Sizes, assets: pd.Index
+) -> tuple[pd.DataFrame, Decimal]:
+    """The orders, and the cash that they take. Money is counted in decimals, as a broker does."""
+    rows, spent = [], Decimal(0)
+    for column in np.flatnonzero(quantities).tolist():
+        size, step, price = map(
+            _exact, (abs(quantities[column]), sizes.step[column], prices[column])
         )
-        extra = order.outlay(order.step) - order.outlay()
-        if helps and extra <= min(left, left - reserve + noise):
-            order.quantity += order.step
-            left -= extra
-    return left - credit
+        if abs(round(size / step) * step / size - 1) < 1e-14:  # it is whole lots, but for rounding
+            size = round(size / step) * step
+        cost = Decimal(f"{charge(costs, column, float(size * price)):.13g}")
+        side = "buy" if quantities[column] > 0 else "sell"
+        rows.append((assets[column], side, size, price, size * price, cost))
+        spent += cost + size * price * (1 if side == "buy" else -1)
+    rows.sort(key=lambda row: (row[1] == "buy", -row[4]))
+    table = pd.DataFrame(rows, columns=["asset", "side", "quantity", "price", "value", "cost"])
+    return table.astype(dict.fromkeys(table.columns[2:], float)), spent
 
 
 def _exact(number: float) -> Decimal:

@@ -49,8 +49,10 @@ def binding(weights: Vector, region: Region, risk: RiskModel) -> Iterator[tuple[
         match limit:
             case shapes.Box(lower, upper):
                 assets = at(weights, lower, upper)
-            case shapes.Gap(anchor, least):
-                assets = at(np.abs(weights - anchor), least) | (at(weights, anchor) & (anchor != 0))
+            case shapes.LeastPosition(size):
+                assets = at(np.abs(weights), size) & (weights != 0)
+            case shapes.Band(anchor, _):
+                assets = at(weights, anchor) & (anchor != 0)
             case shapes.Invested(least, most):
                 reached = least < most and bool(at(weights.sum(), least, most))
             case shapes.Sum(coefficients, least, most):

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Mask, Vector
+from schurfolio.arrays import Vector
 from schurfolio.backtest.study import Study
 from schurfolio.data import audit
 from schurfolio.data.calendar import show
 from schurfolio.strategies import Snapshot
 from schurfolio.strategies.optimisation.region import Region
+from schurfolio.strategies.problem import Problem
 from schurfolio.trading import risk
+from schurfolio.trading.account import Instructions
 
 DUST = 1e-10  # a weight that is only rounding
 _NO_LOAN = 1e-5
@@ -54,7 +56,8 @@ class Targets:
     snapshot: Snapshot
     region: Region
     before: pd.Series | None  # the weights that trades start from, if any are known
-    untouched: Mask  # left as they are by limits on trading
+    instructions: Instructions
+    problem: Problem | None  # if it was posed from a real account
 
     @property
     def held(self) -> pd.Series:

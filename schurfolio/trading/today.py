@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,10 @@ from schurfolio.declared import called_with
 from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing, unknown
 from schurfolio.settings.calls import Decision
 from schurfolio.strategies import ALLOCATORS, Allocator
+from schurfolio.strategies.optimisation.shapes import Band
 from schurfolio.strategies.optimisation.terms.base import History
+from schurfolio.trading.account import Instructions
+from schurfolio.trading.due import require_due
 from schurfolio.trading.targets import Targets
 
 
@@ -42,6 +46,8 @@ def target_weights(call: Decision) -> Targets:
     ------
     NoAnswerError
         If the strategy has no answer on that date.
+    NotDueError
+        If `if_due` is given, and its orders are those of the latest scheduled decision.
     """
     allocators = ALLOCATORS.resolve(call.allocator)
     with compiling_ahead(allocators.values(), call.constraints, False, None) as warm_up:
@@ -51,6 +57,12 @@ def target_weights(call: Decision) -> Targets:
 def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: WarmUp) -> Targets:
     study, account = _study_as_of(call), call.account
     market, row = study.market, len(study.market.dates) - 1
+    if call.if_due is not None:
+        require_due(Path(call.if_due), study)
+    instructions = Instructions(call.hold, call.leave_cash)
+    position = account.position(study, instructions) if account else None
+    if position and position.locked.any():
+        study.lock(position.locked, position.units != 0)
     estimators = estimators_for(call.estimator, market)
     if len(estimators) > 1 or len(allocators) > 1:
         raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
@@ -59,7 +71,7 @@ def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: W
     policy.check()
     replay = allocator.learns or (policy.needs_book and account is None)
     rows = np.append(study.rows[study.rows < row], row) if replay else np.array([row])
-    held = account.position(market).weights if policy.needs_book and account else None
+    held = position.weights if position else None
     fitting_workers(study, 1, 1, 1)
     warm_up(study, rows, [estimator])
     manager = Manager(policy, rows, held, own_book=account is None)
@@ -73,13 +85,21 @@ def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: W
         error = InfeasibleError if study.settings.constraints.reads_snapshot else NoAnswerError
         raise error(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
     volatility = float(np.sqrt(made.forecasts[-1, 0] * study.periods_per_year))
+    snapshot, problem, answer = manager.last
+    if held is None and (band := call.constraints.no_trade_band):
+        # A first purchase has no band, but the run that follows it will.
+        limits = {**problem.region.limits, "band": Band(answer.weights, band)}
+        problem = replace(problem, region=problem.region.under(limits))
     history = History(
-        {"": made.targets[-1:]}, np.array([[volatility]]), np.zeros((1, 1)), uses_groups=True
+        {"": made.targets[-1:]},
+        np.array([[volatility]]),
+        np.zeros((1, 1)),
+        len(snapshot.assets),
+        uses_groups=True,
     )
     notes = idle_settings(study, estimators, history, rows[-1:])
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
-    untouched = np.zeros(len(market.assets), bool) if made.untouched is None else made.untouched[-1]
     return Targets(
         date=market.dates[row],
         weights=pd.Series(made.targets[-1], market.columns, name="weight"),
@@ -89,9 +109,10 @@ def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: W
         allocator=next(iter(allocators)),
         before=None if manager.held is None else pd.Series(manager.held, market.columns),
         study=study,
-        snapshot=manager.last[0],
-        region=manager.last[1],
-        untouched=untouched,
+        snapshot=snapshot,
+        region=answer.region,
+        instructions=instructions,
+        problem=problem if position else None,
         notes=tuple(notes),
     )
 

@@ -33,10 +33,14 @@ Fields = dict[int, str]  # headings, by column
 
 @dataclass(frozen=True)
 class Asset:
-    """The columns of one asset. Traded value is the product of the columns in `traded`."""
+    """The columns of one asset. Traded value is the product of the columns in `traded`.
+
+    If the `price` is adjusted for dividends, `close` is the one at which the asset traded.
+    """
 
     price: int
     traded: tuple[int, ...] = ()
+    close: int | None = None
 
 
 def best(fields: Fields, words: tuple[str, ...]) -> int | None:
@@ -90,8 +94,9 @@ def with_volume(
     values: pd.DataFrame, fields: Fields, price: int, named: int | None, name: str
 ) -> Asset:
     """With the columns whose product is the traded value, by the volume `named` if one is."""
-    raw = best(fields, _CLOSES + _LOOSE) if word(fields[price]) in _ADJUSTED + RETURNS else price
-    raw = price if raw is None and word(fields[price]) in _ADJUSTED else raw
+    close = _unadjusted(values, fields, price)
+    raw = best(fields, _CLOSES + _LOOSE) if word(fields[price]) in RETURNS else price
+    raw = raw if close is None else close
     value, units, whole = (best(fields, words) for words in (_VALUE, _UNITS, ("marketcap",)))
     if raw is not None and len(values) >= bars.ENOUGH:
         jagged = bars.volume_like(values, raw)
@@ -109,8 +114,18 @@ def with_volume(
     elif value is None and units is not None and name.upper().endswith("-USD"):
         value = None if (values[units] % 1 > 0).any() else units  # Yahoo's coins, in whole dollars
     if value is not None:
-        return Asset(price, (value,))
-    return Asset(price) if units is None or raw is None else Asset(price, (units, raw))
+        return Asset(price, (value,), close)
+    return Asset(price, () if units is None or raw is None else (units, raw), close)
+
+
+def _unadjusted(values: pd.DataFrame, fields: Fields, price: int) -> int | None:
+    """The close of which `price` is the adjusted form, if it is one."""
+    heading = word(fields[price])
+    if heading in _ADJUSTED:
+        return best(fields, _CLOSES + _LOOSE)
+    found = None if heading in FIELD_WORDS else bars.find_bars(values)
+    closes = found.closes if found else []
+    return next((close for close in closes if bars.adjusted(values, close) == price), None)
 
 
 def _close(values: pd.DataFrame, fields: Fields, found: bars.Bars) -> int:

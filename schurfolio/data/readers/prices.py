@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix
+from schurfolio.arrays import Matrix, Vector
 from schurfolio.data.calendar import show
 from schurfolio.data.panel import merge_repeats
 from schurfolio.data.quotes import Quotes
@@ -62,11 +62,13 @@ def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
     prices = pd.concat([part.prices for part in parts], axis=1, sort=True)
     if not prices.columns.is_unique:
         raise InputError(f"Its series are named {listing(prices)}. Add a row of tickers over them.")
-    traded = [part.traded for part in parts if part.traded is not None]
-    return replace(
-        parts[0], prices=prices, traded=pd.concat(traded, axis=1, sort=True) if traded else None,
-        readings=(f"{len(parts)} series side by side, each with its own dates",),
-    )  # fmt: skip
+    beside = {
+        name: pd.concat(tables, axis=1, sort=True)
+        for name in ("traded", "adjustments")
+        if (tables := [table for part in parts if (table := getattr(part, name)) is not None])
+    }
+    reading = f"{len(parts)} series side by side, each with its own dates"
+    return replace(parts[0], prices=prices, readings=(reading,), **beside)
 
 
 def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
@@ -85,11 +87,29 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
         for asset, of in layout.assets.items()
         if of.traded
     }
-    traded = None
-    if amounts:
-        traded, _ = long.widen(np.array([*amounts.values()]).T, [*amounts], layout.symbols, dates)
-        traded = traded.sort_index().groupby(level=0).max()
-    return Quotes(prices, traded, from_returns=returns, readings=(layout.reading,))
+    ratios = {
+        asset: numbers.to_numbers(table.body[[of.close]], table.decimal)[:, 0]
+        / np.where(values[:, place] > 0, values[:, place], np.nan)
+        for place, (asset, of) in enumerate(layout.assets.items())
+        if of.close is not None and not returns
+    }
+    return Quotes(
+        prices,
+        _by_asset(amounts, layout, dates),
+        from_returns=returns,
+        readings=(layout.reading,),
+        adjustments=_by_asset(ratios, layout, dates),
+    )
+
+
+def _by_asset(
+    columns: dict[str, Vector], layout: Layout, dates: pd.DatetimeIndex
+) -> pd.DataFrame | None:
+    """Figures that go with the prices, laid out as they are."""
+    if not columns:
+        return None
+    table, _ = long.widen(np.array([*columns.values()]).T, [*columns], layout.symbols, dates)
+    return table.sort_index() if table.index.is_unique else table.groupby(level=0).max()
 
 
 def _values(table: Table, layout: Layout, dates: pd.DatetimeIndex, options: ReadOptions) -> Matrix:

@@ -95,5 +95,6 @@ def _locate(wanted: Words, named: Mapping[str, str | int], head: list[Row]) -> S
 
 def _is_entry(row: Row) -> bool:
     """Anything but a sentence, or a rule of dashes."""
-    filled = [cell for cell in row if re.search(r"\w", cell)]
+    # A sum of money may have its currency's code before it.
+    filled = [re.sub(r"^[A-Z]{3} (?=[-\d])", "", cell) for cell in row if re.search(r"\w", cell)]
     return any(" " not in cell or numbers.marks(cell) or stamps.is_date(cell) for cell in filled)

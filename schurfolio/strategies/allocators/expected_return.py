@@ -1,5 +1,6 @@
 """Allocators that trade a signal's expected returns against risk."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -148,7 +149,8 @@ def _tangent(expected: Vector, now: Snapshot, region: Region, guess: Vector) -> 
     most = 1 / _least_aversion(expected, now)
     for tolerance in most * _TOLERANCES:
         if surplus(tolerance) > 0:
-            surplus(brentq(surplus, 0, tolerance, xtol=TINY, rtol=PRECISION))
+            with suppress(ValueError):  # at the very edge of the region, a solve may find nothing
+                surplus(brentq(surplus, 0, tolerance, xtol=TINY, rtol=PRECISION))
             return found[-1]
     # Where every return is negative, the ratio would reward risk.
     if expected @ found[-1] <= 0:

@@ -8,7 +8,13 @@ from schurfolio.arrays import Matrix, Vector
 from schurfolio.strategies.optimisation import solver
 from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.optimisation.risk_limit import Ball
-from schurfolio.strategies.optimisation.shapes import Count, Gap, TrackingError, Variance
+from schurfolio.strategies.optimisation.shapes import (
+    Band,
+    Count,
+    LeastPosition,
+    TrackingError,
+    Variance,
+)
 from schurfolio.strategies.optimisation.thinning import Solve, thin
 from schurfolio.strategies.risk import RiskModel
 
@@ -25,7 +31,7 @@ def settle(solve: Solve, risk: RiskModel, region: Region, guess: Vector) -> Vect
         weights = solve(region, guess if region.held is None else region.held)
         if weights is None:
             raise solver.conflict(region, partial(_is_feasible, risk))
-        if any(map(region.every, (Count, Gap))):
+        if any(map(region.every, (Count, LeastPosition, Band))):
             return thin(weights, region, risk.covariance.diagonal(), solve)
     except solver.SingularError:
         raise risk.singular() from None

@@ -1,6 +1,7 @@
 """How constraints apply to an allocator's ideal: as the feasible portfolio that tracks it best."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -10,8 +11,7 @@ from schurfolio.arrays import Vector
 from schurfolio.errors import InfeasibleError, InputError
 from schurfolio.strategies.optimisation.optimum import quadratic, settle
 from schurfolio.strategies.optimisation.region import TOLERANCE, Region
-from schurfolio.strategies.optimisation.risk_limit import PRECISION
-from schurfolio.strategies.optimisation.shapes import Distance, Gap, Variance
+from schurfolio.strategies.optimisation.shapes import Band, Distance, Variance
 from schurfolio.strategies.optimisation.solver import SingularError, largest_sum
 from schurfolio.strategies.risk import RiskModel
 
@@ -52,11 +52,11 @@ def scaled(
 
     # Build the portfolio as if from cash, then track as much of it as is allowed.
     ((name, variance),) = targets.items()
-    region = region.under({key: limit for key, limit in region.limits.items() if key != name})
+    banded, region = region, region.without(name, *region.every(Band))
     standing = {
         key: limit
         for key, limit in region.limits.items()
-        if not (isinstance(limit, Distance | Gap) and limit.anchor is region.held)
+        if not (isinstance(limit, Distance) and limit.anchor is region.held)
     }
     invested, total = _invest_up_to(total, invest, replace(region, limits=standing, held=None))
     target, volatility = variance.most**0.5, risk.volatility(invested)
@@ -64,25 +64,27 @@ def scaled(
     if total:
         share = float(np.clip(share, *np.sort(np.divide(region.budget, total))))
 
-    def aim(effort: float) -> Vector:
+    def aim(effort: float, within: Region = region) -> Vector:
         """Less effort aims at less risk, and minds turnover's price less."""
-        return track(effort * share * invested, risk, region.priced(effort))
+        return track(effort * share * invested, risk, within.priced(effort))
 
-    weights = aim(1.0)
-    if risk.volatility(weights) <= target * (1 + PRECISION):
-        return weights
-    low, high, weights = 0.0, 1.0, aim(0.0)
-    if risk.volatility(weights) > target:
-        others = ", ".join(filter(None, region.limits))
-        raise InfeasibleError(
-            f"{name} is below the least that can be reached under {others}. Relax one of them."
-        )
-    for _ in range(_BISECTIONS):
-        trial = aim(middle := (low + high) / 2)
-        if risk.volatility(trial) <= target:
-            low, weights = middle, trial
-        else:
-            high = middle
+    effort, weights = 1.0, aim(1.0)
+    if risk.volatility(weights) > target * (1 + TOLERANCE):
+        effort, high, weights = 0.0, 1.0, aim(0.0)
+        if risk.volatility(weights) > target:
+            others = ", ".join(filter(None, region.limits))
+            raise InfeasibleError(
+                f"{name} is below the least that can be reached under {others}. Relax one of them."
+            )
+        for _ in range(_BISECTIONS):
+            trial = aim(middle := (effort + high) / 2)
+            if risk.volatility(trial) <= target:
+                effort, weights = middle, trial
+            else:
+                high = middle
+    if banded.every(Band):  # it holds trades back only as far as the target allows
+        with suppress(InfeasibleError):
+            return aim(effort, banded)
     return weights
 
 

@@ -7,15 +7,18 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Vector
+from schurfolio.arrays import Indices, Mask, Vector
 from schurfolio.lazy import cached_property
 from schurfolio.strategies.optimisation.active_set import Programme, violation
 from schurfolio.strategies.optimisation.scope import Directory, Scope
 from schurfolio.strategies.optimisation.shapes import (
     SLACK,
+    Band,
     Box,
+    Count,
     Distance,
     Invested,
+    LeastPosition,
     Shape,
     Sum,
     TrackingError,
@@ -98,6 +101,10 @@ class Region:
         """The same assets and book, under other limits."""
         return replace(self, limits=limits)
 
+    def without(self, *names: str) -> Self:
+        """The same assets and book, without the limits of these `names`."""
+        return self.under({name: its for name, its in self.limits.items() if name not in names})
+
     def priced(self, multiple: float) -> Self:
         """With a multiple of each penalty."""
         dearer = {
@@ -106,6 +113,32 @@ class Region:
             if distance.penalty
         }
         return self.under({**self.limits, **dearer}) if dearer else self
+
+    def banded_around(self, book: Vector) -> Self:
+        """With any no-trade band measured from another `book`."""
+        bands = {name: Band(book, band.width) for name, band in self.every(Band).items()}
+        return self.under({**self.limits, **bands})
+
+    def locking(self, locked: Mask, book: Vector) -> Self:
+        """With the `locked` assets kept at their weights in the `book`.
+
+        They count towards every limit. One that they pass by themselves gives way that far.
+        """
+        kept, limits = np.where(locked, book, 0.0), dict(self.limits)
+        for name, limit in self.limits.items():
+            match limit:
+                case Box(lower, upper):
+                    limits[name] = Box(
+                        np.where(locked, -np.inf, lower), np.where(locked, np.inf, upper)
+                    )
+                case Sum(coefficients, least, most) if limit.is_group:
+                    limits[name] = Sum(coefficients, least, max(most, float(coefficients @ kept)))
+                case Count(most):
+                    limits[name] = Count(max(most, int(np.count_nonzero(kept))))
+                case LeastPosition(size):
+                    limits[name] = LeastPosition(np.where(locked, 0.0, size))
+        pins = Box(np.where(locked, book, -np.inf), np.where(locked, book, np.inf))
+        return self.under({**limits, "`hold`": pins})
 
     def investing(self, total: float) -> Self:
         """With the weights summing to exactly `total`."""

@@ -35,6 +35,11 @@ class Sum(NamedTuple):
     least: float
     most: float
 
+    @property
+    def is_group(self) -> bool:
+        """Whether it limits the plain sum of some of the weights."""
+        return bool(((self.coefficients == 0) | (self.coefficients == 1)).all())
+
     @classmethod
     def balanced(cls, coefficients: "Vector", least: float, most: float) -> "Sum":
         """Divided by its largest coefficient, so that tolerances suit it in any unit."""
@@ -69,11 +74,19 @@ class Count(NamedTuple):
     most: int
 
 
-class Gap(NamedTuple):
-    """A weight is at its anchor, or 0, or at least `least` from the anchor."""
+class LeastPosition(NamedTuple):
+    """A weight is 0, or at least `size` from 0."""
+
+    size: "Vector | float"
+
+
+class Band(NamedTuple):
+    """A weight is at its anchor, or 0, or at least `width` from the anchor, if the rest allows."""
 
     anchor: "Vector"
-    least: float
+    width: float
 
 
-Shape: TypeAlias = Invested | Box | Sum | Distance | Variance | TrackingError | Count | Gap
+Shape: TypeAlias = (
+    Invested | Box | Sum | Distance | Variance | TrackingError | Count | LeastPosition | Band
+)

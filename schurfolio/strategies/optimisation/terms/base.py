@@ -22,6 +22,7 @@ class History(NamedTuple):
     targets: "dict[str, Matrix]"  # by strategy: dates x assets
     volatility: "Matrix"  # forecast a year: dates x strategies
     turnover: "Matrix"  # dates x strategies
+    assets: int  # that could be held on the last date
     uses_groups: bool = False  # for something other than a limit
 
 

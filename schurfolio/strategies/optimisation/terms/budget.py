@@ -58,8 +58,9 @@ class Budget(Term):
         return self.invested.least == self.invested.most
 
     def uninvested(self, book: "Vector | None") -> float:
-        """The turnover that it takes to bring a book's sum to a fixed budget."""
-        return abs(self.invested.most - book.sum()) if book is not None and self.fills_budget else 0
+        """The turnover that it takes to bring a book's sum within the budget."""
+        least, most = self.invested
+        return 0.0 if book is None else max(least - book.sum(), book.sum() - most, 0.0)
 
     def limits(self, scope: "Scope") -> Limits:
         yield from super().limits(scope)

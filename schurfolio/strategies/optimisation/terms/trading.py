@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from annotated_types import Ge
 
 from schurfolio.declared import Fraction
-from schurfolio.strategies.optimisation.shapes import OPEN, Distance, Gap
+from schurfolio.strategies.optimisation.shapes import OPEN, Band, Distance
 from schurfolio.strategies.optimisation.terms.base import History, Limits, Term
 
 if TYPE_CHECKING:
@@ -27,7 +27,10 @@ class Turnover(Term):
     turnover_penalty: Annotated[
         float | None, Ge(0), "The price of a unit of turnover, in mean variances; try 0.005."
     ] = None
-    no_trade_band: Annotated[Fraction | None, "The smallest change of a weight to trade."] = None
+    no_trade_band: Annotated[
+        Fraction | None,
+        "The smallest change of a weight to trade, unless cash or a limit forces it.",
+    ] = None
 
     @property
     def needs_book(self) -> bool:
@@ -42,7 +45,7 @@ class Turnover(Term):
             most = OPEN if self.max_turnover is None else self.max_turnover + scope.forced
             yield self.quote("max_turnover"), Distance(scope.held, most, self.turnover_penalty or 0)
         if self.no_trade_band:
-            yield self.quote("no_trade_band"), Gap(scope.held, self.no_trade_band)
+            yield self.quote("no_trade_band"), Band(scope.held, self.no_trade_band)
 
     def notes(self, history: History) -> Iterator[str]:
         yield from super().notes(history)

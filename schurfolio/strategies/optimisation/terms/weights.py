@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from annotated_types import Ge, Le
 
 from schurfolio.declared import Flag, Fraction, Range
 from schurfolio.errors import InfeasibleError, InputError, listing
-from schurfolio.strategies.optimisation.shapes import OPEN, SLACK, Box, Count, Gap
+from schurfolio.strategies.optimisation.shapes import OPEN, SLACK, Box, Count, LeastPosition
 from schurfolio.strategies.optimisation.terms.base import REACHED, History, Limits, sides
 from schurfolio.strategies.optimisation.terms.budget import Budget
 
@@ -16,13 +16,20 @@ if TYPE_CHECKING:
     from schurfolio.arrays import Vector
     from schurfolio.strategies.optimisation.scope import Directory, Scope
 
+AUTOMATIC_CAP = "`max_weight='auto'`"
+_USUAL_CAP = 0.25
+_TIMES_EQUAL = 2  # so that the cap leaves a choice among few assets
+
 
 class Bounds(Budget):
     """The least and the most of each weight."""
 
-    max_weight: Annotated[float | None, Ge(0), "The largest weight; it does not limit shorts."] = (
-        None
-    )
+    max_weight: Annotated[
+        Annotated[float, Ge(0)] | Literal["auto"] | None,
+        Flag("X"),
+        "The largest weight; it does not limit shorts. If no allocator is named it is auto, which "
+        "is max(0.25, 2 / assets).",
+    ] = None
     min_weight: Annotated[float | None, Le(1), "The least weight; negative to limit shorts."] = None
     bounds: Annotated[
         Mapping[Any, Range],
@@ -32,14 +39,20 @@ class Bounds(Budget):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_fraction("max_weight", self.invested.most)
+        if self.max_weight != "auto":
+            self.require_fraction("max_weight", self.invested.most)
         floors = [sides(asset, limits)[0] for asset, limits in self.bounds.items()]
         if self.long_only and any(-OPEN < floor < 0 for floor in [self.min_weight or 0, *floors]):
             raise InputError("A negative least weight needs `long_only=False`.")
 
-    def caps(self, directory: "Directory") -> "Vector":
-        """The largest weight of each asset; infinite where there is none."""
-        return self._side(directory, 1, OPEN if self.max_weight is None else self.max_weight)
+    @property
+    def fixed_cap(self) -> float:
+        """`max_weight` if it is a number, and else infinite."""
+        return OPEN if self.max_weight is None or self.max_weight == "auto" else self.max_weight
+
+    def automatic_cap(self, assets: int) -> float:
+        """The cap that `max_weight="auto"` stands for, when so many `assets` may be held."""
+        return max(_USUAL_CAP, _TIMES_EQUAL / assets) * max(self.invested.most, 1)
 
     def limits(self, scope: "Scope") -> Limits:
         yield from super().limits(scope)
@@ -53,9 +66,14 @@ class Bounds(Budget):
             floors[lower > -OPEN] = -OPEN
             yield self.quote("min_weight"), Box(lower=floors[columns])
         if self.max_weight is not None:
-            caps = self.caps(directory)
-            caps[upper < OPEN] = OPEN
-            yield self.quote("max_weight"), Box(upper=caps[columns])
+            is_automatic = self.max_weight == "auto"
+            cap = self.automatic_cap(scope.count) if is_automatic else self.fixed_cap
+            caps = self._side(directory, 1, cap)
+            caps[(upper < OPEN) | (is_automatic & (lower > cap))] = OPEN
+            yield (
+                AUTOMATIC_CAP if is_automatic else self.quote("max_weight"),
+                Box(upper=caps[columns]),
+            )
         if self.bounds:
             bounded = columns[((lower > -OPEN) | (upper < OPEN))[columns]]
             name = f"the bounds of {listing(directory.assets[bounded])}"
@@ -63,16 +81,22 @@ class Bounds(Budget):
 
     def notes(self, history: History) -> Iterator[str]:
         yield from super().notes(history)
-        if self.max_weight is not None:
+        if self.max_weight == "auto":
+            yield (
+                f"Each weight is capped at {self.automatic_cap(history.assets):.0%}, since no cap "
+                f"was named: {AUTOMATIC_CAP} is max({_USUAL_CAP}, {_TIMES_EQUAL} / assets). To "
+                "choose another, pass `max_weight`; a named allocator has none by default."
+            )
+        elif self.max_weight is not None:
             largest = max(each[each > 0].max(initial=0) for each in history.targets.values())
             if 0 < largest < REACHED * self.max_weight:
                 yield f"{self.quote('max_weight')} had no effect: no weight passed {largest:.3g}."
 
     def require_room(self, holdings: int, limit: str) -> None:
         """Refuse a cap under which so few `holdings` cannot fill the budget."""
-        cap, budget = self.max_weight, 1.0 if self.budget is None else self.invested.least
+        cap, budget = self.fixed_cap, 1.0 if self.budget is None else self.invested.least
         own_caps = any(most is not None for _, most in self.bounds.values())
-        if cap is not None and not own_caps and holdings * cap < budget - SLACK:
+        if not own_caps and holdings * cap < budget - SLACK:
             raise InfeasibleError(
                 f"`max_weight` conflicts with {limit}: {holdings} x {cap:g} < {budget:g}."
             )
@@ -96,6 +120,9 @@ class Positions(Bounds):
     max_holdings: Annotated[int | None, Ge(1), "The most assets to hold."] = None
     min_position: Annotated[Fraction | None, "The smallest absolute weight of a held asset."] = None
 
+    def automatic_cap(self, assets: int) -> float:
+        return super().automatic_cap(min(assets, self.max_holdings or assets))
+
     def limits(self, scope: "Scope") -> Limits:
         yield from super().limits(scope)
         if self.max_holdings is not None and self.max_holdings < scope.count:
@@ -103,8 +130,8 @@ class Positions(Bounds):
             yield self.quote("max_holdings"), Count(self.max_holdings)
         self.require_room(scope.count, "the number of assets")
         if self.min_position:
-            if self.min_position > self.caps(scope.directory).max():
+            if self.min_position > self._side(scope.directory, 1, self.fixed_cap).max():
                 raise InfeasibleError(
                     f"{self.quote('min_position')} is above {self.quote('max_weight')}."
                 )
-            yield self.quote("min_position"), Gap(scope.zeros, self.min_position)
+            yield self.quote("min_position"), LeastPosition(self.min_position)

@@ -1,0 +1,119 @@
+"""What must be true before orders are sent, and what their owner should be told of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.arrays import Vector
+from schurfolio.backtest.universe import BARRED, BENCHMARK, ELIGIBLE, EXCLUSIONS
+from schurfolio.data.balances import is_cash
+from schurfolio.errors import InfeasibleError, InputError, listing
+from schurfolio.trading.account import Position
+from schurfolio.trading.rounding import Rounding
+from schurfolio.trading.targets import DUST, Targets
+
+_FAR = 0.2  # of the book, that is somewhere other than where the targets have it
+_RECENT = 63  # rows
+
+
+def require_believable(targets: Targets, position: Position) -> None:
+    """Refuse orders that rest on a last price which is probably wrong.
+
+    They rest on the price of whatever is held or wanted. They also rest on that of an asset which
+    was calmer than those, since its jump may be the only reason that it is not wanted.
+    """
+    market = targets.study.market
+    if not market.doubtful:
+        return
+    weights = targets.weights.to_numpy(float)
+    moves = pd.DataFrame(np.abs(market.seen_returns[-_RECENT:])).median().fillna(np.inf).to_numpy()
+    wanted = np.abs(weights) > DUST
+    usual = np.average(moves[wanted], weights=np.abs(weights[wanted])) if wanted.any() else 0.0
+    eligible = targets.weights.index.isin(targets.snapshot.assets)
+    matters = (position.units != 0) | wanted | (eligible & (moves < usual))
+    matters &= position.unconfirmed == 0
+    if jumps := [jump for jump in market.doubtful if matters[jump.column]]:
+        names = market.assets[[jump.column for jump in jumps]].tolist()
+        raise InputError(
+            f"No orders, since a last price is probably wrong: "
+            f"{'; '.join(map(market.describe, jumps))}. Correct it, or if it is right, pass "
+            f"`confirm_prices={names!r}`. To be out of it at any price, pass `exclude`."
+        )
+
+
+def require_near_targets(filled: Rounding, targets: Targets, position: Position) -> None:
+    """Refuse orders that would leave much of the account, once `filled`, away from its targets."""
+    weights, assets = targets.weights.to_numpy(float), targets.weights.index
+    gaps = filled.weights - weights
+    # Each misplaced dollar is missing from one place and is in another, which may be cash.
+    away = (np.abs(gaps).sum() + abs(gaps.sum())) / 2 / max(np.abs(weights).sum(), 1)
+    if away <= _FAR:
+        return
+    if np.abs(gaps[~position.priced]).sum() > away / 2:
+        stuck = assets[~position.priced & (np.abs(gaps) > DUST)]
+        cause = f"There is no price today for {listing(stuck)}. Refresh the prices, or pass `hold`."
+    else:
+        cause = _too_coarse(filled, weights * filled.value, assets)
+    raise InfeasibleError(
+        f"No orders, since {away:.0%} of the account would be away from its targets. {cause}"
+    )
+
+
+def _too_coarse(filled: Rounding, wanted: Vector, assets: pd.Index) -> str:
+    """What keeps the orders from reaching the `wanted` sums of money, and the cure."""
+    lots = np.maximum(filled.sizes.step, filled.sizes.least) * filled.prices
+    missed = np.minimum(np.abs(wanted - filled.units * filled.prices), filled.least_orders())
+    worst = np.argsort(-missed, kind="stable")[:3]
+    fewer = "hold fewer assets, with `max_holdings` or `exclude`"
+    if (least := max(filled.sizes.least_value, filled.costs.fee)) > lots[worst[0]]:
+        name = "fee" if least == filled.costs.fee else "min_order"
+        return f"Its trades are too small for `{name}={least:g}`. Lower that, or {fewer}."
+    examples = listing(
+        f"{assets[at]} ({lots[at]:,.2f}, for a target of {wanted[at]:,.2f})"
+        for at in worst[missed[worst] > missed.max() / 10]
+    )
+    return (
+        f"One lot is too large for {examples}. If fractions can be traded, pass `lot_size`; or "
+        f"{fewer}."
+    )
+
+
+def notes(
+    targets: Targets, position: Position, quantities: Vector, unpriced: list[Any]
+) -> Iterator[str]:
+    """A sentence on each kind of holding that is left alone, or is sold when it might not be."""
+    study, assets = targets.study, targets.weights.index
+    for names, fate in (
+        (position.outside, "Held outside the universe, and left alone"),
+        (unpriced, "Without a price that day, and left alone"),
+        (position.delisted, "Delisted, and so neither traded nor counted in the account's value"),
+    ):
+        if names:
+            yield f"{fate}: {listing(names, 99)}"
+    if any(map(is_cash, position.outside)):
+        yield "Cash among the holdings is not counted. Give it as `cash`."
+    if doubted := assets[(position.unconfirmed != 0) & (quantities != 0)].tolist():
+        yield (
+            f"{listing(doubted)} is closed as you asked, though its price is in doubt. Nothing is "
+            f"bought with the proceeds until they arrive, or you pass `confirm_prices={doubted!r}`."
+        )
+    status = study.universe.status(len(study.market.dates) - 1)
+    sold = position.units * quantities < 0
+    reasons = {
+        f"is left out ({reason})": status == code
+        for code, reason in EXCLUSIONS.items()
+        if code != BARRED
+    } | {
+        "is the benchmark, which is never held": status == BENCHMARK,
+        "is over its target: `keep` only lets an asset be held": (status == ELIGIBLE)
+        & assets.isin(study.settings.keep),
+    }
+    for reason, those in reasons.items():
+        if names := assets[sold & those].tolist():
+            subject = "it" if len(names) == 1 else "each"
+            yield (
+                f"Selling {listing(names)}, since {subject} {reason}. To leave a position as it "
+                f"is, pass `hold={names[:1]!r}`."
+            )

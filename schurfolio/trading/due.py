@@ -1,0 +1,54 @@
+"""Whether a scheduled decision has come since the last orders were written.
+
+A file of orders has no room for its date, and may be moved once it is sent. So the date is kept
+beside it, in a hidden file of its own.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from schurfolio.backtest.study import Study
+from schurfolio.data.calendar import show
+from schurfolio.errors import InputError, NotDueError
+from schurfolio.files import replacing, to_json
+
+FORMAT, FORMAT_VERSION = "schurfolio-orders-date", 1
+
+
+@contextmanager
+def recording(orders_path: Path, date: pd.Timestamp) -> Iterator[None]:
+    """Record the `date` of the orders at a path, once the block has succeeded."""
+    record = {"format": FORMAT, "format_version": FORMAT_VERSION, "date": show(date)}
+    with replacing(_record_of(orders_path)) as draft:
+        draft.write_text(to_json(record), "utf-8")
+        yield
+
+
+def require_due(orders_path: Path, study: Study) -> None:
+    """Raise `NotDueError` unless a decision of the `study` is later than the last orders."""
+    path = _record_of(orders_path)
+    try:
+        record = json.loads(path.read_text("utf-8"))
+        if record["format_version"] > FORMAT_VERSION:
+            raise ValueError("it is from a later schurfolio")
+        last = pd.Timestamp(record["date"])
+    except FileNotFoundError:
+        return
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"Cannot read the date of the last orders from {path} ({error}). Remove that file to "
+            "make new orders due."
+        ) from None
+    if not (study.market.dates[study.rows].tz_localize(None).floor("min") > last).any():
+        raise NotDueError(
+            f"Nothing is due. The last orders are of {show(last)}, and the prices, which end on "
+            f"{show(study.market.dates[-1])}, hold no scheduled decision after that."
+        )
+
+
+def _record_of(orders_path: Path) -> Path:
+    return orders_path.with_name(f".{orders_path.name}.date")

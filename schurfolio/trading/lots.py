@@ -1,0 +1,58 @@
+"""The sizes in which each asset trades: as the user or an exchange says, or else by its kind."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from schurfolio.arrays import Mask, Vector
+from schurfolio.backtest.study import Study
+from schurfolio.data import Lot, coin_names
+from schurfolio.data.calendar import bar_days
+from schurfolio.trading.rounding import Sizes
+
+Lots: TypeAlias = float | Lot | Mapping[Any, Lot] | None
+_PAIR = re.compile(r"[^/]+/\w{3,}(:.+)?")  # BTC/USDT, but no share class such as BRK/B
+_COIN_STEP_VALUE = 1e-3  # in money, at most
+_FINEST_STEP = -8  # as a power of ten; exchanges take no finer
+
+
+def is_pair(asset: object) -> bool:
+    """Whether a name is written as an exchange's pair."""
+    return bool(_PAIR.fullmatch(str(asset)))
+
+
+def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> Sizes:
+    """The `Sizes` of a study's assets at these `prices`. `plan_orders` explains the rest."""
+    prices = np.where(prices > 0, prices, 1)
+    powers = np.clip(np.floor(np.log10(_COIN_STEP_VALUE / prices)), _FINEST_STEP, 0)
+    fractions = [float(f"1e{power:.0f}") for power in powers]
+    usual = np.where(_are_coins(study), fractions, 1.0).tolist()
+    given = [
+        lots.get(asset) if isinstance(lots, Mapping) else lots for asset in study.market.assets
+    ]
+    rules = [
+        lot if isinstance(lot, Lot) else Lot(step if lot is None else lot)
+        for lot, step in zip(given, usual, strict=True)
+    ]
+    steps, amounts, values = np.array([[*vars(rule).values()] for rule in rules], float).T
+    # A broker closes a whole position, odd lot and all. An exchange keeps to its rules.
+    odd_lots = np.array([not isinstance(lot, Lot) for lot in given])
+    return Sizes(steps, np.maximum(amounts, values / prices), odd_lots, min_order)
+
+
+def _are_coins(study: Study) -> Mask:
+    """A coin trades at weekends. Names decide only where the rows show no weekends."""
+    market = study.market
+    names = [str(asset).upper() for asset in market.assets]
+    bases = np.array([coin_names.split_pair(name)[0] for name in names])
+    majors = np.isin(bases, [*coin_names.MAJORS])
+    quoted = np.array([bool(re.search(r"[-_/\w]USD[TC]?$|-EUR$", name)) for name in names])
+    coins = (
+        market.trades_at_weekends() | [*map(is_pair, names)] | (quoted & (quoted & majors).any())
+    )
+    # A bare name, such as LINK, is a stock's unless the market is one of coins.
+    if study.universe.quiet.among_coins[-1] and not coins.any():
+        return majors | (bar_days(market.dates) > 1.5)
+    return coins
