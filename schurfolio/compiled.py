@@ -1,23 +1,65 @@
-"""The decorators for loops that BLAS cannot do."""
+"""The decorators for loops that BLAS cannot do, and the cache of their machine code.
 
-import inspect
+numba checks a cached kernel against its own file only, though the kernel holds code from every
+file that it calls. So kernels are cached in a folder that is named after all of our source.
+"""
+
+import hashlib
 import logging
+import shutil
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import platformdirs
 from numba.core import event
 from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Reordered sums vectorise; the other fast-math flags would break NaN and infinity.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parent
+
+
+@cache
+def source_digest() -> str:
+    """A hash of every module of the package, which changes with any upgrade or edit."""
+    sources = sorted(_PACKAGE.rglob("*.py"))
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """The first place that can be written to, cleared of other releases' kernels; or None."""
+    install = hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:8]
+    homes = (
+        numba.config.CACHE_DIR,
+        _PACKAGE / "__pycache__",
+        platformdirs.user_cache_dir("schurfolio"),
+    )
+    for home in filter(None, homes):
+        folder = Path(home) / f"kernels-{install}-{source_digest()[:12]}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            for outdated in {*folder.parent.glob(f"kernels-{install}-*")} - {folder}:
+                shutil.rmtree(outdated, ignore_errors=True)
+            return folder
+    return None
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first call and cache on disk. Kernels release the GIL, so threads scale."""
-    return numba.njit(function, cache=True, nogil=True, **_OPTIONS)
+    """Compile on first call, and cache on disk if possible. Kernels release the GIL."""
+    folder, usual = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder or "")  # numba reads it now, and only now
+    try:
+        return numba.njit(function, cache=bool(folder), nogil=True, **_OPTIONS)
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def step(function: _Function) -> _Function:
@@ -45,10 +87,8 @@ class _Watch(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Watch())
 
 
-def is_ready(function: Any) -> bool:
-    """Whether a kernel is loaded, or is in the cache and no older than its source."""
-    if function.signatures:
-        return True
-    source = Path(inspect.getfile(function.py_func))
-    indexes = Path(function.stats.cache_path).glob(f"{source.stem}.{function.__name__}-*.nbi")
-    return any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
+def awaits_caching(function: Any) -> bool:
+    """Whether a kernel has yet to be compiled, and another process could do that for this one."""
+    if function.signatures or not _cache_folder():
+        return False
+    return not any(Path(function.stats.cache_path).glob(f"*.{function.__name__}-*.nbi"))

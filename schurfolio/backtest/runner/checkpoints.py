@@ -4,7 +4,6 @@ import hashlib
 import json
 import zipfile
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.provenance import fingerprint, plain, provenance
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
+from schurfolio.compiled import source_digest
 from schurfolio.files import save_arrays, to_json
 
 _SUFFIX = ".task.npz"
@@ -28,7 +28,7 @@ class Checkpoints:
     def __init__(self, folder: Path, studies: Studies) -> None:
         self._folder = folder
         study = next(iter(studies.values()))
-        self._study = hashlib.sha256(_code_digest() + to_json(provenance(study)).encode())
+        self._study = hashlib.sha256((source_digest() + to_json(provenance(study))).encode())
         if study.market.traded is not None:
             self._study.update(fingerprint(study.market.traded).encode())
         self._described = {variant: self._describe(its) for variant, its in studies.items()}
@@ -73,12 +73,6 @@ def clear_checkpoints(folder: Path) -> None:
         path.unlink()
     with suppress(OSError):
         folder.rmdir()
-
-
-@cache
-def _code_digest() -> bytes:
-    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
 def _pack(output: Output) -> dict[str, Any]:

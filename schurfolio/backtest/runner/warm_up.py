@@ -21,7 +21,7 @@ from schurfolio.backtest import books
 from schurfolio.backtest.books import Book
 from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.study import Study
-from schurfolio.compiled import is_ready
+from schurfolio.compiled import awaits_caching
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import Estimator
 from schurfolio.estimators.registry import is_ours
@@ -58,7 +58,7 @@ def compiling_ahead(
     """Start the second process, if there is need. Gives what to call before the first decision."""
     solves = constraints != _UNCONSTRAINED or not all(isinstance(a, _DIRECT) for a in allocators)
     wanted = {"solver": solves, "books": keeps_books}
-    parts = [name for name in wanted if wanted[name] and not is_ready(_KERNELS[name])]
+    parts = [name for name in wanted if wanted[name] and awaits_caching(_KERNELS[name])]
     other = None
     if parts and (jobs or available_cores()) > 1 and not {*parts} <= _tried:
         _tried.update(parts)
