@@ -69,6 +69,10 @@ def test_what_could_be_miscounted(load, content, expected):
         assert load(content) == expected
 
 
+def test_lots_that_are_named_by_their_dates(shared):
+    assert load_holdings(shared / "hard" / "lists" / "holdings_lots.csv") == {"AAA": 100, "BBB": 30}
+
+
 def test_the_prices_names_tell_the_column_of_assets(load):
     content = "Nazwa,Skrót,Ilość\nALPHA,AAA,100\nBETA,BBB,40\n"
     with pytest.raises(sf.InputError, match=r"`asset_column[^`]*`"):

@@ -339,6 +339,15 @@ def test_a_run_that_fails_stays_due(cli):
         ("Symbol,Quantity,Price,Value\nAAA,100,80.5,8050\nCASH,10,70.5,705\nUS CASH COWS,3,50.5,151.5\n", 0),
         ("Product,Symbol,Amount,Local value\nCASH & CASH FUND (EUR),,,EUR 512.10\nALPHA,AAA,100,USD 8000.00\n", 0),
         ("Product,Symbol,Amount,Local value\nCASH & CASH FUND (EUR),,,EUR 512.10\nALPHA,AAA,100,EUR 8000.00\n", 512.1),
+        ("Account,Symbol,Description,Quantity,Price,Value\nCash Account,AAA,Alpha,100,80.5,8050\nCash Account,,Cash,,,2500\nCash Account,,Total,,,10550\n", 2500),
+        ("Account,Symbol,Description,Quantity,Price,Value\nZ123,AAA,Alpha,100,80.5,8050\nZ123,,Cash,,,-2000\n", -2000),
+        ("Symbol,Quantity,Price,Market Value\nAAA,100,80.5,8050\nJPY,300000,0.0066,1980\n", 0),
+        ("Symbol,Quantity,Price,Market Value\nAAA,100,80.5,8050\nCash Balance,,,2500\nCash Available to Trade,,,2500\nNon-cash buying power,,,83000\n", 2500),
+        ("Symbol,Quantity,Price,Market Value\nAAA,100,80.5,8050\nTotal Cash,,,-2000\n", -2000),
+        ("Symbol,Quantity,Price,Market Value\nAAA,100,80.5,8050\nUSD,0,0,-2500\n", -2500),
+        ("Symbol,Quantity,Price,Market Value\nAAA,100,80.5,8050\nCash,,,500\nMargin Balance,,,-2000\n", -1500),
+        ("Product,Symbol,Amount,Local value,Value in EUR\nCASH (EUR),,,EUR 50.00,50.00\nCASH (USD),,,USD 2500.00,2200.00\nALPHA,AAA,100,USD 8000.00,7040.00\n", 2500),
+        ("Date,Symbol,Quantity\n2026-07-30,CASH,80000\n2026-07-31,AAA,100\n2026-07-31,CASH,1579\n", "several sums"),
         ("asset,quantity\nAAA,100\nUSD,100\nEUR,200\n", "cash in EUR, USD"),
     ],
 )  # fmt: skip
@@ -357,6 +366,46 @@ def test_the_cash_in_a_brokers_export(tmp_path, content, cash):
             account = sf.load_account(path, prices)
             assert (account.holdings["AAA"], account.cash) == (100, cash)
         assert sf.load_account(path, prices, cash=7).cash == 7
+
+
+def test_a_coin_among_funds_on_weekdays_is_known_by_its_price(send, funds, coins):
+    prices = funds[["SPY", "IEF", "GLD"]].join(coins[["BTC", "ETH"]], how="inner")
+    _, orders, _ = send(prices, sf.Account(cash=200_000), "-a", "equal")
+    assert {*orders.loc[orders["quantity"] % 1 > 0, "asset"]} == {"BTC", "ETH"}
+
+
+def test_the_others_share_what_a_held_position_leaves():
+    account = sf.Account({"TECH1": 30_000 / PRICES.iloc[-1, 0]}, 70_000)
+    targets = sf.target_weights(PRICES, "oas", "equal", account=account, hold="TECH1", **QUICK)
+    assert targets.weights.tolist() == pytest.approx([0.3, *[0.1] * 7])
+    with pytest.raises(sf.InputError, match=r"leaves the cash 10,000\.00 short"):
+        sf.target_weights(PRICES, account=account, hold="TECH1", leave_cash=80_000, **QUICK)
+
+
+def test_a_short_without_a_price_is_no_free_money(send):
+    prices = PRICES.copy()
+    prices.iloc[-30:, 0] = np.nan
+    _, orders, _ = send(prices, sf.Account({"TECH1": -100}, 50_000), "-a", "equal")
+    assert orders["value"].sum() < 50_000 - 100 * prices["TECH1"].dropna().iloc[-1]
+    account = sf.Account({"GONE": -100, "BANK1": 1}, 50_000)
+    assert [send(prices, account, *flags)[0] for flags in ((), ("--hold", "GONE"))] == [2, 0]
+
+
+def test_nearly_all_of_an_account_can_be_withdrawn(send):
+    account = equally(PRICES)
+    most = round(0.998 * values(account, PRICES).sum())
+    assert fill(account, send(PRICES, account, "-a", "equal", "--leave-cash", most)[1]).cash >= most
+
+
+def test_another_assets_doubt_lets_an_asked_sale_through_and_leaves_the_rest_due(send):
+    prices, flags = PRICES.copy(), ("-a", "equal", "--exclude", "TECH1", "--if-due")
+    prices.iloc[-2, 1] *= 2
+    account = equally(PRICES)
+    _, orders, said = send(prices[:-1], account, *flags)
+    assert orders["asset"].tolist() == ["TECH1"] and "BANK1 went from" in said
+    assert send(prices[:-1], account, *flags)[0] == 3
+    account = fill(account, orders)
+    assert fill(account, send(prices, account, *flags)[1]).cash < 500
 
 
 def test_only_the_pairs_own_currency_can_be_spent(tmp_path):

@@ -17,7 +17,13 @@ _CODE = re.compile(rf"\b({_CODES})\b")
 _SYMBOLS = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW"}  # a dollar or a yen could be several
 # Two stars mark a fund that a broker sweeps cash into, and sells as needed.
 _CASH = re.compile(r"(?i)(?<!bitcoin )\bcash(?!\w)|\*\*$|\bsweep\b")
-_PENDING = re.compile(r"(?i)^(?:pending|unsettled)\b")
+_NOT_A_BALANCE = re.compile(r"(?i)non-?cash|buying power|available|income|dividend|flow")
+_TOTAL = re.compile(r"(?i)^(?:\w+ )?totals?\b(?! cash)")
+# These count only if they are owed. Money that is on its way in cannot be spent yet.
+_OWED = re.compile(
+    r"(?i)^(?:pending|unsettled)\b|\b(?:margin|debit) (?:balance|loan|debt)|^margin$"
+)
+_PAR = 1e-3  # by which a sum of money may differ from its own value
 _VALUES = ("market ?value|current ?value|mkt ?val", "^value|total ?value", "value|balance|amount")
 _NOT_VALUES = re.compile(r"(?i)%|percent|cost|invested|gain|change")
 _log = logging.getLogger(__name__)
@@ -50,37 +56,49 @@ def find_balances(
     names, quantities, priced
         For each row: its asset, its quantity, and whether the prices have that asset.
     """
-    # A row of cash may have a description and no symbol.
-    labels = names.where(names != "", rows.apply(lambda row: next(filter(None, row), ""), axis=1))
-    money = labels.map(lambda label: is_cash(label) or bool(_PENDING.search(label))).astype(bool)
+    labels = _labels(rows, names, quantities.notna() & names.ne(""))
+    money = labels.map(lambda label: is_cash(label) or bool(_OWED.search(label))).astype(bool)
     money &= ~(priced & quantities.notna())
-    if not money.any():
-        return []
-    bare = rows.map(lambda cell: _CODE.sub("", cell))
-    figures = pd.DataFrame(numbers.to_numbers(bare, rows.attrs["decimal"]), rows.index)
-    headings = rows.attrs["header"]
-    valued = [
-        at for words in _VALUES for at, heading in enumerate(headings)
-        if re.search(words, heading, re.IGNORECASE) and not _NOT_VALUES.search(heading)
-    ]  # fmt: skip
+    money &= ~labels.str.contains(_NOT_A_BALANCE) & ~labels.str.contains(_TOTAL)
     usual = {_currency(row) for _, row in rows[~money & quantities.notna()].iterrows()} - {None}
     balances = []
     for line in rows.index[money].tolist():
-        name, quantity, own = labels[line], quantities[line], figures.loc[line].dropna()
-        values = [own[at] for at in valued if at in own.index] or [*own.unique()]
-        if not np.isnan(quantity):
-            is_currency = bool(_CODE.fullmatch(name.upper()))
-            if not (is_currency or np.isclose(quantity, [*values], rtol=1e-3).any()):
-                continue  # shares that are merely named like cash
-            values = [quantity]
-        if not values or (len(values) > 1 and not {*valued} & {*own.index}):
-            continue
-        # Money that is on its way in cannot be spent yet, and money on its way out is spoken for.
-        amount = min(values[0], 0.0) if _PENDING.search(name) else values[0]
+        name, quantity, values = labels[line], quantities[line], _values(rows, line)
         currency = _currency(pd.Series([name.upper(), *rows.loc[line]]))
         foreign = bool(currency and usual and currency not in usual)
-        balances.append(Balance(line, name, float(amount), currency, foreign))
+        if quantity and not np.isnan(quantity):
+            is_par = not values or np.isclose(quantity, values, rtol=_PAR).any()
+            if not (is_par or _CODE.fullmatch(name.upper())):
+                continue  # shares that are merely named like cash
+            values, foreign = [quantity], foreign or not is_par
+        if values:
+            amount = min(values[0], 0.0) if _OWED.search(name) else values[0]
+            balances.append(Balance(line, name, float(amount), currency, foreign))
     return balances
+
+
+def _labels(rows: pd.DataFrame, names: pd.Series, positions: pd.Series) -> pd.Series:
+    """Each row's asset. Without one, the words that it does not share with the positions."""
+    shared = {*rows[positions].to_numpy().flat}  # such as the account's name
+
+    def described(cells: pd.Series) -> str:
+        words = (cell for cell in cells if re.search(r"[^\W\d]", cell) and cell not in shared)
+        return next(words, "")
+
+    return names.where(names != "", rows.apply(described, axis=1)) if len(rows) else names
+
+
+def _values(rows: pd.DataFrame, line: int) -> list[float]:
+    """The sums of money in a row: first any with its currency, and then by heading."""
+    cells, headings = rows.loc[[line]], rows.attrs["header"]
+    bare = cells.map(lambda cell: _CODE.sub("", cell))
+    figures = pd.Series(numbers.to_numbers(bare, rows.attrs["decimal"])[0]).dropna()
+    coded = [at for at in figures.index if bare.iat[0, at] != cells.iat[0, at]]
+    headed = [
+        at for words in _VALUES for at in figures.index
+        if re.search(words, headings[at], re.IGNORECASE) and not _NOT_VALUES.search(headings[at])
+    ]  # fmt: skip
+    return figures[coded + headed].tolist() or [*figures.unique()] * (figures.nunique() == 1)
 
 
 def spendable(balances: Sequence[Balance], currency: str | None) -> float:
@@ -95,6 +113,10 @@ def spendable(balances: Sequence[Balance], currency: str | None) -> float:
             )
     else:
         counted = [each for each in balances if each.currency in (currency, None)]
+    # Two sums may be two pots, or one pot twice: as a total, or on two dates.
+    if len(pots := [each for each in counted if each.amount > 0]) > 1:
+        sums = listing(f"{each.amount:,.2f} on line {each.line}" for each in pots)
+        raise InputError(f"It has several sums of cash: {sums}. Pass what you can spend as `cash`.")
     if others := [each for each in balances if each not in counted]:
         amounts = listing(f"{each.amount:,.2f} {each.currency}" for each in others)
         _log.warning(

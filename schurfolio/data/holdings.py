@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.data.balances import Balance, find_balances
-from schurfolio.data.readers import ReadOptions, numbers, read_records
+from schurfolio.data.readers import ReadOptions, numbers, read_records, stamps
 from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError, listing
 from schurfolio.names import match
@@ -80,7 +80,9 @@ def read_statement(
         column = _quantity_column(
             rows, values.mask(names.eq(""), axis=0), quantity_column is not None
         )
-        rows = rows[~names.str.contains(r"(?i)^(?:\w+ )?totals?\b")]
+        # Some brokers list a holding's lots under it, each by the date on which it was bought.
+        names = names.mask(names.map(stamps.is_written_date).astype(bool), "")
+        rows = rows[~names.str.contains(r"(?i)^(?:\w+ )?totals?\b(?! cash)")]
         names = names[rows.index]
         quantities = pd.Series(
             numbers.to_numbers(

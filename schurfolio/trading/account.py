@@ -20,6 +20,8 @@ from schurfolio.errors import InputError, as_mapping, listing, require_number, u
 from schurfolio.names import match
 from schurfolio.settings.loading import Column, DecimalMark, ReadOptions
 
+_NOISE = 1e-12  # of the value
+
 
 class Instructions(NamedTuple):
     """What an account's owner asks of today's orders, as `target_weights` was told it."""
@@ -38,8 +40,9 @@ class Position(NamedTuple):
         raised.
     prices
         The last that traded; 0 if there never was one.
-    priced, locked
-        Whether each asset has a price on the day, and whether its owner has said to hold it.
+    priced, locked, ruled_out
+        Whether each asset has a price on the day, and whether its owner has said to hold it, or to
+        be out of it.
     unconfirmed
         The units that the owner has said to close, but whose price is in doubt. They do not count.
     outside, delisted
@@ -51,6 +54,7 @@ class Position(NamedTuple):
     prices: Vector
     priced: Mask
     locked: Mask
+    ruled_out: Mask
     unconfirmed: Vector
     outside: list[Any]
     delisted: list[Any]
@@ -105,20 +109,35 @@ class Account:
                 f"({listing(market.assets, 3)}), so all would be bought again. Use the prices' "
                 "names or pass `asset_column`; if none is meant to match, leave the holdings out."
             )
+        if owed := [name for name in strangers if self.holdings[name] < 0]:
+            raise InputError(
+                f"The short in {listing(owed)} has no price, so the cash that covers it cannot be "
+                f"set aside. Add its prices, or pass `hold={owed!r}` and the sum as `leave_cash`."
+            )
         ended = (units != 0) & ~(market.quoted[-DELISTED_AFTER:] > 0).any(axis=0)
         locked = self._locked(study, instructions.hold) & ~ended
         cash, unconfirmed = self.cash - instructions.leave_cash, np.zeros(len(units))
+        cash += np.minimum(units, 0) @ (prices * ended)  # a delisted short is still owed
+        ruled_out = _ruled_out(study) & ~ended & ~locked
         for jump in market.doubtful:
-            if not (ended | locked)[jump.column] and _is_to_be_closed(study, jump.column):
+            if ruled_out[jump.column]:
                 unconfirmed[jump.column] = units[jump.column]
                 # A sale may raise nothing, and a short may cost the higher price to cover.
                 cash += min(units[jump.column], 0) * max(prices[jump.column], jump.before)
         position = Position(
             np.where(ended, 0, units - unconfirmed), float(cash), prices, market.quoted[-1] > 0,
-            locked, unconfirmed, outside, market.assets[ended].tolist(),
+            locked, ruled_out, unconfirmed, outside, market.assets[ended].tolist(),
         )  # fmt: skip
         if position.value <= 0 and (position.units.any() or cash < 0 or not unconfirmed.any()):
             raise _worthless(position, instructions.leave_cash)
+        kept = position.units @ (prices * locked)
+        if kept > 0 and kept > position.value * max(study.settings.constraints.invested.most, 1) * (
+            1 + _NOISE
+        ):
+            raise InputError(
+                f"Selling all that `hold` allows still leaves the cash "
+                f"{kept - position.value:,.2f} short. Hold less, or leave less cash."
+            )
         return position
 
     def _locked(self, study: Study, hold: Collection[Hashable]) -> Mask:
@@ -132,13 +151,12 @@ class Account:
         return np.isin(np.arange(len(assets)), [*columns.values()])
 
 
-def _is_to_be_closed(study: Study, column: int) -> bool:
-    """Whether the user has ruled an asset out, so that it is sold whatever its price is."""
-    if study.universe.status(len(study.market.dates) - 1)[column] in (BARRED, OUTSIDER):
-        return True
-    bounds = study.settings.constraints.bounds
-    caps = study.directory.vector("bounds", {name: bounds[name][1] for name in bounds}, np.inf)
-    return bool(caps[column] == 0 and study.settings.constraints.long_only)
+def _ruled_out(study: Study) -> Mask:
+    """The assets that the user has said not to own, so that they are sold at any price."""
+    limits, status = study.settings.constraints, study.universe.status(len(study.market.dates) - 1)
+    caps = {name: most for name, (_, most) in limits.bounds.items()}
+    capped = study.directory.vector("bounds", caps, np.inf) == 0
+    return np.isin(status, (BARRED, OUTSIDER)) | (capped & limits.long_only)
 
 
 def _worthless(position: Position, leave_cash: float) -> InputError:

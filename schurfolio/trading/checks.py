@@ -9,24 +9,26 @@ import pandas as pd
 from schurfolio.arrays import Vector
 from schurfolio.backtest.universe import BARRED, BENCHMARK, ELIGIBLE, EXCLUSIONS
 from schurfolio.data.balances import is_cash
-from schurfolio.errors import InfeasibleError, InputError, listing
+from schurfolio.errors import InfeasibleError, listing
 from schurfolio.trading.account import Position
 from schurfolio.trading.rounding import Rounding
 from schurfolio.trading.targets import DUST, Targets
 
-_FAR = 0.2  # of the book, that is somewhere other than where the targets have it
+# Shares of the book that are somewhere other than where the targets have them.
+_WORTH_SAYING, _FAR = 0.05, 0.2
+_CRUMB = 1e-3  # of the book
 _RECENT = 63  # rows
 
 
-def require_believable(targets: Targets, position: Position) -> None:
-    """Refuse orders that rest on a last price which is probably wrong.
+def doubt_about_prices(targets: Targets, position: Position) -> str | None:
+    """What is probably wrong with the last prices that the orders would rest on; None if nothing.
 
     They rest on the price of whatever is held or wanted. They also rest on that of an asset which
     was calmer than those, since its jump may be the only reason that it is not wanted.
     """
     market = targets.study.market
     if not market.doubtful:
-        return
+        return None
     weights = targets.weights.to_numpy(float)
     moves = pd.DataFrame(np.abs(market.seen_returns[-_RECENT:])).median().fillna(np.inf).to_numpy()
     wanted = np.abs(weights) > DUST
@@ -34,31 +36,36 @@ def require_believable(targets: Targets, position: Position) -> None:
     eligible = targets.weights.index.isin(targets.snapshot.assets)
     matters = (position.units != 0) | wanted | (eligible & (moves < usual))
     matters &= position.unconfirmed == 0
-    if jumps := [jump for jump in market.doubtful if matters[jump.column]]:
-        names = market.assets[[jump.column for jump in jumps]].tolist()
-        raise InputError(
-            f"No orders, since a last price is probably wrong: "
-            f"{'; '.join(map(market.describe, jumps))}. Correct it, or if it is right, pass "
-            f"`confirm_prices={names!r}`. To be out of it at any price, pass `exclude`."
-        )
+    jumps = [jump for jump in market.doubtful if matters[jump.column]]
+    if not jumps:
+        return None
+    names = market.assets[[jump.column for jump in jumps]].tolist()
+    return (
+        f"a last price is probably wrong: {'; '.join(map(market.describe, jumps))}. Correct it, or "
+        f"if it is right, pass `confirm_prices={names!r}`. To be out of it at any price, pass "
+        "`exclude`."
+    )
 
 
-def require_near_targets(filled: Rounding, targets: Targets, position: Position) -> None:
-    """Refuse orders that would leave much of the account, once `filled`, away from its targets."""
+def judge_gap(filled: Rounding, targets: Targets, position: Position) -> list[str]:
+    """Refuse orders that leave much of the `filled` account from its targets, or say if some is."""
     weights, assets = targets.weights.to_numpy(float), targets.weights.index
     gaps = filled.weights - weights
     # Each misplaced dollar is missing from one place and is in another, which may be cash.
     away = (np.abs(gaps).sum() + abs(gaps.sum())) / 2 / max(np.abs(weights).sum(), 1)
-    if away <= _FAR:
-        return
+    away *= filled.value / (filled.value + targets.instructions.leave_cash)
+    if away <= _WORTH_SAYING:
+        return []
     if np.abs(gaps[~position.priced]).sum() > away / 2:
         stuck = assets[~position.priced & (np.abs(gaps) > DUST)]
         cause = f"There is no price today for {listing(stuck)}. Refresh the prices, or pass `hold`."
     else:
         cause = _too_coarse(filled, weights * filled.value, assets)
-    raise InfeasibleError(
-        f"No orders, since {away:.0%} of the account would be away from its targets. {cause}"
-    )
+    if away > _FAR:
+        raise InfeasibleError(
+            f"No orders, since {away:.0%} of the account would be away from its targets. {cause}"
+        )
+    return [f"{away:.0%} of the account stays away from its targets. {cause}"]
 
 
 def _too_coarse(filled: Rounding, wanted: Vector, assets: pd.Index) -> str:
@@ -98,6 +105,13 @@ def notes(
         yield (
             f"{listing(doubted)} is closed as you asked, though its price is in doubt. Nothing is "
             f"bought with the proceeds until they arrive, or you pass `confirm_prices={doubted!r}`."
+        )
+    ends_held = np.abs(position.units + quantities) * position.prices > _CRUMB * position.value
+    reopened = assets[ends_held & (quantities != 0) & (targets.weights == 0)].tolist()
+    if reopened and study.settings.constraints.no_trade_band and not position.unconfirmed.any():
+        yield (
+            f"{listing(reopened)} is held though its target is 0: once the book is rounded, the "
+            "band calls for it, and the next run would otherwise buy it."
         )
     status = study.universe.status(len(study.market.dates) - 1)
     sold = position.units * quantities < 0

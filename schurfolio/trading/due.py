@@ -20,9 +20,10 @@ FORMAT, FORMAT_VERSION = "schurfolio-orders-date", 1
 
 
 @contextmanager
-def recording(orders_path: Path, date: pd.Timestamp) -> Iterator[None]:
+def recording(orders_path: Path, date: pd.Timestamp, is_complete: bool) -> Iterator[None]:
     """Record the `date` of the orders at a path, once the block has succeeded."""
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, "date": show(date)}
+    record["is_complete"] = is_complete
     with replacing(_record_of(orders_path)) as draft:
         draft.write_text(to_json(record), "utf-8")
         yield
@@ -35,7 +36,7 @@ def require_due(orders_path: Path, study: Study) -> None:
         record = json.loads(path.read_text("utf-8"))
         if record["format_version"] > FORMAT_VERSION:
             raise ValueError("it is from a later schurfolio")
-        last = pd.Timestamp(record["date"])
+        last, is_complete = pd.Timestamp(record["date"]), record["is_complete"]
     except FileNotFoundError:
         return
     except (ValueError, LookupError, TypeError) as error:
@@ -43,7 +44,9 @@ def require_due(orders_path: Path, study: Study) -> None:
             f"Cannot read the date of the last orders from {path} ({error}). Remove that file to "
             "make new orders due."
         ) from None
-    if not (study.market.dates[study.rows].tz_localize(None).floor("min") > last).any():
+    # Orders that a price in doubt held back are due as soon as there is another price.
+    dates = study.market.dates[study.rows if is_complete else slice(None)]
+    if not (dates.tz_localize(None).floor("min") > last).any():
         raise NotDueError(
             f"Nothing is due. The last orders are of {show(last)}, and the prices, which end on "
             f"{show(study.market.dates[-1])}, hold no scheduled decision after that."

@@ -133,7 +133,7 @@ def save_trading_files(
             write_table(table, drafts.enter_context(remembering(weights_path, "weights")))
         if orders and orders_path:
             # Entered first, it is replaced last: no date is recorded for orders that are not there.
-            drafts.enter_context(recording(orders_path, targets.date))
+            drafts.enter_context(recording(orders_path, targets.date, orders.is_complete))
             draft = drafts.enter_context(remembering(orders_path, "orders"))
             table = orders.table.round({"value": 6, "cost": 6})
             # Brokers' importers expect the same columns, whatever the prices came with.

@@ -15,6 +15,7 @@ from schurfolio.trading.rounding import Sizes
 Lots: TypeAlias = float | Lot | Mapping[Any, Lot] | None
 _PAIR = re.compile(r"[^/]+/\w{3,}(:.+)?")  # BTC/USDT, but no share class such as BRK/B
 _COIN_STEP_VALUE = 1e-3  # in money, at most
+_DEAREST_NAMESAKE = 500  # no share that has a major coin's ticker costs more
 _FINEST_STEP = -8  # as a power of ten; exchanges take no finer
 
 
@@ -28,7 +29,7 @@ def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> S
     prices = np.where(prices > 0, prices, 1)
     powers = np.clip(np.floor(np.log10(_COIN_STEP_VALUE / prices)), _FINEST_STEP, 0)
     fractions = [float(f"1e{power:.0f}") for power in powers]
-    usual = np.where(_are_coins(study), fractions, 1.0).tolist()
+    usual = np.where(_are_coins(study, prices), fractions, 1.0).tolist()
     given = [
         lots.get(asset) if isinstance(lots, Mapping) else lots for asset in study.market.assets
     ]
@@ -42,16 +43,16 @@ def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> S
     return Sizes(steps, np.maximum(amounts, values / prices), odd_lots, min_order)
 
 
-def _are_coins(study: Study) -> Mask:
+def _are_coins(study: Study, prices: Vector) -> Mask:
     """A coin trades at weekends. Names decide only where the rows show no weekends."""
     market = study.market
     names = [str(asset).upper() for asset in market.assets]
     bases = np.array([coin_names.split_pair(name)[0] for name in names])
     majors = np.isin(bases, [*coin_names.MAJORS])
     quoted = np.array([bool(re.search(r"[-_/\w]USD[TC]?$|-EUR$", name)) for name in names])
-    coins = (
-        market.trades_at_weekends() | [*map(is_pair, names)] | (quoted & (quoted & majors).any())
-    )
+    coins = market.trades_at_weekends() | [*map(is_pair, names)]
+    coins |= quoted & (quoted & majors).any()
+    coins |= majors & (majors & (prices > _DEAREST_NAMESAKE)).any()
     # A bare name, such as LINK, is a stock's unless the market is one of coins.
     if study.universe.quiet.among_coins[-1] and not coins.any():
         return majors | (bar_days(market.dates) > 1.5)

@@ -46,6 +46,8 @@ class Orders:
         Assets that are held, but whose prices have ended. They count for nothing.
     notes : tuple of str
         What was left alone, and why any holding is sold that its owner may have meant to keep.
+    is_complete : bool
+        False if a price in doubt held some orders back, so that more will be due once it settles.
     """
 
     table: pd.DataFrame
@@ -57,6 +59,7 @@ class Orders:
     unpriced: list[Any]
     delisted: list[Any]
     notes: tuple[str, ...]
+    is_complete: bool
 
     @property
     def sides(self) -> pd.Series:
@@ -97,19 +100,23 @@ def plan_orders(
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
     position = account.position(study, targets.instructions)
-    checks.require_believable(targets, position)
+    doubt = checks.doubt_about_prices(targets, position)
+    asked = (position.units + position.unconfirmed) * (position.ruled_out & position.priced)
+    if doubt and not asked.any():
+        raise InputError(f"No orders, since {doubt}")
     costs = tariff(study.rates(np.array([len(market.dates) - 1]), capital=1.0), 0)
     sizes = order_sizes(lots, study, position.prices, min_order)
     prices = np.where(position.prices > 0, position.prices, 1)
     start = Rounding(position.units, position.cash, prices, costs, sizes, _caps(targets))
 
-    quantities, weights = np.zeros(len(prices)), targets.weights.to_numpy(float)
-    before = after = quantities.copy()
-    if position.value > 0:  # or else all that it has is to be sold at a price in doubt
+    weights, remarks = targets.weights.to_numpy(float), []
+    if doubt or position.value <= 0:  # which it is if all that it has is in doubt
+        quantities = start.closing(position.units * (asked != 0))
+        remarks += [f"Only what you ruled out is closed, since {doubt}"] if doubt else []
+    else:
         quantities = _settled_orders(start, targets, position)
-        filled = start.after(quantities)
-        checks.require_near_targets(filled, targets, position)
-        before, after = start.weights, filled.weights
+        remarks += checks.judge_gap(start.after(quantities), targets, position)
+    before, after = start.weights, start.after(quantities).weights
     quantities = quantities + start.closing(position.unconfirmed) * position.priced
     table, spent = _table(quantities, prices, costs, sizes, market.columns)
     if (daily := study.conditions.daily_trading()) is not None:
@@ -125,7 +132,8 @@ def plan_orders(
         position.outside,
         unpriced,
         position.delisted,
-        tuple(checks.notes(targets, position, quantities, unpriced)),
+        (*remarks, *checks.notes(targets, position, quantities, unpriced)),
+        is_complete=not doubt and not position.unconfirmed.any(),
     )
 
 

@@ -70,7 +70,7 @@ class Rounding:
 
     @property
     def weights(self) -> Vector:
-        return self.units * self.prices / self.value
+        return self.units * self.prices / (self.value or np.inf)
 
     def cost(self, orders: Vector) -> Vector:
         return charge(self.costs, slice(None), np.abs(orders) * self.prices)

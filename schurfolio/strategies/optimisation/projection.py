@@ -10,8 +10,8 @@ import numpy as np
 from schurfolio.arrays import Vector
 from schurfolio.errors import InfeasibleError, InputError
 from schurfolio.strategies.optimisation.optimum import quadratic, settle
-from schurfolio.strategies.optimisation.region import TOLERANCE, Region
-from schurfolio.strategies.optimisation.shapes import Band, Distance, Variance
+from schurfolio.strategies.optimisation.region import LOCKED, TOLERANCE, Region
+from schurfolio.strategies.optimisation.shapes import Band, Box, Distance, Variance
 from schurfolio.strategies.optimisation.solver import SingularError, largest_sum
 from schurfolio.strategies.risk import RiskModel
 
@@ -27,10 +27,23 @@ def project(ideal: Vector, risk: RiskModel, region: Region) -> Vector:
     if abs(total - 1) < TOLERANCE:
         total = full_budget(region)
         ideal = ideal if total == 1 else total * ideal
+    if isinstance(pins := region.limits.get(LOCKED), Box):
+        ideal = _around_locked(ideal, np.asarray(pins.lower))
     if not region.every(Variance):
         return track(ideal, risk, region)
     total = min(max(total, region.budget.least), region.budget.most)
     return scaled(partial(track, ideal, risk), total, risk, region)
+
+
+def _around_locked(ideal: Vector, kept: Vector) -> Vector:
+    """With the weights that are `kept`, where those are finite. The others share what is left.
+
+    Tracking the ideal itself would bend the others to hedge what their owner has chosen to hold.
+    """
+    locked = np.isfinite(kept)
+    theirs, left = ideal[~locked].sum(), ideal.sum() - kept[locked].sum()
+    share = left / theirs if min(ideal.sum(), theirs) > TOLERANCE else 1.0
+    return np.where(locked, kept, max(share, 0) * ideal)
 
 
 def full_budget(region: Region) -> float:

@@ -28,6 +28,7 @@ from schurfolio.strategies.optimisation.terms import Constraints
 from schurfolio.strategies.snapshot import Snapshot
 
 TOLERANCE = 1e-8  # of a weight, by which an answer may miss a limit
+LOCKED = "`hold`"  # the name of the limit that keeps some weights as they are
 _Kind = TypeVar("_Kind", bound=Shape)
 
 
@@ -138,7 +139,7 @@ class Region:
                 case LeastPosition(size):
                     limits[name] = LeastPosition(np.where(locked, 0.0, size))
         pins = Box(np.where(locked, book, -np.inf), np.where(locked, book, np.inf))
-        return self.under({**limits, "`hold`": pins})
+        return self.under({**limits, LOCKED: pins})
 
     def investing(self, total: float) -> Self:
         """With the weights summing to exactly `total`."""

@@ -82,10 +82,12 @@ class Bounds(Budget):
     def notes(self, history: History) -> Iterator[str]:
         yield from super().notes(history)
         if self.max_weight == "auto":
+            cap = self.automatic_cap(history.assets)
+            passed = any((each[-1] * REACHED > cap).any() for each in history.targets.values())
             yield (
-                f"Each weight is capped at {self.automatic_cap(history.assets):.0%}, since no cap "
-                f"was named: {AUTOMATIC_CAP} is max({_USUAL_CAP}, {_TIMES_EQUAL} / assets). To "
-                "choose another, pass `max_weight`; a named allocator has none by default."
+                f"Each weight is capped at {cap:.0%}{' where the other limits allow' * passed}, "
+                f"since no cap was named: {AUTOMATIC_CAP} is max({_USUAL_CAP}, {_TIMES_EQUAL} / "
+                "assets). To choose another, pass `max_weight`; a named allocator has none."
             )
         elif self.max_weight is not None:
             largest = max(each[each > 0].max(initial=0) for each in history.targets.values())
