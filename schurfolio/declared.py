@@ -12,6 +12,8 @@ import inspect
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache, cached_property
+from os import PathLike
+from pathlib import Path
 from types import UnionType
 from typing import (
     Annotated,
@@ -97,11 +99,7 @@ class Setting:
             return as_names(self.name, value)
         if self.type is Any or self.flag is PYTHON_ONLY:
             return value
-        if (
-            Table in self.kinds
-            and isinstance(value, Table)
-            and getattr(value, "ndim", 0) > self.by_name
-        ):
+        if Table in self.kinds and not from_text and _is_table(value, self.by_name):
             return value
         if self.by_name and getattr(value, "ndim", 0) > 1:
             raise InputError(f"`{self.name}` takes a mapping by name, and not a bare table.")
@@ -211,6 +209,16 @@ def documented(public: object, kind: Any) -> str:
     summary, heading, rest = inspect.cleandoc(public.__doc__ or "").partition("\n\nReturns\n")
     entries = (f"{name}\n    {setting.help}" for name, setting in declarations(kind).items())
     return "\n".join([summary, "", "Parameters", "----------", *entries]) + heading + rest
+
+
+def _is_table(value: Any, by_name: bool) -> bool:
+    """Whether it is a file or a frame. A plain Series is not, where it stands for a mapping."""
+    if isinstance(value, PathLike) or hasattr(value, "collect_schema"):  # as Polars' frames have
+        return True
+    if isinstance(value, str):
+        return Path(value.partition("#")[0]).suffix[1:2].isalpha()
+    levels = getattr(getattr(value, "index", None), "nlevels", 1)
+    return isinstance(value, Table) and getattr(value, "ndim", 0) + levels - 1 > by_name
 
 
 def _alternatives(kind: Any) -> list[Any]:

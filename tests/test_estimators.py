@@ -229,13 +229,12 @@ def test_qis_is_the_printed_formula_made_monotone(shape):
     assert_allclose(fit("qis", returns), expected, atol=1e-9 * expected.max())
 
 
-@pytest.mark.parametrize("name", ["adaptive", "online"])
-def test_single_precision_is_not_felt_and_knows_no_order_or_scale(name, monkeypatch):
+def test_single_precision_is_not_felt_and_knows_no_order_or_scale(monkeypatch):
     returns, order = factor_returns(400, 120), np.random.default_rng(0).permutation(120)
     returns[:, 1] = returns[:, 0]  # a null direction, which rounding must not turn into a hedge
 
     def weights(returns):
-        direction = np.linalg.solve(sf.estimator(name).fit(returns).covariance_, np.ones(120))
+        direction = np.linalg.solve(sf.estimator("adaptive").fit(returns).covariance_, np.ones(120))
         return direction / direction.sum()
 
     single = weights(returns)

@@ -28,6 +28,15 @@ def test_a_run_of_format_1():
     assert result.verdict in result.report()
 
 
+def test_a_run_of_format_2():
+    folder = FORMATS / "run-2"
+    result, stored = sf.load_result(folder), pd.read_csv(folder / "summary.csv")
+    assert len(result.strategies) == 4 and result.varied == ["cost_bps"]
+    for column in ("variance", "sharpe", "information_ratio"):
+        assert_allclose(result.summary[column], stored[column])
+    assert result.verdict in result.report()
+
+
 def test_a_run_of_format_1_can_be_replaced(tmp_path, market):
     shutil.copytree(FORMATS / "run-1", tmp_path / "out")
     sf.walk_forward(market, "nls", "hrp", window=60).save(tmp_path / "out", report=False)

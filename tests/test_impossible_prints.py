@@ -67,7 +67,7 @@ def test_a_tick_in_an_asset_not_held_frees_no_cash(prices):
 
 @pytest.mark.parametrize(
     "path",
-    [[0.1] * 9, [0.01] * 9, [0.2, 0.02, 0.001] + [0.001] * 6, [0.1, 0.3] + [0.3] * 7, [5] * 9],
+    [[0.113] * 9, [0.01] * 9, [0.2, 0.02, 0.001] + [0.001] * 6, [0.1, 0.3] + [0.3] * 7, [5.5] * 9],
 )
 def test_a_real_move_is_booked_in_full_on_its_day(prices, path):
     prices = prices[:300]
@@ -135,7 +135,8 @@ def test_real_bad_ticks_and_real_crashes(shared):
     prices = sf.load_prices(shared / "raw" / "us_2000_2012_all.parquet")
     events = sf.walk_forward(prices, "diagonal", "equal", rebalance="yearly").events
     aside = events.query("event == 'set aside'")
-    assert {"DGX", "STT", "LEHMQ"} <= {*aside["asset"]} and aside["date"].max().year == 2001
+    assert {"DGX", "STT", "LEHMQ"} <= {*aside["asset"]}
+    assert {*aside.query("date > '2002'")["asset"]} == {"BJS", "SII", "JAVA"}  # missed splits
     splits = sf.audit(prices).query("finding == 'suspected split'")
     assert not {"AAPL", "FNMA", "FMCC", "AIG", "LEHMQ", "WAMUQ", "NFLX", "SVU"} & {*splits["asset"]}
 

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import schurfolio as sf
+from schurfolio.backtest.market import Market
 from schurfolio.backtest.study import Study
 from schurfolio.data import Quotes, calendar
 from schurfolio.data.closes import traded_on
@@ -79,7 +80,7 @@ def test_daily_estimators_give_what_they_give_on_the_closes(hours):
 
 
 def test_traded_values_sum_by_day_and_given_weights_trade_at_closes(hours):
-    traded = traded_on(Quotes(hours, 2 * hours), "1d").traded
+    traded = Market(traded_on(Quotes(hours, 2 * hours), "1d")).traded
     assert_allclose(traded, (2 * hours).resample("1D").sum(min_count=1))
     given = pd.DataFrame({"A": [0.5, 0.2], "B": 0.5}, pd.to_datetime(["2024-02-01", "2024-03-01"]))
     expected = sf.simulate(hours.resample("1D").last(), given).returns

@@ -81,7 +81,7 @@ def test_a_run_and_its_report_give_one_document(document):
         [*result.summary["volatility"]], rel=1e-14
     )
     assert ran["verdict"] == result.verdict and ran["varied"] == ["cost_bps"]
-    assert None in [row["p_value"] for row in ran["summary"]] and ran["overfitting"]["trials"] == 2
+    assert None in [row["p_value"] for row in ran["summary"]] and ran["overfitting"] is None
     again = document("report", "o")
     assert again.keys() == ran.keys() and again["baseline"] == ran["baseline"]
 

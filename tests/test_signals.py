@@ -163,7 +163,7 @@ Z = table(0).sub(table(0).mean(axis=1), axis=0).div(table(0).std(axis=1), axis=0
          r"meets `max_active_weight=0.01`, the exposure to beta \(at most 0.5\) together"),
         ("hrp", {"benchmark": "equal", "constraints": sf.Constraints(max_tracking_error=0.001, bounds={ASSETS[0]: (0, 0)})}, "the bounds of .*max_tracking_error=0.001"),
         ("risk-parity", {"risk_budgets": {ASSETS[0]: 30}}, "leaves nothing for"),
-        ("hrp", {"cash_rate": pd.Series(4.0, PRICES.index)}, "Write fractions"),
+        ("hrp", {"cash_rate": pd.Series(4.0, PRICES.index)}, "rate_unit"),
     ],
 )  # fmt: skip
 def test_refusals_name_the_cause(allocator, settings, message):

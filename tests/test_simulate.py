@@ -69,11 +69,11 @@ def test_strategies_on_their_own_dates_begin_together():
     [
         (weights({"2024-01-02": {"A": 60, "B": 40}}), {}, "mine: A row's weights sum to 100"),
         (weights({"2024-01-02": {"A": 0.5, "BB": 0.5}}), {}, "Unknown asset 'BB'"),
-        (weights({"2025-01-02": {"A": 1}}), {}, "begins after the last price"),
+        (weights({"2025-01-02": {"A": 1}}), {}, "begins on 2025-01-02, after the last price"),
         (weights({"2024-01-10": {"A": 1}}), {}, "No prices follow"),
         (weights({"2024-01-02": {"A": "half"}}), {}, "must be numbers"),
-        (pd.DataFrame({"A": [1.0]}), {}, "needs dates"),
-        (pd.Series({"A": 1.0}), {}, "tables or files"),
+        (pd.DataFrame({"A": [1.0]}), {}, "no column of dates"),
+        (pd.Series({"A": 1.0}), {}, "one row of weights for each decision date"),
         (weights({"2024-01-02": {"A": 1}}), {"constraints": sf.Constraints(max_weight=0.6)}, "Unknown setting 'constraints'"),
     ],
 )  # fmt: skip

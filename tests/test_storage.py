@@ -35,7 +35,7 @@ def test_the_files_hold_the_result_exactly(market, tmp_path):
     assert_array_equal(read("returns.csv").set_index("date"), result.returns)
     assert read("events.csv")["event"].tolist() == result.events["event"].tolist()
     manifest = json.loads((tmp_path / "run.json").read_text())
-    assert (manifest["format_version"], manifest["settings"]["window"]) == (2, 60)
+    assert (manifest["format_version"], manifest["settings"]["window"]) == (3, 60)
     for strategy in manifest["strategies"]:
         wide = read(strategy["weights"]).pivot(index="date", columns="asset", values="weight")
         expected = result.weights(strategy["estimator"], strategy["allocator"])

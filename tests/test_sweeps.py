@@ -217,7 +217,7 @@ def test_timing_luck_is_the_spread_over_offsets(market):
     assert_allclose(
         result.timing_luck.loc["oas", "hrp"][["min", "max"]], volatilities.agg(["min", "max"])
     )
-    assert "The day of the rebalance alone" in result.verdict
+    assert any("The day of the rebalance alone" in remark for remark in result.remarks)
 
 
 def test_named_periods(market):

@@ -8,8 +8,7 @@ import pytest
 import schurfolio as sf
 from schurfolio.cli.main import main
 from schurfolio.cli.values import read_options
-from schurfolio.data import load_dated_costs, load_numbers, load_table, load_values
-from schurfolio.data.tables import load_benchmark
+from schurfolio.data import load_benchmark, load_dated_costs, load_numbers, load_table, load_values
 from schurfolio.errors import InputError
 
 EMPTY_YEAR = "".join(f"{day.date()};;\n" for day in pd.bdate_range("2023-01-02", periods=252))
@@ -78,7 +77,7 @@ def test_a_list_reads_as_a_clean_one(saved, load, text):
     [
         (load_values, FACTORS, "under size, value.*FILE#value"),
         (load_values, "asset,size,value\nA,1,2\nB,3,4\n", "under size, value"),
-        (load_values, "date,A,B\n2024Q1,1,2\n2024Q2,3,4\n", "dates that cannot be read"),
+        (load_values, "date,A,B\n2024Q5,1,2\n2024Q6,3,4\n", "dates that cannot be read"),
         (load_values, "date,A,A\n2024-01-31,1,2\n", "More than one column for A"),
         (load_values, "date,A\n01/02/2024,1\n01/03/2024,2\n", "cannot be told apart"),
         (load_table, "asset,2024-01-31\nA,0.4\nB,0.6\n", "Give each date a row"),

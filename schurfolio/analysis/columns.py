@@ -16,6 +16,7 @@ class Column(NamedTuple):
 
 COLUMNS = {
     "total_return": Column("Total return", "{:.1%}".format, "return"),
+    "benchmark_return": Column("Benchmark", "{:.1%}".format, "benchmark"),
     "volatility": Column("Volatility", "{:.2%}".format, "vol"),
     "forecast_volatility": Column("Forecast volatility", "{:.2%}".format, "vol fcst"),
     "availability": Column("Available", "{:.1%}".format, "avail"),
@@ -44,13 +45,13 @@ ALL_COLUMNS = COLUMNS | ACTIVE_COLUMNS
 
 def essential(run: Tables) -> list[str]:
     """The few columns that answer the run's own question."""
-    names = [run.criterion.column, "volatility", "forecast_volatility"]
+    names = [run.criterion.column, "volatility", "annual_return", "forecast_volatility"]
     names += ["expected_shortfall"] * any(
         "cvar" in allocator for _, allocator, *_ in run.strategies
     )
     names += ["tracking_error", "forecast_tracking_error", "beta", "information_ratio"]
     if run.settings.signals or run.criterion.is_ratio or "capital" in run.varied:
-        names += ["annual_return", "sharpe"] * (run.benchmark is None)
+        names += ["sharpe"] * (run.benchmark is None)
     names += ["variance_ratio"] * (run.criterion is VARIANCE)
     names += ["p_value", "turnover", "cost_drag", "availability"]
     return [name for name in dict.fromkeys(names) if name in run.summary]

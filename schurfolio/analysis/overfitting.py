@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from schurfolio.analysis.criteria import Criterion
-from schurfolio.arrays import Matrix
+from schurfolio.arrays import Indices, Matrix
 
 _BLOCKS = 16
 LEAST_ROWS = 4 * _BLOCKS
@@ -47,13 +47,15 @@ def probability_of_overfitting(returns: Matrix, criterion: Criterion) -> float:
     return failures / len(chosen)
 
 
-def deflated_sharpe(returns: Matrix) -> tuple[float, float]:
-    """Of the column with the highest Sharpe ratio (Bailey and López de Prado, 2014).
+def deflated_sharpe(returns: Matrix, chosen: int | None = None) -> tuple[float, float]:
+    """Of one column among many trials (Bailey and López de Prado, 2014).
 
     Parameters
     ----------
     returns : ndarray of shape (rows, strategies)
-        In excess of cash.
+        In excess of what needs no skill.
+    chosen
+        The column to test; by default that with the highest Sharpe ratio.
 
     Returns
     -------
@@ -63,21 +65,27 @@ def deflated_sharpe(returns: Matrix) -> tuple[float, float]:
         The highest ratio, per period, to expect among so many trials without skill.
     """
     ratios = returns.mean(axis=0) / returns.std(axis=0, ddof=1)
-    trials, best = len(ratios), returns[:, ratios.argmax()]
+    chosen = int(ratios.argmax()) if chosen is None else chosen
+    trials, best = len(ratios), returns[:, chosen]
     hurdle = 0.0
     if trials > 1:
         first, second = ndtri(1 - 1 / trials), ndtri(1 - 1 / (trials * np.e))
         hurdle = ratios.std(ddof=1) * ((1 - np.euler_gamma) * first + np.euler_gamma * second)
-    standard, ratio = (best - best.mean()) / best.std(), ratios.max()
+    standard, ratio = (best - best.mean()) / best.std(), ratios[chosen]
     spread = 1 - np.mean(standard**3) * ratio + (np.mean(standard**4) - 1) / 4 * ratio**2
     return float(ndtr((ratio - hurdle) * np.sqrt((len(best) - 1) / spread))), float(hurdle)
 
 
-def yearly_choices(returns: pd.DataFrame, criterion: Criterion, least_rows: int) -> dict[int, int]:
-    """For each year with `least_rows` before it, the place of the column that led until then."""
-    years, values = returns.index.year.to_numpy(), returns.to_numpy()
-    return {
-        int(years[row]): int(criterion.loss(values[:row].mean(0), values[:row].var(0)).argmin())
-        for row in 1 + np.flatnonzero(np.diff(years))
-        if row >= least_rows
-    }
+def yearly_choices(
+    returns: pd.DataFrame, criterion: Criterion, least_rows: int, failures: Indices
+) -> dict[int, int]:
+    """For each year with `least_rows` before it, the place of the column that led until then.
+
+    A column can be chosen until its row in `failures`, from which it is known to have failed.
+    """
+    years, values, choices = returns.index.year.to_numpy(), returns.to_numpy(), {}
+    for row in (1 + np.flatnonzero(np.diff(years))).tolist():
+        if row >= least_rows and (sound := failures >= row).any():
+            losses = criterion.loss(values[:row].mean(0), values[:row].var(0))
+            choices[int(years[row])] = int(np.where(sound, losses, np.inf).argmin())
+    return choices

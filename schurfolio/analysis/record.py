@@ -44,6 +44,10 @@ class Record(Protocol):
         """Laid out like `returns`: those of any "benchmark", and of "cash" if its rate varies."""
 
     @property
+    def equal_returns(self) -> pd.Series | None:
+        """Those of equal weights in the eligible assets; None if the run did not keep them."""
+
+    @property
     def provenance(self) -> dict[str, Any]: ...
     def table(self, name: str) -> pd.DataFrame:
         """events, audit, estimates or spectra."""

@@ -1,5 +1,7 @@
 """A run's result: its tables, with their plots, report and files."""
 
+import ast
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +13,7 @@ from schurfolio.analysis.columns import essential
 from schurfolio.analysis.judgement import Judgement
 from schurfolio.analysis.record import joined
 from schurfolio.analysis.saved import SavedRecord
-from schurfolio.analysis.verdict import verdict
+from schurfolio.analysis.verdict import remarks, verdict
 from schurfolio.settings.study import Settings
 from schurfolio.strategies import Constraints
 
@@ -26,6 +28,11 @@ class Result(Judgement):
     def verdict(self) -> str:
         """What won, whether that is more than luck, and what it costs to trade."""
         return verdict(self)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a sweep shows beyond the `verdict`: of hindsight, timing and capacity."""
+        return remarks(self)
 
     @property
     def plot(self) -> "Plots":
@@ -70,6 +77,8 @@ class Result(Judgement):
             "estimates": self.estimates.reset_index(),
             "spectra": self.spectra.reset_index(),
         }
+        if (equal := self._record.equal_returns) is not None:
+            tables["equal"] = equal.reset_index()
         tables |= {"scores": self.scores.reset_index()} if self.settings.scores else {}
         tables |= {"periods": self.periods().reset_index()} if self.settings.periods else {}
         about = {"command": self.command, "baseline": self.baseline}
@@ -77,7 +86,7 @@ class Result(Judgement):
 
     def __repr__(self) -> str:
         shown = ["rank", *essential(self)]
-        return "\n\n".join([self.verdict, str(self.summary[shown]), *self.notes])
+        return "\n\n".join([self.verdict, str(self.summary[shown]), *self.remarks, *self.notes])
 
     def _repr_html_(self) -> str:
         from schurfolio.analysis.report.page import render_brief
@@ -101,6 +110,8 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
     groups = saved["constraints"]["groups"]
     groups = {key: of if isinstance(of, list | None) else str(of) for key, of in groups.items()}
     saved["constraints"] = Constraints(**saved["constraints"] | {"groups": groups})
+    if "views" in saved:
+        saved["views"] = {_subject(text): view for text, view in saved["views"].items()}
     saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
     # A table is recorded only by its hash. What the statistics need of it is in the run's files.
     for name in ("costs", "cash_rate", "financing_rate"):
@@ -109,3 +120,11 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
     result = Result(record, Settings(**saved), baseline or record.baseline)
     result.command = record.command
     return result
+
+
+def _subject(text: str) -> Any:
+    """What a view is of. JSON wrote a pair of assets as text."""
+    with suppress(ValueError, SyntaxError):
+        if text.startswith("(") and isinstance(pair := ast.literal_eval(text), tuple):
+            return pair
+    return text

@@ -19,7 +19,7 @@ from filelock import FileLock
 from schurfolio.errors import InputError, listing
 from schurfolio.files import digest, flush, to_json
 
-FORMAT, FORMAT_VERSION = "schurfolio-run", 2
+FORMAT, FORMAT_VERSION = "schurfolio-run", 3
 MANIFEST, REPORT = "run.json", "report.html"
 OUR_FILE = r"(weights/)?\w[\w.=+-]*\.csv"
 _DRAFT, _SAVED, _LOCK = ".schurfolio-draft", ".schurfolio-saved", ".schurfolio-lock"

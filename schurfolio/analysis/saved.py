@@ -11,6 +11,7 @@ import pandas as pd
 from schurfolio.analysis.record import LEVELS, Strategy, strategy_index
 from schurfolio.analysis.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, OUR_FILE, finish, seal
 from schurfolio.arrays import Matrix
+from schurfolio.data.stamps import on_bars
 from schurfolio.errors import InputError
 from schurfolio.files import digest, unprotect
 
@@ -58,6 +59,9 @@ class SavedRecord:
             if f"{name}.csv" in self._digests or name == "returns"
         }
         self.returns = self.references.pop("returns")
+        self.equal_returns = None
+        if "equal.csv" in self._digests:  # from format 3 on
+            self.equal_returns = self._read("equal.csv").set_index("date")["equal"]
         rebalances = self._read("rebalances.csv")
         dates, self.decision_dates = pd.factorize(rebalances.pop("date"), sort=True)
         self.decision_dates.name = "date"
@@ -86,7 +90,7 @@ class SavedRecord:
         )
         available = self.rebalances["available"][:, place]
         wide[available == 0] = np.nan
-        return pd.DataFrame(wide, self.decision_dates, assets)[~np.isnan(available)]
+        return on_bars(pd.DataFrame(wide, self.decision_dates, assets)[~np.isnan(available)])
 
     def _read(self, name: str) -> pd.DataFrame:
         self._reading = name

@@ -16,7 +16,10 @@ from schurfolio.analysis.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REP
 from schurfolio.errors import NoAnswerError
 from schurfolio.files import digest, protect, to_json, write_table
 
-TABLES = ("summary", "by_year", "returns", "rebalances", "events", "audit", "estimates", "spectra")
+TABLES = (
+    "summary", "by_year", "returns", "equal", "rebalances", "events", "audit", "estimates",
+    "spectra",
+)  # fmt: skip
 
 
 def file_names(strategies: Sequence[Strategy], report: bool, extra: Iterable[str]) -> list[str]:

@@ -78,10 +78,15 @@ class Tables:
 
     @cached_property
     def by_year(self) -> pd.DataFrame:
-        """The summary's figures for each strategy and calendar year."""
+        """The summary's figures for each strategy and calendar year.
+
+        Its returns are what was earned, in part years too: `total_return`, and with a benchmark,
+        `benchmark_return`.
+        """
         years, decided = self.returns.index.year, self.decision_dates.year
         spans = {year: (years == year, decided == year) for year in years.unique()}
-        return self._by_span(spans, "year").drop(columns="total_return")
+        table = self._by_span(spans, "year")
+        return table.assign(annual_return=table["total_return"])
 
     def periods(self, spans: Mapping[str, Sequence[Any]] | None = None) -> pd.DataFrame:
         """The summary's figures for each strategy and named period, and its `total_return`.
@@ -228,7 +233,10 @@ class Tables:
         )
         if isinstance(rows, slice):
             return figures
-        return figures | {"total_return": np.prod(1 + returns, axis=0) - 1}
+        figures["total_return"] = np.prod(1 + returns, axis=0) - 1
+        if benchmark is not None:
+            figures["benchmark_return"] = np.prod(1 + benchmark.to_numpy()[rows], axis=0) - 1
+        return figures
 
 
 def period_masks(name: str, span: Sequence[Any], *indexes: pd.DatetimeIndex) -> list[Mask]:

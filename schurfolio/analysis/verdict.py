@@ -1,4 +1,4 @@
-"""A run in a few plain sentences."""
+"""A run in two or three plain sentences, and what else a sweep shows."""
 
 from collections.abc import Iterator
 
@@ -35,26 +35,37 @@ def verdict(run: Judgement) -> str:
     if pd.notna(best["turnover"]):
         first += f", trading {best['turnover']:.0%} a rebalance"
         first += f" at a cost of {best['cost_drag']:.2%} a year"
-    if len(ranked) == 1:
+    rivals = ranked[ranked.index.isin(run.trials)]
+    if len(run.trials) == 1:
+        others = "The others differ only in costs" if run.varied else "No other strategy was ranked"
+        alone = f"{others}, so there is nothing to compare it with."
+        return " ".join([f"{first}.", alone, *_on_capacity(run)])
+    if len(rivals) == 1 and not criterion.is_ratio:
         return f"{first}. No other strategy was ranked, so there is nothing to compare it with."
     if rows < LEAST_ROWS:
         return f"{first}. A run of {rows} rows is too short to tell whether that is luck."
+    if criterion.is_ratio and run.can_test_overfitting:
+        return " ".join([f"{first}.", *_on_skill(run)])
 
-    rivals = int(ranked["in_confidence_set"].sum()) - 1
-    company = f"{rivals} of the {len(ranked) - 1} others"
-    if rivals == len(ranked) - 1:
-        company = "the others" if rivals > 1 else "the other"
-    company = f"{company} cannot be told from it" if rivals else "it stands clear of every other"
-    sentences = [f"{first}.", f"{_against_baseline(best, run)}, and {company}."]
-    if rows < SHORT_RUN and rivals:
-        sentences.append(f"A run of {rows} rows is too short to tell all but large gaps.")
-    if not criterion.is_ratio:
-        sentences += _deciding_row(run)
-    if (run.varied or criterion.is_ratio) and run.can_test_overfitting:
-        sentences += _on_picking(run)
-        if "capital" in run.varied:
-            sentences += _on_capacity(run)
-    return " ".join(sentences)
+    tied = int(rivals["in_confidence_set"].sum()) - 1
+    company = f"{tied} of the {len(rivals) - 1} others"
+    if tied == len(rivals) - 1:
+        company = "the others" if tied > 1 else "the other"
+    company = f"{company} cannot be told from it" if tied else "it stands clear of every other"
+    caveats = [] if criterion.is_ratio else [*_deciding_row(run)]
+    if run.varied and run.can_test_overfitting:
+        caveats += _on_picking(run)
+    if rows < SHORT_RUN and tied:
+        caveats.append(f"A run of {rows} rows is too short to tell all but large gaps.")
+    return " ".join([f"{first}.", f"{_against_baseline(best, run)}, and {company}.", *caveats[:1]])
+
+
+def remarks(run: Judgement) -> list[str]:
+    """A sentence each on hindsight, timing and capacity, where they apply."""
+    if not run.ranked or not (run.varied or run.criterion.is_ratio):
+        return []
+    capacity = _on_capacity(run) if len(run.trials) > 1 else ()  # or else the verdict has it
+    return [*_on_hindsight(run), *_on_timing(run), *capacity]
 
 
 def p_text(p_value: float, sign: bool = False) -> str:
@@ -97,32 +108,52 @@ def _deciding_row(run: Judgement) -> Iterator[str]:
         )
 
 
+def _on_skill(run: Judgement) -> Iterator[str]:
+    """One answer, which is skill only if both tests of picking a winner agree."""
+    found = run.overfitting
+    confidence, chance = found["deflated_sharpe"], found["probability"]
+    if pd.isna(confidence):
+        yield f"It earns just what {run.skill_reference} would, so it shows no skill."
+        return
+    skilled = confidence > 1 - LEVEL and not chance >= _UNRELIABLE
+    overfit = (
+        "" if pd.isna(chance) else f", and the probability of backtest overfitting {chance:.0%}"
+    )
+    yield f"That {'is more than luck' if skilled else 'may be luck'}."
+    yield (
+        f"Over {run.skill_reference} its Sharpe ratio is {found['best_sharpe']:z.2f}, where "
+        f"{len(run.trials)} trials reach {found['sharpe_by_luck']:.2f} by chance: the deflated "
+        f"Sharpe ratio is {confidence:.0%}{overfit}."
+    )
+
+
 def _on_picking(run: Judgement) -> Iterator[str]:
-    criterion, found, winner = run.criterion, run.overfitting, run.ranked[0]
-    chance = found["probability"]
+    chance = run.overfitting["probability"]
     doubt = "is doubtful" if chance < _UNRELIABLE else "is little better than chance"
     worth = "holds up" if chance < _RELIABLE else doubt
     yield (
-        f"Picking the best of these {len(run.ranked)} {worth}: the probability of backtest "
+        f"Picking the best of these {len(run.trials)} {worth}: the probability of backtest "
         f"overfitting is {chance:.0%}."
     )
-    if criterion.is_ratio:
-        luck = "is more than" if found["deflated_sharpe"] > 1 - LEVEL else "may be no more than"
-        yield (
-            f"Its {criterion.words} {luck} the {found['sharpe_by_luck']:.2f} that so many trials "
-            f"reach by luck (deflated Sharpe ratio {found['deflated_sharpe']:.0%})."
-        )
-    excess = run.excess_returns(criterion.reference)
-    if len(followed := run.followed(excess)) >= LEAST_ROWS:
+
+
+def _on_hindsight(run: Judgement) -> Iterator[str]:
+    criterion, excess = run.criterion, run.excess_returns(run.criterion.reference)
+    winners = [*filter({*run.candidates}.__contains__, run.ranked)]
+    if len(run.trials) > 1 and winners and len(followed := run.followed(excess)) >= LEAST_ROWS:
         picked, hindsight = (
             criterion.form(criterion.yearly(returns.to_numpy(), run.periods_per_year))
-            for returns in (followed, excess[winner][followed.index])
+            for returns in (followed, excess[winners[0]][followed.index])
         )
         yield (
             f"From {followed.index[0].year}, holding each year's leader so far gave {picked}, "
             f"against the winner's {hindsight} in hindsight."
         )
+
+
+def _on_timing(run: Judgement) -> Iterator[str]:
     if "offset" in run.varied:
+        criterion = run.criterion
         figures = _along(run, "offset")[criterion.column]
         yield (
             f"The day of the rebalance alone moves its {criterion.words} between "
@@ -131,6 +162,8 @@ def _on_picking(run: Judgement) -> Iterator[str]:
 
 
 def _on_capacity(run: Judgement) -> Iterator[str]:
+    if "capital" not in run.varied:
+        return
     returns = _along(run, "capital")["annual_return"]
     sizes = sorted(size for size in returns.index if not isinstance(size, str))
     if len(sizes) > 1:

@@ -8,27 +8,31 @@ import numpy as np
 import pandas as pd
 from scipy.linalg.lapack import dtrtri
 
-from schurfolio.arrays import TINY, Indices, Matrix, Vector
+from schurfolio.arrays import TINY, Indices, Mask, Matrix, Vector
 from schurfolio.backtest.books import DELISTED_AFTER
-from schurfolio.backtest.dated import Dated, as_numbers, by_row, on_clock
 from schurfolio.backtest.market import Market
 from schurfolio.data import load_benchmark
-from schurfolio.data.calendar import show
-from schurfolio.data.frames import by_date
+from schurfolio.data.calendar import bar_days, show
+from schurfolio.data.dated import Dated, as_numbers
+from schurfolio.data.frames import to_pandas
+from schurfolio.data.lists import WEIGHT_WORDS
 from schurfolio.data.readers.text import about
-from schurfolio.errors import InputError, NoAnswerError, unknown
+from schurfolio.errors import InputError, NoAnswerError, listing, unknown
 from schurfolio.linalg import factorise, solve
 from schurfolio.names import match
 from schurfolio.strategies.risk import RiskModel, Tracked
 
 EQUAL = "equal"
 _RIDGE = 0.1  # of each asset's variance
-_LEAST_COVERAGE = 0.8  # of the market's rows, on which a series of prices must have its own
+_COARSER = 1.5  # times the prices' bars, from where a benchmark's are too long
+_IN_STEP, _ENOUGH = 0.6, 24  # a correlation that is no chance, on so many returns
+_FEWEST_RETURNS = 5  # from which a member's risk is estimated
+_SLIGHT = 0.02  # of the benchmark: younger members' weight that may be spread over the rest
 
 
 def resolve(given: Any, assets: pd.Index, **loading: Any) -> Any:
     """An asset's exact name, "equal", or a table. Other text is a source, read with `loading`."""
-    if hasattr(given := by_date(given), "keys") or given is None:
+    if hasattr(given := to_pandas(given), "keys") or given is None:
         return given
     if not isinstance(given, PathLike):
         if found := match([given], assets.to_numpy(), "benchmark"):
@@ -51,6 +55,8 @@ class Benchmark:
         In that market, of a benchmark that has prices; None for one that has weights.
     table
         Its weights; None if it has prices, or equal weights.
+    series
+        Its prices, if they are not among the run's.
     barred
         The run's assets that are the benchmark, and so are not held.
     known_from, first_row
@@ -59,19 +65,24 @@ class Benchmark:
 
     def __init__(self, given: Any, market: Market, window: int, as_given: bool) -> None:
         given = resolve(given, market.columns)
-        self.market, self.known_from = market, 0
+        self.market, self.known_from, self._window = market, 0, window
         self.column: int | None = None
         self.table: Dated | None = None
+        self.series: Dated | None = None
         if hasattr(given, "keys"):
             with about("`benchmark`"):
-                numbers = as_numbers(given)
+                numbers = as_numbers(given, WEIGHT_WORDS)
             if numbers.ndim == 2 and numbers.shape[1] == 1:
                 numbers = numbers.iloc[:, 0]
             given = numbers.name if numbers.ndim == 1 else None
             if numbers.ndim == 1 and isinstance(numbers.index, pd.DatetimeIndex):
-                self.market, self.column = _beside(market, numbers, as_given), len(market.assets)
+                self.series = Dated("`benchmark`", numbers, market.dates)
+                self.market, self.column = (
+                    _beside(market, self.series, as_given),
+                    len(market.assets),
+                )
             else:
-                self.table, given = Dated("`benchmark`", numbers, market), None
+                self.table, given = Dated("`benchmark`", numbers, market.dates, market.assets), None
                 self.known_from = self.table.first_row
                 if not (np.nansum(self.table.values, axis=1) > 0).all():
                     raise InputError("Each row of the `benchmark` needs weights in priced assets.")
@@ -94,13 +105,25 @@ class Benchmark:
             raise NoAnswerError("No member of the benchmark has enough prices.")
         return given / total
 
-    def outside(self, row: int, eligible: Indices, seasoned: Indices) -> Indices:
-        """Its columns that may not be held, but whose prices are `seasoned` enough to model."""
+    def outside(self, row: int, eligible: Indices, listed: Mask) -> Indices:
+        """Its columns that may not be held, but are `listed` and so are part of its risk."""
         if self.column is not None:
             return np.array([self.column])
         if self.table is None:
             return eligible[:0]
-        return np.setdiff1d(seasoned[np.abs(self.table.on(row)[seasoned]) > 0], eligible, True)
+        members = np.flatnonzero(listed & (np.abs(self.table.on(row)) > 0))
+        others = np.setdiff1d(members, eligible, True)
+        returns = self.market.history(row, self._window, others)
+        return others[np.isfinite(returns).sum(axis=0) >= min(_FEWEST_RETURNS, self._window)]
+
+    def require_modelled(self, row: int, modelled: Indices, listed: Mask) -> None:
+        """Refuse a forecast that would leave out much of the benchmark's risk."""
+        if self.table is not None:
+            sizes = np.abs(np.nan_to_num(self.table.on(row))) * listed
+            total, sizes[modelled] = sizes.sum(), 0
+            if sizes.sum() > _SLIGHT * total:
+                young = listing(self.market.assets[sizes > 0])
+                raise NoAnswerError(f"The benchmark holds {young}, which has too few prices yet.")
 
     def _first_price(self) -> int:
         priced, dates = np.flatnonzero(self.market.prices[:, self.column] > 0), self.market.dates
@@ -168,18 +191,34 @@ def _unexplained(returns: Matrix, own: Vector) -> float:
     return float(errors @ errors * (rows - 1) / freedom**2)
 
 
-def _beside(market: Market, prices: pd.Series, as_given: bool) -> Market:
-    """The market, with the series as its last column. A holiday repeats the last price."""
-    if not (prices > 0).all():
+def _beside(market: Market, series: Dated, as_given: bool) -> Market:
+    """The market, with the series as its last column: its last price by each of the dates."""
+    if not (series.values > 0).all():
         raise InputError("The `benchmark` must be prices. Compound returns: (1 + r).cumprod().")
-    dates, own = market.dates.tz_localize(None), on_clock(prices.index, market)
-    span = (own[0] <= dates) & (dates <= own[-1])
-    if span.any() and dates[span].isin(own).mean() < _LEAST_COVERAGE:
+    own = series.stamps
+    assert own is not None
+    if len(own) > 1 and bar_days(own) > _COARSER * bar_days(market.dates):
         raise InputError("The `benchmark` lacks many of the prices' dates. Give it the same bars.")
-    values = np.where(span, by_row("`benchmark`", prices, market), np.nan)
-    panel = np.column_stack([market.quoted, values])
+    values = np.where(series.is_stale, np.nan, series.on(slice(None))[:, 0])
     columns = [*market.columns, "the benchmark"]
-    wider = Market(pd.DataFrame(panel, market.dates, columns), "all", as_given)
-    if market.bars and prices.index.normalize().has_duplicates:
-        wider.bars = market.bars.beside(prices)
+    panel = pd.DataFrame(np.column_stack([market.quoted, values]), market.dates, columns)
+    wider = Market(panel, "all", as_given)
+    _require_in_step(wider.returns)
+    if market.bars and own.normalize().has_duplicates:
+        wider.bars = market.bars.beside(pd.Series(series.values[:, 0], own))
     return wider
+
+
+def _require_in_step(returns: Matrix) -> None:
+    """Refuse a benchmark, in the last column, whose returns are the assets' of another row."""
+    known = np.isfinite(returns[:, :-1])
+    assets = pd.Series(np.nansum(returns[:, :-1], axis=1) / np.maximum(known.sum(axis=1), 1))
+    own = pd.Series(returns[:, -1])
+    if own.count() < _ENOUGH or not (own.std() > 0 and assets.std() > 0):
+        return
+    same, *shifted = (assets.corr(own.shift(rows)) for rows in (0, -1, 1))
+    if max(shifted) > _IN_STEP and max(shifted) > 3 * same:
+        raise InputError(
+            "The `benchmark` moves a row before or after the assets do. Date both at the end of "
+            "each bar: some vendors date a week or a month by its first day."
+        )

@@ -198,8 +198,8 @@ def _mark(
     invested = borrowed = unusual = 0.0
     for i in range(len(units)):
         borrowed -= min(units[i], 0.0) * last_price[i]
-        priced = prices[i] > 0
-        last_price[i] = prices[i] if priced else last_price[i]
+        priced = (prices[i] > 0) | ((prices[i] < 0) & (units[i] < 0))  # see `Market.book_prices`
+        last_price[i] = abs(prices[i]) if priced else last_price[i]
         silence[i] = 0.0 if priced else silence[i] + 1
         invested += units[i] * last_price[i]
         unusual += silence[i] * abs(units[i]) + abs(closed[i])

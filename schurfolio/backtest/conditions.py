@@ -1,15 +1,18 @@
 """What the costs look up in a market: dated tables, volatilities and traded values."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Matrix, Vector
-from schurfolio.backtest.dated import Dated, by_row
 from schurfolio.backtest.market import Market
 from schurfolio.data.calendar import show
+from schurfolio.data.dated import Dated
+from schurfolio.data.lists import COST_WORDS
+from schurfolio.data.rates import yearly_rates
 from schurfolio.errors import InputError, listing
 from schurfolio.strategies.optimisation.scope import Directory
 
@@ -19,8 +22,7 @@ _RECENT = 63  # rows, over which volatility and traded value are measured
 
 def traded_values(market: Market, what: str) -> Matrix:
     """By row and asset, in money. The setting `what` is refused if an asset has none."""
-    known = pd.DataFrame() if market.traded is None else market.traded
-    traded = known.reindex(index=market.dates, columns=market.columns).to_numpy(float)
+    traded = np.full(market.quoted.shape, np.nan) if market.traded is None else market.traded
     lacking = np.isnan(traded).all(axis=0) & ~np.isnan(market.prices).all(axis=0)
     if lacking.any():
         raise InputError(
@@ -35,33 +37,51 @@ class Conditions:
 
     def __init__(self, market: Market, directory: Directory) -> None:
         self._market, self._directory = market, directory
-        self._tables: dict[int, tuple[Any, Dated]] = {}
+        self._tables: list[tuple[Any, tuple[str, str | None], Dated]] = []  # each is read once
 
-    def by_asset(self, what: str, given: Any, others: float, rows: Indices) -> Matrix:
-        """One row from a mapping, or one for each of `rows` from a dated table."""
-        if getattr(given, "ndim", 1) == 1:
-            return self._directory.vector(what, given, others)[None]
-        if self._tables.get(id(given), [None])[0] is not given:  # a worker's copy has other ids
-            self._tables[id(given)] = given, Dated(f"`{what}`", given, self._market, carried=True)
-        return np.nan_to_num(self._tables[id(given)][1].on(rows), nan=others)
+    def costs(self, given: Any) -> Dated:
+        """A table of costs by asset, or by date and asset."""
+        market = self._market
+        read = partial(Dated, "`costs`", given, market.dates, market.assets, True, COST_WORDS)
+        return self._once(given, ("costs", None), read)
 
-    def by_row(self, what: str, given: Any, first_row: int) -> Vector:
-        """A yearly rate as it is earned on each row: that which was known on the row before."""
+    def rates(self, what: str, given: Any, unit: str | None) -> Dated:
+        """The table of the setting `what`, as yearly fractions."""
+        read = partial(yearly_rates, f"`{what}`", given, self._market.dates, unit)
+        return self._once(given, (what, unit), read)
+
+    def by_asset(self, given: Any, others: float, rows: Indices) -> Matrix:
+        """Costs: one row from a mapping, or one for each of `rows` from a table."""
+        if isinstance(given, dict):
+            return self._directory.vector("costs", given, others)[None]
+        return np.nan_to_num(self.costs(given).on(rows), nan=others)
+
+    def known_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
+        """A yearly rate as it is known on each row, which it must be from `first_row` on."""
         if isinstance(given, int | float):
             return np.full(len(self._market.dates), float(given))
-        rates = by_row(f"`{what}`", given, self._market)
+        rates = self.rates(what, given, unit).on(slice(None))[:, 0]
         if np.isnan(rates[first_row]):
             raise InputError(f"`{what}` has no rate for {show(self._market.dates[first_row])}.")
-        if (largest := np.nanmax(np.abs(rates))) > 1:
-            raise InputError(f"`{what}` reaches {largest:g}. Write fractions: 0.05 is 5%.")
-        return np.nan_to_num(np.roll(rates, 1))
+        return np.nan_to_num(rates)
+
+    def by_row(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
+        """The same as it is earned on each row: at the rate that was known on the row before."""
+        return np.roll(self.known_rates(what, given, unit, first_row), 1)
+
+    def _once(self, given: Any, key: tuple[str, str | None], read: Callable[[], Dated]) -> Dated:
+        for earlier, its_key, table in self._tables:
+            if earlier is given and its_key == key:
+                return table
+        self._tables.append((given, key, read()))
+        return self._tables[-1][2]
 
     def daily_trading(self) -> Vector | None:
         """The mean value traded in a day of late, by asset; None if there are no traded values."""
         market = self._market
         if market.traded is None:
             return None
-        recent = market.traded.reindex(index=market.dates[-_RECENT:], columns=market.columns)
+        recent = pd.DataFrame(market.traded[-_RECENT:])
         days = max(len(recent) * min(1, _DAYS / (self._directory.periods_per_year or 1)), 1)
         return (recent.mean().where(recent.mean() > 0) * len(recent) / days).to_numpy(float)
 

@@ -9,11 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from schurfolio.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.backtest.books import left_alone
+from schurfolio.backtest.books import Book, left_alone
 from schurfolio.backtest.diagnostics import Notes, note_estimate
+from schurfolio.backtest.prints import believed_wrongly
 from schurfolio.backtest.schedule import rebalances_a_year
 from schurfolio.backtest.snapshots import Snapshots
 from schurfolio.backtest.study import Study
+from schurfolio.backtest.valuation import Valuation, without_misled
 from schurfolio.errors import InfeasibleError, NoAnswerError, SchurfolioError
 from schurfolio.estimators import Estimator
 from schurfolio.strategies import ALLOCATORS, Allocator, Rule, Snapshot
@@ -40,6 +42,14 @@ class Policy(NamedTuple):
         """Whether a decision may depend on what is held, and so on every earlier one."""
         limited = self.study.settings.constraints.needs_book
         return limited or self.allocator.reads_book or self.prices_trades
+
+    @property
+    def reads_cash_rate(self) -> bool:
+        """Whether it weighs expected returns against what cash would earn."""
+        rate = self.study.settings.cash_rate
+        return isinstance(self.allocator, SignalAllocator) and not (
+            isinstance(rate, int | float) and rate == 0
+        )
 
     def check(self) -> None:
         """Refuse a signal that is unknown, or is not what the allocator would take it for."""
@@ -81,7 +91,13 @@ def decide(
     study = managers[0].study
     snapshots = Snapshots(study, estimator)
     notes: list[Notes] = [{} for _ in rows]
+    keepers = [manager for manager in managers if manager.keeps_book]
+    valuation = Valuation(study.market) if keepers else None
     for date, row in enumerate(rows.tolist()):
+        if valuation:
+            revised = valuation.reach(row)
+            for manager in keepers:
+                manager.revalue(date, valuation.prices, revised)
         columns = study.universe.eligible(row)
         try:
             now = snapshots.on(row, columns)
@@ -115,7 +131,7 @@ class Manager:
         study, given = policy.study, policy.study.settings
         self._allocator = copy.deepcopy(policy.allocator)
         self._ours = ALLOCATORS.owns(policy.allocator)
-        self._exposures = [name.partition(":")[2] for name in study.figures if ":" in name]
+        self._exposures = study.exposures
         shape = len(rows), len(study.market.assets)
         untouched = None
         if given.constraints.needs_book or policy.prices_trades:
@@ -128,11 +144,26 @@ class Manager:
             self._costs = np.broadcast_to(
                 yearly * given.proportional(study.conditions, rows), shape
             )
+        self._cash_rates = None
+        if policy.reads_cash_rate:
+            rate = "cash_rate", given.cash_rate, given.rate_unit
+            self._cash_rates = study.conditions.known_rates(*rate, int(rows[0]))
         self._observed: tuple[int, Indices] | None = None
         self.last: tuple[Snapshot, Problem, Answer] | None = None
-        self._book = None
-        if policy.needs_book and own_book:
-            self._book = study.open_book(study.market.seen, rows, self.decisions.targets, untouched)
+        self.keeps_book = policy.needs_book and own_book
+        self._book: Book | None = None
+        self._traded = self.decisions.targets  # without those that a wrong price misled
+
+    def revalue(self, date: int, prices: Matrix, revised: list[int]) -> None:
+        """Open the book at these `prices`; or keep it afresh, if it has held a `revised` asset."""
+        made, rows = self.decisions, self._rows
+        if self._book and not np.nan_to_num(made.targets[:date, revised]).any():
+            return
+        if made.untouched is not None:
+            wrong = believed_wrongly(self.study.market.jumps)
+            known = [(jump, row) for jump, row in wrong if row <= rows[date]]
+            self._traded = without_misled(made.targets, rows, known)
+        self._book = self.study.open_book(prices, rows, self._traded, made.untouched)
 
     def decide(self, date: int, columns: Indices, shared: Snapshot) -> None:
         made, held, row = self.decisions, self.held, int(self._rows[date])
@@ -145,6 +176,8 @@ class Manager:
         warm = date > 0 and int(self._rows[date - 1]) not in made.failures
         previous = made.targets[date - 1][columns] if warm else None
         inputs = study.inputs.on(row, columns)
+        if self._cash_rates is not None:
+            inputs = inputs._replace(cash_rate=float(self._cash_rates[row]))
         if self._costs is not None:
             inputs = inputs._replace(costs=self._costs[date][columns])
         now = seen = Snapshot(
@@ -174,7 +207,7 @@ class Manager:
         except Exception as error:
             self.fail(date, error, self._ours)
             return
-        made.targets[date][columns] = weights
+        made.targets[date][columns] = self._traded[date][columns] = weights
         made.forecasts[date] = (
             now.risk.variance(weights),
             *([now.risk.active_variance(weights)] if study.benchmark else ()),
@@ -188,7 +221,7 @@ class Manager:
             raise error  # a bad setting or a bug, not a hard date
         named = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
         self.decisions.failures[int(self._rows[date])] = f"{named}{error}"
-        self.decisions.targets[date] = np.nan
+        self.decisions.targets[date] = self._traded[date] = np.nan
 
     def _observe(self, row: int, columns: Indices) -> None:
         if self._observed:

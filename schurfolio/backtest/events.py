@@ -13,7 +13,7 @@ from schurfolio.backtest.market import Market
 from schurfolio.backtest.prints import set_aside
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.universe import EXCLUSIONS
-from schurfolio.data import audit
+from schurfolio.data import checks
 
 _INCIDENTS = {
     books.HALTED: ("halted", "held without a price; keeps its last value"),
@@ -76,7 +76,7 @@ def held_findings(
     market: Market, courses: Mapping[Strategy, Course], levels: Sequence[str]
 ) -> pd.DataFrame:
     """The audit, with the largest absolute target during each finding, and whose it was."""
-    findings = audit(market.panel)
+    findings = checks.findings(market.panel, market.jumps)
     spans = [market.dates.get_indexer(findings[end]) for end in ("first", "last")]
     involved, places = np.unique(market.columns.get_indexer(findings["asset"]), return_inverse=True)
     held = np.zeros((len(courses), len(findings)))

@@ -13,15 +13,15 @@ from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.result import Result
 from schurfolio.arrays import Indices, Mask, Matrix
 from schurfolio.backtest.books import left_alone
-from schurfolio.backtest.dated import on_clock
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.outcome import Outcome
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, Sweep
-from schurfolio.data import load_table
 from schurfolio.data.calendar import show
-from schurfolio.data.panel import as_dates
+from schurfolio.data.dated import Dated, as_numbers
+from schurfolio.data.frames import to_pandas
+from schurfolio.data.lists import WEIGHT_WORDS
 from schurfolio.data.readers.text import about, stem
 from schurfolio.declared import called_with
 from schurfolio.errors import InputError, unknown
@@ -29,7 +29,7 @@ from schurfolio.names import match
 from schurfolio.settings.calls import Simulation
 from schurfolio.settings.study import Settings
 
-Weights: TypeAlias = pd.DataFrame | str | PathLike[str]
+Weights: TypeAlias = pd.DataFrame | pd.Series | str | PathLike  # type: ignore[type-arg]
 _MOST_LEVERAGE = 20  # past which weights are likelier in percent
 _log = logging.getLogger(__name__)
 
@@ -48,13 +48,12 @@ def simulate(call: Simulation) -> Result:
     """
     if deciding := [name for name in call.vary if name not in BOOKS]:
         raise InputError(f"Given weights are taken as they are, so {deciding[0]} cannot vary.")
-    sweep = Sweep(call.prices, Settings(**call.values(Settings), window=2), call.vary)
+    settings: dict[str, Any] = call.values(Settings) | {"window": 2}  # nothing is estimated
+    sweep = Sweep(call.prices, Settings(**settings), call.vary)
     study = sweep.first
     tables = {}
     for label, given in by_label(call.targets).items():
-        table = given if isinstance(given, pd.DataFrame) else load_table(given)
-        with about(label):
-            tables[label] = _on_market(table, study.market)
+        tables[label] = _on_market(label, given, study.market)
 
     # A strategy that waited in cash would seem the safest, so all begin together.
     first = max(table.index[0] for table in tables.values())
@@ -63,6 +62,7 @@ def simulate(call: Simulation) -> Result:
         _log.warning("All weights are taken from %s on.", show(study.market.dates[first]))
     later = (table.index[table.index > first] for table in tables.values())
     study.rows = rows = np.unique(np.concatenate([[first], *later]))
+    study.screen_window = call.window or int(np.clip(first, 2, Settings.window))
     decided = {}
     for label, table in tables.items():
         weights = np.array(table.reindex(rows), float, order="C")
@@ -86,55 +86,47 @@ def by_label(targets: Any) -> dict[str, Weights]:
     else:
         each = targets if isinstance(targets, list) else [targets]
         pairs = [(stem(Path(g)) if isinstance(g, str | PathLike) else "weights", g) for g in each]
-    if not pairs or not all(isinstance(given, pd.DataFrame | str | PathLike) for _, given in pairs):
+    if not pairs or not all(isinstance(to_pandas(given), Weights) for _, given in pairs):
         raise InputError("`targets` takes tables or files of weights, by decision date and asset.")
     if len(dict(pairs)) < len(pairs):
         raise InputError("Two of the `targets` have one name. Give each its own.")
     return dict(pairs)
 
 
-def _on_market(table: pd.DataFrame, market: Market) -> pd.DataFrame:
+def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
     """By the market's rows and columns."""
-    try:
-        values = table.to_numpy(float)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"Weights must be numbers, with the dates in the index: {error}."
-        ) from None
-    decided = ~(empty := np.isnan(values)).all(axis=1)
-    values = np.where(empty, 0, values)[decided] if empty.any() else values
-    dates, known = on_clock(as_dates(table.index[decided]), market), market.dates.tz_localize(None)
-    if not values.size or not dates.is_unique:
-        raise InputError("It needs one row of weights for each decision date.")
-    if (leverage := np.abs(values).sum(axis=1).max()) > _MOST_LEVERAGE:
-        raise InputError(
-            f"A row's weights sum to {leverage:g}. Write them as fractions: 0.1 is 10%."
+    with about(label):
+        table = as_numbers(given, WEIGHT_WORDS)
+        if table.ndim == 1:
+            raise InputError("It needs one row of weights for each decision date.")
+        sizes = np.abs(np.nan_to_num(table.to_numpy()))
+        if (leverage := sizes.sum(axis=1).max()) > _MOST_LEVERAGE:
+            raise InputError(
+                f"A row's weights sum to {leverage:g}. Write them as fractions: 0.1 is 10%."
+            )
+        known, used = match(table.columns, market.assets, "weights"), sizes.any(axis=0)
+        if strangers := [asset for asset in table.columns[used] if asset not in known]:
+            raise unknown("asset", strangers[0], market.assets)
+    if len(known) < table.shape[1]:
+        table = (
+            table[[*known]].fillna(0)
+            if known
+            else table.iloc[:, :0].assign(**{str(market.assets[0]): 0.0})
         )
-
-    order, used = dates.argsort(), values.any(axis=0)
-    dates, names = dates[order], table.columns[used]
-    columns = match(names, market.assets, "weights")
-    if strangers := [asset for asset in names if asset not in columns]:
-        raise unknown("asset", strangers[0], market.assets)
-    if len({*columns.values()}) < len(names):
-        raise InputError("It names one asset twice.")
-    rows = known.searchsorted(dates)
-    if not (timely := rows < len(known)).any():
-        raise InputError(f"It begins after the last price, of {show(known[-1])}.")
-    if moved := np.sum(known[rows[timely]] != dates[timely]):
+    dated = Dated(label, table, market.dates, market.assets)
+    timely = dated.arrivals < len(market.dates)
+    if moved := np.sum(
+        market.dates.tz_localize(None)[dated.arrivals[timely]] != dated.known[timely]
+    ):
         _log.warning("%d dates of weights have no prices, and count as the next that has.", moved)
-    latest = timely & (np.diff(rows, append=-1) != 0)  # of those that fall on one row
-    sources = np.full(len(market.assets), -1)
-    sources[[columns[name] for name in names]] = np.flatnonzero(used)
-    weights = np.ascontiguousarray(values[order[latest]]).take(sources, axis=1)
-    weights[:, sources < 0] = 0
-    return pd.DataFrame(weights, rows[latest], copy=False)
+    rows = np.unique(dated.arrivals[timely])
+    return pd.DataFrame(np.nan_to_num(dated.on(rows), copy=False), rows, copy=False)
 
 
 def _untouched(study: Study, rows: Indices, weights: Matrix) -> Mask:
     """Where a weight is exactly what the book has drifted to, it says to trade nothing."""
     untouched = np.zeros(weights.shape, bool)
-    book = study.open_book(study.market.seen, rows, weights, untouched)
+    book = study.open_book(study.market.book_prices, rows, weights, untouched)
     lag = study.settings.lag
     if (np.diff(rows) >= lag).all():
         book.advance(len(study.market.dates) - 1, len(rows), lag)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.arrays import Indices, Mask, Vector
-from schurfolio.backtest.dated import Dated
 from schurfolio.backtest.market import Market
 from schurfolio.backtest.universe import Universe
 from schurfolio.data.calendar import show
+from schurfolio.data.dated import Dated
 from schurfolio.errors import InputError, listing, unknown
 from schurfolio.names import match
 from schurfolio.settings.study import Settings
@@ -33,6 +33,7 @@ class DatedInputs:
         like: "DatedInputs | None" = None,
     ) -> None:
         """Tables that the inputs `like` these have read already are not read again."""
+        self.allows_stale = False
         self._read: dict[tuple[str, int], Dated] = like._read if like else {}
         self._market, self._directory = market, directory
         self._constant = Inputs(directory.periods_per_year, ic=settings.ic)
@@ -56,7 +57,9 @@ class DatedInputs:
         if not (self.signals or self.exposures or self._views or self._budgets):
             return self._constant
         return self._constant._replace(
-            signals={name: table.on(row)[columns] for name, table in self.signals.items()},
+            signals={
+                name: self._signal(table, row)[columns] for name, table in self.signals.items()
+            },
             exposures={name: table.on(row)[columns] for name, table in self.exposures.items()},
             views=self._views_of(columns),
             risk_budgets=self._budgets_of(columns) if self._budgets else None,
@@ -82,10 +85,12 @@ class DatedInputs:
         """What the tables lacked on those decision rows."""
         for name, table in self.signals.items():
             yield from self._gaps(f"signal {name}", table, rows, universe)
-            if table.is_stale(int(rows[-1])):
-                yield f"The signal {name} ends on {show(table.ends)}, and is stale after that."
         for name, table in self.exposures.items():
             yield from self._gaps(f"exposure {name}", table, rows, universe)
+
+    def _signal(self, table: Dated, row: int) -> Vector:
+        """One that is out of date is missing: an old forecast is none."""
+        return table.on(row) * (np.nan if table.is_stale[row] and not self.allows_stale else 1)
 
     def _gaps(self, what: str, table: Dated, rows: Indices, universe: Universe) -> Iterator[str]:
         market, known = self._market, rows[rows >= table.first_row]
@@ -107,7 +112,7 @@ class DatedInputs:
 
     def _table(self, what: str, given: Any, carried: bool = False) -> Dated:
         if (key := (what, id(given))) not in self._read:
-            self._read[key] = Dated(what, given, self._market, carried)
+            self._read[key] = Dated(what, given, self._market.dates, self._market.assets, carried)
         return self._read[key]
 
     def _volatility(self) -> float:

@@ -3,18 +3,23 @@
 import hashlib
 import logging
 from collections.abc import Collection, Hashable
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.arrays import Indices, Mask, Matrix, Vector, frozen
 from schurfolio.backtest.bars import Bars
-from schurfolio.backtest.prints import read_prints, wrong_spells
+from schurfolio.backtest.prints import is_unproven_rise, read_prints, wrong_spells
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.calendar import show
+from schurfolio.data.dated import Dated, as_numbers
 from schurfolio.data.jumps import Jump, find_jumps
 from schurfolio.data.open_days import moves_on_saturdays, partial_rows, resting
+from schurfolio.data.readers.fields import VOLUME_WORDS
+from schurfolio.data.readers.text import about
 from schurfolio.errors import listing
+from schurfolio.names import match
 
 # Rows for which a severalfold rise, and a change of unit, are likelier an error than a fact.
 _RISE_IN_DOUBT, _UNIT_IN_DOUBT = 21, 252
@@ -36,8 +41,10 @@ class Market:
         `returns[t]` leads from row t - 1 to row t, and is NaN if either has no price.
     is_complete
         Whether no return is missing, after the first row.
+    unsettled
+        The jumps behind last prices that later ones have yet to bear out.
     doubtful
-        The jumps that cast doubt on an asset's last price.
+        Those of them that the rest of the market does not explain.
     resting
         In a market that never closes, the weekends of the assets that do; None if there are none.
     bars
@@ -54,7 +61,7 @@ class Market:
         """The last prices of the `confirmed` assets are believed, however far they jumped."""
         quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
         panel = as_panel(quotes.prices, calendar)
-        self.traded, self.from_returns = quotes.traded, quotes.from_returns
+        self.from_returns = quotes.from_returns
         self._quotes, self._seven_day = quotes, panel.attrs.get("seven_day", [])
         self.source: str | None = panel.attrs.get("source")
         self.calendar: str = panel.attrs.get("calendar", "auto")
@@ -70,18 +77,19 @@ class Market:
         self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
 
         quoted_returns = self._returns(self.quoted)
-        jumps = [] if as_given else find_jumps(self.quoted)
+        jumps = [] if as_given else find_jumps(self.quoted, traded=lambda: self.traded)
         believed = self.columns.isin(confirmed)
         rows = len(self.dates)
         self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]
-        self.doubtful = [jump for jump in self._last_doubts() if not believed[jump.column]]
+        self.unsettled = [jump for jump in self._last_doubts() if not believed[jump.column]]
+        self.doubtful = [jump for jump in self.unsettled if jump.stands_out or jump.severalfold]
         self.prices, settled, self.seen = read_prints(self.quoted, self.jumps)
         self.returns = quoted_returns if settled is self.quoted else self._returns(settled)
         self.is_complete = not ragged and self.seen is self.quoted
         self.seen_returns = self.returns if self.seen is settled else self._returns(self.seen)
         self._doubts: dict[int, list[Jump]] = {}
         for jump in self.jumps:
-            for row in range(jump.row, jump.settled) if jump.void or jump.severalfold else ():
+            for row in range(jump.row, jump.settled) if jump.void or jump.is_distrusted else ():
                 self._doubts.setdefault(row, []).append(jump)
         for array in (self.quoted, self.prices, self.seen, self.returns, self.seen_returns):
             array.flags.writeable = False
@@ -90,6 +98,35 @@ class Market:
     def panel(self) -> pd.DataFrame:
         """The quoted prices."""
         return pd.DataFrame(self.quoted, self.dates, self.columns, copy=False)
+
+    @cached_property
+    def book_prices(self) -> Matrix:
+        """`prices`, but with each last price that is too good to believe as a negative number.
+
+        The books take such a price for a short alone, which would lose by it.
+        """
+        rises = [*filter(is_unproven_rise, self.jumps)]
+        prices = self.prices.copy() if rises else self.prices
+        for jump in rises:
+            earlier = self.prices[: jump.row, jump.column]
+            prices[jump.row, jump.column] = -earlier[earlier > 0][-1] * jump.factor
+        return frozen(prices)
+
+    @cached_property
+    def volumes(self) -> Dated | None:
+        """The table of traded values, if there is one."""
+        given = self._quotes.traded
+        if given is None or (hasattr(given, "isna") and given.isna().all(axis=None)):
+            return None
+        with about("`volumes`"):
+            table = as_numbers(given, VOLUME_WORDS)
+        known = [*match(table.columns, self.assets, "volumes")] if table.ndim == 2 else None
+        return Dated("`volumes`", table[known] if known else table, self.dates, self.assets)
+
+    @cached_property
+    def traded(self) -> Matrix | None:
+        """By row and asset, the value traded in money; None without any volumes."""
+        return self.volumes.totals() if self.volumes else None
 
     def trading_prices(self) -> Vector:
         """Each asset's last price, as it traded and not as adjusted; 0 if it never had one."""
@@ -146,8 +183,7 @@ class Market:
         for jump in (jump for jump in self.jumps if not jump.void and jump not in undone):
             rise = jump.severalfold and jump.factor > 1
             lasts = _UNIT_IN_DOUBT if jump.unit else _RISE_IN_DOUBT if rise else 0
-            believable = not (jump.is_own or jump.severalfold)  # the whole market jumped
-            if max(jump.settled, jump.row + lasts) >= rows and not believable:
+            if max(jump.borne_out, jump.row + lasts) >= rows:
                 doubts[jump.column] = jump
         return [*doubts.values()]
 

@@ -1,9 +1,10 @@
 """Settings that did not do what a user would take them to have done."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from schurfolio.arrays import Indices
 from schurfolio.backtest.study import Study
+from schurfolio.data.calendar import show
 from schurfolio.errors import listing
 from schurfolio.estimators import Estimator, WindowEstimator
 from schurfolio.settings.study import Settings
@@ -34,4 +35,16 @@ def idle_settings(
         *settings.cost_notes(history),
         *settings.constraints.notes(history),
         *study.inputs.notes(rows, study.universe),
+        *_old_tables(study, rows),
     ]
+
+
+def _old_tables(study: Study, rows: Indices) -> Iterator[str]:
+    for table in study.tables:
+        if len(stale := rows[table.is_stale[rows]]):
+            missing = table in study.inputs.signals.values() and not study.inputs.allows_stale
+            yield (
+                f"The {table.what} is stale on {len(stale)} of {len(rows)} dates, first after its "
+                f"row of {show(table.last_date(stale[0]))}: "
+                f"{'it counts as missing there' if missing else 'its last row stands'}."
+            )

@@ -1,22 +1,25 @@
 """The record of a run that has just finished. Its tables are built when they are first read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.record import LEVELS, Strategy, label, strategy_index
+from schurfolio.analysis.record import GIVEN, LEVELS, Strategy, label, strategy_index
 from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.backtest import diagnostics, events
 from schurfolio.backtest.books import RUINED, Ledger
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.notes import idle_settings
+from schurfolio.backtest.prints import believed_wrongly
 from schurfolio.backtest.provenance import provenance
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep, Variant
+from schurfolio.backtest.valuation import without_misled
 from schurfolio.data.calendar import show
+from schurfolio.data.stamps import on_bars
 from schurfolio.estimators import Estimator
 from schurfolio.strategies.optimisation.terms.base import History
 
@@ -36,7 +39,10 @@ class Outcome:
         self._courses: dict[Strategy, events.Course] = {}
         for strategy, made in decided.items():
             study = sweep.study(strategy[len(LEVELS) :])
-            book = study.open_book(study.market.prices, study.rows, made.targets, made.untouched)
+            traded, market = made.targets, study.market
+            if made.untouched is not None and strategy[0] != GIVEN:  # they were sized by the book
+                traded = without_misled(traded, study.rows, believed_wrongly(market.jumps))
+            book = study.open_book(market.book_prices, study.rows, traded, made.untouched)
             self._courses[strategy] = events.Course(study, made, book.close())
         self._length = min(len(course.ledger.returns) for course in self._courses.values())
         schedules = [sweep.study(variant).rows for variant in sweep.variants]
@@ -74,6 +80,11 @@ class Outcome:
         return found
 
     @cached_property
+    def equal_returns(self) -> pd.Series:
+        returns = self._sweep.first.equal_returns[-self._length :]
+        return pd.Series(returns, self.returns.index, name="equal")
+
+    @cached_property
     def provenance(self) -> dict[str, Any]:
         return provenance(self._sweep.first)
 
@@ -90,9 +101,10 @@ class Outcome:
                 {label(each[:2]): self._courses[each].decisions.targets for each in strategies},
                 np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
                 self.rebalances["turnover"][:, own],
-                max(len(study.universe.eligible(study.rows[-1])), 1),
+                len(study.universe.eligible(study.rows[-1])) or 1 if self._estimators else 1,
             )
             notes |= dict.fromkeys(idle_settings(study, self._estimators, history, study.rows))
+        notes |= dict.fromkeys(self._last_moves())
         # Variants word the same note with other figures, and one of each is enough.
         return [*{note.partition(":")[0]: note for note in notes}.values()]
 
@@ -108,7 +120,18 @@ class Outcome:
         study, made, _ = self._courses[strategy]
         shown = study.rows >= self._rows[0]
         dates = self._market.dates[study.rows[shown]]
-        return pd.DataFrame(made.targets[shown], dates, self._market.columns)
+        return on_bars(pd.DataFrame(made.targets[shown], dates, self._market.columns))
+
+    def _last_moves(self) -> Iterator[str]:
+        """A sentence for each held asset whose prices end on a jump that nothing bears out."""
+        for jump in (jump for jump in self._market.jumps if jump.severalfold and not jump.followed):
+            held = [
+                made.targets[study.rows < jump.row, jump.column][-1:]
+                for study, made, _ in self._courses.values()
+            ]
+            if np.nan_to_num(np.concatenate(held)).any() and not jump.unit:
+                booked = "in full" if jump.factor < 1 else "against a short, but not as a gain"
+                yield f"{self._market.describe(jump)}, its last price. That is booked {booked}."
 
     @cached_property
     def _index(self) -> pd.MultiIndex:

@@ -23,14 +23,16 @@ class Prints(NamedTuple):
 
 def read_prints(quoted: Matrix, jumps: Sequence[Jump]) -> Prints:
     """`jumps` are in the order of their rows, for each asset."""
-    jumps = [jump for jump in jumps if jump.void or jump.severalfold]
+    jumps = [jump for jump in jumps if jump.void or jump.is_distrusted]
     if not jumps:
         return Prints(quoted, quoted, quoted)
     booked, settled, seen = quoted.copy(), quoted.copy(), quoted.copy()
     for jump in jumps:
         doubted = slice(jump.row, jump.settled), jump.column
-        if jump.severalfold:
+        if jump.is_distrusted:
             seen[doubted] = np.nan
+        for prices in (booked, settled, seen) if jump.is_split else ():
+            prices[jump.row :, jump.column] /= jump.ratio
         if jump.void or is_unproven_rise(jump):
             booked[doubted] = settled[doubted] = np.nan
     # Nothing gains a hundredfold in one row. It may lose as much, so a fall is known for an error
@@ -51,7 +53,7 @@ def read_prints(quoted: Matrix, jumps: Sequence[Jump]) -> Prints:
 def wrong_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
     """Each change of unit, and each severalfold fall that is soon undone, with what undoes it."""
     standing: dict[int, Jump] = {}
-    for jump in (jump for jump in jumps if jump.severalfold and not jump.void):
+    for jump in (jump for jump in jumps if jump.severalfold and not (jump.void or jump.is_split)):
         earlier = standing.get(jump.column)
         if earlier and jump.undoes(earlier):
             yield standing.pop(jump.column), jump
@@ -61,11 +63,22 @@ def wrong_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
     yield from ((jump, None) for jump in standing.values() if jump.unit)
 
 
+def believed_wrongly(jumps: Sequence[Jump]) -> list[tuple[Jump, int]]:
+    """The jumps that passed for real moves at first, each with the row that showed otherwise."""
+    # A rise by a unit is never believed, and one that comes straight back is such a rise at first.
+    wrong = [(jump, jump.settled) for jump in jumps if jump.void or jump.is_split]
+    wrong = [(jump, row) for jump, row in wrong if jump.factor < 1 or not jump.as_known_on(0).unit]
+    undone = ((first, undoing) for first, undoing in wrong_spells(jumps) if first.factor < 1)
+    return wrong + [(first, undoing.row) for first, undoing in undone if undoing]
+
+
 def set_aside(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, str]]:
     """The jumps that the books do not take for returns, and why."""
     for jump in jumps:
         if jump.void:
             yield jump, "came straight back"
+        elif jump.is_split:
+            yield jump, "is a split which the prices missed"
         elif is_unproven_rise(jump):
             yield jump, "no later price bears out"
     for first, undoing in wrong_spells(jumps):

@@ -14,6 +14,7 @@ import pandas as pd
 
 from schurfolio.backtest.study import Study
 from schurfolio.data.calendar import show
+from schurfolio.data.frames import to_pandas
 from schurfolio.declared import Declared
 from schurfolio.version import __version__
 
@@ -45,6 +46,7 @@ def fingerprint(table: pd.DataFrame | pd.Series) -> str:
 
 def plain(value: Any) -> Any:
     """Settings, and objects that have settings, as JSON's own types."""
+    value = to_pandas(value)
     if is_dataclass(value) and not isinstance(value, type):
         named = {} if isinstance(value, Declared) else {"class": type(value).__name__}
         return named | {each.name: plain(getattr(value, each.name)) for each in fields(value)}

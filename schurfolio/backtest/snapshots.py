@@ -56,6 +56,7 @@ class Snapshots:
         self, benchmark: Benchmark, row: int, columns: Indices, risk: RiskModel
     ) -> Tracked:
         modelled, market = self._modelled(row), benchmark.market
+        benchmark.require_modelled(row, modelled, self._study.universe.listed(row))
         weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
         if len(modelled) == len(columns):
             return Tracked(weights, weights=weights)
@@ -72,7 +73,7 @@ class Snapshots:
         columns = universe.eligible(row)
         if benchmark is None or row < benchmark.first_row or not len(columns):
             return columns
-        outside = benchmark.outside(row, columns, universe.seasoned(row))
+        outside = benchmark.outside(row, columns, universe.listed(row))
         return np.union1d(columns, outside) if len(outside) else columns
 
 

@@ -23,6 +23,7 @@ from schurfolio.backtest.schedule import decision_rows
 from schurfolio.backtest.universe import Universe
 from schurfolio.data.calendar import describe_holes, require_one_bar, show
 from schurfolio.data.closes import traded_on
+from schurfolio.data.dated import Dated
 from schurfolio.errors import InputError, unknown
 from schurfolio.settings.study import Settings
 from schurfolio.strategies.optimisation import solver
@@ -30,6 +31,7 @@ from schurfolio.strategies.optimisation.region import Regions
 from schurfolio.strategies.optimisation.scope import Directory
 from schurfolio.strategies.optimisation.terms.costs import Rates
 from schurfolio.strategies.optimisation.terms.weights import AUTOMATIC_CAP
+from schurfolio.strategies.snapshot import exposure_label
 
 _log = logging.getLogger(__name__)
 
@@ -51,7 +53,7 @@ class Study:
             prices = traded_on(prices, settings.trade_on)
             market = Market(prices, settings.calendar, settings.prices_as_given, confirmed)
             holes = describe_holes(market.dates)
-        self.market = market
+        self.market, self.screen_window = market, settings.window
         if len(market.dates) <= settings.window:
             raise InputError(
                 f"{len(market.dates)} rows of prices leave nothing after a window of "
@@ -84,7 +86,8 @@ class Study:
     def universe(self) -> Universe:
         """Screened only on demand, since given weights need none."""
         barred = self.benchmark.barred if self.benchmark else self.rows[:0]
-        return Universe(self.market, self.settings, self.periods_per_year, barred)
+        settings = self.settings.completed(window=self.screen_window)
+        return Universe(self.market, settings, self.periods_per_year, barred)
 
     def lock(self, locked: Mask, owned: Mask) -> None:
         """Keep the `locked` assets from being traded. Those that are `owned` count in the risk."""
@@ -98,18 +101,40 @@ class Study:
         study.settings = settings.completed(**self._resolved)
         if study.settings.lag != self.settings.lag:
             vars(study).pop("benchmark_returns", None)
+            vars(study).pop("equal_returns", None)
         study._take_terms(self)
         return study
 
     @property
+    def exposures(self) -> list[str]:
+        """The characteristics to which each decision's exposure is reported."""
+        bounded = "beta" in self.settings.constraints.exposure_bounds
+        beta = ["beta"] * bool(self.benchmark or bounded)
+        return [*dict.fromkeys([*beta, *self.inputs.exposures])]
+
+    @property
     def figures(self) -> list[str]:
         """The names of what is forecast of each decision's weights."""
-        bounded = "beta" in self.settings.constraints.exposure_bounds
-        exposures = dict.fromkeys(
-            ["beta"] * bool(self.benchmark or bounded) + [*self.inputs.exposures]
-        )
         active = ["active_forecast"] * bool(self.benchmark)
-        return ["forecast", *active, *(f"exposure:{name}" for name in exposures)]
+        return [
+            "forecast",
+            *active,
+            *(f"exposure:{exposure_label(name)}" for name in self.exposures),
+        ]
+
+    @property
+    def tables(self) -> list[Dated]:
+        """The user's tables that this study reads."""
+        given, conditions = self.settings, self.conditions
+        tables = [
+            *self.inputs.signals.values(),
+            *self.inputs.exposures.values(),
+            *(conditions.rates(*rate, given.rate_unit) for rate in given.rate_tables.items()),
+            None if isinstance(given.costs, dict) else conditions.costs(given.costs),
+            (self.benchmark.table or self.benchmark.series) if self.benchmark else None,
+            self.market.volumes if given.top or given.impact else None,
+        ]
+        return [*filter(None, tables)]
 
     def rates(self, rows: Indices, capital: float | None = None) -> Rates:
         """For the decisions on `rows`. A real account's `capital` stands in for the setting."""
@@ -135,18 +160,27 @@ class Study:
             prices = pd.Series(benchmark.market.prices[:, benchmark.column]).ffill().to_numpy()
             return (prices[1:] / prices[:-1] - 1)[-length:]
         if benchmark.table is None:
-            targets = np.zeros((len(rows), len(self.market.assets)))
-            for target, row in zip(targets, rows.tolist(), strict=True):
-                target[self.universe.eligible(row)] = 1
-        else:
-            if benchmark.table.ends is not None:
-                rows, lag = benchmark.table.changes(int(rows[0])), 0
-            listed = self.universe.listed(rows)
-            targets = np.nan_to_num(benchmark.table.on(rows)) * listed
+            return self.equal_returns
+        if len(benchmark.table.values) > 1:
+            rows, lag = benchmark.table.changes(int(rows[0])), 0
+        targets = np.nan_to_num(benchmark.table.on(rows)) * self.universe.listed(rows)
+        return self._free_returns(targets, rows + lag)
+
+    @cached_property
+    def equal_returns(self) -> Vector:
+        """The same for equal weights in the eligible assets, on the run's schedule."""
+        targets = np.zeros((len(self.rows), len(self.market.assets)))
+        for target, row in zip(targets, self.rows.tolist(), strict=True):
+            target[self.universe.eligible(row)] = 1
+        return self._free_returns(targets, self.rows + self.settings.lag)
+
+    def _free_returns(self, sizes: Matrix, trade_rows: Indices) -> Vector:
+        """Those of holding assets in proportion to their `sizes`, without costs."""
         with np.errstate(invalid="ignore"):  # a row without members is no decision
-            targets /= targets.sum(axis=1, keepdims=True)
-        free = Settings(cost_bps=0).rates(self.conditions, rows, self.periods_per_year, None)
-        return Book(self.market.prices, rows + lag, targets, None, free).close().returns[-length:]
+            targets = sizes / sizes.sum(axis=1, keepdims=True)
+        free = Settings(cost_bps=0).rates(self.conditions, self.rows, self.periods_per_year, None)
+        length = len(self.market.dates) - 1 - self.rows[0] - self.settings.lag
+        return Book(self.market.prices, trade_rows, targets, None, free).close().returns[-length:]
 
     def _take_terms(self, like: Self | None = None) -> None:
         given = self.settings

@@ -86,13 +86,9 @@ class Universe:
             return self._everything
         return (self.status(row) == ELIGIBLE).nonzero()[0]
 
-    def seasoned(self, row: int) -> Indices:
-        """The assets whose own prices are fit for an estimate, whether or not they may be held."""
-        return (self._records[row] == ELIGIBLE).nonzero()[0]
-
-    def listed(self, rows: Indices) -> Mask:
+    def listed(self, rows: Indices | int) -> Mask:
         """By row and asset: whether it has had a price lately."""
-        return ~np.isin(self._records[rows], (ABSENT, UNPRICED))
+        return (self._records[rows] != ABSENT) & (self._records[rows] != UNPRICED)
 
     def _screen(self, row: int) -> NDArray[np.int8]:
         status, verdicts = self._records[row].copy(), self.quiet.on(row)

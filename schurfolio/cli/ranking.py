@@ -28,6 +28,7 @@ def print_result(result: Result, emit: Emit | None = None) -> None:
 def _document(result: Result) -> dict[str, Any]:
     document = {
         "verdict": result.verdict,
+        "remarks": result.remarks,
         "baseline": dict(zip(result.levels, result.baseline, strict=True)),
         "varied": result.varied,
         "summary": result.summary,
@@ -150,12 +151,16 @@ def _conditions(result: Result, assets: int) -> str:
 
 
 def _notes(result: Result) -> list[str]:
-    notes = result.notes + [
-        f"Not ranked, {result.label(strategy)}. {reason}"
-        for strategy, reason in result.summary["reason"][lambda reasons: reasons != ""][
-            :_MOST_ROWS
-        ].items()
-    ]
+    notes = (
+        result.remarks
+        + result.notes
+        + [
+            f"Not ranked, {result.label(strategy)}. {reason}"
+            for strategy, reason in result.summary["reason"][lambda reasons: reasons != ""][
+                :_MOST_ROWS
+            ].items()
+        ]
+    )
     for reason, rows in result.exclusions.groupby("reason", sort=False):
         assets = rows["dates"].sort_values(ascending=False, kind="stable").index.unique("asset")
         notes.append(f"Excluded on some dates ({reason}): {listing(assets)}")

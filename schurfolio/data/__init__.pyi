@@ -1,3 +1,4 @@
+from .benchmarks import load_benchmark as load_benchmark
 from .calendar import periods_per_year as periods_per_year
 from .checks import audit as audit
 from .checks import coverage as coverage
@@ -14,7 +15,6 @@ from .quotes import Quotes as Quotes
 from .simulated import simulated_market as simulated_market
 from .sources import load_prices as load_prices
 from .sources import load_quotes as load_quotes
-from .tables import load_benchmark as load_benchmark
 from .tables import load_dated_costs as load_dated_costs
 from .tables import load_table as load_table
 from .tables import load_values as load_values

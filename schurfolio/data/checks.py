@@ -1,6 +1,6 @@
 """Finding gaps and suspect prices in a panel. Nothing here alters a price."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from schurfolio.arrays import Mask, Matrix, Vector
 from schurfolio.data import quiet
 from schurfolio.data.calendar import periods_per_year
-from schurfolio.data.jumps import find_jumps, unit_of
+from schurfolio.data.jumps import Jump, find_jumps
 from schurfolio.data.panel import as_panel
 
 STALE_RUN = 10  # zero returns in a row
@@ -17,12 +17,6 @@ _TWINS = 0.995  # a correlation
 _FLAT = 1e-12  # a sum of squared returns that is only rounding error
 _ENOUGH = 20  # returns, to speak of an asset's usual move or its correlation
 _TWIN_CELLS = 4_000_000  # pairs of assets that are compared at once
-_JUMP = np.log(1.45)  # just short of a three-for-two split
-_UNUSUAL = 8  # times the asset's usual move
-_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
-_SPLITS = np.array([2 / 3, *_RATIOS, *1 / _RATIOS])  # what a split does to a price
-_TROUBLED = 0.03  # a usual move
-_AFTERMATH = 5  # rows
 _QUIET = {
     quiet.CASH_LIKE: ("cash-like", "a peg, a currency or a metal"),
     quiet.PINNED: ("pinned", "its volatility collapsed, as under a takeover bid"),
@@ -70,16 +64,19 @@ def audit(prices: pd.DataFrame) -> pd.DataFrame:
         dates, and a `detail` in words.
     """
     panel = as_panel(prices)
+    return findings(panel, find_jumps(panel.to_numpy()))
+
+
+def findings(panel: pd.DataFrame, jumps: Sequence[Jump]) -> pd.DataFrame:
+    """The `audit` of a checked `panel`, whose `jumps` have been found."""
     values = panel.to_numpy()
     returns = np.vstack([np.full(values.shape[1], np.nan), values[1:] / values[:-1] - 1])
     periods = periods_per_year(panel.index) if len(panel) > 1 else 1
     calm = quiet.find_quiet(values, returns, panel.index, panel.columns.to_numpy(), periods)
-    spikes = {(jump.column, jump.row): jump.settled for jump in find_jumps(values) if jump.void}
-    findings = [*_quiet_spells(calm, values), *_twins(returns, panel.columns)]
+    found = [*_quiet_spells(calm, values), *_twins(returns, panel.columns), *_jumps(jumps, values)]
     for column, series in enumerate(values.T):
-        findings += _of_one(column, series)
-        findings += _jumps(column, series, returns, spikes, bool(calm.among_coins[-1]))
-    table = pd.DataFrame(findings, columns=["finding", "asset", "first", "last", "detail"])
+        found += _of_one(column, series)
+    table = pd.DataFrame(found, columns=["finding", "asset", "first", "last", "detail"])
     for name, labels in (("asset", panel.columns), ("first", panel.index), ("last", panel.index)):
         table[name] = labels[table[name].to_numpy(int)]
     return table.sort_values("first", kind="stable", ignore_index=True)
@@ -107,41 +104,17 @@ def _of_one(column: int, series: Vector) -> Iterator[_Finding]:
             yield "stale", column, rows[first + 1], rows[last + 1], detail
 
 
-def _jumps(
-    column: int, series: Vector, returns: Matrix, spikes: Mapping[tuple[int, int], int], coins: bool
-) -> Iterator[_Finding]:
-    rows = np.flatnonzero(~np.isnan(series))
-    moves, explained = np.diff(np.log(series[rows])), -1
-    for at in np.flatnonzero(np.abs(moves) > _JUMP).tolist():
-        row = last = int(rows[at + 1])
-        before = np.abs(moves[max(at - _ENOUGH, 0) : at])
-        usual = float(np.median(before)) if len(before) >= _AFTERMATH else np.nan
-        if (column, row) in spikes:
-            kind, last = "spike", spikes[column, row]
-        elif row <= explained or abs(moves[at]) < _UNUSUAL * usual:
-            continue
-        elif unit_of(np.exp(moves[at])):
-            kind = "unit switch"
-        elif not coins and _is_split(moves[at : at + 1 + _AFTERMATH], usual, returns[row]):
-            kind = "suspected split"
-        else:
-            kind = "jump"
-        prices, explained = series[rows[at] : last + 1], last
-        yield kind, column, row, last, " to ".join(f"{price:.6g}" for price in prices[prices > 0])
-
-
-def _is_split(moves: Vector, usual: float, everyone: Vector) -> bool:
-    """Whether a jump is by a round ratio, with no turbulence after it or in other assets."""
-    others = np.sort(np.abs(everyone[~np.isnan(everyone)]))[:-1]
-    if usual == 0 or (len(others) and np.median(others) > 3 * usual):
-        return False
-    if moves[0] < 0 and usual > min(_TROUBLED, -moves[0] / 28):  # troubled firms do not split
-        return False
-    if len(moves) > 1 and np.abs(moves[1:]).mean() > 2.5 * usual:
-        return False
-    # The smaller the ratio, the more crashes there are of that size, and the nearer it must be.
-    slack = np.minimum(np.fmax(3 * usual, 0.02), 0.06 * (np.abs(np.log(_SPLITS)) - 0.15))
-    return bool((np.abs(moves[0] - np.log(_SPLITS)) < slack).any())
+def _jumps(jumps: Sequence[Jump], prices: Matrix) -> Iterator[_Finding]:
+    """All but those that the rest of the market explains, as in a crash."""
+    for jump in jumps:
+        kinds = {"spike": jump.void, "unit switch": jump.unit, "suspected split": jump.ratio}
+        kinds |= {"jump": jump.is_glaring}
+        if kind := next((name for name, applies in kinds.items() if applies), None):
+            last = jump.settled if jump.void else jump.row
+            path = prices[jump.row : last + 1, jump.column]
+            detail = " to ".join(f"{price:.6g}" for price in (jump.before, *path[path > 0]))
+            detail += ", which earns nothing" * jump.is_split
+            yield kind, jump.column, jump.row, last, detail
 
 
 def _quiet_spells(calm: quiet.Quiet, prices: Matrix) -> Iterator[_Finding]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.data import calendar
-from schurfolio.data.panel import as_dates, as_panel
+from schurfolio.data.panel import as_panel
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InputError
@@ -46,11 +46,7 @@ def traded_on(prices: pd.DataFrame | Quotes, trade_on: str | None, as_of: Any = 
         raise InputError(f"No day of these bars is finished{by}, so `trade_on` has no close.")
     closes = bars.groupby(days[: len(bars)]).last()
     closes.attrs = dict(quotes.prices.attrs)
-    traded = quotes.traded
-    if traded is not None:
-        traded = traded.groupby(as_dates(traded.index).normalize()).sum(min_count=1)
-        traded = traded.reindex(closes.index)
-    return replace(quotes, prices=closes, traded=traded, bars=bars)
+    return replace(quotes, prices=closes, bars=bars)
 
 
 def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:

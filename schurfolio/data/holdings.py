@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from schurfolio.data import stamps
 from schurfolio.data.balances import Balance, find_balances
-from schurfolio.data.readers import ReadOptions, numbers, read_records, stamps
+from schurfolio.data.readers import ReadOptions, numbers, read_records
 from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError, listing
 from schurfolio.names import match

@@ -5,10 +5,11 @@ from os import PathLike
 
 import pandas as pd
 
-from schurfolio.data.readers import ReadOptions, numbers, read_records, stamps
+from schurfolio.data import stamps
+from schurfolio.data.readers import ReadOptions, numbers, read_records
 from schurfolio.data.readers.dated import DATE_WORDS
 from schurfolio.data.readers.text import about, word
-from schurfolio.data.readers.values import choose_column, split_column
+from schurfolio.data.readers.values import choose_column, is_funds_cash, split_column
 from schurfolio.errors import InputError
 from schurfolio.settings.loading import DateOrder, DecimalMark
 
@@ -72,6 +73,7 @@ def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()
         }
         if not fields:
             raise InputError("It has no numbers.")
+        records = records[~is_funds_cash(records, key)]
         chosen = records[[key, choose_column(fields, named, usual)]]
         listed = _listed(chosen.set_axis(["asset", "value"], axis=1))
         return _by_asset(listed, decimal)["value"].dropna()

@@ -9,6 +9,7 @@ import pandas as pd
 from schurfolio.data.calendar import show
 from schurfolio.data.frames import by_date
 from schurfolio.data.open_days import common_rows, moves_on_saturdays
+from schurfolio.data.stamps import as_dates
 from schurfolio.errors import InputError, listing, require_choice
 from schurfolio.settings.loading import Calendar
 
@@ -102,31 +103,6 @@ def merge_repeats(table: pd.DataFrame, what: str = "prices") -> pd.DataFrame:
 
 def _repeated(names: pd.Index) -> pd.Index:
     return names[names.duplicated()].unique()
-
-
-def period_stamps(index: pd.Index) -> pd.Index:
-    """Periods as dates. What is said of a month is known at its end; a bar is named by its open."""
-    if not isinstance(index, pd.PeriodIndex):
-        return index
-    starts, last_days = index.to_timestamp(), index.to_timestamp(how="end").floor("D")
-    return starts.where(starts > last_days, last_days)
-
-
-def as_dates(index: pd.Index) -> pd.DatetimeIndex:
-    index = period_stamps(index)
-    if not isinstance(index, pd.DatetimeIndex):
-        problem = InputError(
-            f"The table needs dates as its index, not {listing(index[:3].tolist()) or 'nothing'}."
-        )
-        if pd.api.types.is_numeric_dtype(index):
-            raise problem
-        try:
-            index = pd.to_datetime(index, format="ISO8601")
-        except (TypeError, ValueError):
-            raise problem from None
-    if index.hasnans:
-        raise InputError(f"Row {index.isna().argmax() + 1} has no date.")
-    return index.rename("date")
 
 
 def _require_positive(panel: pd.DataFrame) -> None:

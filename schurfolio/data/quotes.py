@@ -7,7 +7,7 @@ from typing import Self
 
 import pandas as pd
 
-from schurfolio.data.frames import by_date
+from schurfolio.data.frames import by_date, to_pandas
 from schurfolio.errors import InputError
 
 MOST_CELLS = 500_000_000  # 4 GB of prices
@@ -22,7 +22,8 @@ class Quotes:
     prices
         Dates by assets; NaN where there is no price.
     traded
-        Dates by assets: the value traded in each bar, in money, for the assets that have it.
+        Dates by assets: the value traded, in money, for the assets that have it. Its bars may be
+        of another length than the prices'.
     currency
         That of both tables, if it is known.
     market
@@ -51,7 +52,7 @@ class Quotes:
     adjustments: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        vars(self).update(prices=by_date(self.prices), traded=by_date(self.traded))
+        vars(self).update(prices=by_date(self.prices), traded=to_pandas(self.traded))
 
     def bare_prices(self) -> pd.DataFrame:
         """The prices alone. Their `attrs` keep the last adjustments, by which orders are sized."""
@@ -74,11 +75,7 @@ class Quotes:
         """The quotes without the named `assets`. Names that they lack are ignored."""
         if not assets:
             return self
-        prices, traded = (
-            None if table is None else table.drop(columns=[*assets], errors="ignore")
-            for table in (self.prices, self.traded)
-        )
-        return replace(self, prices=prices, traded=traded)
+        return replace(self, prices=self.prices.drop(columns=[*assets], errors="ignore"))
 
 
 def require_size(rows: int, assets: int) -> None:

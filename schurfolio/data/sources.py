@@ -13,9 +13,12 @@ import pandas as pd
 from schurfolio import notebook
 from schurfolio.data.align import align
 from schurfolio.data.calendar import show
-from schurfolio.data.frames import to_pandas
+from schurfolio.data.dated import as_numbers
+from schurfolio.data.frames import to_pandas, widened
 from schurfolio.data.quotes import Quotes
-from schurfolio.data.readers import ReadOptions, read_frame, read_prices, text
+from schurfolio.data.readers import read_frame, read_prices, text
+from schurfolio.data.readers.fields import VOLUME_WORDS
+from schurfolio.data.readers.values import read_values, split_column
 from schurfolio.declared import called_with
 from schurfolio.errors import InputError
 from schurfolio.files import without_folders
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
     from schurfolio.data.providers.download import Downloader
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+_MOST_TRADED = 5e11  # in a bar of one asset
 _A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
 
 
@@ -60,7 +64,7 @@ def _quotes(options: Loading) -> Quotes:
 def _gathered(options: Loading) -> Quotes:
     sources, volumes = options.sources, options.volumes
     given = [
-        to_pandas(each)
+        widened(to_pandas(each))
         for source in sources
         for each in (source if isinstance(source, list) else [source])
     ]
@@ -88,17 +92,13 @@ def _gathered(options: Loading) -> Quotes:
     source = " ".join(map(without_folders, names[:9]))
     quotes.prices.attrs["source"] = source + " ..." * (len(names) > 9)
     if volumes is not None:
-        plain = ReadOptions(
-            date_order=options.date_order,
-            decimal=options.decimal,
-            encoding=options.encoding,
-            wide=True,
-        )
-        traded = read_prices(str(volumes), plain)
-        with text.about(volumes):
-            _require_money(traded.prices, quotes.prices)
-        files += traded.files
-        quotes = replace(quotes, traded=traded.prices.reindex(quotes.prices.index))
+        is_file = isinstance(volumes, str | PathLike)
+        if is_file:
+            files += (text.split_sheet(split_column(volumes)[0])[0],)
+        with text.about("`volumes`"):
+            traded = as_numbers(read_values(volumes, options, VOLUME_WORDS) if is_file else volumes)
+            _require_money(traded, quotes.prices)
+        quotes = replace(quotes, traded=traded)
     return replace(quotes, files=files, readings=readings)
 
 
@@ -106,7 +106,9 @@ def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:
     """Counted in coins, the cheapest would seem the most traded: volume falls as price rises."""
     levels = pd.DataFrame({"price": prices.median(), "traded": traded.median()})
     price, volume = np.log(levels[(levels > 0).all(axis=1)]).to_numpy().T
-    if len(price) >= 4 and price.std() > 2 and np.polyfit(price, volume, 1)[0] < -0.6:
+    # Dear shares are thinly traded too, but as counts they would make impossible sums.
+    possible = (price + volume).max(initial=0) < np.log(_MOST_TRADED)
+    if possible and len(price) >= 4 and price.std() > 2 and np.polyfit(price, volume, 1)[0] < -0.6:
         raise InputError(
             "These volumes look like counts of coins or shares. Multiply them by the prices: "
             "traded value is in money."
@@ -152,11 +154,9 @@ def _load(given: Source, options: Loading) -> list[Quotes]:
     files = [source]
     if path.is_dir() or (not path.exists() and re.search(r"[*?\[]", source)):
         found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        files = sorted(
-            str(file)
-            for file in found
-            if file.suffix.lower() in text.SUFFIXES and not file.name.startswith((".", "~$"))
-        )
+        listed = [file for file in sorted(found) if not file.name.startswith((".", "~$"))]
+        files = [str(file) for file in listed if file.suffix.lower() in text.SUFFIXES]
+        files = files or [str(file) for file in listed if file.suffix.lower() == text.JSON]
         if not files:
             raise InputError(f"{source}: no price files ({', '.join(text.SUFFIXES)}) are there.")
     parts = {file: read_prices(file, options) for file in files}

@@ -86,6 +86,12 @@ class Simulation(Bookkeeping):
         Flag("FILE", repeats=True),
         "Your own weights by decision date and asset, as fractions: tables or files.",
     ] = field(kw_only=False)
+    window: Annotated[
+        int | None,
+        Ge(2),
+        "The history that an asset needs to count in equal weights, as in a backtest. By default "
+        "252 rows, or as many as come before the first decision.",
+    ] = None
     vary: Vary = field(default_factory=dict)
     baseline: Baseline = None
 
@@ -121,7 +127,9 @@ class Decision(Settings):
         "The path of a file of orders. Raise `NotDueError` unless a scheduled decision has come "
         "since the orders that were last written there.",
     ] = None
-    allow_stale: Annotated[bool, "Accept prices that are out of date."] = False
+    allow_stale: Annotated[
+        bool, "Accept prices, and tables such as a signal, that are out of date."
+    ] = False
     confirm_prices: Annotated[
         AssetNames,
         Flag(names=("--confirm-price",)),

@@ -41,7 +41,7 @@ class Loading(ReadOptions):
     ] = field(kw_only=False)
     start: Annotated[Any, DATE, "The first date to keep."] = None
     end: Annotated[Any, DATE, "The last date to keep."] = None
-    volumes: Annotated[Any, FILE, "A file of traded values, laid out like the prices."] = None
+    volumes: Annotated[Any, FILE, "A file or a frame of traded values, by date and asset."] = None
     calendar: Annotated[
         Calendar,
         "Which rows count: auto follows the assets of the first four weeks, and all keeps every "

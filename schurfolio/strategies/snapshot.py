@@ -39,6 +39,7 @@ class Inputs(NamedTuple):
     ic: float | None = None
     views: Views | None = None
     risk_budgets: Vector | None = None
+    cash_rate: float = 0.0  # a year
 
 
 def neutral_where_missing(values: Vector) -> Vector:
@@ -47,6 +48,11 @@ def neutral_where_missing(values: Vector) -> Vector:
     if not missing.any():
         return values
     return np.where(missing, 0.0 if missing.all() else values[~missing].mean(), values)
+
+
+def exposure_label(name: str) -> str:
+    """What a user's characteristic is reported as, beside the book's own net and gross."""
+    return f"{name} (given)" if name in ("net", "gross") else name
 
 
 def _no_window() -> Window:

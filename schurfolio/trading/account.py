@@ -119,7 +119,7 @@ class Account:
         cash, unconfirmed = self.cash - instructions.leave_cash, np.zeros(len(units))
         cash += np.minimum(units, 0) @ (prices * ended)  # a delisted short is still owed
         ruled_out = _ruled_out(study) & ~ended & ~locked
-        for jump in market.doubtful:
+        for jump in market.unsettled:
             if ruled_out[jump.column]:
                 unconfirmed[jump.column] = units[jump.column]
                 # A sale may raise nothing, and a short may cost the higher price to cover.

@@ -9,11 +9,12 @@ import pandas as pd
 
 from schurfolio.arrays import Vector
 from schurfolio.backtest.study import Study
-from schurfolio.data import audit
+from schurfolio.data import checks
 from schurfolio.data.calendar import show
 from schurfolio.strategies import Snapshot
 from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.problem import Problem
+from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.trading import risk
 from schurfolio.trading.account import Instructions
 
@@ -103,7 +104,8 @@ class Targets:
     @property
     def exposures(self) -> pd.Series:
         """The net and the gross, beta (to the benchmark, or else to equal weights), and yours."""
-        own = {name: each @ self._own for name, each in self.snapshot.characteristics.items()}
+        characteristics = self.snapshot.characteristics.items()
+        own = {exposure_label(name): each @ self._own for name, each in characteristics}
         return pd.Series({"net": self._own.sum(), "gross": np.abs(self._own).sum()} | own)
 
     @property
@@ -125,7 +127,7 @@ class Targets:
     def findings(self) -> pd.DataFrame:
         """The audit's findings that reach into the window, with each asset's target `weight`."""
         market = self.study.market
-        found = audit(market.panel)
+        found = checks.findings(market.panel, market.jumps)
         found = found[found["last"] >= market.dates[-self.study.settings.window]]
         weights = self.weights.reindex(found["asset"]).to_numpy()
         return found.assign(weight=weights).reset_index(drop=True)

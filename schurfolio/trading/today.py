@@ -129,12 +129,19 @@ def _study_as_of(call: Decision) -> Study:
     dates = study.market.dates
     if dates[-1] < panel.index[-1]:
         _say_last_full_row(dates[-1], panel)
+    study.inputs.allows_stale = call.allow_stale
     if not call.allow_stale and is_out_of_date(dates, moment):
         last = show(dates[-1])
         raise InputError(
             f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
             f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
         )
+    for table in () if call.allow_stale else study.tables:
+        if table.is_stale[-1]:
+            raise InputError(
+                f"The {table.what} was last given for {show(table.last_date(-1))}, which is out of "
+                f"date on {show(dates[-1])}. Refresh it, or pass `allow_stale=True`."
+            )
     return study
 
 

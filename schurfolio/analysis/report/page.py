@@ -55,7 +55,7 @@ def render(result: Judgement) -> str:
         brief=False,
         given=given,
         figures={names[place]: image for place, image in images},
-        years=result.by_year.xs(plot.best, level=result.levels),
+        years=result.by_year.xs(plot.best, level=result.levels).drop(columns="annual_return"),
         best=plot.best,
         overfitting=result.overfitting if result.can_test_overfitting else None,
         event_counts=events["event"].value_counts(),

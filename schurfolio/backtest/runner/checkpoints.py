@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.provenance import fingerprint, plain, provenance
+from schurfolio.backtest.provenance import plain, provenance
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
 from schurfolio.compiled import source_digest
@@ -30,18 +30,16 @@ class Checkpoints:
         study = next(iter(studies.values()))
         self._study = hashlib.sha256((source_digest() + to_json(provenance(study))).encode())
         if study.market.traded is not None:
-            self._study.update(fingerprint(study.market.traded).encode())
+            self._study.update(np.nan_to_num(study.market.traded).tobytes())
         self._described = {variant: self._describe(its) for variant, its in studies.items()}
 
     @staticmethod
     def _describe(study: Study) -> bytes:
         """Files are known by what was read from them, and not by their names."""
-        tables = [*study.inputs.signals.values(), *study.inputs.exposures.values()]
         digest = hashlib.sha256(to_json(plain(study.settings)).encode())
         if benchmark := study.benchmark:
             digest.update(benchmark.market.fingerprint().encode())
-            tables += [benchmark.table] if benchmark.table else []
-        for table in tables:
+        for table in study.tables:
             digest.update(table.on(study.rows).tobytes())
         return digest.digest()
 

@@ -58,7 +58,8 @@ class Plan:
         for label, allocator in allocators.items():
             for variant, study in self.studies.items():
                 policy, group = Policy(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
-                key = label, sweep.part(variant, () if policy.needs_book else BOOKS)
+                reads_costs = policy.needs_book or policy.reads_cash_rate
+                key = label, sweep.part(variant, () if reads_costs else BOOKS)
                 if key not in made:
                     policy.check()
                     made[key] = len(policies := self._policies.setdefault(group, []))

@@ -76,7 +76,8 @@ def find_bars(values: pd.DataFrame) -> Bars | None:
     """
     if not 3 <= values.shape[1] <= MOST_FIELDS:
         return None
-    logs = np.log(values.where(values > 0))
+    # A column of changes would take with it every row on which the price fell.
+    logs = np.log(values.where(values > 0)).loc[:, (values < 0).mean() < 0.1]
     logs = logs.loc[:, logs.count() >= 0.5 * logs.count().max()].dropna()
     x, found = logs.to_numpy(), list[tuple[int, float, Bars]]()
     if len(x) < 4:
@@ -131,13 +132,17 @@ def is_change(values: pd.DataFrame, column: int, prices: list[int]) -> bool:
     return bool((changes.corrwith(values[column].rank()) > 0.9).any())
 
 
-def traded_value(volumes: pd.DataFrame, price: pd.Series) -> int | None:
-    """A column that is another times the price, in single units or in lots of 100."""
+def traded_value(volumes: pd.DataFrame, price: pd.Series) -> tuple[int, float] | None:
+    """A column that is another times the price, and what it takes to make it single money.
+
+    The other may count lots of 100, in which case this one may be in thousands.
+    """
     logs = np.log(volumes.where(volumes > 0))
-    for units, value in itertools.permutations(volumes.columns, 2):
-        lot = logs[value] - logs[units] - np.log(price.where(price > 0))
-        if min((lot - np.log(size)).abs().median() for size in (1, 100)) < 0.03:
-            return value
+    for ratio, scale in ((1, 1), (100, 1), (0.1, 1000)):
+        for units, value in itertools.permutations(volumes.columns, 2):
+            lot = logs[value] - logs[units] - np.log(price.where(price > 0))
+            if (lot - np.log(ratio)).abs().median() < 0.03:
+                return value, scale
     return None
 
 

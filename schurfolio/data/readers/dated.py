@@ -7,17 +7,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.panel import period_stamps
-from schurfolio.data.readers import numbers, stamps
+from schurfolio.data import stamps
+from schurfolio.data.readers import numbers
 from schurfolio.data.readers.table import Row, Start, Table, column_named, is_heading
-from schurfolio.data.readers.text import word
+from schurfolio.data.readers.text import SEPARATORS, cells, word
 from schurfolio.settings.loading import Column
 
 # Best first. A bar is named after its opening time.
 DATE_WORDS = (
     "date", "dates", "datetime", "dateandtime", "tradedate", "pricedate", "opentime", "timeopen",
     "timestamp", "time", "snappedat", "datum", "data", "fecha", "day", "month", "unix",
+    "period", "year",
 )  # fmt: skip
+_SAMPLE, _HEAD_SIZE = 20, 200_000  # rows, and characters
 _CLOCK = r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?"
 
 
@@ -33,12 +35,11 @@ def locate(head: list[Row], named: Column) -> Start | None:
             if word(cell) in DATE_WORDS
         }
         written = [column for column, cell in enumerate(row) if stamps.is_written_date(cell)]
-        # A number is a date only under such a heading, or where it is too large for a price.
         counted = [
             column
             for column, cell in enumerate(row[:9])
             if stamps.is_counted_date(cell)
-            and (column in ranks or named or float(cell) > 1e5 * (1 if column == 0 else 190))
+            and (column in ranks or named or _counts_time(column, above, filled[at:]))
         ]
         dates = sorted(written + counted, key=lambda column: ranks.get(column, len(DATE_WORDS)))
         if not dates or any(is_heading(each) for _, each in filled[at + 1 : at + 2]):
@@ -54,6 +55,23 @@ def locate(head: list[Row], named: Column) -> Start | None:
     return None
 
 
+def _counts_time(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> bool:
+    """Whether numbers under no heading for dates are dates, and not sizes such as market values."""
+    texts = [row[column] for _, row in rows[:_SAMPLE] if column < len(row)]
+    heading = above[-1][column] if above and column < len(above[-1]) else ""
+    first = float(texts[0])
+    if column == 0:  # where only a price, or the number of a stock, could be mistaken for one
+        return first > 1e5 or (bool(above) and not heading and stamps.are_dates(pd.Index(texts)))
+    if first < 1.9e7 or re.search("(?i)date|time|^ts?$", heading):
+        return first >= 1.9e7
+    counts = [float(cell) for cell in texts if stamps.is_counted_date(cell)]
+    days = first < 1e8 and stamps.are_dates(pd.Index([texts[0], *texts]))
+    minutes = (
+        first > 1e8 and all(count % 60 == 0 for count in counts) and np.ptp(counts) < 0.1 * first
+    )
+    return len(counts) > 0.9 * len(texts) and bool(days or minutes)
+
+
 def _is_dated(row: Row, keys: set[int]) -> bool:
     """A cell that starts as a date does is one, so that a mistyped last date is not a footer."""
     texts = (row[key] for key in keys if key < len(row))
@@ -65,13 +83,29 @@ def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
     body, levels = frame.set_axis(range(frame.shape[1]), axis=1), range(frame.columns.nlevels)
     above = [[*map(str, frame.columns.get_level_values(level))] for level in levels]
     if not isinstance(frame.index, pd.RangeIndex):
-        index = period_stamps(frame.index)
+        index = frame.index
         body = pd.concat(
             [index.to_frame(False), body.reset_index(drop=True)], axis=1, ignore_index=True
         )
         above = [[str(name or "") for name in index.names] + row for row in above]
+    for column in body.columns[[isinstance(kind, pd.PeriodDtype) for kind in body.dtypes]]:
+        body[column] = stamps.as_dates(pd.PeriodIndex(body[column]))
     start = locate([*above, *body.head(5).to_numpy(object).astype(str).tolist()], named)
     return Table(above, body[body[start.key].notna()], start.key) if start else None
+
+
+def upright(content: str) -> str:
+    """A table that has its dates across the top, turned so that they run down. Others are kept."""
+    head = content[:_HEAD_SIZE].splitlines()[:_SAMPLE]
+    for separator in SEPARATORS:
+        for at, line in enumerate(head):
+            row = line.split(separator, _SAMPLE)[1:_SAMPLE]
+            if len(row) > 1 and all(stamps.is_written_date(cell.strip(' "')) for cell in row):
+                rows = [*filter(any, cells("\n".join(content.splitlines()[at:]), separator))]
+                if len(rows) > 1 and not any(map(stamps.is_written_date, rows[0][:1] + rows[1])):
+                    turned = pd.DataFrame([["date", *rows[0][1:]], *rows[1:]]).T.dropna(subset=0)
+                    return turned.to_csv(sep=separator, header=False, index=False)
+    return content
 
 
 def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
@@ -112,7 +146,7 @@ def _are_series(table: Table, spans: list[list[int]]) -> bool:
 
 def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex, pd.DatetimeIndex]:
     """The table without any column of times of day, and its rows' stamps: local, and in UTC."""
-    cells, beside = table.body[table.key], table.key + 1
+    dates, beside = table.body[table.key], table.key + 1
     if beside in table.body and (
         word(table.header[beside]) == "time"
         or re.fullmatch(_CLOCK, str(table.body[beside].iloc[0]).strip())
@@ -123,11 +157,11 @@ def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex
         )
         if times.str.fullmatch(_CLOCK).all():
             days = (
-                cells.astype(str)
+                dates.astype(str)
                 .str.strip()
                 .str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
             )
-            cells, table = days + " " + times, replace(table, body=table.body.drop(columns=beside))
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+            dates, table = days + " " + times, replace(table, body=table.body.drop(columns=beside))
+    codes, distinct = pd.factorize(dates, use_na_sentinel=False)
     local, utc = stamps.parse(pd.Series(distinct), order)
     return table, local[codes], utc[codes]

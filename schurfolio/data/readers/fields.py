@@ -24,6 +24,7 @@ _PRICES = (*_ADJUSTED, *_CLOSES, *_LOOSE)
 RETURNS = ("return", "returns", "ret", "dlyret")
 _UNITS = ("volume", "vol", "totalvolume", "pxvolume")
 _VALUE = ("quoteassetvolume", "quotevolume", "volumeusdt", "volumeusd")
+VOLUME_WORDS = (*_VALUE, "dollarvolume", "traded", "amount", "turnover", *_UNITS)
 FIELD_WORDS = {*_PRICES, *RETURNS, *_UNITS, *_VALUE, "open", "high", "low", "marketcap"}
 NO_ASSET = {*_ADJUSTED, *_CLOSES, "adj", "volume", ""}
 CURE = "Pass `price_column` for one asset, or `wide=True` if every column is one."
@@ -41,6 +42,7 @@ class Asset:
     price: int
     traded: tuple[int, ...] = ()
     close: int | None = None
+    scale: float = 1.0  # of that product, where a column is in thousands
 
 
 def best(fields: Fields, words: tuple[str, ...]) -> int | None:
@@ -98,12 +100,14 @@ def with_volume(
     raw = best(fields, _CLOSES + _LOOSE) if word(fields[price]) in RETURNS else price
     raw = raw if close is None else close
     value, units, whole = (best(fields, words) for words in (_VALUE, _UNITS, ("marketcap",)))
+    scale = 1.0
     if raw is not None and len(values) >= bars.ENOUGH:
         jagged = bars.volume_like(values, raw)
-        value = (
-            value if (proven := bars.traded_value(values[jagged], values[raw])) is None else proven
-        )
-        units = jagged[0] if units is None and len(jagged) == 1 else units
+        value, scale = bars.traded_value(values[jagged], values[raw]) or (value, 1.0)
+        # Bars without a header are in the usual order, with the volume just after the prices.
+        headless = fields[price] == f"column {price + 1}" and price + 1 in jagged
+        if units is None and (len(jagged) == 1 or headless):
+            units = price + 1 if headless else jagged[0]
     if named is not None and named != value:
         value, units = None, named
     if value is None and None not in (units, raw, whole):
@@ -114,7 +118,7 @@ def with_volume(
     elif value is None and units is not None and name.upper().endswith("-USD"):
         value = None if (values[units] % 1 > 0).any() else units  # Yahoo's coins, in whole dollars
     if value is not None:
-        return Asset(price, (value,), close)
+        return Asset(price, (value,), close, scale)
     return Asset(price, () if units is None or raw is None else (units, raw), close)
 
 

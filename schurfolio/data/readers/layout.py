@@ -61,7 +61,7 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
         raise InputError(f"It has no {'such ' * bool(fields)}column of prices or volumes.")
 
     dated = f"dates in {[header, *table.above][-1][table.key] or header[table.key] or 'column 1'}"
-    ways = [*_groupings(table, fields)] if symbol is None else []
+    ways = [*_groupings(table, fields)] if symbol is None and table.above else []
     for groups in [] if options.wide else [*ways, {name: fields}]:
         certain = [*groups.values()] != [fields] or symbol is not None or len(fields) == 1
         if assets := _choose(values, groups, certain, options, price, volume):

@@ -10,17 +10,21 @@ import pandas as pd
 
 from schurfolio.arrays import Matrix, Vector
 from schurfolio.data.calendar import show
+from schurfolio.data.frames import widened
 from schurfolio.data.panel import merge_repeats
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.layout import Layout, recognise
 from schurfolio.data.readers.returns import compound, french_table
 from schurfolio.data.readers.table import Table, find_table
+from schurfolio.data.stamps import are_dates, as_dates
 from schurfolio.errors import InputError, listing
 from schurfolio.settings.loading import ReadOptions
 
 NO_DATES = "It has no rows of a date and prices, separated by commas, semicolons or tabs."
-_MONTHLY_PART = r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$"  # BTCUSDT-1h-2024-01 is a part of BTCUSDT
+_MONTHLY_PART = (
+    r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$|-\d+[mhdw]$"  # BTCUSDT-1h-2024-01 and BTCUSDT-1d are BTCUSDT
+)
 
 
 def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
@@ -38,6 +42,9 @@ def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
 
 def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
     """Read a DataFrame. It is taken to be wide unless its numbers show another layout."""
+    frame = widened(frame)
+    if are_dates(frame.index) and not frame.index.hasnans:
+        frame = frame.set_axis(as_dates(frame.index))
     numeric = frame.columns.nlevels == 1 and all(kind.kind in "fiu" for kind in frame.dtypes)
     if numeric and isinstance(frame.index, pd.DatetimeIndex) and options.price_column is None:
         values = frame.sort_index().tail(bars.EVIDENCE).set_axis(range(frame.shape[1]), axis=1)
@@ -50,7 +57,9 @@ def read_text_prices(content: str, name: str, options: ReadOptions) -> Quotes:
     if french := french_table(content):
         content, options = french, replace(options, percent=True, wide=True)
     locate = partial(dated.locate, named=options.date_column)
-    return _quotes(find_table(content, locate, options.decimal, dated=True), name, options)
+    return _quotes(
+        find_table(dated.upright(content), locate, options.decimal, dated=True), name, options
+    )
 
 
 def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
@@ -84,6 +93,7 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
         prices = compound(prices, options.percent and not signed)
     amounts = {
         asset: np.abs(numbers.to_numbers(table.body[[*of.traded]], table.decimal).prod(axis=1))
+        * of.scale
         for asset, of in layout.assets.items()
         if of.traded
     }

@@ -7,7 +7,8 @@ from os import PathLike
 
 import pandas as pd
 
-from schurfolio.data.readers import numbers, stamps, text
+from schurfolio.data import stamps
+from schurfolio.data.readers import numbers, text
 from schurfolio.data.readers.fields import SYMBOL_WORDS
 from schurfolio.data.readers.table import Row, Start, column_named, find_table, is_heading
 from schurfolio.errors import InputError

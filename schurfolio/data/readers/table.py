@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from schurfolio.data.readers import numbers, stamps
+from schurfolio.data import stamps
+from schurfolio.data.readers import numbers
 from schurfolio.data.readers.text import SEPARATORS, cells, word
 from schurfolio.errors import InputError, unknown
 from schurfolio.files import unprotect

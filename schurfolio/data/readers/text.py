@@ -5,6 +5,7 @@ import codecs
 import csv
 import gzip
 import io
+import json
 import lzma
 import re
 import unicodedata
@@ -25,7 +26,8 @@ MOST_BYTES = 2_000_000_000
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-SUFFIXES = (".csv", ".tsv", ".txt", ".zip", *_PARQUET, *_WORKBOOKS, *_OPENERS)
+SUFFIXES = (".csv", ".tsv", ".txt", ".zip", ".feather", *_PARQUET, *_WORKBOOKS, *_OPENERS)
+JSON = ".json"  # which a folder may also hold for other reasons
 
 
 @contextmanager
@@ -46,7 +48,7 @@ def split_sheet(source: str | Path) -> tuple[Path, str | None]:
 
 
 def stem(path: Path) -> str:
-    while path.suffix.lower() in SUFFIXES:
+    while path.suffix.lower() in (*SUFFIXES, JSON):
         path = path.with_suffix("")
     return path.name
 
@@ -61,8 +63,11 @@ def load(path: Path, sheet: str | None = None, encoding: str | None = None) -> s
             return ParquetFile(path).read().to_pandas()  # pandas would import Arrow's datasets
         if kind in _WORKBOOKS:
             return _sheet_text(path, sheet)
+        if kind == ".feather":
+            return pd.read_feather(path)
         with _only_member(path) if kind == ".zip" else _OPENERS.get(kind, open)(path, "rb") as file:
-            return decode(file.read(MOST_BYTES + 1), encoding and codecs.lookup(encoding).name)
+            text = decode(file.read(MOST_BYTES + 1), encoding and codecs.lookup(encoding).name)
+        return _json_text(text) if ".json" in map(str.lower, path.suffixes) else text
     except InputError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
@@ -76,6 +81,14 @@ def decode(raw: bytes, encoding: str | None = None) -> str:
 
     encodings = [encoding or "utf-8", "utf-8", "cp1252"]
     return UnicodeDammit(raw, user_encodings=encodings).unicode_markup or ""
+
+
+def _json_text(text: str) -> str:
+    """A list of rows, as exchanges and trading bots keep candles, as TSV."""
+    rows = json.loads(text)
+    if not isinstance(rows, list) or not rows or not isinstance(rows[0], list | dict):
+        raise InputError("JSON must be a list of rows. Save anything else as CSV.")
+    return pd.DataFrame(rows).to_csv(sep="\t", header=isinstance(rows[0], dict), index=False)
 
 
 def _only_member(path: Path) -> Any:

@@ -1,16 +1,19 @@
 """Reading numbers that are no prices, such as weights or a signal, by date and asset."""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from schurfolio.arrays import Mask
+from schurfolio.data import stamps
 from schurfolio.data.calendar import show
 from schurfolio.data.panel import merge_repeats
 from schurfolio.data.readers import bars, dated, long, numbers, text
-from schurfolio.data.readers.fields import Fields, best
+from schurfolio.data.readers.fields import SYMBOL_WORDS, Fields, best
 from schurfolio.data.readers.layout import numeric_columns
 from schurfolio.data.readers.returns import french_table
 from schurfolio.data.readers.table import Table, column_named, find_table
@@ -20,6 +23,9 @@ from schurfolio.settings.loading import ReadOptions
 UNDATED = (
     "It has no column of dates beside numbers. Give each date a row, as in date,AAA,BBB or "
     "date,asset,value, and write dates as 2024-01-31."
+)
+_FUNDS_CASH = re.compile(
+    r"(?i)cash|\b(?:dollars?|euros?|sterling|yen|currency|money market|futures?|other assets)\b"
 )
 _ROUNDING = 0.01  # of a total
 
@@ -48,24 +54,41 @@ def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ())
     file, column = split_column(source)
     path, sheet = text.split_sheet(file)
     with text.about(file):
-        table = _find(text.load(path, sheet, options.encoding), options)
-        parts = [_part(*each, options, column, usual) for each in dated.blocks(table, "")]
-        values = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, sort=True)
-        if len(twice := values.columns[values.columns.duplicated()].unique()):
-            raise InputError(f"More than one column for {listing(twice)}.")
-    return _without_total(values)
+        content = text.load(path, sheet, options.encoding)
+        if isinstance(content, str):
+            content, locate = french_table(content) or content, partial(dated.locate, named=None)
+            table = find_table(dated.upright(content), locate, options.decimal, dated=True)
+        else:
+            table = dated.from_frame(content, None)
+        values = _values(table, options, column, usual)
+    if path.parent.name == "weights" and (path.parents[1] / "run.json").exists():
+        return stamps.on_bars(values)  # a saved run's
+    return values
 
 
-def _find(content: str | pd.DataFrame, options: ReadOptions) -> Table:
-    if not isinstance(content, str):
-        table = dated.from_frame(content, None)
-    elif french_table(content):
-        raise InputError("It holds Ken French's returns by period, which can only serve as prices.")
-    else:
-        table = find_table(content, partial(dated.locate, named=None), options.decimal, dated=True)
+def read_frame_values(frame: pd.DataFrame, usual: Sequence[str] = ()) -> pd.DataFrame | pd.Series:
+    """The same from a frame whose dates are in any column. One without dates gives a Series."""
+    if (table := dated.from_frame(frame, None)) is None:
+        names = frame.select_dtypes(exclude="number").columns[:1]
+        listed = (frame.set_index([*names]) if len(names) else frame).select_dtypes("number")
+        if listed.empty or isinstance(listed.index, pd.RangeIndex):
+            raise InputError(UNDATED)
+        return listed.iloc[:, choose_column(dict(enumerate(map(str, listed))), None, usual)]
+    values = _values(table, ReadOptions(), None, usual)
+    # Headings were read as text, and the prices may have their assets under other labels.
+    return values.rename(columns={str(label): label for label in frame.columns})
+
+
+def _values(
+    table: Table | None, options: ReadOptions, column: str | None, usual: Sequence[str]
+) -> pd.DataFrame:
     if table is None:
         raise InputError(UNDATED)
-    return table
+    parts = [_part(*each, options, column, usual) for each in dated.blocks(table, "")]
+    values = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, sort=True)
+    if len(twice := values.columns[values.columns.duplicated()].unique()):
+        raise InputError(f"More than one column for {listing(twice)}.")
+    return _without_total(values)
 
 
 def _part(
@@ -80,8 +103,11 @@ def _part(
     notes = [at for at in sample if at not in fields and header[at] not in ("", "Unnamed: 0")]
     if not fields:
         raise InputError("It has no column of numbers.")
-    if symbol is None and notes and len(fields) == 1 and local.has_duplicates:
-        symbol = notes[0]
+    if symbol is None and notes and local.has_duplicates:  # too few dates to have shown which
+        named = best({at: header[at] for at in notes}, SYMBOL_WORDS)
+        symbol = max(notes, key=lambda at: body[at].nunique()) if named is None else named
+    if symbol is not None and (cash := is_funds_cash(body, symbol)).any():
+        body, local, utc = body[~cash], local[~cash], utc[~cash]
     if symbol is not None or column is not None:
         fields = {at: fields[at] for at in [choose_column(fields, column, usual)]}
     elif notes:
@@ -95,8 +121,21 @@ def _part(
         return f"{names[at] if symbols is None else symbols[row]} on {show(local[row])}"
 
     values = numbers.to_numbers(body[[*fields]], table.decimal, place)
+    dates = stamps.zoned(local, utc)
+    names_days = dates.is_normalized
+    wide = long.widen(values, names, symbols, dates.tz_localize(None) if names_days else dates)[0]
+    wide = merge_repeats(wide, "values")
+    if names_days and dates.tz:
+        wide.attrs["time_zone"] = str(dates.tz)
+    return wide
 
-    return merge_repeats(long.widen(values, names, symbols, local, utc)[0], "values")
+
+def is_funds_cash(rows: pd.DataFrame, symbol: Hashable) -> Mask:
+    """Which rows of a fund's list have no ticker because they are its cash, or a future on it."""
+    cash = np.array(~numbers.filled(rows[symbol]) & rows[symbol].astype(str).ne("NA"))
+    for at in np.flatnonzero(cash):
+        cash[at] = bool(_FUNDS_CASH.search(" ".join(map(str, rows.iloc[at]))))
+    return cash
 
 
 def _without_total(values: pd.DataFrame) -> pd.DataFrame:

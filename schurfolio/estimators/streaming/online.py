@@ -13,8 +13,6 @@ from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import require_choice, require_integer, require_number
 from schurfolio.estimators.spectral.spectrum import (
     assemble,
-    ordered_axes,
-    single_precision_order,
     sound_directions,
     typical_small,
 )
@@ -96,13 +94,8 @@ class OnlineCleaner(StreamingEstimator):
     def _current_basis(self) -> Matrix:
         """A refresh is put off until it is needed, since a change of assets would waste it."""
         if self._basis is None:
-            covariance = self._moments.covariance
-            if (order := single_precision_order(covariance.diagonal())) is None:
-                spectrum, self._basis = np.linalg.eigh(covariance)
-            else:
-                unit = float(covariance.diagonal().mean())
-                ordered = (covariance / unit).astype(np.float32).take(order, 0).take(order, 1)
-                spectrum, self._basis = ordered_axes(ordered, order, unit)
+            # Labels follow each eigenvector, which rounding can turn, so this needs full precision.
+            spectrum, self._basis = np.linalg.eigh(self._moments.covariance)
             self._nulls = int(np.sum(spectrum <= _NULL * spectrum.mean()))
             self._ranks = np.linspace(0, 1, len(spectrum))
             if self._nulls:

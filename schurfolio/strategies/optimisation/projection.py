@@ -61,7 +61,7 @@ def scaled(
     """What `invest` holds at a sum of `total`, scaled to the volatility target if there is one."""
     if not (targets := region.every(Variance)):
         fixed = region.budget.least == region.budget.most
-        return invest(region) if fixed else _invest_up_to(total, invest, region)[0]
+        return invest(region) if fixed else _invest_up_to(total, invest, risk, region)[0]
 
     # Build the portfolio as if from cash, then track as much of it as is allowed.
     ((name, variance),) = targets.items()
@@ -71,7 +71,9 @@ def scaled(
         for key, limit in region.limits.items()
         if not (isinstance(limit, Distance) and limit.anchor is region.held)
     }
-    invested, total = _invest_up_to(total, invest, replace(region, limits=standing, held=None))
+    invested, total = _invest_up_to(
+        total, invest, risk, replace(region, limits=standing, held=None)
+    )
     target, volatility = variance.most**0.5, risk.volatility(invested)
     share = target / volatility if volatility else 1.0
     if total:
@@ -102,15 +104,27 @@ def scaled(
 
 
 def _invest_up_to(
-    total: float, invest: Callable[[Region], Vector], region: Region
+    total: float, invest: Callable[[Region], Vector], risk: RiskModel, region: Region
 ) -> tuple[Vector, float]:
-    """The weights at a sum of `total`, or at the most that the limits allow; and that sum."""
+    """The weights at a sum of `total`, or at the nearest that the limits allow; and that sum."""
     try:
         return invest(region.investing(total)), total
     except InfeasibleError:
-        if not 0 < (most := largest_sum(region)) < total - TOLERANCE:
+        if region.budget.least == region.budget.most:
             raise
-    return invest(region.investing(most)), most
+    if 0 < (most := largest_sum(region)) < total - TOLERANCE:
+        with suppress(InfeasibleError):
+            return invest(region.investing(most)), most
+    # A limit on risk leaves a span of sums. Find one in it, and move from there towards the total.
+    weights = track(risk.tracked.replica, risk, region)
+    reached, beyond = float(weights.sum()), total
+    for _ in range(_BISECTIONS):
+        middle = (reached + beyond) / 2
+        try:
+            weights, reached = invest(region.investing(middle)), middle
+        except InfeasibleError:
+            beyond = middle
+    return weights, reached
 
 
 def track(ideal: Vector, risk: RiskModel, region: Region) -> Vector:

@@ -10,7 +10,7 @@ from schurfolio.strategies.optimisation import active_set, conic, risk_limit
 from schurfolio.strategies.optimisation.active_set import Programme, violation
 from schurfolio.strategies.optimisation.region import TOLERANCE, Region
 from schurfolio.strategies.optimisation.risk_limit import Ball
-from schurfolio.strategies.optimisation.shapes import Invested
+from schurfolio.strategies.optimisation.shapes import Count, Invested
 
 _BLOCK_STEPS = 30
 _STEEP = 1e3  # a slope beside which a unit of curvature moves no answer off its vertex
@@ -101,10 +101,12 @@ def is_feasible(region: Region) -> bool:
 
 
 def largest_sum(region: Region) -> float:
-    """The most that weights can sum to under the linear limits; NaN if none meet them."""
+    """The most that weights can sum to under the linear limits and a count; NaN if none can."""
     count, programme = region.count, region.priced(0).programme
     weights = minimise(np.eye(count), np.full(count, _STEEP), programme, np.zeros(count))
-    return np.nan if weights is None else float(weights.sum())
+    caps = np.sort(np.maximum(programme.upper, 0))
+    counted = [caps[-limit.most :].sum() for limit in region.every(Count).values()]
+    return np.nan if weights is None else float(min([weights.sum(), *counted]))
 
 
 def conflict(region: Region, feasible: Callable[[Region], bool] = is_feasible) -> InfeasibleError:

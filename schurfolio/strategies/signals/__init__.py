@@ -22,7 +22,9 @@ USUAL_IC = 0.05  # a good signal's, by Grinold and Kahn's reckoning
 
 
 def expected_returns(now: Snapshot, name: str | None, ic: float | None, aversion: float) -> Vector:
-    """What a signal expects of each asset in a year, with any views taken in.
+    """What a signal expects each asset to earn over cash in a year, with any views taken in.
+
+    A score, and the returns of an equilibrium, are already measured from the cash rate.
 
     Parameters
     ----------
@@ -37,14 +39,18 @@ def expected_returns(now: Snapshot, name: str | None, ic: float | None, aversion
     """
     given, ic = now.inputs.signals, ic or now.inputs.ic
     name = chosen(name, given)
+    cash = now.inputs.cash_rate
     if name in given:
-        values = given[name]
+        values, is_excess = given[name], bool(ic)
     else:
         signal = SIGNALS[name]
         values = signal.compute(now) * (aversion if signal.per_aversion else 1)
         ic = (ic or USUAL_IC) if signal.is_score else None
+        is_excess = signal.is_score or signal.per_aversion
     values = _as_returns(values, ic, now) if ic else neutral_where_missing(values)
-    return tilted(values, now.risk.covariance, now.inputs.views) if now.inputs.views else values
+    totals = values + cash * is_excess  # as views are stated
+    views = now.inputs.views
+    return (tilted(totals, now.risk.covariance, views) if views else totals) - cash
 
 
 def chosen(name: str | None, given: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import field
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from annotated_types import Ge, Gt, Interval
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from schurfolio.arrays import Indices, Matrix, Vector
 
 _MOST_BPS = 1000
-_HIGH_RATE = 0.1
 _ROUNDING = 1e-6  # of a sum of weights
 BasisPoints: TypeAlias = Annotated[float, Interval(ge=0, le=_MOST_BPS)]
 Rate: TypeAlias = Annotated[float, Interval(ge=-1, le=1)] | Table
@@ -42,8 +41,8 @@ class Conditions(Protocol):
 
     @property
     def impact(self) -> "Matrix": ...
-    def by_asset(self, what: str, given: Any, others: float, rows: "Indices") -> "Matrix": ...
-    def by_row(self, what: str, given: Any, first_row: int) -> "Vector": ...
+    def by_asset(self, given: Any, others: float, rows: "Indices") -> "Matrix": ...
+    def by_row(self, what: str, given: Any, unit: str | None, first_row: int) -> "Vector": ...
 
 
 class Costs(Declared):
@@ -69,6 +68,10 @@ class Costs(Declared):
     financing_rate: Annotated[
         Rate | None, _RATE, "Paid on borrowed cash, likewise; by default the cash rate."
     ] = None
+    rate_unit: Annotated[
+        Literal["fraction", "percent", "percent-per-period"] | None,
+        "The unit of every table of rates. By default yearly fractions, if they look like that.",
+    ] = None
     delisting_return: Annotated[
         float, Ge(-1), "What a holding returns when it is closed for want of a price."
     ] = 0.0
@@ -76,11 +79,17 @@ class Costs(Declared):
     @property
     def trading_is_free(self) -> bool:
         """Of proportional costs."""
-        return not (self.cost_bps or isinstance(self.costs, Table) or self.costs)
+        return not (self.cost_bps or not isinstance(self.costs, dict) or self.costs)
+
+    @property
+    def rate_tables(self) -> dict[str, Any]:
+        """By name, the rates that go by date."""
+        rates = {"cash_rate": self.cash_rate, "financing_rate": self.financing_rate}
+        return {name: its for name, its in rates.items() if not isinstance(its, int | float | None)}
 
     def proportional(self, market: Conditions, rows: "Indices") -> "Matrix":
         """The cost of a unit of value traded, by decision (or for all) and asset."""
-        bps = market.by_asset("costs", self.costs, self.cost_bps, rows)
+        bps = market.by_asset(self.costs, self.cost_bps, rows)
         if not 0 <= bps.min() <= bps.max() <= _MOST_BPS:
             raise InputError(f"`costs` must be between 0 and {_MOST_BPS} basis points.")
         return bps / 1e4
@@ -94,9 +103,14 @@ class Costs(Declared):
         if capital is None and (self.impact or self.fee):
             what = "impact" if self.impact else "fee"
             raise InputError(f"`{what}` depends on the size of the book, so pass `capital`.")
-        cash = financing = market.by_row("cash_rate", self.cash_rate, rows[0]) / periods
+        cash = financing = (
+            market.by_row("cash_rate", self.cash_rate, self.rate_unit, rows[0]) / periods
+        )
         if self.financing_rate is not None:
-            financing = market.by_row("financing_rate", self.financing_rate, rows[0]) / periods
+            financing = (
+                market.by_row("financing_rate", self.financing_rate, self.rate_unit, rows[0])
+                / periods
+            )
         capital = capital or 1.0
         return Rates(
             costs, impact * capital**0.5, self.fee / capital, self.borrow_rate / periods, cash,
@@ -110,13 +124,8 @@ class Costs(Declared):
             yield "`borrow_rate` has no effect on a long-only book."
         if self.capital and not (self.impact or self.fee):
             yield "`capital` has no effect without `impact` or `fee`."
-        for name in ("cash_rate", "financing_rate"):
-            rates = getattr(self, name)
-            if (
-                isinstance(rates, Table)
-                and (highest := max(0, *rates.to_numpy().flat)) > _HIGH_RATE
-            ):
-                yield f"`{name}` reaches {highest:.1%} a year. Is it in percent? Write fractions."
-        free = self.financing_rate is None and not isinstance(self.cash_rate, Table)
+        if self.rate_unit and not self.rate_tables:
+            yield "`rate_unit` has no effect on a rate that is one number, which is a fraction."
+        free = self.financing_rate is None and not self.rate_tables
         if free and any((each.sum(axis=1) > 1 + _ROUNDING).any() for each in targets):
             yield f"Cash is borrowed at {self.cash_rate:.1%} a year. Pass `financing_rate`."

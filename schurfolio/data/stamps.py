@@ -1,27 +1,43 @@
 """Parsing dates and times in their common written forms."""
 
 import re
+from datetime import timezone
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, listing
 from schurfolio.settings.loading import DateOrder
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.*)?"
 _THREE_PARTS = r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)"
+# Each names a span of time, and stands for its last day: a month, a quarter or a week.
+_PERIODS = (
+    r"(?P<year>\d{4})(?:[-/](?=\d\d)|[- ]?M)(?P<month>\d\d?)",
+    r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
+    rf"(?P<month>{_MONTH})[- ](?P<year>\d{{4}})",
+    r"(?P<year>\d{4})[- ]?Q(?P<quarter>[1-4])",
+    r"Q(?P<quarter>[1-4])[- /]?(?P<year>\d{4})",
+    r"(?P<year>\d{4})-?W(?P<week>\d\d)",
+    r"\d{4}-\d\d-\d\d/(?P<last>\d{4}-\d\d-\d\d)",  # as pandas writes a week
+)
+_PERIOD = "|".join(re.sub(r"\?P<\w+>", "?:", pattern) for pattern in _PERIODS)
 _WRITTEN = re.compile(
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|\d{{4}}-\d\d|"
+    rf"{_PERIOD}|(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|"
     r"\d{8}[ T]\d\d:?\d\d(?::?\d\d)?|"
     r"(?:[a-z]+,? )?"
     rf"(?:\d\d?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}})){_TIME}",
     re.IGNORECASE,
 )
-# Spreadsheet serials, 202401, 20240131, and seconds to nanoseconds since 1970.
-_COUNTED = re.compile(r"\d{5}(\.\d+)?|(19|20)\d\d[01]\d([0-3]\d)?(\.0+)?|\d{9,19}(\.0+)?")
+# Spreadsheet serials, 2024, 202401, 20240131, and seconds to nanoseconds since 1970.
+_COUNTED = re.compile(r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?")
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
+_ZONES = (
+    "America/New_York", "America/Chicago", "America/Los_Angeles", "America/Denver", "Europe/London",
+    "Europe/Berlin", "Europe/Helsinki", "Australia/Sydney", "Pacific/Auckland", "America/Sao_Paulo",
+)  # fmt: skip
 
 
 def is_written_date(cell: str) -> bool:
@@ -55,13 +71,93 @@ def parse(
     for cell in text:
         if not is_written_date(cell):
             raise InputError(f"Cannot read {cell!r} as a date. Write dates as 2024-01-31.")
+    if in_order and text.str.fullmatch(f"(?i){_PERIOD}").all():
+        stamps = _checked(pd.DatetimeIndex([*map(_period_end, text)]), text)
+        return stamps, stamps
     if text.str.match(rf"{_THREE_PARTS}\b").any():
         text = _year_first(text, order, in_order)
     utc = _checked(_from_text(text), text)
-    if in_order and text.str.fullmatch(rf"(?i)\d{{4}}-\d\d|{_MONTH}[- ]\d{{4}}").all():
-        utc += pd.offsets.MonthEnd(0)  # as for 202401
     local = text.str.replace(_ZONE, "", regex=True)
     return utc if local.equals(text) else _from_text(local), utc
+
+
+def are_dates(labels: pd.Index) -> bool:
+    """Whether a frame's labels are dates or periods, however they are written, and not assets."""
+    if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
+        return True
+    if (
+        labels.nlevels > 1
+        or (isinstance(labels, pd.RangeIndex) and labels.start < 1900)
+        or not len(labels)
+    ):
+        return False
+    texts = [str(label).strip() for label in labels]
+    if all(map(is_written_date, texts)):
+        return True
+    # Some exchanges name their stocks by numbers, which do not come at a calendar's steady pace.
+    if not all(is_counted_date(text) and len(text) != 5 for text in texts):
+        return False
+    try:
+        steps = np.abs(
+            np.diff(_from_counts(pd.Series(texts, dtype=object))) / np.timedelta64(1, "D")
+        )
+    except ValueError:
+        return False
+    return bool(len(steps) and np.median(steps) < 367)
+
+
+def as_dates(labels: pd.Index) -> pd.DatetimeIndex:
+    """A frame's dates, as a file's would be read. A zone is kept, and mixed ones become UTC."""
+    if isinstance(labels, pd.PeriodIndex):
+        # What is said of a month is known at its end, while a shorter bar is named by its open.
+        starts, last_days = labels.to_timestamp(), labels.to_timestamp(how="end").floor("D")
+        labels = starts.where(starts > last_days, last_days)
+    elif not isinstance(labels, pd.DatetimeIndex):
+        if (labels.dropna().size and not are_dates(labels.dropna())) or not len(labels):
+            shown = listing(labels[:3].tolist()) or "nothing"
+            raise InputError(f"The table needs dates as its index, not {shown}.")
+        if not labels.hasnans:
+            labels = zoned(*parse(pd.Series(labels.astype(str)), None))
+    if labels.hasnans:
+        raise InputError(f"Row {labels.isna().argmax() + 1} has no date.")
+    return labels.rename("date")
+
+
+def on_bars(table: pd.DataFrame) -> pd.DataFrame:
+    """Mark a table's dates as the prices' own stamps, so that midnight names no whole day."""
+    table.attrs["is_on_bars"] = True
+    return table
+
+
+def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """The stamps that `parse` gave, with a zone if they were written with offsets.
+
+    It is one whose clocks agree with theirs, if a common one does, so that a day keeps its end.
+    """
+    if local.equals(utc):
+        return local
+    instants = utc.tz_localize("UTC")
+    offsets = (local - utc).unique()
+    zones = [timezone(offsets[0])] if len(offsets) == 1 else _ZONES
+    for stamps in (instants.tz_convert(zone) for zone in zones):
+        if stamps.tz_localize(None).equals(local):
+            return stamps
+    # The latest of the offsets lets nothing be known early.
+    return local.tz_localize(timezone(offsets.min())) if local.is_normalized else instants
+
+
+def _period_end(text: str) -> pd.Timestamp:
+    found = (re.fullmatch(pattern, text, re.IGNORECASE) for pattern in _PERIODS)
+    parts = next(filter(None, found)).groupdict()
+    try:
+        if "last" in parts:
+            return pd.Timestamp(parts["last"])
+        if "week" in parts:
+            return pd.Timestamp.fromisocalendar(int(parts["year"]), int(parts["week"]), 7)
+        month = parts.get("month") or str(3 * int(parts["quarter"]))
+        return pd.Timestamp(f"{parts['year']}-{month[:3]}-01") + pd.offsets.MonthEnd(0)
+    except ValueError:
+        return pd.NaT
 
 
 def _from_text(text: pd.Series) -> pd.DatetimeIndex:
@@ -73,6 +169,8 @@ def _from_text(text: pd.Series) -> pd.DatetimeIndex:
 
 def _from_counts(text: pd.Series) -> pd.DatetimeIndex:
     counts, text = text.astype(float).to_numpy(), text.str.replace(r"\.0+$", "", regex=True)
+    if (text.str.len() == 4).all():
+        return pd.DatetimeIndex(pd.to_datetime(text + "-12-31"))
     if (text.str.len() == 6).all():  # a month's figure is known at its end
         months = pd.to_datetime(text, format="%Y%m", errors="coerce")
         return pd.DatetimeIndex(months) + pd.offsets.MonthEnd(0)
