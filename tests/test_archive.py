@@ -19,6 +19,7 @@ from conftest import assert_same_prices
 
 import schurfolio as sf
 from schurfolio.data.coin_names import tokens
+from schurfolio.data.providers import cache
 
 SEND = requests.adapters.HTTPAdapter.send
 YESTERDAY = "2025-02-04"
@@ -145,7 +146,7 @@ def test_every_pair_that_ever_traded(bucket, fetch):
     bucket.add("..USDT", "2025-01-30"), bucket.add("..\\..\\UPUSDT", "2025-01-30")
     prices, err = fetch(EVERY_PAIR, "--start", "2025")
     assert [*prices] == ["BTC/USDT", "DEAD/USDT", "NEW/USDT", "币/USDT"]
-    assert prices.index[-1] == pd.Timestamp(YESTERDAY) and not err
+    assert prices.index[-1] == pd.Timestamp(YESTERDAY) and "DEAD/USDT: no files" in err
     assert_same_prices(prices["DEAD/USDT"].dropna(), dead["2025":])
     assert not any("2024" in path or ".." in path for path in bucket.asked)
     assert fetch(EVERY_PAIR, "--start", "2025", "--offline")[0].equals(prices)
@@ -188,6 +189,45 @@ def test_two_coins_of_one_symbol_are_never_joined(bucket, fetch, back, scale, sp
         assert_same_prices(prices["LUNA-20241229/USDT"].dropna(), old)
         assert "LUNA-20241229/USDT" in err
     assert [*fetch("binance-archive:LUNA/USDT", "--end", "2024")[0]] == ["LUNA/USDT"]
+
+
+@pytest.mark.parametrize("interval", ["1d", "1h"])
+def test_days_that_come_after_later_ones_fill_their_hole(bucket, fetch, interval):
+    closes = bucket.add("BTCUSDT", "2025-01-01", interval=interval)
+    bucket.put("BTCUSDT", "2025-01", closes["2025-01"].drop(closes["2025-01-24":"2025-01-26"].index), interval)  # fmt: skip
+    assert "BTC/USDT: no files" in fetch("binance-archive:BTC/USDT", "--interval", interval)[1]
+    bucket.add("BTCUSDT", "2025-01-01", interval=interval)
+    prices, err = fetch("binance-archive:BTC/USDT", "--interval", interval)
+    assert_same_prices(prices["BTC/USDT"], closes)
+    assert "no files" not in err
+
+
+@pytest.mark.parametrize("broken", ["", ".CHECKSUM"])
+def test_daily_files_stand_in_for_a_corrupt_month(bucket, fetch, broken):
+    closes = bucket.add("BTCEUR", "2024-12-01")
+    for day in closes["2024-12"].index.strftime("%F"):
+        bucket.put("BTCEUR", day, closes[day:day])
+    bucket.files[bucket.put("BTCEUR", "2024-12", closes["2024-12"]) + broken] = b"corrupt"
+    prices, err = fetch("binance-archive:quote=EUR")
+    assert_same_prices(prices["BTC/EUR"], closes)
+    assert "daily files are used" in err
+
+
+@pytest.mark.parametrize(
+    ("base", "interval", "scale", "coins"),
+    [("TRXDOWN", "1d", 1000, 2), ("TRXDOWN", "1d", 3, 1), ("PUMP", "1d", 1000, 1), ("SWAP", "1h", 5, 2)],
+)  # fmt: skip
+def test_a_reverse_split_after_a_short_halt(bucket, fetch, base, interval, scale, coins):
+    bucket.add(f"{base}USDT", "2024-12-01", "2024-12-31", interval)
+    later = bucket.add(f"{base}USDT", "2025-01-01", interval=interval, scale=scale)
+    bucket.put(f"{base}USDT", "2025-01", later["2025-01"][20 * (interval == "1h") :], interval)
+    assert fetch(f"binance-archive:{base}/USDT", "--interval", interval)[0].shape[1] == coins
+
+
+def test_no_symbol_is_cached_under_a_devices_name(monkeypatch, tmp_path):
+    monkeypatch.setattr(cache.sys, "platform", "win32")
+    names = [cache.entry(tmp_path, "yahoo", "1d", each).name for each in ("CON.DE", "prn", "CONY")]
+    assert names == ["%43ON.DE.parquet", "%70rn.parquet", "CONY.parquet"]
 
 
 def test_a_token_follows_each_coin_of_its_name():

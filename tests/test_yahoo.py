@@ -138,7 +138,7 @@ def test_a_lasting_fault_is_an_error_and_never_a_delisting(internet, fetch, cli,
     internet.fail("chart/AAPL", status, body, times=999)
     code, _, err = cli("fetch", "yahoo:AAPL,MSFT", "--out", "p.csv")
     assert code == 1 and "no prices for AAPL" in err and not Path("p.csv").exists()
-    assert internet.waits == [1, 2, 4]
+    assert internet.waits == ([1, 8, 64] if status == 429 else [1, 2, 4])
     prices, err = fetch("yahoo:AAPL,MSFT", "--offline")
     assert prices.index[-1] == pd.Timestamp(YESTERDAY) and "AAPL has not reported" in err
 

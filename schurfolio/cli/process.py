@@ -9,6 +9,8 @@ from contextlib import suppress
 from schurfolio import forks
 
 _ALLOCATIONS = 200_000  # between searches for cycles
+# Apple's Accelerate can be limited in no other way than by the last.
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX
 _MALLOC = {-1: 128 << 20, -3: 32 << 20, -8: 1}
 
@@ -18,7 +20,8 @@ def claim() -> None:
     # The libraries make millions of objects that last. Searching them for cycles as they load
     # would take a tenth of a short command.
     gc.set_threshold(_ALLOCATIONS)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and we have workers
+    for variable in _BLAS_THREADS:
+        os.environ.setdefault(variable, "1")  # its idle threads spin, and we have workers
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that we reuse what it frees
     if sys.platform == "linux":
         forks.allowed = True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 DOLLARS = ("USD", "USDT", "USDC", "FDUSD", "BUSD", "TUSD")
+LEVERAGED = re.compile(r"(.{2,}?)(UP|DOWN|BULL|BEAR|[2-9][LS])")
 _FIAT = (
     "AED ARS AUD BRL CAD CHF CNH COP CZK DKK EUR GBP HKD IDR INR JPY KRW MXN NGN NOK NZD PLN RON "
     "RUB SEK SGD TRY UAH USD ZAR"
@@ -43,7 +44,7 @@ def is_money(base: str) -> bool:
 def underlying(base: str, listed: Collection[str]) -> str | None:
     """The coin that a wrapped or leveraged token follows."""
     # BTCUP is leveraged, but JUP and SYRUP are coins: the stem must be a coin of its own.
-    levered = re.fullmatch(r"(.{2,}?)(UP|DOWN|BULL|BEAR|[2-9][LS])", base)
+    levered = LEVERAGED.fullmatch(base)
     if levered and levered[1] in listed:
         return levered[1]
     return "BTC" if base in ("BULL", "BEAR") else _WRAPS.get(base)

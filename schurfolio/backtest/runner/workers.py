@@ -85,7 +85,8 @@ def _in_threads(
             raise CancelledError
         advance(1)
 
-    pool = ThreadPoolExecutor(workers)
+    # MKL and OpenMP keep a limit for each thread.
+    pool = ThreadPoolExecutor(workers, initializer=single_threaded_blas)
     try:
         places = {pool.submit(task.run, studies, tick): at for at, task in enumerate(tasks)}
         yield from ((places[future], future.result()) for future in as_completed(places))

@@ -1,5 +1,6 @@
 """Spot pairs from Binance's public archive, which keeps those that were delisted."""
 
+import logging
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from schurfolio.data.providers.archive_bucket import CONNECTIONS, Bucket
 from schurfolio.data.providers.base import Page
 from schurfolio.data.providers.cache import History
 from schurfolio.data.providers.candles import BARS, candle_span, on_utc_grid
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, ProviderError
 
 _DAY = BARS["1d"]
 _PAIR = re.compile(r"\w{1,20}/\w{1,10}")  # nothing else may reach a path or an address
@@ -24,6 +25,7 @@ class Archive:
     """A provider of bars of one `interval`, for pairs such as BTC/USDT."""
 
     name, exchange, workers = "binance-archive", "binance", 8
+    lateness = 14 * _DAY  # uploads have stalled for a week
 
     def __init__(self, interval: str) -> None:
         self.interval, self._bar, self._bucket = interval, BARS[interval], Bucket(interval)
@@ -57,7 +59,7 @@ class Archive:
             for unit in "MD"
             for period in self._bucket.periods(base + quote, since.to_period(unit))
         }
-        # Yesterday's file may be yet to come. An earlier one that is missing never will.
+        # Yesterday's file is often yet to come, so its absence is no delisting.
         until = min(until, max([now().normalize() - _DAY, *((p + 1).start_time for p in files)]))
         wanted = {period for period in files if period.start_time < until}
         years = sorted({period.year for period in wanted}) or [since.year]
@@ -72,8 +74,18 @@ class Archive:
         """Those of the monthly files, then of the daily ones for the days that are not whole."""
         months, days = (sorted(p for p in files if p.freqstr == unit) for unit in "MD")
         read, nothing = partial(self._bucket.candles, symbol), History.empty().bars
+
+        def read_month(month: pd.Period) -> pd.DataFrame:
+            try:
+                return read(month)
+            except ProviderError as error:  # some are corrupt, or lack a checksum
+                if not any(day.asfreq("M") == month for day in days):
+                    raise
+                logging.getLogger(__name__).warning("%s. Its daily files are used.", error)
+                return nothing
+
         with ThreadPoolExecutor(CONNECTIONS // self.workers) as pool:
-            monthly = pd.concat([*filter(len, pool.map(read, months))] or [nothing])
+            monthly = pd.concat([*filter(len, pool.map(read_month, months))] or [nothing])
             counts = monthly.index.to_period("D").value_counts()
             whole = set(counts.index[counts >= _DAY / self._bar])
             daily = pool.map(read, (day for day in days if day not in whole))

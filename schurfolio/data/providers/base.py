@@ -46,6 +46,7 @@ class Provider(Protocol):
     name: str
     interval: str
     workers: int
+    lateness: pd.Timedelta  # for which a day without bars may yet get some
 
     def span(
         self, start: pd.Timestamp | None, end: pd.Timestamp | None

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -20,6 +22,7 @@ from schurfolio.files import replacing
 FORMAT_VERSION = 2
 _KEY = b"schurfolio"
 _COLUMNS = pd.Index(["close", "traded"])
+_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|COM\d|LPT\d)\.", re.IGNORECASE)
 Span = tuple[pd.Timestamp, pd.Timestamp]
 
 
@@ -31,7 +34,12 @@ def cache_folder(given: str | os.PathLike[str] | None = None) -> Path:
 
 
 def entry(folder: Path, provider: str, interval: str, symbol: str) -> Path:
-    return folder / provider / interval / f"{quote(symbol, safe='')}.parquet"
+    """A `symbol`'s file."""
+    name = f"{quote(symbol, safe='')}.parquet"
+    # Windows takes CON.DE.parquet for a device. Elsewhere the plain name is kept, so caches open.
+    if sys.platform == "win32" and _DEVICE.match(name):
+        name = f"%{ord(name[0]):02X}{name[1:]}"
+    return folder / provider / interval / name
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,17 @@ class History:
         pairs = zip(edges[::2], edges[1::2], strict=True)
         clipped = ((max(first, since), min(stop, until)) for first, stop in pairs)
         return [(first, stop) for first, stop in clipped if first < stop]
+
+    def awaited(self, lateness: pd.Timedelta) -> pd.DatetimeIndex:
+        """The days without bars that were so recent, when last asked for, that they may come."""
+        days = self.bars.index.normalize()
+        if not (self.spans and len(days) and lateness):
+            return days[:0]
+        until = self.spans[-1][1]
+        if days[-1] < until - lateness:
+            return days[:0]
+        first = max(days[0], until - lateness)
+        return pd.date_range(first, until, inclusive="left").difference(days)
 
     def extended(self, page: Page) -> Self:
         spans: list[Span] = []

@@ -84,6 +84,16 @@ class Downloader:
             if absent := [pair for pair in pairs if not lives.get(pair)]:
                 raise InputError(f"{archive.name} has no prices {dates} for {listing(absent)}.")
             self._warn_if_short(archive, [*parts.values()])
+        recent = max(span[0], now().normalize() - archive.lateness)
+        if late := [
+            pair
+            for pair, history in histories.items()
+            if any(recent <= day < span[1] for day in history.awaited(archive.lateness))
+        ]:
+            _log.warning(
+                "%s: no files for some recent days, as if halted or delisted. The archive has been "
+                "a week late before, so they will be asked for again.", listing(late),
+            )  # fmt: skip
         names = (coin.prices.columns[0] for coin in coins)
         if earlier := [name for name in names if name not in histories]:
             _log.warning(

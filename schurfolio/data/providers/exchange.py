@@ -40,7 +40,7 @@ def lots_file(folder: Path, exchange: str) -> Path:
 class Exchange:
     """One client, used serially, since ccxt's rate limiter is per client and has no lock."""
 
-    workers = 1
+    workers, lateness = 1, pd.Timedelta(0)
 
     def __init__(self, name: str, interval: str, folder: Path) -> None:
         self.name, self.interval, self._bar = name, interval, BARS[interval]

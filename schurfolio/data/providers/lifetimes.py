@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from schurfolio.data.coin_names import LEVERAGED
 from schurfolio.data.quotes import Quotes
 
 _DAY = pd.Timedelta(days=1)
-# Binance halts a pair for four days or more to swap its coin. Its own outages are under two.
-_HALT = 2 * _DAY
+_HALT = _DAY / 2  # without a bar; Binance halts a pair for a day or more to swap its coin
+_REVERSE_SPLIT = np.log(10)  # a leveraged token's, whose halt can hide within a daily bar
 _OTHER_UNIT = np.log(2)  # a move across a halt
 _DELISTING = 14 * _DAY  # whatever the price is afterwards
 
@@ -32,8 +33,11 @@ def lifetimes(pair: Quotes, start: pd.Timestamp | None, until: pd.Timestamp) -> 
     closes = closes[closes.index < until]
     if closes.empty or pair.traded is None:
         return []
-    pauses, moves = closes.index.diff(), np.log(closes).diff().abs()
-    breaks = (pauses > _DELISTING) | ((pauses >= _HALT) & (moves >= _OTHER_UNIT))
+    pauses, moves = closes.index.diff(), np.log(closes).diff()
+    bar = _DAY if closes.index.is_normalized else pd.Timedelta(0)
+    breaks = (pauses > _DELISTING) | ((pauses >= bar + _HALT) & (moves.abs() >= _OTHER_UNIT))
+    if LEVERAGED.fullmatch(str(closes.name).partition("/")[0]):
+        breaks |= moves >= _REVERSE_SPLIT
     # A whole day without a bar is an end, where a provider that is behind would cut the panel.
     silent = pair.known_until and pair.prices.index[-1].normalize() + 2 * _DAY <= pair.known_until
     coins = []

@@ -89,7 +89,7 @@ def _refresh(
                 old = revalued(provider, symbol, history)
                 cache.write(path, _reload(provider, symbol, old, span))
                 return
-            for since, until in _requests(history, span):
+            for since, until in _requests(provider, history, span):
                 for page in [] if stopping.is_set() else provider.pages(symbol, since, until):
                     if _restates(page, history):
                         cache.write(path, _reload(provider, symbol, history, span))
@@ -107,8 +107,11 @@ def _refresh(
             raise NotServedError(f"it has no bars from {show(span[0])} to {show(span[1])}")
 
 
-def _requests(history: History, span: cache.Span) -> list[cache.Span]:
-    """The holes, each widened to take in a few cached bars on either side."""
+def _requests(provider: Provider, history: History, span: cache.Span) -> list[cache.Span]:
+    """The holes, and any days that are late, widened to take in a few bars on either side."""
+    if len(late := history.awaited(provider.lateness)):
+        trusted = ((first, min(stop, late[0])) for first, stop in history.spans if first < late[0])
+        history = replace(history, spans=tuple(trusted))
     dates = history.bars.index
     requests = []
     for since, until in history.holes(*span):

@@ -12,6 +12,7 @@ from schurfolio.data.providers.base import (
     BEGINNING,
     NotServedError,
     Page,
+    RateLimitError,
     brief,
     with_retries,
 )
@@ -32,7 +33,7 @@ def is_exchange_rate(symbol: str) -> bool:
 class Yahoo:
     """One `Ticker` a symbol: `yfinance.download` turns failures into columns of NaN."""
 
-    name, interval, workers = "yahoo", "1d", 4
+    name, interval, workers, lateness = "yahoo", "1d", 4, pd.Timedelta(0)
 
     def span(
         self, start: pd.Timestamp | None, end: pd.Timestamp | None
@@ -70,7 +71,8 @@ def _request(symbol: str, since: pd.Timestamp) -> Page:
                 raise NotServedError(reason) from error
             if not reason and "exchangeTimezoneName" in ticker.history_metadata:
                 raise NotServedError("it has no prices") from error
-        raise ProviderError(brief(error)) from error
+        limited = isinstance(error, yfinance.exceptions.YFRateLimitError)
+        raise (RateLimitError if limited else ProviderError)(brief(error)) from error
 
 
 def _look_up(isin: str, timeout: float) -> str:

@@ -17,6 +17,7 @@ from schurfolio.strategies.optimisation.active_set import Programme
 _FIRST_TAILS = 3  # the rows to start with, as a multiple of those in the tail
 _MISSED = 1e-10  # a loss beyond the threshold that is more than rounding, in mean volatilities
 _OPTIONS: dict[str, bool | str | float] = {
+    "threads": 1,  # its own threads can hang on Windows when it is called from ours
     "output_flag": False, "presolve": "off", "simplex_scale_strategy": 0,
     "primal_feasibility_tolerance": _MISSED, "dual_feasibility_tolerance": 1e-9,
 }  # fmt: skip
@@ -39,7 +40,7 @@ def minimise(returns: Matrix, tail: float, programme: Programme, guess: Vector) 
         shared = np.tile(np.append(np.arange(count), threshold), (len(rows), 1))
         terms = np.column_stack([returns[rows], np.ones((len(rows), 2))])
         model.add_rows(np.column_stack([shared, shortfalls]), terms, 0.0, np.inf)
-        model.highs.run()
+        model.run()
         status, solution = model.highs.getModelStatus(), model.highs.getSolution().col_value
         if status == highspy.HighsModelStatus.kInfeasible:
             return None
@@ -76,6 +77,12 @@ class _Model:
             signs = np.tile([1.0, -1.0, 1.0], (len(weights), 1))
             self.add_rows(np.column_stack([weights, up, down]), signs, anchor, anchor)
             self.add_rows(np.append(up, down)[None], np.append(scale, scale)[None], -np.inf, cap)
+
+    def run(self) -> None:
+        # HiGHS refuses a count of threads other than that which another caller began with.
+        if self.highs.run() == highspy.HighsStatus.kError:
+            self.highs.setOptionValue("threads", 0)
+            self.highs.run()
 
     def add_columns(self, costs: Vector, lower: Vector | float, upper: Vector | float) -> Indices:
         """Gives their places."""
