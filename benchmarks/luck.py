@@ -6,9 +6,9 @@ Usage: python benchmarks/luck.py
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis import overfitting
-from schurfolio.analysis.criteria import CRITERIA
-from schurfolio.analysis.significance import LEVEL, compare
+from schurfolio.analysis.statistics import overfitting
+from schurfolio.analysis.statistics.criteria import CRITERIA
+from schurfolio.analysis.statistics.significance import LEVEL, compare
 
 DRAWS = 300
 

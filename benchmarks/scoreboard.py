@@ -21,6 +21,7 @@ from skfolio.moments import RegimeAdjustedEWCovariance
 
 import schurfolio as sf
 from schurfolio.backtest.study import Study
+from schurfolio.config.settings import Settings
 from schurfolio.estimators import (
     Blend,
     Calibrated,
@@ -32,7 +33,6 @@ from schurfolio.estimators import (
     VolatilityScaled,
 )
 from schurfolio.estimators.streaming.moments import Moments
-from schurfolio.settings.study import Settings
 
 BOOKS = {"long-short": False, "long-only": True}
 BASE = {"base": LedoitWolf()}

@@ -14,7 +14,7 @@ import schurfolio
 from schurfolio.cli.arguments import flags_of, form_of, settings_of
 from schurfolio.cli.commands import COMMANDS
 from schurfolio.cli.list import catalogue, written
-from schurfolio.declared import Setting
+from schurfolio.config.declared import Setting
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from schurfolio.analysis.criteria import VARIANCE
+from schurfolio.analysis.statistics.criteria import VARIANCE
 from schurfolio.analysis.tables import Tables
 from schurfolio.analysis.verdict import p_text
 

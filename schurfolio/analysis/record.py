@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix
 from schurfolio.errors import unknown
+from schurfolio.numerics.arrays import Matrix
 
 Strategy = tuple[Any, ...]  # the labels of its estimator, its allocator and any varied settings
 GIVEN = "given"  # in the estimator's place, for weights that were decided elsewhere

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from schurfolio.analysis import storage
 from schurfolio.analysis.columns import essential
 from schurfolio.analysis.judgement import Judgement
 from schurfolio.analysis.record import joined
-from schurfolio.analysis.saved import SavedRecord
+from schurfolio.analysis.storage import writing as storage
+from schurfolio.analysis.storage.reading import SavedRecord
 from schurfolio.analysis.verdict import remarks, verdict
-from schurfolio.settings.study import Settings
+from schurfolio.config.settings import Settings
 from schurfolio.strategies import Constraints
 
 if TYPE_CHECKING:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis import forecasts, statistics
-from schurfolio.analysis.criteria import CRITERIA
 from schurfolio.analysis.record import LEVELS, Record, Strategy, find_strategy, label, level_label
-from schurfolio.analysis.whitening import Selection
-from schurfolio.arrays import Mask, Matrix
-from schurfolio.data.calendar import show
+from schurfolio.analysis.statistics import forecasts
+from schurfolio.analysis.statistics import summary as statistics
+from schurfolio.analysis.statistics.criteria import CRITERIA
+from schurfolio.analysis.statistics.whitening import Selection
+from schurfolio.config.settings import Settings
+from schurfolio.data.quality.calendar import show
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InputError, unknown
-from schurfolio.settings.study import Settings
+from schurfolio.numerics.arrays import Mask, Matrix
 
 
 class Tables:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.criteria import VARIANCE
 from schurfolio.analysis.judgement import Judgement
-from schurfolio.analysis.significance import LEAST_ROWS, LEVEL, SHORT_RUN
-from schurfolio.data.calendar import show
+from schurfolio.analysis.statistics.criteria import VARIANCE
+from schurfolio.analysis.statistics.significance import LEAST_ROWS, LEVEL, SHORT_RUN
+from schurfolio.data.quality.calendar import show
 
 _HEAVY_ROW = 0.1  # of a strategy's variance
 _SWING = 0.02  # in a ratio of variances; any row can settle a near tie

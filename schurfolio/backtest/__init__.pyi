@@ -1,3 +1,3 @@
 from .diagnostics import select_regression as select_regression
 from .engine import walk_forward as walk_forward
-from .given import simulate as simulate
+from .simulation import simulate as simulate

@@ -8,16 +8,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.backtest.books import Book, left_alone
+from schurfolio.accounting.books import Book, left_alone
 from schurfolio.backtest.diagnostics import Notes, note_estimate
-from schurfolio.backtest.prints import believed_wrongly
-from schurfolio.backtest.schedule import rebalances_a_year
+from schurfolio.backtest.market.prints import believed_wrongly
+from schurfolio.backtest.market.schedule import rebalances_a_year
+from schurfolio.backtest.market.valuation import Valuation, without_misled
 from schurfolio.backtest.snapshots import Snapshots
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.valuation import Valuation, without_misled
 from schurfolio.errors import InfeasibleError, NoAnswerError, SchurfolioError
 from schurfolio.estimators import Estimator
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.strategies import ALLOCATORS, Allocator, Rule, Snapshot
 from schurfolio.strategies.allocators.expected_return import SignalAllocator
 from schurfolio.strategies.problem import Answer, Problem
@@ -82,7 +82,7 @@ class Decisions:
 
 
 def decide(
-    estimator: Estimator, managers: Sequence["Manager"], rows: Indices, tick: Callable[[], None]
+    estimator: Estimator, managers: Sequence["PolicyRun"], rows: Indices, tick: Callable[[], None]
 ) -> list[Notes]:
     """Have every manager decide on `rows`, from one estimate a row. Gives notes on the estimates.
 
@@ -112,7 +112,7 @@ def decide(
     return notes
 
 
-class Manager:
+class PolicyRun:
     """Takes a policy's decisions on `rows`, and keeps its book if they depend on that.
 
     Attributes

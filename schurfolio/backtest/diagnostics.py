@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.whitening import select_regression as select_regression
-from schurfolio.arrays import Indices, Matrix
-from schurfolio.backtest.market import Market
+from schurfolio.analysis.statistics.whitening import select_regression as select_regression
+from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import Estimator, Sample
 from schurfolio.estimators.gaps import fill_gaps
+from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.estimators.scores import LOSSES, shared_blocks
-from schurfolio.strategies.risk import RiskModel
+from schurfolio.numerics.arrays import Indices, Matrix
 
 _LEARNED = ("gamma_", "shrinkage_", "factors_", "pick_")
 Notes = dict[str, Any]

@@ -14,7 +14,7 @@ from schurfolio.analysis.result import Result
 from schurfolio.analysis.tables import period_masks
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.feeds import estimators_for
-from schurfolio.backtest.outcome import Outcome
+from schurfolio.backtest.recording.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
 from schurfolio.backtest.runner.memory import fitting_workers
 from schurfolio.backtest.runner.tasks import Output, Plan, Studies, Task
@@ -22,16 +22,16 @@ from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import run_locally, run_on_cluster
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep
-from schurfolio.declared import called_with
+from schurfolio.config.arguments import WalkForwardArguments
+from schurfolio.config.declared import called_with
+from schurfolio.config.loading import Progress
 from schurfolio.errors import InfeasibleError, InputError
 from schurfolio.forks import available_cores
-from schurfolio.settings.calls import Comparison
-from schurfolio.settings.loading import Progress
 from schurfolio.strategies import ALLOCATORS, Allocator
 
 
-@called_with(Comparison)
-def walk_forward(call: Comparison) -> Result:
+@called_with(WalkForwardArguments)
+def walk_forward(call: WalkForwardArguments) -> Result:
     """Backtest every estimator with every allocator, out of sample.
 
     Estimators and allocators are each one, a list, or a mapping from labels. Rates, returns and
@@ -47,7 +47,9 @@ def walk_forward(call: Comparison) -> Result:
         return _walk_forward(call, allocators, warm_up)
 
 
-def _walk_forward(call: Comparison, allocators: Mapping[str, Allocator], warm_up: WarmUp) -> Result:
+def _walk_forward(
+    call: WalkForwardArguments, allocators: Mapping[str, Allocator], warm_up: WarmUp
+) -> Result:
     sweep = Sweep(call.prices, call, call.vary)
     estimators = estimators_for(call.estimators, sweep.first.market)
     policies = len(allocators) * len(sweep.variants)

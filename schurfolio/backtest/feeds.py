@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix
-from schurfolio.backtest.bars import Bars
-from schurfolio.backtest.market import Market
+from schurfolio.backtest.market.bars import Bars
+from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
+from schurfolio.config.arguments import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
 from schurfolio.errors import InputError
 from schurfolio.estimators import (
     ESTIMATORS,
@@ -20,7 +20,7 @@ from schurfolio.estimators import (
 )
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
-from schurfolio.settings.calls import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
+from schurfolio.numerics.arrays import Indices, Matrix
 
 _MOST_SLIDES = 16
 _FEWEST_PARTS = 3  # a slide moves by less than this part of the window

@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
-from schurfolio.arrays import Indices
-from schurfolio.backtest.benchmark import Benchmark, measured, mimic
 from schurfolio.backtest.feeds import open_feed
-from schurfolio.backtest.market import Market
+from schurfolio.backtest.market.benchmark import Benchmark, measured, mimic
+from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
-from schurfolio.strategies.risk import Bias, RiskModel, Tracked
+from schurfolio.estimators.risk.model import Bias, RiskModel, Tracked
+from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies.snapshot import Snapshot, Window
 
 

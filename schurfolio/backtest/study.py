@@ -12,26 +12,26 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import data
-from schurfolio.analysis.criteria import CRITERIA
-from schurfolio.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.backtest.benchmark import Benchmark
-from schurfolio.backtest.books import Book
-from schurfolio.backtest.conditions import Conditions
-from schurfolio.backtest.inputs import DatedInputs
-from schurfolio.backtest.market import Market
-from schurfolio.backtest.schedule import decision_rows
-from schurfolio.backtest.universe import Universe
-from schurfolio.data.calendar import describe_holes, require_one_bar, show
+from schurfolio.accounting.books import Book
+from schurfolio.accounting.costs import CostSchedule
+from schurfolio.analysis.statistics.criteria import CRITERIA
+from schurfolio.backtest.market.benchmark import Benchmark
+from schurfolio.backtest.market.conditions import TradingConditions
+from schurfolio.backtest.market.inputs import DatedInputs
+from schurfolio.backtest.market.prices import Market
+from schurfolio.backtest.market.schedule import decision_rows
+from schurfolio.backtest.market.universe import Universe
+from schurfolio.config.settings import Settings
 from schurfolio.data.closes import traded_on
-from schurfolio.data.dated import Dated
+from schurfolio.data.dated.table import Dated
+from schurfolio.data.quality.calendar import describe_holes, require_one_bar, show
 from schurfolio.errors import InputError, unknown
-from schurfolio.settings.study import Settings
-from schurfolio.strategies.optimisation import solver
-from schurfolio.strategies.optimisation.region import Regions
-from schurfolio.strategies.optimisation.scope import Directory
-from schurfolio.strategies.optimisation.terms.costs import Rates
-from schurfolio.strategies.optimisation.terms.weights import AUTOMATIC_CAP
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.strategies.constraints.scope import AssetIndex
+from schurfolio.strategies.constraints.weights import AUTOMATIC_CAP
 from schurfolio.strategies.snapshot import exposure_label
+from schurfolio.strategies.solvers import solver
+from schurfolio.strategies.solvers.region import RegionBuilder
 
 _log = logging.getLogger(__name__)
 
@@ -78,8 +78,8 @@ class Study:
             market.dates, settings.window, settings.rebalance, settings.offset
         )
         self.benchmark = None if settings.benchmark is None else self._benchmark()
-        self.directory = Directory(market.assets, self.periods_per_year)
-        self.conditions = Conditions(market, self.directory)
+        self.asset_index = AssetIndex(market.assets, self.periods_per_year)
+        self.conditions = TradingConditions(market, self.asset_index)
         self._take_terms()
 
     @cached_property
@@ -136,7 +136,7 @@ class Study:
         ]
         return [*filter(None, tables)]
 
-    def rates(self, rows: Indices, capital: float | None = None) -> Rates:
+    def rates(self, rows: Indices, capital: float | None = None) -> CostSchedule:
         """For the decisions on `rows`. A real account's `capital` stands in for the setting."""
         given = self.settings
         return given.rates(self.conditions, rows, self.periods_per_year, capital or given.capital)
@@ -185,10 +185,10 @@ class Study:
     def _take_terms(self, like: Self | None = None) -> None:
         given = self.settings
         if not like or given.constraints is not like.settings.constraints:
-            self.regions = Regions(given.constraints, self.directory)
+            self.regions = RegionBuilder(given.constraints, self.asset_index)
             self._require_feasible()
         read = like.inputs if like else None
-        self.inputs: DatedInputs = DatedInputs(self.market, given, self.directory, read)
+        self.inputs: DatedInputs = DatedInputs(self.market, given, self.asset_index, read)
         known = ["beta", *given.exposures]
         if strangers := [name for name in given.constraints.exposure_bounds if name not in known]:
             raise unknown("exposure", strangers[0], known)
@@ -220,6 +220,6 @@ class Study:
         if (given.min_weight or 0) > 0 and (
             top or self.settings.members is not None or np.isnan(self.market.prices).any()
         ):
-            regions = Regions(replace(given, min_weight=0), self.directory)
+            regions = RegionBuilder(replace(given, min_weight=0), self.asset_index)
         if not solver.is_feasible(region := regions.on(everything).without(AUTOMATIC_CAP)):
             raise solver.conflict(region)

@@ -8,10 +8,10 @@ from typing import Any
 
 from schurfolio.analysis.record import level_label
 from schurfolio.backtest.study import Study
-from schurfolio.declared import declarations
+from schurfolio.config.declared import declarations
+from schurfolio.config.settings import Settings
 from schurfolio.errors import InputError, unknown
-from schurfolio.settings.study import Settings
-from schurfolio.strategies.optimisation.terms import Constraints, Costs
+from schurfolio.strategies.constraints import Constraints, Costs
 
 Variant = tuple[Any, ...]  # a label for the value of each varied setting
 # The first step of a backtest that a setting changes. Any other changes the estimates too.

@@ -6,7 +6,7 @@ from dataclasses import MISSING
 from typing import Any
 
 from schurfolio.cli.commands import COMMANDS
-from schurfolio.declared import PYTHON_ONLY, AssetNames, Setting, declarations
+from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Setting, declarations
 from schurfolio.errors import InputError
 from schurfolio.version import __version__
 

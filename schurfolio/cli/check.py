@@ -8,7 +8,7 @@ from schurfolio.cli import terminal
 from schurfolio.cli.findings import describe
 from schurfolio.cli.sources import extent, take_quotes
 from schurfolio.data import Quotes, audit, coverage, periods_per_year
-from schurfolio.data.calendar import describe_holes, show
+from schurfolio.data.quality.calendar import describe_holes, show
 
 _MOST_ROWS = 40  # of each list, without --all
 

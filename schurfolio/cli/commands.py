@@ -6,11 +6,16 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from annotated_types import Ge, Gt, Interval
 
-from schurfolio.declared import Declared, Flag
-from schurfolio.settings.calls import Baseline, Comparison, Decision, Simulation
-from schurfolio.settings.loading import FILE, NAME, Column, Loading
-from schurfolio.settings.study import Bookkeeping, Settings
-from schurfolio.strategies.optimisation.terms import Constraints
+from schurfolio.config.arguments import (
+    Baseline,
+    SimulateArguments,
+    TargetArguments,
+    WalkForwardArguments,
+)
+from schurfolio.config.declared import Declared, Flag
+from schurfolio.config.loading import FILE, NAME, Column, Loading
+from schurfolio.config.settings import Bookkeeping, Settings
+from schurfolio.strategies.constraints import Constraints
 
 
 class RunFiles(Declared):
@@ -82,8 +87,8 @@ COMMANDS = {
         "Compare strategies out of sample. With no source, on simulated prices.",
         [
             *_STUDY,
-            ("strategy", Comparison),
-            ("strategy", Simulation),
+            ("strategy", WalkForwardArguments),
+            ("strategy", SimulateArguments),
             ("files", RunFiles),
             *_OUTPUT,
         ],
@@ -93,7 +98,7 @@ COMMANDS = {
     ),
     "weights": Command(
         "Today's target weights, and the orders that reach them.",
-        [*_STUDY, ("strategy", Decision), ("files", TradingFiles), *_OUTPUT],
+        [*_STUDY, ("strategy", TargetArguments), ("files", TradingFiles), *_OUTPUT],
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",

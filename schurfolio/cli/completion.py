@@ -5,7 +5,7 @@ from typing import Any
 import shtab
 
 from schurfolio.cli.arguments import build_parser, flags_of, form_of
-from schurfolio.declared import Setting
+from schurfolio.config.declared import Setting
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 

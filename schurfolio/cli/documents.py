@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
 
 Emit: TypeAlias = Callable[[Mapping[str, Any]], None]
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from schurfolio.cli import terminal
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
 
 _MOST_WARNINGS = 12
 

@@ -13,7 +13,7 @@ from schurfolio.cli.arguments import form_of, settings_of
 from schurfolio.cli.commands import NewStudy
 from schurfolio.cli.messages import for_terminal
 from schurfolio.cli.study_file import FORMAT_VERSION, SECTIONS, is_download
-from schurfolio.declared import Setting
+from schurfolio.config.declared import Setting
 from schurfolio.errors import InputError
 
 _INTRODUCTION = """\

@@ -10,7 +10,7 @@ from schurfolio.analysis.record import are_given, label, written
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.documents import Emit
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing
 
 _MOST_ROWS = 40  # of a sweep's table

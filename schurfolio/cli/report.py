@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from schurfolio.analysis import load_result, run_folder
+from schurfolio.analysis import load_result
+from schurfolio.analysis.storage import run_folder
 from schurfolio.cli import terminal
 from schurfolio.cli.ranking import print_result
 from schurfolio.files import replacing

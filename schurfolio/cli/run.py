@@ -4,23 +4,30 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from schurfolio.analysis import Result, run_folder, storage
+from schurfolio.analysis import Result
 from schurfolio.analysis.record import GIVEN, Strategy
+from schurfolio.analysis.storage import run_folder
+from schurfolio.analysis.storage import writing as storage
 from schurfolio.backtest import simulate, walk_forward
-from schurfolio.backtest.given import by_label
 from schurfolio.backtest.runner.checkpoints import clear_checkpoints
+from schurfolio.backtest.simulation import by_label
 from schurfolio.backtest.sweep import Sweep
 from schurfolio.cli import terminal
 from schurfolio.cli.commands import RunFiles
 from schurfolio.cli.ranking import print_result
 from schurfolio.cli.sources import take_quotes
 from schurfolio.cli.values import take
+from schurfolio.config.arguments import (
+    DEFAULT_ALLOCATORS,
+    DEFAULT_WITH_BARS,
+    SimulateArguments,
+    WalkForwardArguments,
+)
+from schurfolio.config.declared import declarations
+from schurfolio.config.settings import Settings
 from schurfolio.data import load_table
-from schurfolio.declared import declarations
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import ESTIMATORS
-from schurfolio.settings.calls import DEFAULT_ALLOCATORS, DEFAULT_WITH_BARS, Comparison, Simulation
-from schurfolio.settings.study import Settings
 from schurfolio.strategies import ALLOCATORS
 
 
@@ -61,7 +68,7 @@ def _strategies(options: dict[str, Any]) -> list[Strategy]:
         pairs = product([GIVEN], by_label(options["targets"]))
     else:
         # The prices may yet prove to be daily, and then fewer files are written than were checked.
-        default = DEFAULT_WITH_BARS if options.get("trade_on") else Comparison.estimators
+        default = DEFAULT_WITH_BARS if options.get("trade_on") else WalkForwardArguments.estimators
         estimators = ESTIMATORS.resolve(options.get("estimators", default))
         pairs = product(
             estimators, ALLOCATORS.resolve(options.get("allocators", DEFAULT_ALLOCATORS))
@@ -72,7 +79,7 @@ def _strategies(options: dict[str, Any]) -> list[Strategy]:
 
 def _for_simulation(options: dict[str, Any]) -> dict[str, Any]:
     options.pop("jobs", None)  # there is nothing to estimate
-    if deciding := [name for name in options if name not in declarations(Simulation)]:
+    if deciding := [name for name in options if name not in declarations(SimulateArguments)]:
         what = "the constraints" if deciding[0] == "constraints" else f"`{deciding[0]}`"
         raise InputError(f"The weights of --targets are taken as they are, so leave out {what}.")
     return options

@@ -4,10 +4,10 @@ from typing import Any
 
 from schurfolio.cli import terminal
 from schurfolio.cli.values import take
+from schurfolio.config.loading import Loading
 from schurfolio.data import Quotes, load_quotes, simulated_market
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
 from schurfolio.data.sources import date_span
-from schurfolio.settings.loading import Loading
 
 # Least risk is often one quiet asset, such as a currency among coins, which few users mean.
 CONCENTRATED = 0.5
@@ -28,7 +28,9 @@ def take_quotes(options: dict[str, Any], demo: bool = False) -> Quotes:
         with terminal.progress_bar("Downloading") as progress:
             quotes = load_quotes(sources, progress=progress, **loading)
     if "benchmark" in options:
-        from schurfolio.backtest.benchmark import resolve  # `check` and `fetch` need none of that
+        from schurfolio.backtest.market.benchmark import (
+            resolve,  # `check` and `fetch` need none of that
+        )
 
         shared = {name: loading[name] for name in _FOR_ANY_SOURCE if name in loading}
         options["benchmark"] = resolve(options["benchmark"], quotes.prices.columns, **shared)

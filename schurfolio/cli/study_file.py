@@ -7,7 +7,7 @@ from typing import Any
 
 from schurfolio.cli.arguments import flags_of, form_of, settings_of
 from schurfolio.cli.values import alternatives, pairs, parse
-from schurfolio.declared import Setting
+from schurfolio.config.declared import Setting
 from schurfolio.errors import InputError, unknown
 
 FORMAT_VERSION = 1

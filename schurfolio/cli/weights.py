@@ -11,7 +11,7 @@ from schurfolio.cli import findings, terminal
 from schurfolio.cli.commands import TradingFiles
 from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, take_quotes
 from schurfolio.cli.values import take
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing
 from schurfolio.trading import (
     Account,

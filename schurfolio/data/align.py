@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from schurfolio.data.calendar import bar_days, show
-from schurfolio.data.open_days import holidays
-from schurfolio.data.panel import as_panel, merge_repeats
+from schurfolio.data.quality.calendar import bar_days, show
+from schurfolio.data.quality.open_days import holidays
+from schurfolio.data.quality.panel import as_panel, merge_repeats
 from schurfolio.data.quotes import Quotes, require_size
 from schurfolio.errors import InputError
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from schurfolio.data.calendar import show
-from schurfolio.data.lists import WEIGHT_WORDS, Source, read_numbers
+from schurfolio.data.dated.files import dated_or
+from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import ReadOptions
+from schurfolio.data.readers.lists import WEIGHT_WORDS, Source, read_numbers
 from schurfolio.data.readers.text import split_sheet
 from schurfolio.data.readers.values import split_column
 from schurfolio.data.sources import load_prices
-from schurfolio.data.tables import dated_or
 from schurfolio.errors import InputError, listing, unknown
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.data import calendar
-from schurfolio.data.panel import as_panel
+from schurfolio.data.quality import calendar
+from schurfolio.data.quality.panel import as_panel
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InputError

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix
 from schurfolio.errors import require_integer
+from schurfolio.numerics.arrays import Matrix
 
 _SECTORS = ("TECH", "BANK", "FUEL", "CARE", "SHOP", "GRID")
 _TAIL = 5  # degrees of freedom

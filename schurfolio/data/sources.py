@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import notebook
+from schurfolio.config.declared import called_with
+from schurfolio.config.loading import Loading
 from schurfolio.data.align import align
-from schurfolio.data.calendar import show
-from schurfolio.data.dated import as_numbers
+from schurfolio.data.dated.table import as_numbers
 from schurfolio.data.frames import to_pandas, widened
+from schurfolio.data.quality.calendar import show
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import read_frame, read_prices, text
 from schurfolio.data.readers.fields import VOLUME_WORDS
 from schurfolio.data.readers.values import read_values, split_column
-from schurfolio.declared import called_with
 from schurfolio.errors import InputError
 from schurfolio.files import without_folders
-from schurfolio.settings.loading import Loading
 
 if TYPE_CHECKING:
     from schurfolio.data.providers.download import Downloader
@@ -76,7 +76,7 @@ def _gathered(options: Loading) -> Quotes:
     files = tuple(file for part in parts for file in part.files)
     readings = tuple(line for part in parts if part.files for line in part.readings)
     if options.currency or any(part.currency for part in parts):
-        from schurfolio.data.currency import in_one_currency
+        from schurfolio.data.providers.currency import in_one_currency
 
         parts = in_one_currency(parts, options.currency, _downloader(options))
     if first is not None or last is not None:

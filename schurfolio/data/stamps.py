@@ -7,8 +7,8 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from schurfolio.config.loading import DateOrder
 from schurfolio.errors import InputError, listing
-from schurfolio.settings.loading import DateOrder
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.*)?"

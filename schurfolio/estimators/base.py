@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Names
+from schurfolio.config.specs import Configurable
 from schurfolio.errors import require_integer
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.gaussian import likelihood
 from schurfolio.estimators.sample import as_returns
-from schurfolio.specs import Configurable
+from schurfolio.numerics.arrays import Matrix, Names
 
 
 class Estimator(Configurable):

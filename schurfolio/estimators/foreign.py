@@ -4,10 +4,10 @@ import copy
 from dataclasses import dataclass
 from typing import Any
 
-from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator, WindowEstimator
 from schurfolio.estimators.streaming.base import StreamingEstimator
+from schurfolio.numerics.arrays import Matrix
 
 
 @dataclass(eq=False)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import NoAnswerError, listing
+from schurfolio.numerics.arrays import Matrix, Names
 
 _LEAST_RETURNS = 3  # a line through two points leaves no residual
 _FLAT_MARKET = 1e-12  # a sum of squared z-scores that is only rounding error

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from schurfolio.arrays import Matrix, Vector
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators.sample import as_returns
-from schurfolio.linalg import factorise, solve
+from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.linalg import factorise, solve
 
 
 def likelihood(covariance: Any, rows: Any) -> float:

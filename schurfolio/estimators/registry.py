@@ -3,9 +3,9 @@
 The package's `__init__` fills it, so that the estimators which look others up can import it.
 """
 
+from schurfolio.config.specs import Registry
 from schurfolio.estimators.base import Estimator
 from schurfolio.estimators.foreign import as_estimator
-from schurfolio.specs import Registry
 
 ESTIMATORS: Registry[Estimator] = Registry("estimator", {}, as_estimator)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Names, Vector
 from schurfolio.errors import InputError
-from schurfolio.lazy import cached_property
-from schurfolio.linalg import gram
+from schurfolio.numerics.arrays import Matrix, Names, Vector
+from schurfolio.numerics.caching import cached_property
+from schurfolio.numerics.linalg import gram
 
 
 def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:

@@ -6,8 +6,8 @@ from skfolio.moments import BaseCovariance
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
+from schurfolio.config.specs import split_nested
 from schurfolio.estimators.registry import ESTIMATORS
-from schurfolio.specs import split_nested
 
 
 class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from schurfolio.arrays import TINY, Matrix
-from schurfolio.compiled import kernel
+from schurfolio.numerics.arrays import TINY, Matrix
+from schurfolio.numerics.compiled import kernel
 
 _OUTAGE = 4  # last bars without a move, from which they are missing rather than quiet
 

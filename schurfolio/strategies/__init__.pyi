@@ -17,6 +17,5 @@ from .allocators import RiskParity as RiskParity
 from .allocators import Rule as Rule
 from .allocators import Schur as Schur
 from .allocators import allocator as allocator
-from .optimisation.terms import Constraints as Constraints
-from .risk import RiskModel as RiskModel
+from .constraints import Constraints as Constraints
 from .snapshot import Snapshot as Snapshot

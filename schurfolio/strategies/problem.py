@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schurfolio.arrays import Mask, Vector
 from schurfolio.errors import InfeasibleError, NoAnswerError
+from schurfolio.numerics.arrays import Mask, Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation.region import Region
-from schurfolio.strategies.optimisation.shapes import (
+from schurfolio.strategies.constraints.weights import AUTOMATIC_CAP
+from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers.region import Region
+from schurfolio.strategies.solvers.shapes import (
     Band,
     Box,
     LeastPosition,
@@ -19,8 +21,6 @@ from schurfolio.strategies.optimisation.shapes import (
     TrackingError,
     Variance,
 )
-from schurfolio.strategies.optimisation.terms.weights import AUTOMATIC_CAP
-from schurfolio.strategies.snapshot import Snapshot
 
 _MOST_PASSES = 8
 _UNMOVED = 1e-9  # a change of weight that is only rounding

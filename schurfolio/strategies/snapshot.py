@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix, Vector
 from schurfolio.errors import InputError
-from schurfolio.lazy import cached_property
-from schurfolio.strategies.risk import RiskModel
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.caching import cached_property
 
 
 class Window(NamedTuple):

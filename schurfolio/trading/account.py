@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Mask, Vector
-from schurfolio.backtest.books import DELISTED_AFTER
+from schurfolio.accounting.books import DELISTED_AFTER
+from schurfolio.backtest.market.universe import BARRED, OUTSIDER
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.universe import BARRED, OUTSIDER
+from schurfolio.config.loading import Column, DecimalMark, ReadOptions
+from schurfolio.config.names import match
 from schurfolio.data import Quotes
-from schurfolio.data.balances import is_cash, spendable
-from schurfolio.data.holdings import read_statement
+from schurfolio.data.readers.balances import is_cash, spendable
+from schurfolio.data.readers.holdings import read_statement
 from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, as_mapping, listing, require_number, unknown
-from schurfolio.names import match
-from schurfolio.settings.loading import Column, DecimalMark, ReadOptions
+from schurfolio.numerics.arrays import Mask, Vector
 
 _NOISE = 1e-12  # of the value
 
@@ -155,7 +155,7 @@ def _ruled_out(study: Study) -> Mask:
     """The assets that the user has said not to own, so that they are sold at any price."""
     limits, status = study.settings.constraints, study.universe.status(len(study.market.dates) - 1)
     caps = {name: most for name, (_, most) in limits.bounds.items()}
-    capped = study.directory.vector("bounds", caps, np.inf) == 0
+    capped = study.asset_index.vector("bounds", caps, np.inf) == 0
     return np.isin(status, (BARRED, OUTSIDER)) | (capped & limits.long_only)
 
 

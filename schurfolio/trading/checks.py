@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Vector
-from schurfolio.backtest.universe import BARRED, BENCHMARK, ELIGIBLE, EXCLUSIONS
-from schurfolio.data.balances import is_cash
+from schurfolio.accounting.orders import Rounding
+from schurfolio.backtest.market.universe import BARRED, BENCHMARK, ELIGIBLE, EXCLUSIONS
+from schurfolio.data.readers.balances import is_cash
 from schurfolio.errors import InfeasibleError, listing
+from schurfolio.numerics.arrays import Vector
 from schurfolio.trading.account import Position
-from schurfolio.trading.rounding import Rounding
 from schurfolio.trading.targets import DUST, Targets
 
 # Shares of the book that are somewhere other than where the targets have them.

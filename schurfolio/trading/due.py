@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from schurfolio.backtest.study import Study
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, NotDueError
 from schurfolio.files import replacing, to_json
 

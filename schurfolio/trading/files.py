@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.backtest.provenance import provenance
-from schurfolio.data.calendar import show
-from schurfolio.data.receipts import remembering, require_replaceable
+from schurfolio.backtest.recording.provenance import provenance
+from schurfolio.data.providers.receipts import remembering, require_replaceable
+from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, require_integer, require_number
 from schurfolio.files import protect, to_json, write_table
 from schurfolio.trading.due import recording

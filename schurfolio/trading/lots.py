@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from schurfolio.arrays import Mask, Vector
+from schurfolio.accounting.orders import Sizes
 from schurfolio.backtest.study import Study
 from schurfolio.data import Lot, coin_names
-from schurfolio.data.calendar import bar_days
-from schurfolio.trading.rounding import Sizes
+from schurfolio.data.quality.calendar import bar_days
+from schurfolio.numerics.arrays import Mask, Vector
 
 Lots: TypeAlias = float | Lot | Mapping[Any, Lot] | None
 _PAIR = re.compile(r"[^/]+/\w{3,}(:.+)?")  # BTC/USDT, but no share class such as BRK/B

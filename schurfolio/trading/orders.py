@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices, Vector
-from schurfolio.backtest.books import Tariff, charge, left_alone, tariff
+from schurfolio.accounting.books import TradeCosts, charge, left_alone, trade_costs
+from schurfolio.accounting.orders import Aim, Caps, Rounding, Sizes
 from schurfolio.errors import InputError, NoAnswerError, require_number
-from schurfolio.strategies.optimisation.region import TOLERANCE
-from schurfolio.strategies.optimisation.shapes import Distance, Sum
+from schurfolio.numerics.arrays import Indices, Vector
+from schurfolio.strategies.solvers.region import TOLERANCE
+from schurfolio.strategies.solvers.shapes import Distance, Sum
 from schurfolio.trading import checks
 from schurfolio.trading.account import Account, Position
 from schurfolio.trading.lots import Lots, order_sizes
-from schurfolio.trading.rounding import Aim, Caps, Rounding, Sizes
 from schurfolio.trading.targets import DUST, Targets
 
 _MOST_PASSES = 12
@@ -104,7 +104,7 @@ def plan_orders(
     asked = (position.units + position.unconfirmed) * (position.ruled_out & position.priced)
     if doubt and not asked.any():
         raise InputError(f"No orders, since {doubt}")
-    costs = tariff(study.rates(np.array([len(market.dates) - 1]), capital=1.0), 0)
+    costs = trade_costs(study.rates(np.array([len(market.dates) - 1]), capital=1.0), 0)
     sizes = order_sizes(lots, study, position.prices, min_order)
     prices = np.where(position.prices > 0, position.prices, 1)
     start = Rounding(position.units, position.cash, prices, costs, sizes, _caps(targets))
@@ -196,7 +196,7 @@ def _eligible(targets: Targets) -> Indices:
 
 
 def _table(
-    quantities: Vector, prices: Vector, costs: Tariff, sizes: Sizes, assets: pd.Index
+    quantities: Vector, prices: Vector, costs: TradeCosts, sizes: Sizes, assets: pd.Index
 ) -> tuple[pd.DataFrame, Decimal]:
     """The orders, and the cash that they take. Money is counted in decimals, as a broker does."""
     rows, spent = [], Decimal(0)

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from schurfolio.analysis.report.templates import origin, template
-from schurfolio.backtest.provenance import provenance
-from schurfolio.data.calendar import show
+from schurfolio.backtest.recording.provenance import provenance
+from schurfolio.data.quality.calendar import show
 from schurfolio.trading.orders import Orders
 from schurfolio.trading.targets import DUST, RISK_FORMS, Targets
 

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Mask, Vector
-from schurfolio.backtest.market import Market
-from schurfolio.strategies.optimisation import shapes
-from schurfolio.strategies.optimisation.region import Region
-from schurfolio.strategies.risk import RiskModel
+from schurfolio.backtest.market.prices import Market
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Mask, Vector
+from schurfolio.strategies.solvers import shapes
+from schurfolio.strategies.solvers.region import Region
 
 _AT_LIMIT = 1e-7  # of a weight
 _AT_RISK_LIMIT = 0.998  # of a variance; scaling to a target ends within 0.06% of it

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Vector
 from schurfolio.backtest.study import Study
-from schurfolio.data import checks
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.quality.findings import findings
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies import Snapshot
-from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.snapshot import exposure_label
+from schurfolio.strategies.solvers.region import Region
 from schurfolio.trading import risk
 from schurfolio.trading.account import Instructions
 
@@ -96,7 +96,7 @@ class Targets:
     def group_risk(self) -> pd.DataFrame:
         """`risk` by each of the constraints' `groups`; empty without them."""
         groups, assets = self.study.settings.constraints.members, self.study.market.assets
-        masks = self.study.directory.memberships(groups)
+        masks = self.study.asset_index.memberships(groups)
         return risk.by_group(
             self.risk, {name: assets[mask].tolist() for name, mask in masks.items()}
         )
@@ -127,7 +127,7 @@ class Targets:
     def findings(self) -> pd.DataFrame:
         """The audit's findings that reach into the window, with each asset's target `weight`."""
         market = self.study.market
-        found = checks.findings(market.panel, market.jumps)
+        found = findings(market.panel, market.jumps)
         found = found[found["last"] >= market.dates[-self.study.settings.window]]
         weights = self.weights.reindex(found["asset"]).to_numpy()
         return found.assign(weight=weights).reset_index(drop=True)

@@ -9,32 +9,32 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import notebook
-from schurfolio.backtest.decisions import Manager, Policy, decide
+from schurfolio.backtest.decisions import Policy, PolicyRun, decide
 from schurfolio.backtest.feeds import estimators_for
-from schurfolio.backtest.notes import idle_settings
+from schurfolio.backtest.market.universe import EXCLUSIONS
+from schurfolio.backtest.recording.notes import idle_settings
 from schurfolio.backtest.runner.memory import fitting_workers
 from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import single_threaded_blas
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.universe import EXCLUSIONS
+from schurfolio.config.arguments import TargetArguments
+from schurfolio.config.declared import called_with
 from schurfolio.data import as_panel
-from schurfolio.data.calendar import is_out_of_date, now, show
 from schurfolio.data.closes import traded_on
-from schurfolio.data.open_days import last_full_row
+from schurfolio.data.quality.calendar import is_out_of_date, now, show
+from schurfolio.data.quality.open_days import last_full_row
 from schurfolio.data.sources import date_span
-from schurfolio.declared import called_with
 from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing, unknown
-from schurfolio.settings.calls import Decision
 from schurfolio.strategies import ALLOCATORS, Allocator
-from schurfolio.strategies.optimisation.shapes import Band
-from schurfolio.strategies.optimisation.terms.base import History
+from schurfolio.strategies.constraints.base import History
+from schurfolio.strategies.solvers.shapes import Band
 from schurfolio.trading.account import Instructions
 from schurfolio.trading.due import require_due
 from schurfolio.trading.targets import Targets
 
 
-@called_with(Decision)
-def target_weights(call: Decision) -> Targets:
+@called_with(TargetArguments)
+def target_weights(call: TargetArguments) -> Targets:
     """One strategy's weights on the last full row, or on the last up to `as_of`.
 
     Returns
@@ -54,7 +54,9 @@ def target_weights(call: Decision) -> Targets:
         return _target_weights(call, allocators, warm_up)
 
 
-def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: WarmUp) -> Targets:
+def _target_weights(
+    call: TargetArguments, allocators: dict[str, Allocator], warm_up: WarmUp
+) -> Targets:
     study, account = _study_as_of(call), call.account
     market, row = study.market, len(study.market.dates) - 1
     if call.if_due is not None:
@@ -74,7 +76,7 @@ def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: W
     held = position.weights if position else None
     fitting_workers(study, 1, 1, 1)
     warm_up(study, rows, [estimator])
-    manager = Manager(policy, rows, held, own_book=account is None)
+    manager = PolicyRun(policy, rows, held, own_book=account is None)
     done = count(1)
     with single_threaded_blas(), notebook.progress("Replaying") as report:
         decide(
@@ -117,7 +119,7 @@ def _target_weights(call: Decision, allocators: dict[str, Allocator], warm_up: W
     )
 
 
-def _study_as_of(call: Decision) -> Study:
+def _study_as_of(call: TargetArguments) -> Study:
     """Its market ends on the row to decide on."""
     quotes = traded_on(call.prices, call.trade_on, call.as_of)
     moment = date_span(None, call.as_of)[1] or now()

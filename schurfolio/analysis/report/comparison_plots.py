@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from schurfolio.analysis.criteria import CRITERIA, VARIANCE
 from schurfolio.analysis.report.figures import Figures
 from schurfolio.analysis.report.style import (
     GREY,
@@ -19,8 +18,9 @@ from schurfolio.analysis.report.style import (
     short,
     styled,
 )
-from schurfolio.analysis.significance import TESTS
-from schurfolio.analysis.statistics import DIFFERENCES
+from schurfolio.analysis.statistics.criteria import CRITERIA, VARIANCE
+from schurfolio.analysis.statistics.significance import TESTS
+from schurfolio.analysis.statistics.summary import DIFFERENCES
 from schurfolio.errors import InputError
 from schurfolio.strategies import ALLOCATORS, HRP, MinVariance, Schur
 

@@ -18,7 +18,7 @@ from schurfolio.analysis.report.style import (
     short,
     styled,
 )
-from schurfolio.analysis.statistics import drawdowns
+from schurfolio.analysis.statistics.summary import drawdowns
 from schurfolio.errors import InputError
 
 _MOST_ASSETS, _MOST_EXPOSURES = 10, 6

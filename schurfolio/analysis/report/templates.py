@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from schurfolio.analysis.record import written
-from schurfolio.data.calendar import show
+from schurfolio.data.quality.calendar import show
 from schurfolio.errors import listing
 from schurfolio.files import without_folders
 

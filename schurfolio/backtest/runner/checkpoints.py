@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.provenance import plain, provenance
+from schurfolio.backtest.recording.provenance import plain, provenance
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
-from schurfolio.compiled import source_digest
 from schurfolio.files import save_arrays, to_json
+from schurfolio.numerics.compiled import source_digest
 
 _SUFFIX = ".task.npz"
 

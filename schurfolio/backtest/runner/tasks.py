@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from schurfolio.analysis.record import Strategy
-from schurfolio.arrays import Indices
-from schurfolio.backtest.decisions import Decisions, Manager, Policy, decide
+from schurfolio.backtest.decisions import Decisions, Policy, PolicyRun, decide
 from schurfolio.backtest.diagnostics import Estimates, Notes
 from schurfolio.backtest.feeds import starts_anew
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
 from schurfolio.estimators import Estimator, StreamingEstimator
 from schurfolio.estimators.registry import is_ours
+from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies import ALLOCATORS, Allocator
 
 _SPANS = 24  # fixed, so that a run can resume with other `jobs`
@@ -39,7 +39,7 @@ class Task:
 
     def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
-        managers = [Manager(policy, self.rows) for policy in policies]
+        managers = [PolicyRun(policy, self.rows) for policy in policies]
         notes = decide(self.estimator, managers, self.rows, tick)
         return [manager.decisions for manager in managers], notes
 

@@ -16,16 +16,18 @@ from subprocess import DEVNULL
 
 import numpy as np
 
-from schurfolio.arrays import Indices, frozen
-from schurfolio.backtest import books
-from schurfolio.backtest.books import Book
+from schurfolio.accounting import books
+from schurfolio.accounting.books import Book
+from schurfolio.accounting.costs import CostSchedule
 from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.study import Study
-from schurfolio.compiled import awaits_caching
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import Estimator
 from schurfolio.estimators.registry import is_ours
+from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.forks import available_cores
+from schurfolio.numerics.arrays import Indices, frozen
+from schurfolio.numerics.compiled import awaits_caching
 from schurfolio.strategies import (
     HERC,
     HRP,
@@ -35,12 +37,10 @@ from schurfolio.strategies import (
     InverseVariance,
     InverseVolatility,
     MinVariance,
-    RiskModel,
     RiskParity,
     Schur,
 )
-from schurfolio.strategies.optimisation import active_set
-from schurfolio.strategies.optimisation.terms.costs import Rates
+from schurfolio.strategies.solvers import active_set
 
 _log = logging.getLogger(__name__)
 WarmUp = Callable[[Study, Indices, Iterable[Estimator]], None]
@@ -105,7 +105,7 @@ def _compile_shared(parts: Collection[str]) -> None:
         MinVariance().allocate(np.eye(2))
     ones, nothing = np.ones((1, 2)), np.zeros(2)
     if "books" in parts:
-        rates = Rates(0 * ones, 0 * ones, 0.0, 0.0, nothing, nothing, 0.0)
+        rates = CostSchedule(0 * ones, 0 * ones, 0.0, 0.0, nothing, nothing, 0.0)
         Book(frozen(np.ones((2, 2))), np.zeros(1, np.intp), ones / 2, None, rates).close()
 
 

@@ -8,12 +8,12 @@ from functools import partial
 
 import pandas as pd
 
-from schurfolio.data.calendar import now
 from schurfolio.data.coin_names import DOLLARS
 from schurfolio.data.providers.archive_bucket import CONNECTIONS, Bucket
 from schurfolio.data.providers.base import Page
 from schurfolio.data.providers.cache import History
 from schurfolio.data.providers.candles import BARS, candle_span, on_utc_grid
+from schurfolio.data.quality.calendar import now
 from schurfolio.errors import InputError, ProviderError
 
 _DAY = BARS["1d"]

@@ -4,8 +4,8 @@ import logging
 
 import pandas as pd
 
-from schurfolio.data.calendar import show
 from schurfolio.data.providers import cache
+from schurfolio.data.quality.calendar import show
 from schurfolio.data.quotes import Quotes
 from schurfolio.errors import InputError
 

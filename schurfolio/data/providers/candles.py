@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from schurfolio.data.calendar import now
+from schurfolio.data.quality.calendar import now
 
 BARS = {"1d": pd.Timedelta(days=1), "1h": pd.Timedelta(hours=1)}
 FIRST_CANDLE = pd.Timestamp("2010-07-01")  # no exchange is older

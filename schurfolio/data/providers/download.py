@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from schurfolio.data.calendar import now, show
 from schurfolio.data.providers import cache
 from schurfolio.data.providers.archive import Archive
 from schurfolio.data.providers.base import Provider
@@ -24,6 +23,7 @@ from schurfolio.data.providers.quirks import LATEST_BARS
 from schurfolio.data.providers.refresh import refresh_all
 from schurfolio.data.providers.upgrade import upgraded
 from schurfolio.data.providers.yahoo import Yahoo
+from schurfolio.data.quality.calendar import now, show
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import text
 from schurfolio.errors import InputError, listing

@@ -11,7 +11,6 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from schurfolio.data.calendar import now
 from schurfolio.data.providers import quirks
 from schurfolio.data.providers.base import (
     BlockedError,
@@ -25,6 +24,7 @@ from schurfolio.data.providers.base import (
 from schurfolio.data.providers.cache import FORMAT_VERSION
 from schurfolio.data.providers.candles import BARS, candle_span, on_utc_grid
 from schurfolio.data.providers.paging import Pager
+from schurfolio.data.quality.calendar import now
 from schurfolio.errors import InputError, ProviderError, unknown
 from schurfolio.files import replacing
 

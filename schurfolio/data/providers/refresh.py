@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from schurfolio.data.calendar import show
 from schurfolio.data.providers import cache
 from schurfolio.data.providers.base import BlockedError, NotServedError, Page, Provider
 from schurfolio.data.providers.cache import History
 from schurfolio.data.providers.upgrade import revalued, upgraded
+from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, ProviderError, SchurfolioError, listing
 
 _OVERLAP = 5  # bars fetched again, to see whether history was restated

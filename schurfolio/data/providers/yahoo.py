@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from schurfolio.data.calendar import now
 from schurfolio.data.providers.base import (
     BEGINNING,
     NotServedError,
@@ -16,6 +15,7 @@ from schurfolio.data.providers.base import (
     brief,
     with_retries,
 )
+from schurfolio.data.quality.calendar import now
 from schurfolio.errors import ProviderError
 
 _DAY = pd.Timedelta(days=1)

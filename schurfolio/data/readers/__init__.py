@@ -1,7 +1,7 @@
 """Readers of price files and lists, which infer the layout instead of knowing each vendor's."""
 
+from schurfolio.config.loading import ReadOptions
 from schurfolio.data.readers.prices import read_frame, read_prices, read_text_prices
 from schurfolio.data.readers.records import read_records
-from schurfolio.settings.loading import ReadOptions
 
 __all__ = ["ReadOptions", "read_frame", "read_prices", "read_records", "read_text_prices"]

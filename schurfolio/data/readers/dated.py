@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from schurfolio.config.loading import Column
 from schurfolio.data import stamps
 from schurfolio.data.readers import numbers
 from schurfolio.data.readers.table import Row, Start, Table, column_named, is_heading
 from schurfolio.data.readers.text import SEPARATORS, cells, word
-from schurfolio.settings.loading import Column
 
 # Best first. A bar is named after its opening time.
 DATE_WORDS = (

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from schurfolio.config.loading import ReadOptions
 from schurfolio.data.readers import bars, long, numbers
 from schurfolio.data.readers.fields import (
     CURE,
@@ -24,7 +25,6 @@ from schurfolio.data.readers.table import Table, column_named
 from schurfolio.data.readers.text import word
 from schurfolio.errors import InputError, listing
 from schurfolio.files import unprotect
-from schurfolio.settings.loading import ReadOptions
 
 _Groups = dict[str, Fields]  # by asset
 

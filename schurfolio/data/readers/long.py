@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix, Vector
-from schurfolio.data.calendar import show
-from schurfolio.data.panel import has_daily_bars
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.quality.panel import has_daily_bars
 from schurfolio.data.quotes import require_size
 from schurfolio.data.readers import numbers
 from schurfolio.data.readers.fields import RETURNS, SYMBOL_WORDS, Fields, best
@@ -13,6 +12,7 @@ from schurfolio.data.readers.table import Table
 from schurfolio.data.readers.text import word
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
+from schurfolio.numerics.arrays import Matrix, Vector
 
 _FIRST_DAYS = 100
 _CORPORATE_ACTION = 1e-4  # the least gap between a return and its price's change

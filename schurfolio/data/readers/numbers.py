@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Mask, Matrix, Vector
 from schurfolio.errors import InputError
+from schurfolio.numerics.arrays import Mask, Matrix, Vector
 
 # What vendors and spreadsheets write where there is no value.
 BLANKS = frozenset({

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix, Vector
-from schurfolio.data.calendar import show
+from schurfolio.config.loading import ReadOptions
 from schurfolio.data.frames import widened
-from schurfolio.data.panel import merge_repeats
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.quality.panel import merge_repeats
 from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.layout import Layout, recognise
@@ -19,7 +19,7 @@ from schurfolio.data.readers.returns import compound, french_table
 from schurfolio.data.readers.table import Table, find_table
 from schurfolio.data.stamps import are_dates, as_dates
 from schurfolio.errors import InputError, listing
-from schurfolio.settings.loading import ReadOptions
+from schurfolio.numerics.arrays import Matrix, Vector
 
 NO_DATES = "It has no rows of a date and prices, separated by commas, semicolons or tabs."
 _MONTHLY_PART = (

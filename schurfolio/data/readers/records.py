@@ -7,13 +7,13 @@ from os import PathLike
 
 import pandas as pd
 
+from schurfolio.config.loading import Column, ReadOptions
 from schurfolio.data import stamps
 from schurfolio.data.readers import numbers, text
 from schurfolio.data.readers.fields import SYMBOL_WORDS
 from schurfolio.data.readers.table import Row, Start, column_named, find_table, is_heading
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
-from schurfolio.settings.loading import Column, ReadOptions
 
 _NAMES = (*SYMBOL_WORDS, "financialinstrument", "name", "group")
 # pandas gives a Series' index no heading, and heads its values 0 unless they have a name.

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix
-from schurfolio.data.calendar import bar_days, periods_per_year, show
+from schurfolio.data.quality.calendar import bar_days, periods_per_year, show
 from schurfolio.errors import InputError
+from schurfolio.numerics.arrays import Matrix
 
 _DULLEST = 0.015  # a year; a hundredth of the wildest coins' volatility
 _ENOUGH = 20  # rows to judge that on

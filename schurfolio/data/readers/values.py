@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Mask
+from schurfolio.config.loading import ReadOptions
 from schurfolio.data import stamps
-from schurfolio.data.calendar import show
-from schurfolio.data.panel import merge_repeats
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.quality.panel import merge_repeats
 from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.fields import SYMBOL_WORDS, Fields, best
 from schurfolio.data.readers.layout import numeric_columns
 from schurfolio.data.readers.returns import french_table
 from schurfolio.data.readers.table import Table, column_named, find_table
 from schurfolio.errors import InputError, listing
-from schurfolio.settings.loading import ReadOptions
+from schurfolio.numerics.arrays import Mask
 
 UNDATED = (
     "It has no column of dates beside numbers. Give each date a row, as in date,AAA,BBB or "

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from schurfolio.arrays import Matrix
 from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.composite.blend import Blend
 from schurfolio.estimators.composite.calibrated import Calibrated
 from schurfolio.estimators.composite.volatility import Tamed, VolatilityScaled
 from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
+from schurfolio.numerics.arrays import Matrix
 
 
 @dataclass(eq=False)

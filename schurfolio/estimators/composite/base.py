@@ -4,12 +4,12 @@ import copy
 from dataclasses import dataclass
 from typing import Any
 
-from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator, WindowEstimator
 from schurfolio.estimators.foreign import ForeignEstimator
 from schurfolio.estimators.registry import ESTIMATORS, is_ours
 from schurfolio.estimators.streaming.base import StreamingEstimator
+from schurfolio.numerics.arrays import Matrix
 
 
 @dataclass(eq=False)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
 from schurfolio.errors import InputError, require_number
 from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.gaussian import min_variance_direction
+from schurfolio.numerics.arrays import Matrix, Vector
 
 _LEAST_SHARE = 1e-9
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.errors import require_number
 from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.gaussian import min_variance_direction
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
+from schurfolio.numerics.arrays import TINY, Matrix, Vector
 
 _IN_SAMPLE_BIAS = 0.5  # of a row's return, per square root of (assets - 1) x its weight
 _MOST_RESCALING = 10  # in case the equal-weight portfolio happens to be a perfect hedge

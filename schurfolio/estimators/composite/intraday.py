@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import TINY, Indices, Matrix, Names, Vector
 from schurfolio.errors import InputError
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.composite.blend import Blend
@@ -16,6 +15,7 @@ from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.sample import as_returns
 from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
 from schurfolio.estimators.stale import spread_moves
+from schurfolio.numerics.arrays import TINY, Indices, Matrix, Names, Vector
 
 _MEMORY = 300  # days; more would cost time, and gains no more than noise
 _CAP = 4  # deviations: one hour's jump says little about the next month

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.arrays import Matrix
 from schurfolio.errors import NoAnswerError, require_choice, require_number
 from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.scores import LOSSES, shared_blocks
+from schurfolio.numerics.arrays import Matrix
 
 
 @dataclass(eq=False)

@@ -4,12 +4,12 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from schurfolio.arrays import TINY, Matrix, Vector
-from schurfolio.compiled import kernel
 from schurfolio.errors import require_number
 from schurfolio.estimators.composite.base import Wrapper
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
+from schurfolio.numerics.arrays import TINY, Matrix, Vector
+from schurfolio.numerics.compiled import kernel
 
 _FAST_SHARE = 0.75  # of a variance. The rest has a long memory, which keeps a past jump in mind.
 _FIRST_PERIODS = 126  # whose variance starts it off

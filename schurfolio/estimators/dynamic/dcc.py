@@ -11,8 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix, Vector
-from schurfolio.compiled import kernel
 from schurfolio.errors import require_integer
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.dynamic.garch import LEAST_ROWS, fit_garch
@@ -20,7 +18,9 @@ from schurfolio.estimators.dynamic.newton import ROWS_A_LOG, minimise
 from schurfolio.estimators.sample import standardise
 from schurfolio.estimators.spectral.nls import analytical_map
 from schurfolio.estimators.spectral.spectrum import clean_rows
-from schurfolio.linalg import gram
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.linalg import gram
 
 _MEMORY = 1260  # rows
 _TWINS = 0.99  # a correlation from which one pair would decide the likelihood alone

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix, Vector
-from schurfolio.compiled import kernel
 from schurfolio.estimators.dynamic.newton import ROWS_A_LOG, minimise
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.compiled import kernel
 
 LEAST_ROWS = 30  # with fewer, nothing is taken to vary over time
 _FIRST_ROWS, _FIRST_DECAY = 75, 0.94  # whose squares start the recursion, as in the arch package

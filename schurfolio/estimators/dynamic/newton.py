@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix
+from schurfolio.numerics.arrays import Indices, Matrix
 
 MOST_PERSISTENCE = 1 - 1e-6  # of a + b
 ROWS_A_LOG = 8  # factors that a likelihood multiplies up before it takes one logarithm

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.linear.sliding import SlidingSample
 from schurfolio.estimators.sample import centre
-from schurfolio.linalg import gram
+from schurfolio.numerics.arrays import Matrix
+from schurfolio.numerics.linalg import gram
 
 
 @dataclass(eq=False)

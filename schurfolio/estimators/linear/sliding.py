@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector, frozen
-from schurfolio.compiled import kernel, step
-from schurfolio.linalg import add_upper_gram, mirror
+from schurfolio.numerics.arrays import Matrix, Vector, frozen
+from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.linalg import add_upper_gram, mirror
 
 
 class SlidingSample:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Matrix
 from schurfolio.errors import require_integer
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import standardise, towards_identity
 from schurfolio.estimators.spectral.spectrum import principal_axes
+from schurfolio.numerics.arrays import Matrix
 
 _LEAST_OWN = 0.01  # share of an asset's variance that no factor may explain
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from schurfolio.arrays import Matrix
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import centre
-from schurfolio.tapering import long_run_covariance, taper
+from schurfolio.numerics.arrays import Matrix
+from schurfolio.numerics.tapering import long_run_covariance, taper
 
 
 @dataclass(eq=False)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Indices, Matrix, Names
-from schurfolio.clustering import cluster
 from schurfolio.errors import InputError, listing, require_integer
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import Standardised, standardise, towards_identity
+from schurfolio.numerics.arrays import Indices, Matrix, Names
+from schurfolio.numerics.clustering import cluster
 
 UNCORRELATED = 1e-9  # a sum of squared correlations that is only rounding error
 

@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg.lapack import dsygvd, dtrtri
 
-from schurfolio.arrays import Indices, Matrix, Vector
 from schurfolio.errors import NoAnswerError, require_choice, require_number
 from schurfolio.estimators.sample import Standardised, standardise
 from schurfolio.estimators.schur.blocks import BlockEstimator, shrunk_correlation
-from schurfolio.linalg import factorise
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.linalg import factorise
 
 _GAMMAS = np.linspace(0, 1, 21)
 _TIE_DECIMALS = 10  # log likelihoods that agree this far tie, and the least gamma wins

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from schurfolio.arrays import Indices, Matrix
 from schurfolio.errors import require_choice, require_number
 from schurfolio.estimators.sample import Standardised, towards_identity
 from schurfolio.estimators.schur.blocks import (
@@ -19,6 +18,7 @@ from schurfolio.estimators.schur.blocks import (
     retained_share,
     sampling_noise,
 )
+from schurfolio.numerics.arrays import Indices, Matrix
 
 
 @dataclass(eq=False)

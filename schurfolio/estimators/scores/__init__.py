@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from schurfolio.arrays import Indices, Matrix
 from schurfolio.estimators.gaussian import likelihood, min_variance_direction
 from schurfolio.estimators.scores.likelihoods import schur_likelihood, shared_blocks, stein_loss
 from schurfolio.estimators.scores.losses import frobenius_loss, min_variance_loss, variogram_loss
+from schurfolio.numerics.arrays import Indices, Matrix
 
 __all__ = [
     "LOSSES",

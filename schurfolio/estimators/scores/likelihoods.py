@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Matrix
 from schurfolio.errors import require_number
 from schurfolio.estimators.gaussian import checked, likelihood, singular
 from schurfolio.estimators.sample import standardise
 from schurfolio.estimators.schur.blocks import find_blocks, shrunk_correlation
 from schurfolio.estimators.schur.conditional import BlockChain
+from schurfolio.numerics.arrays import Indices, Matrix
 
 _NULL = 1e-12  # of the largest eigenvalue
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.arrays import Matrix
-from schurfolio.compiled import kernel
 from schurfolio.estimators.gaussian import checked, min_variance_direction
+from schurfolio.numerics.arrays import Matrix
+from schurfolio.numerics.compiled import kernel
 
 _ROOT_MOMENT = 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)  # E sqrt|Z|
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Complex, Matrix, Vector
-from schurfolio.compiled import kernel, step
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.spectral.spectrum import clean_rows
+from schurfolio.numerics.arrays import Complex, Matrix, Vector
+from schurfolio.numerics.compiled import kernel, step
 
 _ROOT5 = 5**0.5
 LEAST_NULL_ROWS = 12  # with fewer, the kernel of the p > n formula reaches below zero

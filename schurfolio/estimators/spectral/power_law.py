@@ -14,8 +14,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from schurfolio.arrays import Complex, Indices, Matrix, Vector
-from schurfolio.compiled import kernel, step
 from schurfolio.errors import require_number
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import centre
@@ -27,7 +25,9 @@ from schurfolio.estimators.spectral.spectrum import (
     principal_axes,
     single_precision_order,
 )
-from schurfolio.linalg import add_upper_gram
+from schurfolio.numerics.arrays import Complex, Indices, Matrix, Vector
+from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.linalg import add_upper_gram
 
 _MEMORY = 1260  # rows
 _POWER = 1.25

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
 from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.spectral.spectrum import clean_rows
+from schurfolio.numerics.arrays import Matrix, Vector
 
 
 @dataclass(eq=False)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 
-from schurfolio.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.compiled import kernel
 from schurfolio.estimators.sample import centre
-from schurfolio.linalg import eigen, gram
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.linalg import eigen, gram
 
 NULL = 1e-9  # of the mean eigenvalue
 _MANY, _MOST_SPREAD = 80, 100  # assets; and their mean variance over the least

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.sample import as_returns
 from schurfolio.estimators.streaming.moments import Moments
-from schurfolio.lazy import cached_property
+from schurfolio.numerics.arrays import Matrix, Names
+from schurfolio.numerics.caching import cached_property
 
 _CONTEXT_ROWS = 252  # kept to fill the gaps of rows that arrive a few at a time
 _FORGOTTEN = 1e-6  # the weight at which an old row is no longer worth rereading

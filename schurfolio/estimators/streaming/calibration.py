@@ -6,8 +6,8 @@ ratio of non-negative sums, so it is positive, and equal eigenvalues are treated
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
-from schurfolio.compiled import kernel, step
+from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.compiled import kernel, step
 
 FEATURES = ("rank", "eigenvalue", "shared")
 _RANK, _EIGENVALUE, _SHARED = range(3)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Matrix
 from schurfolio.errors import InputError, require_number
 from schurfolio.estimators.linear.shrinkage import shrink_linearly
 from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.estimators.streaming.moments import Moments
+from schurfolio.numerics.arrays import Matrix
 
 _HALFLIFE = 126
 

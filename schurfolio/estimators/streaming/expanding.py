@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from schurfolio.arrays import Matrix
 from schurfolio.estimators.spectral.nls import analytical_map
 from schurfolio.estimators.spectral.spectrum import clean, nonzero_axes
 from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.estimators.streaming.moments import Moments
+from schurfolio.numerics.arrays import Matrix
 
 
 @dataclass(eq=False)

@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 
-from schurfolio.arrays import Mask, Matrix, Vector
-from schurfolio.compiled import kernel
-from schurfolio.linalg import add_gram, dot
+from schurfolio.numerics.arrays import Mask, Matrix, Vector
+from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.linalg import add_gram, dot
 
 
 class Moments:

@@ -9,7 +9,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Names
 from schurfolio.errors import require_choice, require_integer, require_number
 from schurfolio.estimators.spectral.spectrum import (
     assemble,
@@ -19,6 +18,7 @@ from schurfolio.estimators.spectral.spectrum import (
 from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.estimators.streaming.calibration import FEATURES, Calibration
 from schurfolio.estimators.streaming.moments import Moments
+from schurfolio.numerics.arrays import Matrix, Names
 
 _NULL = 1e-6  # of the mean eigenvalue; below it, rounding starts to decide the eigenvectors
 _LEAST_FORGETTING = 1e-6  # at 0 the map would never learn

@@ -1,6 +1,6 @@
 """The allocators, by name."""
 
-from schurfolio.specs import Registry
+from schurfolio.config.specs import Registry
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.clustered import HERC, NCO
 from schurfolio.strategies.allocators.expected_return import MaxReturn, MaxSharpe, MeanVariance

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from schurfolio.arrays import TINY, Matrix, Vector
 from schurfolio.errors import NoAnswerError
+from schurfolio.numerics.arrays import TINY, Matrix, Vector
 
 GRID = np.array([0, 0.3, 0.5, 0.7, 0.85, 0.95, 1])
 _HALFLIFE = 750  # rows

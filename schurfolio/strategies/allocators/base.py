@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Matrix, Names, Vector
+from schurfolio.config.specs import Configurable
 from schurfolio.errors import InputError, NoAnswerError, unknown
-from schurfolio.specs import Configurable
-from schurfolio.strategies.optimisation.projection import project
-from schurfolio.strategies.optimisation.region import TOLERANCE, Region, Regions
-from schurfolio.strategies.optimisation.scope import Directory
-from schurfolio.strategies.optimisation.terms import Constraints
-from schurfolio.strategies.risk import RiskModel, Tracked
+from schurfolio.estimators.risk.model import RiskModel, Tracked
+from schurfolio.numerics.arrays import Matrix, Names, Vector
+from schurfolio.strategies.constraints import Constraints
+from schurfolio.strategies.constraints.scope import AssetIndex
 from schurfolio.strategies.snapshot import Inputs, Snapshot
+from schurfolio.strategies.solvers.projection import project
+from schurfolio.strategies.solvers.region import TOLERANCE, Region, RegionBuilder
 
 
 class Allocator(Configurable):
@@ -99,7 +99,7 @@ class Allocator(Configurable):
             risk.benchmark = Tracked(index, weights=index)
         signals = {} if expected is None else {getattr(self, "signal", None) or "given": expected}
         now = Snapshot(risk, book=book, inputs=Inputs(periods_per_year, signals))
-        regions = Regions(constraints, Directory(risk.assets, periods_per_year))
+        regions = RegionBuilder(constraints, AssetIndex(risk.assets, periods_per_year))
         region = regions.on(np.arange(len(risk.assets)), now, book, constraints.uninvested(book))
         weights = self.decide(now, region)
         if isinstance(covariance, pd.DataFrame):

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Indices, Vector
-from schurfolio.clustering import LINKAGES, even_out_twins
 from schurfolio.errors import require_choice, require_integer
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Indices, Vector
+from schurfolio.numerics.clustering import LINKAGES, even_out_twins
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.min_variance import least_variance
-from schurfolio.strategies.risk import RiskModel
 
 
 @dataclass(eq=False)

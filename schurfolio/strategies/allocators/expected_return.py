@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from schurfolio.arrays import TINY, Vector
 from schurfolio.errors import InputError, NoAnswerError, require_number
+from schurfolio.numerics.arrays import TINY, Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation.optimum import quadratic, settle
-from schurfolio.strategies.optimisation.projection import scaled
-from schurfolio.strategies.optimisation.region import Region
-from schurfolio.strategies.optimisation.risk_limit import PRECISION
-from schurfolio.strategies.optimisation.shapes import OPEN, Distance, TrackingError
 from schurfolio.strategies.signals import expected_returns
 from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers.optimum import quadratic, settle
+from schurfolio.strategies.solvers.projection import scaled
+from schurfolio.strategies.solvers.region import Region
+from schurfolio.strategies.solvers.risk_limit import PRECISION
+from schurfolio.strategies.solvers.shapes import OPEN, Distance, TrackingError
 
 _USUAL_AVERSION = 5.0
 # A linear objective is solved with this much curvature, in its largest return per mean variance.

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Vector
 from schurfolio.errors import NoAnswerError
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.min_variance import least_variance
-from schurfolio.strategies.risk import RiskModel
 
 _CANCELLED = 1e-9  # a sum this small beside its terms is no long position
 

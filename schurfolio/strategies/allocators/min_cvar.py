@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from schurfolio.arrays import TINY, Vector
 from schurfolio.errors import InputError, NoAnswerError, require_number
+from schurfolio.numerics.arrays import TINY, Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation import conic
-from schurfolio.strategies.optimisation.optimum import balls, settle
-from schurfolio.strategies.optimisation.projection import full_budget, scaled
-from schurfolio.strategies.optimisation.region import Region
 from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers import conic
+from schurfolio.strategies.solvers.optimum import balls, settle
+from schurfolio.strategies.solvers.projection import full_budget, scaled
+from schurfolio.strategies.solvers.region import Region
 
 
 @dataclass(eq=False)
@@ -33,7 +33,7 @@ class MinCVaR(Allocator):
             raise InputError(f"level must be from 0.5 to below 1, such as 0.95, not {self.level}.")
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
-        from schurfolio.strategies.optimisation import tail  # only this allocator needs HiGHS
+        from schurfolio.strategies.solvers import tail  # only this allocator needs HiGHS
 
         risk, squares = now.risk, np.mean(now.window.filled**2, axis=0) + TINY
         returns = now.window.filled / np.sqrt(squares.mean())

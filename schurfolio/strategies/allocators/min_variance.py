@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Names, Vector
 from schurfolio.errors import InputError
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Matrix, Names, Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation.optimum import quadratic, settle
-from schurfolio.strategies.optimisation.projection import full_budget, scaled, track
-from schurfolio.strategies.optimisation.region import Region, plain_region
-from schurfolio.strategies.risk import RiskModel
 from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers.optimum import quadratic, settle
+from schurfolio.strategies.solvers.projection import full_budget, scaled, track
+from schurfolio.strategies.solvers.region import Region, plain_region
 
 
 @dataclass(eq=False)

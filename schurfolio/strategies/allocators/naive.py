@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio.arrays import Vector
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.risk import RiskModel
 
 
 @dataclass(eq=False)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio import linalg
-from schurfolio.arrays import Vector
 from schurfolio.errors import NoAnswerError
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics import linalg
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation.projection import project
-from schurfolio.strategies.optimisation.region import Region
-from schurfolio.strategies.risk import RiskModel
 from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers.projection import project
+from schurfolio.strategies.solvers.region import Region
 
 _MOST_STEPS = 200
 _FULL_STEP = 0.3  # the largest relative change that needs no damping

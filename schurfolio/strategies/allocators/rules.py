@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.arrays import Vector
 from schurfolio.errors import NoAnswerError, listing
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation.projection import project
-from schurfolio.strategies.optimisation.region import Region
-from schurfolio.strategies.optimisation.shapes import Invested
 from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers.projection import project
+from schurfolio.strategies.solvers.region import Region
+from schurfolio.strategies.solvers.shapes import Invested
 
 _ROUNDING = 1e-6  # by which a rule's weights, such as another solver's, may miss their sum
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schurfolio import linalg
-from schurfolio.arrays import Indices, Matrix, Vector
-from schurfolio.clustering import LINKAGES, even_out_twins
-from schurfolio.compiled import kernel, step
 from schurfolio.errors import NoAnswerError, require_choice, require_number
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics import linalg
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.clustering import LINKAGES, even_out_twins
+from schurfolio.numerics.compiled import kernel, step
 from schurfolio.strategies.allocators.auto_gamma import GammaRecord
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.optimisation.projection import project
-from schurfolio.strategies.optimisation.region import plain_region
-from schurfolio.strategies.risk import RiskModel
+from schurfolio.strategies.solvers.projection import project
+from schurfolio.strategies.solvers.region import plain_region
 
 # Single precision halves the work, and moves a weight by about 1e-6 of the largest. It is used
 # where the work counts, gamma keeps each block far from singular, and no asset is nearly redundant.

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from schurfolio.arrays import Vector
 from schurfolio.errors import InputError, unknown
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.signals.base import Signal
 from schurfolio.strategies.signals.equilibrium import equilibrium
 from schurfolio.strategies.signals.history import momentum, reversal, shrunk_mean

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from schurfolio.arrays import Vector
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.snapshot import Snapshot
 
 

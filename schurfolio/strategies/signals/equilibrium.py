@@ -1,6 +1,6 @@
 """Reverse optimisation (Black and Litterman, 1992)."""
 
-from schurfolio.arrays import Vector
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.snapshot import Snapshot
 
 

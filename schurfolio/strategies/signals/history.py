@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from schurfolio import linalg
-from schurfolio.arrays import TINY, Matrix, Vector
+from schurfolio.numerics import linalg
+from schurfolio.numerics.arrays import TINY, Matrix, Vector
 from schurfolio.strategies.snapshot import Snapshot
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from schurfolio.arrays import Matrix, Vector
+from schurfolio.numerics.arrays import Matrix, Vector
 from schurfolio.strategies.snapshot import Views
 
 

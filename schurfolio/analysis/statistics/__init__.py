@@ -1,0 +1,1 @@
+"""The figures of each strategy, and the tests that compare strategies."""

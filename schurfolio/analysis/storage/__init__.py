@@ -1,0 +1,1 @@
+"""Saving a run as a folder of files, and reading it back."""

@@ -1,0 +1,95 @@
+"""A run as a folder of files."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from schurfolio.analysis.record import LEVELS, Record, Strategy
+from schurfolio.analysis.storage import run_folder
+from schurfolio.analysis.storage.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REPORT
+from schurfolio.errors import NoAnswerError
+from schurfolio.files import digest, protect, to_json, write_table
+
+TABLES = (
+    "summary", "by_year", "returns", "equal", "rebalances", "events", "audit", "estimates",
+    "spectra",
+)  # fmt: skip
+
+
+def file_names(strategies: Sequence[Strategy], report: bool, extra: Iterable[str]) -> list[str]:
+    """Of all that a run writes, which is known before it starts. `extra` are further tables."""
+    tables = (f"{name}.csv" for name in (*TABLES, *extra))
+    return [MANIFEST, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
+
+
+def save(
+    folder: Path,
+    record: Record,
+    tables: Mapping[str, pd.DataFrame],
+    about: Mapping[str, Any],
+    report: str | None,
+) -> None:
+    """Write a run in place of the folder's earlier one: all of it, or nothing."""
+    weights = _weight_files(record.strategies)
+    files = [*(f"{name}.csv" for name in tables), *weights.values()]
+    with run_folder.drafting(folder, [MANIFEST, *[REPORT] * bool(report), *files]) as draft:
+        earlier = run_folder.read_manifest(folder)
+        if earlier and all(record.reasons) and not all(s["reason"] for s in earlier["strategies"]):
+            raise NoAnswerError(
+                f"No strategy can be ranked, so the earlier run in {folder} is kept. "
+                "To save this one, choose another folder."
+            )
+        for name, table in tables.items():
+            write_table(table, draft / f"{name}.csv")
+        for strategy, name in weights.items():
+            _write_weights(record.weights(strategy), draft / name)
+        if report:
+            (draft / REPORT).write_bytes(run_folder.sealed_report(report))
+        strategies = [
+            dict(zip(record.levels, strategy, strict=True)) | {"weights": name, "reason": reason}
+            for (strategy, name), reason in zip(weights.items(), record.reasons, strict=True)
+        ]
+        manifest = {
+            "format": FORMAT, "format_version": FORMAT_VERSION, **about, **record.provenance,
+            "varied": record.levels[len(LEVELS) :], "strategies": strategies, "notes": record.notes,
+            "files": {name: digest(draft / name) for name in files},
+        }  # fmt: skip
+        sealed = manifest | {"sha256": run_folder.seal(manifest)}
+        (draft / MANIFEST).write_text(to_json(sealed), encoding="utf-8")
+
+
+def _write_weights(weights: pd.DataFrame, path: Path) -> None:
+    """Held assets only. These files can run to millions of lines, hence Arrow's writer."""
+    values = weights.to_numpy()
+    listed = np.abs(values) > 0
+    listed[:, 0] |= (values == 0).all(axis=1)  # all in cash, as opposed to no decision
+    dates, assets = np.nonzero(listed)
+    table = pa.table({
+        "date": pa.array(weights.index.astype(str).tolist()).take(dates),
+        "asset": pa.array([protect(asset) for asset in weights.columns]).take(assets),
+        "weight": values[dates, assets],
+    })  # fmt: skip
+    with path.open("wb") as file:
+        file.write(b"date,asset,weight\n")
+        pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=False))
+
+
+def _weight_files(strategies: Iterable[Strategy]) -> dict[Strategy, str]:
+    """Names that are legal everywhere, and distinct even where letter case is not."""
+    names: dict[Strategy, str] = {}
+    taken: set[str] = set()
+    for number, strategy in enumerate(strategies, start=1):
+        parts = (
+            re.sub(r"^\W|[^\w.=-]+", "_", str(label), flags=re.ASCII)[:80] for label in strategy
+        )
+        stem = "__".join(parts)[:200]
+        stem += f"+{number}" if stem.lower() in taken else ""
+        taken.add(stem.lower())
+        names[strategy] = f"weights/{stem}.csv"
+    return names

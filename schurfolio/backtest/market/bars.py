@@ -1,0 +1,99 @@
+"""The finer bars behind a market's closes, for the estimator that reads them."""
+
+import copy
+import hashlib
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.backtest.market.prints import read_prints
+from schurfolio.data.quality.jumps import find_jumps
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+
+_BLOCK = 32  # assets at a time, so that no step copies the whole panel
+
+
+class Bars:
+    """Returns of bars of an hour or more, by the market's rows.
+
+    Shorter bars are joined into hours, which bounds the work and leaves out the bounce between bid
+    and ask. A missing price repeats the one before it, so the next return spans the gap.
+    """
+
+    def __init__(self, bars: pd.DataFrame, dates: pd.DatetimeIndex, as_given: bool) -> None:
+        """`dates` are the days that the market counts. With `as_given`, every price is believed."""
+        days = bars.index.normalize()
+        count = days.searchsorted(dates[-1], "right")
+        self._stamps, days = bars.index[:count].as_unit("s").asi8, days[:count]
+        self._prices, self._as_given = bars.to_numpy()[:count], as_given
+        ends_hour = (np.diff(self._stamps // 3600) != 0) | (days[1:] != days[:-1])
+        self._kept = np.flatnonzero(np.append(ends_hour, True))
+        self._closes = days[self._kept].searchsorted(dates, "right") - 1  # among the kept bars
+
+    def history(self, row: int, length: int, columns: Indices) -> tuple[Matrix, Indices]:
+        """The bars of up to `length` days that end with `row`, as they were known at its close.
+
+        With them comes the number of bars up to the end of each day.
+        """
+        closes = self._closes[max(row - length, 0) : row + 1]
+        first, last = closes[[0, -1]]
+        whole, jumpy = self._returns
+        returns = whole[first:last].take(columns, axis=1)
+        kept = self._kept[first : last + 1]
+        # Whether a print was wrong shows only later, so each date judges from its own past.
+        for place in np.flatnonzero(jumpy[columns]):
+            believed = _believed(self._prices[kept[0] : kept[-1] + 1, columns[place]])
+            returns[:, place] = _spanning_returns(believed[:, None], kept - kept[0])[:, 0]
+        return returns, closes[1:] - first
+
+    def beside(self, prices: pd.Series) -> Self:
+        """With one more column, from prices that have bars of their own."""
+        own = pd.Series(prices.to_numpy(), prices.index.as_unit("s").asi8)
+        wider = copy.copy(self)
+        vars(wider).pop("_returns", None)
+        wider._prices = np.column_stack([self._prices, own.reindex(self._stamps)])
+        return wider
+
+    def prepare(self) -> None:
+        """Compute the returns now, so that several workers do not each begin to."""
+        _ = self._returns
+
+    def fingerprint(self) -> bytes:
+        """A hash of the times and prices."""
+        digest = hashlib.sha256(self._stamps.tobytes())
+        for prices in self._prices.T:
+            digest.update(np.fmax(prices, 0))  # NaN has many spellings, and no price is 0
+        return digest.digest()
+
+    @cached_property
+    def _returns(self) -> tuple[Matrix, Mask]:
+        """As quoted, and which assets have a jump somewhere."""
+        count = self._prices.shape[1]
+        returns, jumpy = np.empty((len(self._kept) - 1, count)), np.zeros(count, bool)
+        for left in range(0, count, _BLOCK):
+            prices = self._prices[:, left : left + _BLOCK]
+            returns[:, left : left + _BLOCK] = _spanning_returns(prices, self._kept)
+            for jump in () if self._as_given else find_jumps(prices, large_only=True):
+                jumpy[left + jump.column] = True
+        return returns, jumpy
+
+
+def _believed(quoted: Vector) -> Vector:
+    """One asset's prices, without those that came straight back or are still in doubt."""
+    column = quoted[:, None].copy()
+    jumps = find_jumps(column, large_only=True)
+    believed = read_prints(column, jumps).settled[:, 0]
+    for jump in jumps:
+        if jump.settled >= len(believed):
+            believed[jump.row :] = np.nan
+    return believed
+
+
+def _spanning_returns(prices: Matrix, rows: Indices) -> Matrix:
+    if np.isnan(prices).any():
+        prices = pd.DataFrame(prices).ffill().to_numpy()
+    if len(rows) < len(prices):
+        prices = prices[rows]
+    return prices[1:] / prices[:-1] - 1

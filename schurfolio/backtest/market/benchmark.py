@@ -1,0 +1,224 @@
+"""The benchmark: its returns, its weights on a date, and its risk beside the eligible assets."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg.lapack import dtrtri
+
+from schurfolio.accounting.books import DELISTED_AFTER
+from schurfolio.backtest.market.prices import Market
+from schurfolio.config.names import match
+from schurfolio.data import load_benchmark
+from schurfolio.data.dated.table import Dated, as_numbers
+from schurfolio.data.frames import to_pandas
+from schurfolio.data.quality.calendar import bar_days, show
+from schurfolio.data.readers.lists import WEIGHT_WORDS
+from schurfolio.data.readers.text import about
+from schurfolio.errors import InputError, NoAnswerError, listing, unknown
+from schurfolio.estimators.risk.model import RiskModel, Tracked
+from schurfolio.numerics.arrays import TINY, Indices, Mask, Matrix, Vector
+from schurfolio.numerics.linalg import factorise, solve
+
+EQUAL = "equal"
+_RIDGE = 0.1  # of each asset's variance
+_COARSER = 1.5  # times the prices' bars, from where a benchmark's are too long
+_IN_STEP, _ENOUGH = 0.6, 24  # a correlation that is no chance, on so many returns
+_FEWEST_RETURNS = 5  # from which a member's risk is estimated
+_SLIGHT = 0.02  # of the benchmark: younger members' weight that may be spread over the rest
+
+
+def resolve(given: Any, assets: pd.Index, **loading: Any) -> Any:
+    """An asset's exact name, "equal", or a table. Other text is a source, read with `loading`."""
+    if hasattr(given := to_pandas(given), "keys") or given is None:
+        return given
+    if not isinstance(given, PathLike):
+        if found := match([given], assets.to_numpy(), "benchmark"):
+            return assets[found[given]]
+        if str(given).lower() == EQUAL:
+            return EQUAL
+        if not {*":#/\\"} & {*str(given)} and not Path(str(given)).exists():
+            raise unknown("benchmark", given, [EQUAL, *assets])
+    return load_benchmark(given, **loading)
+
+
+class Benchmark:
+    """One of the assets, a series of prices, equal weights, or a table of weights.
+
+    Attributes
+    ----------
+    market
+        The run's; with one more column, for a series of prices.
+    column
+        In that market, of a benchmark that has prices; None for one that has weights.
+    table
+        Its weights; None if it has prices, or equal weights.
+    series
+        Its prices, if they are not among the run's.
+    barred
+        The run's assets that are the benchmark, and so are not held.
+    known_from, first_row
+        The first row on which it is known, and on which its risk can be estimated too.
+    """
+
+    def __init__(self, given: Any, market: Market, window: int, as_given: bool) -> None:
+        given = resolve(given, market.columns)
+        self.market, self.known_from, self._window = market, 0, window
+        self.column: int | None = None
+        self.table: Dated | None = None
+        self.series: Dated | None = None
+        if hasattr(given, "keys"):
+            with about("`benchmark`"):
+                numbers = as_numbers(given, WEIGHT_WORDS)
+            if numbers.ndim == 2 and numbers.shape[1] == 1:
+                numbers = numbers.iloc[:, 0]
+            given = numbers.name if numbers.ndim == 1 else None
+            if numbers.ndim == 1 and isinstance(numbers.index, pd.DatetimeIndex):
+                self.series = Dated("`benchmark`", numbers, market.dates)
+                self.market, self.column = (
+                    _beside(market, self.series, as_given),
+                    len(market.assets),
+                )
+            else:
+                self.table, given = Dated("`benchmark`", numbers, market.dates, market.assets), None
+                self.known_from = self.table.first_row
+                if not (np.nansum(self.table.values, axis=1) > 0).all():
+                    raise InputError("Each row of the `benchmark` needs weights in priced assets.")
+        elif given in market.columns:
+            self.column = market.columns.get_loc(given)
+        self.barred = np.flatnonzero(market.columns == given)
+        if self.column is not None:
+            self.known_from = self._first_price()
+        self.first_row = self.known_from + (0 if self.column is None else window)
+
+    def weights(self, row: int, modelled: Indices) -> Vector:
+        """Of the `modelled` assets. Members that are not among them are spread over the rest."""
+        if self.column is not None:
+            return (modelled == self.column).astype(float)
+        if self.table is None:
+            return np.full(len(modelled), 1 / len(modelled))
+        given = self.table.on(row)[modelled]
+        given[np.isnan(given)] = 0
+        if not (total := given.sum()) > 0:
+            raise NoAnswerError("No member of the benchmark has enough prices.")
+        return given / total
+
+    def outside(self, row: int, eligible: Indices, listed: Mask) -> Indices:
+        """Its columns that may not be held, but are `listed` and so are part of its risk."""
+        if self.column is not None:
+            return np.array([self.column])
+        if self.table is None:
+            return eligible[:0]
+        members = np.flatnonzero(listed & (np.abs(self.table.on(row)) > 0))
+        others = np.setdiff1d(members, eligible, True)
+        returns = self.market.history(row, self._window, others)
+        return others[np.isfinite(returns).sum(axis=0) >= min(_FEWEST_RETURNS, self._window)]
+
+    def require_modelled(self, row: int, modelled: Indices, listed: Mask) -> None:
+        """Refuse a forecast that would leave out much of the benchmark's risk."""
+        if self.table is not None:
+            sizes = np.abs(np.nan_to_num(self.table.on(row))) * listed
+            total, sizes[modelled] = sizes.sum(), 0
+            if sizes.sum() > _SLIGHT * total:
+                young = listing(self.market.assets[sizes > 0])
+                raise NoAnswerError(f"The benchmark holds {young}, which has too few prices yet.")
+
+    def _first_price(self) -> int:
+        priced, dates = np.flatnonzero(self.market.prices[:, self.column] > 0), self.market.dates
+        if not len(priced):
+            raise InputError("The `benchmark` has no prices on these dates.")
+        if priced[-1] < len(dates) - DELISTED_AFTER:
+            last = show(dates[priced[-1]])
+            raise InputError(
+                f"The `benchmark` ends on {last}, and the prices on {show(dates[-1])}. "
+                f"Refresh it, or load them with `end={last[:10]!r}`."
+            )
+        return int(priced[0])
+
+
+def mimic(joint: Matrix, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
+    """How the eligible assets can track `weights`, from a `joint` covariance that covers both.
+
+    The eligible assets are at `inside`. Their own `risk` stays as it is without a benchmark.
+    """
+    outside = weights.copy()
+    outside[inside] = 0
+    theirs, covariances = RiskModel(joint[np.ix_(inside, inside)], risk.assets), joint @ outside
+    if (factor := theirs.factor) is None:
+        factorise(factor := theirs.metric.copy())
+    hedge = solve(factor, covariances[inside])
+    residual = max(float(outside @ covariances - hedge @ covariances[inside]), 0.0)
+    return Tracked(weights[inside] + hedge, residual * risk.mean_variance / theirs.mean_variance)
+
+
+def measured(modelled: Tracked, returns: Matrix, own: Vector, risk: RiskModel) -> Tracked:
+    """A benchmark of prices, with the size of its replica and its residual taken from the window.
+
+    An estimator that shrinks gives an index a single asset's specific risk. That would put a floor
+    under every tracking error, and halve every beta.
+
+    Parameters
+    ----------
+    returns : ndarray of shape (rows, assets)
+        The eligible assets'.
+    own : ndarray of shape (rows,)
+        The benchmark's.
+    """
+    returns, own = returns - returns.mean(axis=0), own - own.mean()
+    replicated = returns @ modelled.replica
+    if not (agreement := replicated @ own) > 0:
+        return modelled
+    size = agreement / (replicated @ replicated)
+    residual = max(np.mean((own - size * replicated) ** 2), _unexplained(returns, own))
+    residual *= risk.mean_variance / np.mean(returns**2)
+    return Tracked(size * modelled.replica, min(float(residual), modelled.residual))
+
+
+def _unexplained(returns: Matrix, own: Vector) -> float:
+    """The variance that a ridge regression leaves, by generalised cross-validation."""
+    (rows, assets), ridge = returns.shape, _RIDGE * len(returns)
+    standard = returns / np.sqrt(np.mean(returns**2, axis=0) + TINY)
+    gram = standard.T @ standard if assets < rows else standard @ standard.T
+    lower = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
+    root = dtrtri(lower, lower=True)[0]
+    if assets < rows:
+        errors = own - standard @ (root.T @ (root @ (own @ standard)))
+    else:
+        errors = ridge * root.T @ (root @ own)
+    freedom = rows - 1 - len(gram) + ridge * np.sum(root**2)
+    return float(errors @ errors * (rows - 1) / freedom**2)
+
+
+def _beside(market: Market, series: Dated, as_given: bool) -> Market:
+    """The market, with the series as its last column: its last price by each of the dates."""
+    if not (series.values > 0).all():
+        raise InputError("The `benchmark` must be prices. Compound returns: (1 + r).cumprod().")
+    own = series.stamps
+    assert own is not None
+    if len(own) > 1 and bar_days(own) > _COARSER * bar_days(market.dates):
+        raise InputError("The `benchmark` lacks many of the prices' dates. Give it the same bars.")
+    values = np.where(series.is_stale, np.nan, series.on(slice(None))[:, 0])
+    columns = [*market.columns, "the benchmark"]
+    panel = pd.DataFrame(np.column_stack([market.quoted, values]), market.dates, columns)
+    wider = Market(panel, "all", as_given)
+    _require_in_step(wider.returns)
+    if market.bars and own.normalize().has_duplicates:
+        wider.bars = market.bars.beside(pd.Series(series.values[:, 0], own))
+    return wider
+
+
+def _require_in_step(returns: Matrix) -> None:
+    """Refuse a benchmark, in the last column, whose returns are the assets' of another row."""
+    known = np.isfinite(returns[:, :-1])
+    assets = pd.Series(np.nansum(returns[:, :-1], axis=1) / np.maximum(known.sum(axis=1), 1))
+    own = pd.Series(returns[:, -1])
+    if own.count() < _ENOUGH or not (own.std() > 0 and assets.std() > 0):
+        return
+    same, *shifted = (assets.corr(own.shift(rows)) for rows in (0, -1, 1))
+    if max(shifted) > _IN_STEP and max(shifted) > 3 * same:
+        raise InputError(
+            "The `benchmark` moves a row before or after the assets do. Date both at the end of "
+            "each bar: some vendors date a week or a month by its first day."
+        )

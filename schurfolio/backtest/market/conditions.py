@@ -1,0 +1,100 @@
+"""What the costs look up in a market: dated tables, volatilities and traded values."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.backtest.market.prices import Market
+from schurfolio.data.dated.rates import yearly_rates
+from schurfolio.data.dated.table import Dated
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.readers.lists import COST_WORDS
+from schurfolio.errors import InputError, listing
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.strategies.constraints.scope import AssetIndex
+
+_DAYS = 365
+_RECENT = 63  # rows, over which volatility and traded value are measured
+
+
+def traded_values(market: Market, what: str) -> Matrix:
+    """By row and asset, in money. The setting `what` is refused if an asset has none."""
+    traded = np.full(market.quoted.shape, np.nan) if market.traded is None else market.traded
+    lacking = np.isnan(traded).all(axis=0) & ~np.isnan(market.prices).all(axis=0)
+    if lacking.any():
+        raise InputError(
+            f"`{what}` needs traded values, and {listing(market.assets[lacking])} has none. "
+            "Pass `volumes` or `volume_column`; in Python, pass load_quotes(...) as the prices."
+        )
+    return traded
+
+
+class TradingConditions:
+    """The market's conditions for trading, each as it was known on a row."""
+
+    def __init__(self, market: Market, asset_index: AssetIndex) -> None:
+        self._market, self._asset_index = market, asset_index
+        self._tables: list[tuple[Any, tuple[str, str | None], Dated]] = []  # each is read once
+
+    def costs(self, given: Any) -> Dated:
+        """A table of costs by asset, or by date and asset."""
+        market = self._market
+        read = partial(Dated, "`costs`", given, market.dates, market.assets, True, COST_WORDS)
+        return self._once(given, ("costs", None), read)
+
+    def rates(self, what: str, given: Any, unit: str | None) -> Dated:
+        """The table of the setting `what`, as yearly fractions."""
+        read = partial(yearly_rates, f"`{what}`", given, self._market.dates, unit)
+        return self._once(given, (what, unit), read)
+
+    def by_asset(self, given: Any, others: float, rows: Indices) -> Matrix:
+        """Costs: one row from a mapping, or one for each of `rows` from a table."""
+        if isinstance(given, dict):
+            return self._asset_index.vector("costs", given, others)[None]
+        return np.nan_to_num(self.costs(given).on(rows), nan=others)
+
+    def known_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
+        """A yearly rate as it is known on each row, which it must be from `first_row` on."""
+        if isinstance(given, int | float):
+            return np.full(len(self._market.dates), float(given))
+        rates = self.rates(what, given, unit).on(slice(None))[:, 0]
+        if np.isnan(rates[first_row]):
+            raise InputError(f"`{what}` has no rate for {show(self._market.dates[first_row])}.")
+        return np.nan_to_num(rates)
+
+    def by_row(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
+        """The same as it is earned on each row: at the rate that was known on the row before."""
+        return np.roll(self.known_rates(what, given, unit, first_row), 1)
+
+    def _once(self, given: Any, key: tuple[str, str | None], read: Callable[[], Dated]) -> Dated:
+        for earlier, its_key, table in self._tables:
+            if earlier is given and its_key == key:
+                return table
+        self._tables.append((given, key, read()))
+        return self._tables[-1][2]
+
+    def daily_trading(self) -> Vector | None:
+        """The mean value traded in a day of late, by asset; None if there are no traded values."""
+        market = self._market
+        if market.traded is None:
+            return None
+        recent = pd.DataFrame(market.traded[-_RECENT:])
+        days = max(len(recent) * min(1, _DAYS / (self._asset_index.periods_per_year or 1)), 1)
+        return (recent.mean().where(recent.mean() > 0) * len(recent) / days).to_numpy(float)
+
+    @cached_property
+    def traded(self) -> Matrix:
+        """The mean value traded in a row lately. An asset without any is the least traded one."""
+        recent = pd.DataFrame(traded_values(self._market, "impact")).rolling(_RECENT, 1).mean()
+        known = recent.where(recent > 0).ffill()
+        return np.where(known.isna(), known.min(axis=1).to_numpy()[:, None], known)
+
+    @cached_property
+    def impact(self) -> Matrix:
+        """Recent volatility over the root of traded value, by row and asset."""
+        recent = pd.DataFrame(self._market.seen_returns).rolling(_RECENT, 2).std().ffill()
+        volatility = np.where(recent.isna(), recent.median(axis=1).to_numpy()[:, None], recent)
+        return np.nan_to_num(volatility / np.sqrt(self.traded))

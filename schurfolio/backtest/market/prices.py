@@ -1,0 +1,219 @@
+"""A price panel as read-only arrays."""
+
+import hashlib
+import logging
+from collections.abc import Collection, Hashable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.backtest.market.bars import Bars
+from schurfolio.backtest.market.prints import is_unproven_rise, read_prints, wrong_spells
+from schurfolio.config.names import match
+from schurfolio.data import Quotes, as_panel
+from schurfolio.data.dated.table import Dated, as_numbers
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.quality.jumps import Jump, find_jumps
+from schurfolio.data.quality.open_days import moves_on_saturdays, partial_rows, resting
+from schurfolio.data.readers.fields import VOLUME_WORDS
+from schurfolio.data.readers.text import about
+from schurfolio.errors import listing
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector, frozen
+
+# Rows for which a severalfold rise, and a change of unit, are likelier an error than a fact.
+_RISE_IN_DOUBT, _UNIT_IN_DOUBT = 21, 252
+_log = logging.getLogger(__name__)
+
+
+class Market:
+    """The rows on which the market was open, and the prices that can be believed.
+
+    Attributes
+    ----------
+    quoted
+        The prices as given.
+    prices
+        Those that the books go by: without the ones that were set aside.
+    seen, seen_returns
+        What was believed on each row itself. All that informs a decision reads these, or `history`.
+    returns
+        `returns[t]` leads from row t - 1 to row t, and is NaN if either has no price.
+    is_complete
+        Whether no return is missing, after the first row.
+    unsettled
+        The jumps behind last prices that later ones have yet to bear out.
+    doubtful
+        Those of them that the rest of the market does not explain.
+    resting
+        In a market that never closes, the weekends of the assets that do; None if there are none.
+    bars
+        The finer bars of which these prices are the daily closes, or None.
+    """
+
+    def __init__(
+        self,
+        prices: pd.DataFrame | Quotes,
+        calendar: str | None = None,
+        as_given: bool = False,
+        confirmed: Collection[Hashable] = (),
+    ) -> None:
+        """The last prices of the `confirmed` assets are believed, however far they jumped."""
+        quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
+        panel = as_panel(quotes.prices, calendar)
+        self.from_returns = quotes.from_returns
+        self._quotes, self._seven_day = quotes, panel.attrs.get("seven_day", [])
+        self.source: str | None = panel.attrs.get("source")
+        self.calendar: str = panel.attrs.get("calendar", "auto")
+        self.columns: pd.Index = panel.columns
+        self.assets = panel.columns.to_numpy()
+        self.dates: pd.DatetimeIndex = panel.index
+        self.quoted = np.array(panel.to_numpy(), order="C")
+        self.partial_dates = self.dates[:0]
+        self.resting: Mask | None = None
+        if ragged := bool(np.isnan(self.quoted.sum())):
+            self._keep_open_rows()
+        finer = quotes.bars
+        self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
+
+        quoted_returns = self._returns(self.quoted)
+        jumps = [] if as_given else find_jumps(self.quoted, traded=lambda: self.traded)
+        believed = self.columns.isin(confirmed)
+        rows = len(self.dates)
+        self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]
+        self.unsettled = [jump for jump in self._last_doubts() if not believed[jump.column]]
+        self.doubtful = [jump for jump in self.unsettled if jump.stands_out or jump.severalfold]
+        self.prices, settled, self.seen = read_prints(self.quoted, self.jumps)
+        self.returns = quoted_returns if settled is self.quoted else self._returns(settled)
+        self.is_complete = not ragged and self.seen is self.quoted
+        self.seen_returns = self.returns if self.seen is settled else self._returns(self.seen)
+        self._doubts: dict[int, list[Jump]] = {}
+        for jump in self.jumps:
+            for row in range(jump.row, jump.settled) if jump.void or jump.is_distrusted else ():
+                self._doubts.setdefault(row, []).append(jump)
+        for array in (self.quoted, self.prices, self.seen, self.returns, self.seen_returns):
+            array.flags.writeable = False
+
+    @property
+    def panel(self) -> pd.DataFrame:
+        """The quoted prices."""
+        return pd.DataFrame(self.quoted, self.dates, self.columns, copy=False)
+
+    @cached_property
+    def book_prices(self) -> Matrix:
+        """`prices`, but with each last price that is too good to believe as a negative number.
+
+        The books take such a price for a short alone, which would lose by it.
+        """
+        rises = [*filter(is_unproven_rise, self.jumps)]
+        prices = self.prices.copy() if rises else self.prices
+        for jump in rises:
+            earlier = self.prices[: jump.row, jump.column]
+            prices[jump.row, jump.column] = -earlier[earlier > 0][-1] * jump.factor
+        return frozen(prices)
+
+    @cached_property
+    def volumes(self) -> Dated | None:
+        """The table of traded values, if there is one."""
+        given = self._quotes.traded
+        if given is None or (hasattr(given, "isna") and given.isna().all(axis=None)):
+            return None
+        with about("`volumes`"):
+            table = as_numbers(given, VOLUME_WORDS)
+        known = [*match(table.columns, self.assets, "volumes")] if table.ndim == 2 else None
+        return Dated("`volumes`", table[known] if known else table, self.dates, self.assets)
+
+    @cached_property
+    def traded(self) -> Matrix | None:
+        """By row and asset, the value traded in money; None without any volumes."""
+        return self.volumes.totals() if self.volumes else None
+
+    def trading_prices(self) -> Vector:
+        """Each asset's last price, as it traded and not as adjusted; 0 if it never had one."""
+        last = self.panel.ffill().iloc[-1].fillna(0)
+        ratios = self._quotes.adjustments_on(self.dates[-1])
+        # Twelve digits hold any real price, and shed the rounding of the ratio.
+        traded = (last * ratios).map(lambda price: float(f"{price:.12g}"))
+        return last.where(ratios == 1, traded).to_numpy(float, copy=True)
+
+    def trades_at_weekends(self) -> Mask:
+        """By asset, even if the weekends were left out to share a calendar with other assets."""
+        return moves_on_saturdays(self.panel) | self.columns.isin(self._seven_day)
+
+    def history(self, row: int, length: int, columns: Indices, today: int | None = None) -> Matrix:
+        """Up to `length` returns of some assets, ending on `row`: all that a decision may see.
+
+        They are as they were known on `today`, which by default is that row.
+        """
+        first = max(1, row + 1 - length)
+        returns = self.returns[first : row + 1]
+        if doubts := self._doubts.get(row if today is None else today):
+            returns = returns.copy()
+            for jump in doubts:
+                since = max(jump.row, first)
+                returns[since - first :, jump.column] = self.seen_returns[
+                    since : row + 1, jump.column
+                ]
+        return returns if len(columns) == len(self.assets) else returns.take(columns, axis=1)
+
+    def is_settled(self, row: int, today: int) -> bool:
+        """Whether what is known `today` of the returns up to `row` is final."""
+        return all(jump.row > row for jump in self._doubts.get(today, ()))
+
+    def describe(self, jump: Jump) -> str:
+        return (
+            f"{self.assets[jump.column]} went from {jump.before:.6g} to {jump.price:.6g} "
+            f"on {show(self.dates[jump.row])}"
+        )
+
+    def fingerprint(self) -> str:
+        """A hash of the dates, names and prices."""
+        digest = hashlib.sha256(self.dates.as_unit("us").asi8.tobytes())
+        digest.update("\0".join(map(str, self.assets)).encode())
+        digest.update(np.nan_to_num(self.quoted))  # NaN has many spellings, and no price is 0
+        if self.bars:
+            digest.update(self.bars.fingerprint())
+        return digest.hexdigest()
+
+    def _last_doubts(self) -> list[Jump]:
+        """Jumps that are not yet settled, recent severalfold rises, and changes of unit."""
+        rows = len(self.dates)
+        undone = {jump for spell in wrong_spells(self.jumps) if spell[1] for jump in spell}
+        doubts = {}
+        for jump in (jump for jump in self.jumps if not jump.void and jump not in undone):
+            rise = jump.severalfold and jump.factor > 1
+            lasts = _UNIT_IN_DOUBT if jump.unit else _RISE_IN_DOUBT if rise else 0
+            if max(jump.borne_out, jump.row + lasts) >= rows:
+                doubts[jump.column] = jump
+        return [*doubts.values()]
+
+    def _keep_open_rows(self) -> None:
+        """A return then spans a holiday, instead of being lost or made up."""
+        priced = self.quoted > 0
+        self.resting = resting(self.dates, priced)
+        if self.calendar == "all":
+            return
+        if self.resting is not None:
+            priced |= self.resting
+            _log.warning(
+                "These prices begin on a seven-day calendar, so it is kept, and %s stand still at "
+                "weekends. To leave out every weekend instead, pass `calendar='weekdays'`.",
+                listing(self.assets[self.resting.any(axis=0)]),
+            )
+        if (partial := partial_rows(priced)).any():
+            self.partial_dates, self.dates = self.dates[partial], self.dates[~partial]
+            self.quoted = self.quoted[~partial]
+            self.resting = None if self.resting is None else self.resting[~partial]
+            _log.warning(
+                "Rows that lack many prices are left out (`calendar='all'` keeps them): %s.",
+                listing(map(show, self.partial_dates[::-1]), 3),
+            )
+
+    def _returns(self, prices: Matrix) -> Matrix:
+        if self.resting is not None:
+            prices = np.where(self.resting, pd.DataFrame(prices).ffill(), prices)
+        returns = np.empty_like(prices)
+        returns[0] = np.nan
+        np.divide(prices[1:], prices[:-1], out=returns[1:])
+        returns -= 1
+        return returns

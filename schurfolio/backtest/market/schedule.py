@@ -1,0 +1,29 @@
+"""The rows on which decisions are taken."""
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.numerics.arrays import Indices
+
+_A_YEAR = {"daily": 365, "weekly": 52, "monthly": 12, "quarterly": 4, "yearly": 1}
+
+
+def decision_rows(
+    dates: pd.DatetimeIndex, window: int, rebalance: str | int, offset: int = 0
+) -> Indices:
+    """Every scheduled row with `window` returns behind it, put off by `offset` rows.
+
+    Calendar schedules take a period's first row: unlike its last, it is known when it comes.
+    """
+    if not isinstance(rebalance, str):
+        return np.arange(window + offset, len(dates), rebalance)
+    # pandas knows each of these periods by its initial.
+    periods = dates.tz_localize(None).to_period(rebalance[0].upper()).asi8
+    rows = 1 + offset + np.flatnonzero(np.diff(periods))
+    return rows[(window <= rows) & (rows < len(dates))]
+
+
+def rebalances_a_year(rebalance: str | int, periods_per_year: float) -> float:
+    if isinstance(rebalance, str):
+        return min(_A_YEAR[rebalance], periods_per_year)
+    return periods_per_year / rebalance

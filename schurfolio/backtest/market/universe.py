@@ -1,0 +1,139 @@
+"""Which assets a decision may hold, and why the others are left out."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schurfolio.accounting.books import DELISTED_AFTER
+from schurfolio.backtest.market.prices import Market
+from schurfolio.backtest.market.selection import Liquidity, Membership
+from schurfolio.config.settings import Settings
+from schurfolio.data import coin_names
+from schurfolio.data.quality import quiet
+from schurfolio.data.quality.findings import STALE_RUN
+from schurfolio.errors import unknown
+from schurfolio.numerics.arrays import Indices, Mask, Matrix
+from schurfolio.numerics.compiled import kernel
+
+(
+    ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, PINNED, DERIVED, OUTSIDER,
+    ILLIQUID, BARRED, BENCHMARK,
+) = range(13)  # fmt: skip
+# An ABSENT asset, with no price in the whole window, is not in the market, so not excluded from it.
+EXCLUSIONS = {
+    UNPRICED: "no price",
+    SHORT_HISTORY: "short history",
+    GAPS: "gaps",
+    STALE: "stale",
+    CASH_LIKE: "cash-like",
+    PINNED: "pinned",
+    DERIVED: "wrapped or leveraged",
+    OUTSIDER: "not a member",
+    ILLIQUID: "outside the top",
+    BARRED: "on request",
+}
+# Percent of the window at which an asset is left out, and at which it comes back. The distance
+# between the two keeps an asset near the line from being bought and sold by turns.
+_MISSING_OUT, _MISSING_BACK = 10, 5
+_ZEROS_OUT, _ZEROS_BACK = 50, 35
+
+
+class Universe:
+    """Each row is screened once, from the rows up to it, whoever asks."""
+
+    def __init__(
+        self, market: Market, settings: Settings, periods_per_year: float, benchmark: Indices
+    ) -> None:
+        """The `benchmark` columns are never held, and that is no exclusion."""
+        self._benchmark = benchmark
+        for name in (*settings.keep, *settings.exclude):
+            if name not in market.columns:
+                raise unknown("asset to keep or exclude", name, market.assets)
+        self._window = int(settings.window)
+        self._kept = market.columns.isin(settings.keep)
+        self._barred = np.flatnonzero(market.columns.isin(settings.exclude))
+        priced, returns = market.quoted > 0, market.seen_returns
+        if market.resting is not None:  # a weekend off is neither a gap nor a stale price
+            priced, returns = priced | market.resting, returns.copy()
+            returns[market.resting] = np.nan
+            returns.flags.writeable = False  # as the kernel was compiled for
+        self._records = _screen_records(priced, returns, self._window, self._kept)
+        self.quiet = quiet.find_quiet(
+            market.seen, market.seen_returns, market.dates, market.assets, periods_per_year
+        )
+        self._tokens = coin_names.tokens(market.assets) if self.quiet.among_coins.any() else []
+        self._members = None if settings.members is None else Membership(market, settings.members)
+        self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
+        # On most rows of most panels, no test has anything against any asset.
+        narrowed = (
+            self._members or self._liquidity or self._tokens or len(self._barred) + len(benchmark)
+        )
+        flagged = self.quiet.verdicts[:, ~self._kept].any(axis=1).repeat(self.quiet.week)
+        self._all_clear = ~(self._records.any(axis=1) | flagged[: len(priced)] | bool(narrowed))
+        self._everything = np.arange(len(market.assets))
+        self._screened: dict[int, NDArray[np.int8]] = {}
+
+    def status(self, row: int) -> NDArray[np.int8]:
+        """ELIGIBLE, or the reason why not, for every asset."""
+        if row not in self._screened:
+            self._screened[row] = self._screen(row)
+        return self._screened[row]
+
+    def admit(self, assets: Mask) -> None:
+        """Make `assets` eligible on the last row, whatever the tests say of them."""
+        self.status(len(self._records) - 1)[assets] = ELIGIBLE
+
+    def eligible(self, row: int) -> Indices:
+        if self._all_clear[row]:
+            return self._everything
+        return (self.status(row) == ELIGIBLE).nonzero()[0]
+
+    def listed(self, rows: Indices | int) -> Mask:
+        """By row and asset: whether it has had a price lately."""
+        return (self._records[rows] != ABSENT) & (self._records[rows] != UNPRICED)
+
+    def _screen(self, row: int) -> NDArray[np.int8]:
+        status, verdicts = self._records[row].copy(), self.quiet.on(row)
+        status[self._barred] = BARRED
+        status[self._benchmark] = BENCHMARK
+        if self._members:
+            status[(status != ABSENT) & (status != BENCHMARK) & ~self._members.on(row)] = OUTSIDER
+        if verdicts.any():
+            calm = (status == ELIGIBLE) & (verdicts > 0) & ~self._kept
+            status[calm] = np.where(verdicts[calm] == quiet.PINNED, PINNED, CASH_LIKE)
+        # Beside its own coin, a token would hold that coin twice, or seem to hedge it for nothing.
+        for token, coin in self._tokens if self.quiet.among_coins[row // self.quiet.week] else ():
+            if status[token] == status[coin] == ELIGIBLE and not self._kept[token]:
+                status[token] = DERIVED
+        if self._liquidity:
+            first = row - self._window + 1
+            status[self._liquidity.outside(first, row, status == ELIGIBLE)] = ILLIQUID
+        return status
+
+
+@kernel
+def _screen_records(priced: Mask, returns: Matrix, window: int, kept: Mask) -> NDArray[np.int8]:
+    """On every row, the tests that look at one asset's own prices over the window."""
+    rows, count = priced.shape
+    status = np.empty((rows, count), np.int8)
+    age, prices = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    silence, zeros, run = age.copy(), age.copy(), age.copy()
+    gappy, flat = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    for t in range(rows):
+        gone, full = max(t - window, 0), t >= window
+        for i in range(count):
+            zero, moved = returns[t, i] == 0, abs(returns[t, i]) > 0
+            age[i] += (age[i] > 0) | priced[t, i]
+            silence[i] = 0 if priced[t, i] else silence[i] + 1
+            run[i] = 0 if moved else run[i] + zero
+            prices[i] += np.int32(priced[t, i]) - (full & priced[gone, i])
+            zeros[i] += np.int32(zero) - (full & (returns[gone, i] == 0))
+        for i in range(count):
+            seasoned, missing = age[i] > window, 100 * (window - prices[i])
+            gappy[i] = seasoned & (missing > window * (_MISSING_BACK if gappy[i] else _MISSING_OUT))
+            flat[i] = 100 * zeros[i] >= window * (_ZEROS_BACK if flat[i] else _ZEROS_OUT)
+            verdict = STALE if (flat[i] | (run[i] >= STALE_RUN)) & ~kept[i] else ELIGIBLE
+            verdict = GAPS if gappy[i] else verdict
+            verdict = verdict if seasoned else SHORT_HISTORY
+            verdict = UNPRICED if silence[i] >= DELISTED_AFTER else verdict
+            status[t, i] = verdict if prices[i] else ABSENT
+    return status

@@ -1,0 +1,1 @@
+"""What a finished run records: its returns, events, notes and provenance."""

@@ -1,0 +1,91 @@
+"""The table of everything out of the ordinary that happened in a run."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.accounting import books
+from schurfolio.analysis.record import GIVEN, Strategy
+from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.market.prices import Market
+from schurfolio.backtest.market.prints import set_aside
+from schurfolio.backtest.market.universe import EXCLUSIONS
+from schurfolio.backtest.study import Study
+from schurfolio.data.quality.findings import findings
+
+_INCIDENTS = {
+    books.HALTED: ("halted", "held without a price; keeps its last value"),
+    books.DELISTED: ("delisted", f"closed after {books.DELISTED_AFTER} rows without a price"),
+    books.RESUMED: ("resumed", "priced again after it was closed; the difference is booked"),
+    books.UNFILLED: ("unfilled", "no price on the day of the trade; made at its next price"),
+    books.RUINED: ("ruined", "the portfolio's value reached zero"),
+}
+
+
+class StrategyRecord(NamedTuple):
+    """How one strategy went: what it decided, and what its books recorded."""
+
+    study: Study
+    decisions: Decisions
+    ledger: books.Ledger
+
+
+def event_table(
+    market: Market, courses: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
+) -> pd.DataFrame:
+    """Exclusions, which hold for every strategy, and each strategy's own incidents, by date."""
+    nobody = [None] * len(levels)
+    screens = {
+        its.study.universe: its.study.rows for name, its in courses.items() if name[0] != GIVEN
+    }
+    excluded: dict[tuple[int, int, str], None] = {}
+    for universe, rows in screens.items():
+        status = np.array([universe.status(row) for row in rows.tolist()])
+        for code, reason in EXCLUSIONS.items():
+            places = np.argwhere(status == code).tolist()
+            excluded |= {(rows[date], column, reason): None for date, column in places}
+    entries: list[tuple[object, ...]] = [
+        (row, "excluded", market.assets[column], *nobody, np.nan, reason)
+        for row, column, reason in excluded
+    ]
+    for jump, why in set_aside(market.jumps):
+        detail = f"a jump from {jump.before:.6g} to {jump.price:.6g} that {why}"
+        entries.append((jump.row, "set aside", market.assets[jump.column], *nobody, np.nan, detail))
+    for strategy, (_, made, ledger) in courses.items():
+        for row, reason in made.failures.items():
+            entries.append((row, "unavailable", None, *strategy, np.nan, reason))
+        for kind, row, column, weight in ledger.incidents:
+            if market.resting is not None and column >= 0 and market.resting[row, column]:
+                continue  # a weekend is no incident
+            event, detail = _INCIDENTS[kind]
+            asset = market.assets[column] if column >= 0 else None
+            entries.append((row, event, asset, *strategy, weight, detail))
+    columns = ["date", "event", "asset", *levels, "weight", "detail"]
+    table = pd.DataFrame(entries, columns=columns, dtype=object).astype({"weight": float})
+    table["date"] = market.dates[table["date"].to_numpy(int)]
+    if len(market.partial_dates):
+        partial = {"event": "partial row", "detail": "many assets lack a price; left out"}
+        rest = pd.DataFrame({"date": market.partial_dates} | partial)
+        table = pd.concat([table, rest.astype(dict.fromkeys(partial, object))])
+    return table.sort_values("date", kind="stable", ignore_index=True)
+
+
+def held_findings(
+    market: Market, courses: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
+) -> pd.DataFrame:
+    """The audit, with the largest absolute target during each finding, and whose it was."""
+    found = findings(market.panel, market.jumps)
+    spans = [market.dates.get_indexer(found[end]) for end in ("first", "last")]
+    involved, places = np.unique(market.columns.get_indexer(found["asset"]), return_inverse=True)
+    held = np.zeros((len(courses), len(found)))
+    for its, (study, made, _) in zip(held, courses.values(), strict=True):
+        first, last = (study.rows + study.settings.lag).searchsorted(spans)
+        # Row k + 1 is what decision k led to; a date without an answer leaves the book as it was.
+        targets = pd.DataFrame(made.targets[:, involved]).ffill().fillna(0).abs().to_numpy()
+        sizes = np.vstack([np.zeros(len(involved)), targets])
+        its[:] = [sizes[a : b + 1, at].max() for a, b, at in zip(first, last, places, strict=True)]
+    holders = np.array([*courses], object)[held.argmax(axis=0)]
+    holders[held.max(axis=0) == 0] = None
+    return found.assign(held=held.max(axis=0), **dict(zip(levels, holders.T, strict=True)))

@@ -1,0 +1,50 @@
+"""Settings that did not do what a user would take them to have done."""
+
+from collections.abc import Iterator, Mapping
+
+from schurfolio.backtest.study import Study
+from schurfolio.config.settings import Settings
+from schurfolio.data.quality.calendar import show
+from schurfolio.errors import listing
+from schurfolio.estimators import Estimator, WindowEstimator
+from schurfolio.numerics.arrays import Indices
+from schurfolio.strategies.constraints.base import History
+
+
+def idle_settings(
+    study: Study, estimators: Mapping[str, Estimator], history: History, rows: Indices
+) -> list[str]:
+    """A sentence for each, and for whatever the user's tables lacked on the decision `rows`."""
+    settings, window, notes = study.settings, study.settings.window, []
+    deaf = [
+        label
+        for label, each in estimators.items()
+        if not isinstance(each, WindowEstimator) or each.span(window) == each.span(window + 1)
+    ]
+    if deaf and window != Settings.window:
+        notes.append(
+            f"`window={window}` has no effect on the rows read by {listing(deaf)}; it only sets "
+            "the first date and which assets have enough history. To set an estimator's own "
+            "memory, use its spec, as in adaptive:window=504."
+        )
+    history = history._replace(
+        uses_groups=history.uses_groups or bool(settings.views or settings.risk_budgets)
+    )
+    return [
+        *notes,
+        *settings.cost_notes(history),
+        *settings.constraints.notes(history),
+        *study.inputs.notes(rows, study.universe),
+        *_old_tables(study, rows),
+    ]
+
+
+def _old_tables(study: Study, rows: Indices) -> Iterator[str]:
+    for table in study.tables:
+        if len(stale := rows[table.is_stale[rows]]):
+            missing = table in study.inputs.signals.values() and not study.inputs.allows_stale
+            yield (
+                f"The {table.what} is stale on {len(stale)} of {len(rows)} dates, first after its "
+                f"row of {show(table.last_date(stale[0]))}: "
+                f"{'it counts as missing there' if missing else 'its last row stands'}."
+            )

@@ -1,0 +1,186 @@
+"""The record of a run that has just finished. Its tables are built when they are first read."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.accounting.books import RUINED, Ledger
+from schurfolio.analysis.record import GIVEN, LEVELS, Strategy, label, strategy_index
+from schurfolio.backtest import diagnostics
+from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.market.prints import believed_wrongly
+from schurfolio.backtest.market.valuation import without_misled
+from schurfolio.backtest.recording import events
+from schurfolio.backtest.recording.notes import idle_settings
+from schurfolio.backtest.recording.provenance import provenance
+from schurfolio.backtest.study import Study
+from schurfolio.backtest.sweep import Sweep, Variant
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.stamps import on_bars
+from schurfolio.estimators import Estimator
+from schurfolio.numerics.arrays import TINY, Matrix, Vector
+from schurfolio.strategies.constraints.base import History
+
+
+class Outcome:
+    """Keeps every strategy's books. Each runs from its own start, and is cut to the latest."""
+
+    def __init__(
+        self,
+        sweep: Sweep,
+        estimators: Mapping[str, Estimator],
+        decided: dict[Strategy, Decisions],
+        estimates: dict[str, diagnostics.Estimates],
+    ) -> None:
+        self._sweep, self._estimators, self._estimates = sweep, estimators, estimates
+        self._market = sweep.first.market
+        self._courses: dict[Strategy, events.StrategyRecord] = {}
+        for strategy, made in decided.items():
+            study = sweep.study(strategy[len(LEVELS) :])
+            traded, market = made.targets, study.market
+            if made.untouched is not None and strategy[0] != GIVEN:  # they were sized by the book
+                traded = without_misled(traded, study.rows, believed_wrongly(market.jumps))
+            book = study.open_book(market.book_prices, study.rows, traded, made.untouched)
+            self._courses[strategy] = events.StrategyRecord(study, made, book.close())
+        self._length = min(len(course.ledger.returns) for course in self._courses.values())
+        schedules = [sweep.study(variant).rows for variant in sweep.variants]
+        rows = np.unique(np.concatenate(schedules))
+        start = max(schedule[0] for schedule in schedules)
+        self._rows = rows[rows >= min(start, *(schedule[-1] for schedule in schedules))]
+        self.levels, self.strategies = [*LEVELS, *sweep.names], [*decided]
+        self.decision_dates = self._market.dates[self._rows]
+        self.reasons = [*map(self._reason_unranked, self._courses.values())]
+
+    @cached_property
+    def rebalances(self) -> dict[str, Matrix]:
+        figures: dict[str, Matrix] = {}
+        for place, (study, made, ledger) in enumerate(self._courses.values()):
+            shown = study.rows >= self._rows[0]
+            dates = self._rows.searchsorted(study.rows[shown])
+            for name, values in _rebalances(study, made, ledger).items():
+                if name not in figures:
+                    figures[name] = np.full((len(self._rows), len(self._courses)), np.nan)
+                figures[name][dates, place] = values[shown]
+        return figures
+
+    @cached_property
+    def returns(self) -> pd.DataFrame:
+        return self._by_strategy([course.ledger.returns for course in self._courses.values()])
+
+    @cached_property
+    def references(self) -> dict[str, pd.DataFrame]:
+        studies, found = [course.study for course in self._courses.values()], {}
+        if all(study.benchmark for study in studies):
+            found["benchmark"] = self._by_strategy([study.benchmark_returns for study in studies])
+        rate = self._sweep.first.settings.cash_rate
+        if "cash_rate" in self._sweep.names or not isinstance(rate, int | float):
+            found["cash"] = self._by_strategy([its.rates(its.rows).cash_rates for its in studies])
+        return found
+
+    @cached_property
+    def equal_returns(self) -> pd.Series:
+        returns = self._sweep.first.equal_returns[-self._length :]
+        return pd.Series(returns, self.returns.index, name="equal")
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        return provenance(self._sweep.first)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """Those of every variant, without repeats."""
+        places: dict[Variant, list[int]] = {}
+        for place, strategy in enumerate(self.strategies):
+            places.setdefault(strategy[len(LEVELS) :], []).append(place)
+        notes: dict[str, None] = {}
+        for variant, own in places.items():
+            study, strategies = self._sweep.study(variant), [self.strategies[at] for at in own]
+            history = History(
+                {label(each[:2]): self._courses[each].decisions.targets for each in strategies},
+                np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
+                self.rebalances["turnover"][:, own],
+                len(study.universe.eligible(study.rows[-1])) or 1 if self._estimators else 1,
+            )
+            notes |= dict.fromkeys(idle_settings(study, self._estimators, history, study.rows))
+        notes |= dict.fromkeys(self._last_moves())
+        # Variants word the same note with other figures, and one of each is enough.
+        return [*{note.partition(":")[0]: note for note in notes}.values()]
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name in ("events", "audit"):
+            build = events.event_table if name == "events" else events.held_findings
+            return build(self._market, self._courses, self.levels)
+        if name == "spectra":
+            return diagnostics.spectra(self._estimates)
+        return diagnostics.estimate_table(self._estimates, self._market)
+
+    def weights(self, strategy: Strategy) -> pd.DataFrame:
+        study, made, _ = self._courses[strategy]
+        shown = study.rows >= self._rows[0]
+        dates = self._market.dates[study.rows[shown]]
+        return on_bars(pd.DataFrame(made.targets[shown], dates, self._market.columns))
+
+    def _last_moves(self) -> Iterator[str]:
+        """A sentence for each held asset whose prices end on a jump that nothing bears out."""
+        for jump in (jump for jump in self._market.jumps if jump.severalfold and not jump.followed):
+            held = [
+                made.targets[study.rows < jump.row, jump.column][-1:]
+                for study, made, _ in self._courses.values()
+            ]
+            if np.nan_to_num(np.concatenate(held)).any() and not jump.unit:
+                booked = "in full" if jump.factor < 1 else "against a short, but not as a gain"
+                yield f"{self._market.describe(jump)}, its last price. That is booked {booked}."
+
+    @cached_property
+    def _index(self) -> pd.MultiIndex:
+        return strategy_index(self.strategies, self.levels)
+
+    def _by_strategy(self, series: list[Vector]) -> pd.DataFrame:
+        values = np.column_stack([each[-self._length :] for each in series])
+        return pd.DataFrame(values, self._market.dates[-self._length :], self._index, copy=False)
+
+    def _reason_unranked(self, course: events.StrategyRecord) -> str:
+        dates, made = self._market.dates, course.decisions
+        reasons = [
+            f"Its value reached zero on {show(dates[row])}."
+            for kind, row, _, _ in course.ledger.incidents
+            if kind == RUINED
+        ]
+        if made.failures:
+            first = min(made.failures)
+            reasons.append(
+                f"No answer on {len(made.failures)} of {len(made.targets)} dates, "
+                f"first on {show(dates[first])}: {made.failures[first]}"
+            )
+        return " ".join(reasons)
+
+
+def _rebalances(study: Study, made: Decisions, ledger: Ledger) -> dict[str, Vector]:
+    turnover, cost = ledger.trades.T.copy()
+    turnover[np.isnan(turnover).argmin()] = np.nan  # the first purchase
+    lengths = np.diff(ledger.starts, append=len(ledger.returns))
+
+    def mean_squares(returns: Vector) -> Vector:
+        squares = np.full(len(turnover), np.nan)
+        squares[: len(lengths)] = np.add.reduceat(returns**2, ledger.starts) / lengths
+        return squares
+
+    leverage = np.abs(made.targets).sum(axis=1)
+    forecasts = dict(zip(study.figures, made.forecasts.T, strict=True))
+    figures = {
+        "available": 1.0 - np.isnan(leverage),
+        "turnover": turnover,
+        "cost": cost,
+        "forecast": forecasts.pop("forecast"),
+        "realised": mean_squares(ledger.returns),
+        "leverage": leverage,
+        "effective_holdings": leverage**2 / np.maximum(np.vecdot(made.targets, made.targets), TINY),
+    }
+    if study.benchmark:
+        figures["active_realised"] = mean_squares(ledger.returns - study.benchmark_returns)
+    if study.settings.constraints.budget is not None:
+        figures["exposure:net"] = made.targets.sum(axis=1)
+    return figures | forecasts

@@ -1,0 +1,66 @@
+"""What it takes to reproduce a result, in a form that JSON can hold."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date
+from importlib.metadata import version
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from schurfolio.backtest.study import Study
+from schurfolio.config.declared import Declared
+from schurfolio.data.frames import to_pandas
+from schurfolio.data.quality.calendar import show
+from schurfolio.version import __version__
+
+
+def provenance(study: Study) -> dict[str, Any]:
+    market = study.market
+    return {
+        "versions": {"schurfolio": __version__, "python": platform.python_version()}
+        | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
+        "settings": plain(study.settings),
+        "data": {
+            "source": market.source,
+            "sha256": market.fingerprint(),
+            "time_zone": market.dates.tz and str(market.dates.tz),
+            "rows": len(market.dates),
+            "first_date": show(market.dates[0]),
+            "last_date": show(market.dates[-1]),
+            "assets": [str(asset) for asset in market.assets],
+        },
+    }
+
+
+def fingerprint(table: pd.DataFrame | pd.Series) -> str:
+    """A hash of its labels and values."""
+    digest = hashlib.sha256(pd.util.hash_pandas_object(table).to_numpy().tobytes())
+    digest.update(repr(table.axes[-1].tolist() if table.ndim == 2 else "").encode())
+    return digest.hexdigest()
+
+
+def plain(value: Any) -> Any:
+    """Settings, and objects that have settings, as JSON's own types."""
+    value = to_pandas(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        named = {} if isinstance(value, Declared) else {"class": type(value).__name__}
+        return named | {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, pd.DataFrame) and {"asset", "from", "to"} <= {*value.columns}:
+        return json.loads(value.to_json(orient="records", date_format="iso"))
+    if isinstance(value, pd.DataFrame | pd.Series):
+        named = {"name": str(value.name)} if value.ndim == 1 and value.name is not None else {}
+        return named | {"shape": [*value.shape], "sha256": fingerprint(value)}
+    if isinstance(value, PathLike | date):
+        return str(value)
+    if isinstance(value, set | frozenset):
+        return plain(sorted(value, key=str))
+    if isinstance(value, list | tuple):
+        return [*map(plain, value)]
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -1,0 +1,140 @@
+"""Keeping books for weights that were decided elsewhere."""
+
+import logging
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.accounting.books import left_alone
+from schurfolio.analysis.record import GIVEN
+from schurfolio.analysis.result import Result
+from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.market.prices import Market
+from schurfolio.backtest.recording.outcome import Outcome
+from schurfolio.backtest.study import Study
+from schurfolio.backtest.sweep import BOOKS, Sweep
+from schurfolio.config.arguments import SimulateArguments
+from schurfolio.config.declared import called_with
+from schurfolio.config.names import match
+from schurfolio.config.settings import Settings
+from schurfolio.data.dated.table import Dated, as_numbers
+from schurfolio.data.frames import to_pandas
+from schurfolio.data.quality.calendar import show
+from schurfolio.data.readers.lists import WEIGHT_WORDS
+from schurfolio.data.readers.text import about, stem
+from schurfolio.errors import InputError, unknown
+from schurfolio.numerics.arrays import Indices, Mask, Matrix
+
+Weights: TypeAlias = pd.DataFrame | pd.Series | str | PathLike  # type: ignore[type-arg]
+_MOST_LEVERAGE = 20  # past which weights are likelier in percent
+_log = logging.getLogger(__name__)
+
+
+@called_with(SimulateArguments)
+def simulate(call: SimulateArguments) -> Result:
+    """Keep books for your own weights, with a backtest's result, statistics and report.
+
+    `targets` is a table or a file, a list of them, or a mapping from labels. What weights leave of
+    1 is cash, and an empty row is no decision. A date without prices counts as the next with them.
+
+    Returns
+    -------
+    Result
+        With the strategies ("given", label).
+    """
+    if deciding := [name for name in call.vary if name not in BOOKS]:
+        raise InputError(f"Given weights are taken as they are, so {deciding[0]} cannot vary.")
+    settings: dict[str, Any] = call.values(Settings) | {"window": 2}  # nothing is estimated
+    sweep = Sweep(call.prices, Settings(**settings), call.vary)
+    study = sweep.first
+    tables = {}
+    for label, given in by_label(call.targets).items():
+        tables[label] = _on_market(label, given, study.market)
+
+    # A strategy that waited in cash would seem the safest, so all begin together.
+    first = max(table.index[0] for table in tables.values())
+    first = max(first, study.benchmark.known_from if study.benchmark else 0)
+    if any(table.index[0] < first for table in tables.values()):
+        _log.warning("All weights are taken from %s on.", show(study.market.dates[first]))
+    later = (table.index[table.index > first] for table in tables.values())
+    study.rows = rows = np.unique(np.concatenate([[first], *later]))
+    study.screen_window = call.window or int(np.clip(first, 2, Settings.window))
+    decided = {}
+    for label, table in tables.items():
+        weights = np.array(table.reindex(rows), float, order="C")
+        weights[0] = table.loc[:first].iloc[-1]
+        for variant in sweep.variants:
+            its = sweep.study(variant)
+            if first + its.settings.lag + 1 >= len(study.market.dates):
+                raise InputError(
+                    f"No prices follow the trade of {show(study.market.dates[first])}."
+                )
+            forecasts = np.full((len(rows), len(its.figures)), np.nan)
+            untouched = _untouched(its, rows, weights)
+            decided[GIVEN, label, *variant] = Decisions(weights, forecasts, {}, untouched)
+    return Result(Outcome(sweep, {}, decided, {}), study.settings, call.baseline)
+
+
+def by_label(targets: Any) -> dict[str, Weights]:
+    """A file goes by its name, and a lone table by "weights"."""
+    if isinstance(targets, Mapping):
+        pairs = [(str(label), given) for label, given in targets.items()]
+    else:
+        each = targets if isinstance(targets, list) else [targets]
+        pairs = [(stem(Path(g)) if isinstance(g, str | PathLike) else "weights", g) for g in each]
+    if not pairs or not all(isinstance(to_pandas(given), Weights) for _, given in pairs):
+        raise InputError("`targets` takes tables or files of weights, by decision date and asset.")
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("Two of the `targets` have one name. Give each its own.")
+    return dict(pairs)
+
+
+def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
+    """By the market's rows and columns."""
+    with about(label):
+        table = as_numbers(given, WEIGHT_WORDS)
+        if table.ndim == 1:
+            raise InputError("It needs one row of weights for each decision date.")
+        sizes = np.abs(np.nan_to_num(table.to_numpy()))
+        if (leverage := sizes.sum(axis=1).max()) > _MOST_LEVERAGE:
+            raise InputError(
+                f"A row's weights sum to {leverage:g}. Write them as fractions: 0.1 is 10%."
+            )
+        known, used = match(table.columns, market.assets, "weights"), sizes.any(axis=0)
+        if strangers := [asset for asset in table.columns[used] if asset not in known]:
+            raise unknown("asset", strangers[0], market.assets)
+    if len(known) < table.shape[1]:
+        table = (
+            table[[*known]].fillna(0)
+            if known
+            else table.iloc[:, :0].assign(**{str(market.assets[0]): 0.0})
+        )
+    dated = Dated(label, table, market.dates, market.assets)
+    timely = dated.arrivals < len(market.dates)
+    if moved := np.sum(
+        market.dates.tz_localize(None)[dated.arrivals[timely]] != dated.known[timely]
+    ):
+        _log.warning("%d dates of weights have no prices, and count as the next that has.", moved)
+    rows = np.unique(dated.arrivals[timely])
+    return pd.DataFrame(np.nan_to_num(dated.on(rows), copy=False), rows, copy=False)
+
+
+def _untouched(study: Study, rows: Indices, weights: Matrix) -> Mask:
+    """Where a weight is exactly what the book has drifted to, it says to trade nothing."""
+    untouched = np.zeros(weights.shape, bool)
+    book = study.open_book(study.market.book_prices, rows, weights, untouched)
+    lag = study.settings.lag
+    if (np.diff(rows) >= lag).all():
+        book.advance(len(study.market.dates) - 1, len(rows), lag)
+        return untouched
+    for date, row in enumerate(rows.tolist()):  # earlier trades are still pending
+        book.advance(row, date)
+        if (held := book.weights(date)) is not None:
+            untouched[date] = left_alone(weights[date], held)
+    # A weight that is merely repeated equals the pending one too, and asks to be traded back to.
+    follows_drift = untouched[1:] & ~left_alone(weights[1:], weights[:-1])
+    return untouched & follows_drift.any()

@@ -1,0 +1,100 @@
+"""The settings that all the strategies of a run share. A saved run records them."""
+
+from collections.abc import Mapping
+from dataclasses import field
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Interval
+
+from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag
+from schurfolio.config.loading import Calendar
+from schurfolio.errors import InputError
+from schurfolio.strategies.constraints import Constraints, Costs
+
+
+class Bookkeeping(Costs):
+    """How targets are traded and valued."""
+
+    lag: Annotated[int, Ge(0), "Rows from a decision to the close at which it trades."] = 1
+    trade_on: Annotated[
+        Literal["1d"] | None,
+        "Trade finer bars at their daily closes, so that rows are days. Adds intraday to the "
+        "default estimators.",
+    ] = None
+    calendar: Annotated[
+        Calendar | None, "Which rows count; by default as when the prices were loaded."
+    ] = None
+    prices_as_given: Annotated[bool, "Believe even prices that jump and come straight back."] = (
+        False
+    )
+    periods_per_year: Annotated[
+        float | None, Ge(1), "For yearly figures; by default read off the dates."
+    ] = None
+    benchmark: Annotated[
+        Any,
+        Flag("ASSET|FILE"),
+        "What to measure against: an asset, which is then not held; equal; a series of prices "
+        "(FILE, FILE#ASSET or yahoo:SPY); or a table of weights by date.",
+    ] = None
+    rank_by: Annotated[
+        Literal["variance", "sharpe", "tracking_error", "information_ratio"],
+        "What the ranking, its test and the verdict go by.",
+    ] = "variance"
+    periods: Annotated[
+        Mapping[str, Any], Flag("NAME=FIRST:LAST"), "Named spans of dates to report on as well."
+    ] = field(default_factory=dict)
+
+
+class Settings(Bookkeeping):
+    """When decisions are taken, from what, and among which assets."""
+
+    window: Annotated[int, Ge(2), "Returns behind each decision."] = 252
+    rebalance: Annotated[
+        Literal["daily", "weekly", "monthly", "quarterly", "yearly"] | Annotated[int, Ge(1)],
+        Flag("WHEN"),
+        "One of daily, weekly, monthly, quarterly and yearly; or every so many rows.",
+    ] = "monthly"
+    offset: Annotated[int, Ge(0), "Rows by which each rebalance is put off."] = 0
+    constraints: Annotated[Constraints, PYTHON_ONLY, "Limits on the weights."] = Constraints()
+    keep: Annotated[AssetNames, "Assets to hold even while stale, cash-like or pinned."] = ()
+    exclude: Annotated[AssetNames, "Assets never to hold."] = ()
+    top: Annotated[
+        int | None, Ge(1), "Hold only this many assets, the most traded over each window."
+    ] = None
+    members: Annotated[
+        Any,
+        Flag("FILE", reader="load_members"),
+        "Hold only members: a table or file with the columns asset, from and to.",
+    ] = None
+    signals: Annotated[
+        Mapping[str, Any],
+        Flag("NAME=FILE", ("--signals", "--signal"), reader="load_values"),
+        "Yearly expected returns by date and asset, each known at the close of its date.",
+    ] = field(default_factory=dict)
+    ic: Annotated[
+        float | None,
+        Interval(gt=0, le=1),
+        "Signals are scores with this information coefficient, and not returns; try 0.05.",
+    ] = None
+    views: Annotated[
+        Mapping[Any, Annotated[float, Interval(ge=-2, le=2)]],
+        Flag("FILE|ASSET=X", reader="load_numbers"),
+        "Yearly returns to tilt any signal towards: of an asset, a group, or A>B.",
+    ] = field(default_factory=dict)
+    exposures: Annotated[
+        Mapping[str, Any],
+        Flag("NAME=FILE", ("--exposures", "--exposure"), reader="load_values"),
+        "Characteristics by asset, or by date and asset, to report on and to bound.",
+    ] = field(default_factory=dict)
+    risk_budgets: Annotated[
+        Mapping[Any, Annotated[float, Ge(0)]],
+        Flag("FILE|ASSET=SHARE", reader="load_numbers"),
+        "An asset's or a group's share of risk in risk-parity. The others share what is left of 1.",
+    ] = field(default_factory=dict)
+    scores: Annotated[bool, "Also score each estimate on the rows that follow it."] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["constraints"] = self.constraints or Constraints()
+        if not isinstance(self.constraints, Constraints):
+            raise InputError(f"constraints must be a Constraints object, not {self.constraints!r}.")

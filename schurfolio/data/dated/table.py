@@ -1,0 +1,252 @@
+"""The one way in for dated tables: signals, exposures, benchmarks, rates, costs, volumes, weights.
+
+`as_numbers` takes one from a file or from any kind of frame. `Dated` then puts it on the rows of
+the prices, and settles these things.
+
+When a row became known
+    At the close of its date. A period, such as a month, is known at its end. A day is not known
+    during that day, so among finer prices it first counts on the next.
+Its zone
+    A stamp at midnight names a day, in its own zone. Any other is an instant. A stamp without a
+    zone is on the prices' clock, and prices without one are in UTC.
+Its bar length
+    The usual time between its rows, as far as they have come.
+Its age
+    It is out of date after three of those.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.config.names import match_list
+from schurfolio.data import stamps
+from schurfolio.data.dated.files import load_values
+from schurfolio.data.frames import to_pandas, widened
+from schurfolio.data.quality.calendar import bar_days, show
+from schurfolio.data.readers.text import about
+from schurfolio.data.readers.values import read_frame_values
+from schurfolio.errors import InputError, listing
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names
+
+Numbers: TypeAlias = pd.DataFrame | pd.Series
+_DAY = pd.Timedelta(days=1)
+_LIFE = 3  # of a row, in its table's usual intervals
+_RECENT = 21  # intervals, of which the median is the usual one
+_UNKNOWN_INTERVAL = 366  # days, for a table's first row
+_SAME_BAR = 1.5  # the ratio within which two lengths of bar are one
+
+
+def as_numbers(given: Any, usual: Sequence[str] = ()) -> Numbers:
+    """Floats by date and asset, or a Series by asset or by date, with the dates in order.
+
+    Parameters
+    ----------
+    given
+        A file, a mapping, or a pandas or Polars table that is wide or long.
+    usual
+        Headings that tell the values from a long table's other numbers.
+    """
+    if isinstance(given, str | PathLike):
+        given = load_values(given, usual=usual)
+    table = to_pandas(given)
+    table = table if isinstance(table, pd.DataFrame | pd.Series) else pd.Series(table)
+    table = _with_dates(table, usual)
+    try:
+        table = table.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"It must be numbers, by date or by asset: {error}.") from None
+    values = table.to_numpy().reshape(len(table), -1 if table.size else 0)
+    if np.isinf(values).any():
+        raise InputError("It has an infinite value. Leave that cell empty.")
+    if (empty := np.isnan(values).all(axis=1)).all():
+        raise InputError("It has no numbers.")
+    table = table[~empty] if empty.any() else table
+    for axis in table.axes:
+        if axis.has_duplicates:
+            raise InputError(f"It has {axis[axis.duplicated()][0]} twice.")
+    is_dated = isinstance(table.index, pd.DatetimeIndex)
+    return table.sort_index() if is_dated and not table.index.is_monotonic_increasing else table
+
+
+def _with_dates(table: Numbers, usual: Sequence[str]) -> Numbers:
+    """With any dates as its index, wherever it had them, and its assets as they were labelled."""
+    table = widened(table)
+    # Only a long table mixes numbers with text, which names its assets.
+    plain = table.ndim == 1 or (
+        table.columns.nlevels == 1
+        and table.select_dtypes(["number", "bool"]).shape[1] in (0, table.shape[1])
+    )
+    if plain and stamps.are_dates(table.index):
+        return table.set_axis(stamps.as_dates(table.index))
+    if table.ndim == 1:
+        return table
+    if stamps.are_dates(table.columns):
+        return table.T.set_axis(stamps.as_dates(table.columns))
+    return read_frame_values(table, usual)
+
+
+class Dated:
+    """A user's numbers by asset, as they were known on each row of the prices.
+
+    A row holds from when it became known until the next one does.
+
+    Parameters
+    ----------
+    what
+        The table's name in a message.
+    given, usual
+        As for `as_numbers`.
+    dates, assets
+        Those of the prices. Without assets, the table is one series.
+    carried
+        An empty cell repeats the asset's last number.
+
+    Attributes
+    ----------
+    values : ndarray of shape (table's rows, assets)
+        NaN where there is none.
+    stamps
+        The table's own dates; None if it has none.
+    known
+        When each became known, on the prices' clock.
+    arrivals : ndarray of shape (table's rows,)
+        The row of the prices on which each became known; past the last, if it never did.
+    first_row
+        The first row of the prices on which any of it is known.
+    """
+
+    def __init__(
+        self,
+        what: str,
+        given: Any,
+        dates: pd.DatetimeIndex,
+        assets: Names | None = None,
+        carried: bool = False,
+        usual: Sequence[str] = (),
+    ) -> None:
+        self.what, self._dates = what, dates
+        with about(what):
+            table = _by_row(as_numbers(given, usual), assets is not None)
+            self.stamps = table.index if isinstance(table.index, pd.DatetimeIndex) else None
+            self.arrivals = np.zeros(1, np.intp)
+            if self.stamps is not None:
+                self.known = known_from(table, dates)
+                self.arrivals = dates.tz_localize(None).searchsorted(self.known)
+                if self.arrivals[0] == len(dates):
+                    raise InputError(f"It begins on {show(table.index[0])}, after the last price.")
+        self.first_row = int(self.arrivals[0])
+        self._places = self.arrivals.searchsorted(np.arange(len(dates)), "right") - 1
+        sources = _sources(table.columns, assets, what)
+        numbers = (table.ffill() if carried else table).to_numpy()
+        self._values = np.full((len(table) + 1, len(sources)), np.nan)  # -1 finds only NaN
+        self.values = self._values[:-1]
+        self.values[:, sources >= 0] = numbers[:, sources[sources >= 0]]
+
+    def on(self, rows: Indices | int | slice) -> Matrix:
+        """What is known on one row of the prices, or on several."""
+        return self._values[self._places[rows]]
+
+    def changes(self, first_row: int) -> Indices:
+        """The rows on which something new becomes known, from that in force on `first_row`."""
+        rows = np.flatnonzero(np.diff(self._places, prepend=-1))
+        return rows[rows.searchsorted(first_row, "right") - 1 :]
+
+    def last_date(self, row: int) -> pd.Timestamp:
+        """The date of the latest row that is known on a `row` of the prices."""
+        assert self.stamps is not None
+        return self.stamps[self._places[row]]
+
+    @cached_property
+    def is_stale(self) -> Mask:
+        """By row of the prices, whether the latest row that is known is out of date."""
+        if self.stamps is None:
+            return np.zeros(len(self._dates), bool)
+        now, then = self._dates.tz_localize(None), self.known[self._places]
+        interval = self._intervals[self._places]
+        age = np.asarray((now - then) / _DAY)
+        # A table of weekdays does not age at weekends, nor one of bars while the market is shut.
+        weekends = np.maximum.accumulate(self.stamps.day_of_week >= 5)[self._places]
+        weekdays = np.busday_count(*(each.to_numpy("M8[D]") for each in (then, now)))
+        age = np.where(~weekends & (interval < _SAME_BAR), np.minimum(age, weekdays), age)
+        rows = np.arange(len(now)) - self.arrivals[self._places]
+        waited = (rows > _LIFE) | (interval * _SAME_BAR < bar_days(self._dates))
+        return (self._places >= 0) & (age > _LIFE * interval) & waited
+
+    def totals(self) -> Matrix:
+        """Amounts that accrue, such as traded values, for each of the prices' own bars.
+
+        Finer ones are summed. A longer one, once it is known, is spread evenly over the bars that
+        follow it, since the share of each that has passed was not known at the time.
+        """
+        assert self.stamps is not None
+        bar, length = bar_days(self._dates), bar_days(self.stamps) if len(self.stamps) > 1 else 0
+        if length > _SAME_BAR * bar:
+            arrived = self.changes(self.first_row)
+            bars = pd.Series(np.diff(arrived), arrived[1:]).rolling(_RECENT, 1).median()
+            bars = bars.reindex(range(len(self._dates))).ffill().fillna(length / bar).to_numpy()
+            return np.where(self.is_stale[:, None], np.nan, self.on(slice(None)) / bars[:, None])
+        first = self._dates[0].tz_localize(None) - bar * _DAY
+        timely = (self.known > first) & (self.arrivals < len(self._dates))
+        sums = pd.DataFrame(self.values[timely]).groupby(self.arrivals[timely]).sum(min_count=1)
+        return sums.reindex(range(len(self._dates))).to_numpy()
+
+    @cached_property
+    def _intervals(self) -> Matrix:
+        """In days, the usual time between rows up to each: no later row may say when it is old."""
+        gaps = pd.Series(self.known).diff() / _DAY
+        usual = gaps.where(gaps > 0).rolling(_RECENT, 1).median().ffill()
+        return usual.fillna(_UNKNOWN_INTERVAL).to_numpy()
+
+
+def known_from(table: Numbers, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """For each row of a dated `table`, the earliest of the prices' stamps that may know it.
+
+    They are on the clock of the prices' `dates`, and have no zone.
+    """
+    own, zone = table.index, dates.tz or "UTC"
+    if own.tz is None and "time_zone" in table.attrs:  # a file's days, whose zone it gave
+        own = own.tz_localize(table.attrs["time_zone"])
+    views = [own] if own.tz is None else [own, own.tz_convert(zone), own.tz_convert("UTC")]
+    days = next((view for view in views if view.is_normalized), None)
+    if days is not None and dates.tz_localize(None).normalize().is_unique:
+        return days.tz_localize(None)
+    if days is not None and not table.attrs.get("is_on_bars"):
+        own = days + pd.DateOffset(days=1)
+    instants = own if own.tz is None else own.tz_convert(zone).tz_localize(None)
+    return instants.normalize() if dates.is_normalized else instants
+
+
+def _by_row(table: Numbers, has_assets: bool) -> pd.DataFrame:
+    """With a row for each date, or a single one if it has no dates."""
+    is_dated = isinstance(table.index, pd.DatetimeIndex)
+    if not has_assets:
+        if not is_dated or (table.ndim == 2 and table.shape[1] > 1):
+            cure = (
+                f" Name one of {listing(table)}, as in FILE#{table.columns[-1]}."
+                if table.ndim == 2
+                else ""
+            )
+            raise InputError(f"It must be one series, by date.{cure}")
+        return table if table.ndim == 2 else table.to_frame()
+    if table.ndim == 1 and is_dated:
+        raise InputError("It needs a column for each asset.")
+    return table if table.ndim == 2 else table.to_frame().T
+
+
+def _sources(names: pd.Index, assets: Names | None, what: str) -> Indices:
+    """For each asset, its column among the table's `names`; -1 if it has none."""
+    if assets is None:
+        return np.zeros(1, np.intp)
+    columns = match_list(names, assets, what)
+    if len({*columns.values()}) < len(columns):
+        spellings = pd.Series(columns)
+        twice = spellings.index[spellings.duplicated(keep=False)]
+        raise InputError(f"{what} has one asset under several names: {listing(twice)}.")
+    sources = np.full(len(assets), -1)
+    sources[[*columns.values()]] = names.get_indexer([*columns])
+    return sources

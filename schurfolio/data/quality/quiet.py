@@ -1,0 +1,227 @@
+"""Detecting cash-like and pinned assets, whose low volatility a risk model should not reward.
+
+Among coins, these are pegs, currencies and gold. Elsewhere they are pegs, and stocks that are
+pinned by a takeover bid. A fund that is quiet by nature is neither. Assets are classified once a
+week, from the rows up to then, and the threshold for clearing one is far above that for flagging.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from schurfolio.data import coin_names
+from schurfolio.data.quality.calendar import bar_days
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names, Vector, frozen
+from schurfolio.numerics.compiled import kernel
+
+CASH_LIKE, PINNED = 1, 2
+_MONTH, _QUARTER, _HALF_YEAR, _YEAR = 4, 13, 26, 52  # weeks
+_ENOUGH = 20  # returns, to speak of a usual move
+_TO_VOLATILITY = np.sqrt(np.pi / 2)  # of a mean absolute return
+_FEW_MAJORS = 0.02  # of the names; in a wide list of stocks, some are spelled like coins
+_WILD, _TAME = 0.45, 0.3  # the median asset's volatility a year, as among coins and among stocks
+
+# Moves are mean absolute returns. These are shares of the median asset's.
+_MONEY_AMONG_COINS, _QUIET, _LIVELY = 0.15, 0.25, 0.5
+_RISKLESS = 0.002  # volatility a year
+_ANCHORED = 0.12  # of how far a random walk would have gone
+_ANCHOR_ROWS = 60
+
+
+class _Collapse(NamedTuple):
+    """A stock is pinned if its move over `weeks` is under these shares of its and its peers'."""
+
+    weeks: int
+    of_own: float
+    of_peers: float
+    bid: float  # the least rise in one row, beyond the market's, that must have come before
+    since: int  # weeks in which to look for that
+
+
+_COLLAPSES = (
+    _Collapse(_MONTH, 0.2, 0.2, bid=0, since=0),
+    _Collapse(_MONTH, 0.4, 0.3, bid=0.1, since=_HALF_YEAR),
+    _Collapse(_QUARTER, 0.45, 0.35, bid=0.06, since=_YEAR + _HALF_YEAR),  # a deal long in doubt
+)
+_BID_IN_MOVES = 6
+_PINNED_VOLATILITY = 0.1  # a year, at most: in a crisis, a third of the market is no calm
+_ORDINARY = 0.4  # of its peers' move, before; a bond fund's is less
+_ROUGHEST = 1.5  # the most that a rough market is taken to raise a pinned stock's move
+_RECOVERED = 0.75
+
+
+@dataclass(frozen=True)
+class Quiet:
+    """`verdicts` holds 0, CASH_LIKE or PINNED by asset, for every `week` rows from the first."""
+
+    verdicts: NDArray[np.int8]
+    week: int
+    among_coins: Mask  # likewise by week
+
+    def on(self, row: int) -> NDArray[np.int8]:
+        return self.verdicts[row // self.week]
+
+
+def find_quiet(
+    prices: Matrix, returns: Matrix, dates: pd.DatetimeIndex, assets: Names, periods: float
+) -> Quiet:
+    """`returns[t]` leads up to row t, and `periods` is the number of rows in a year."""
+    weeks = _Weeks(returns, int(np.clip(round(periods / _YEAR), 5, 168)))
+    move = weeks.move(_YEAR, _ENOUGH)
+    peers, yearly = _row_medians(move)[:, None], _TO_VOLATILITY * np.sqrt(periods)
+
+    bases, paired = zip(*map(coin_names.split_pair, assets.tolist()), strict=True)
+    money = np.array([*map(coin_names.is_money, bases)])
+    others = _row_medians(move[:, ~money])[:, None] if 0 < money.mean() < 1 else peers
+    majors = sum(base in coin_names.MAJORS for base in bases) / max(np.sum(~money), 2)
+    pairs, volatility = np.sum(np.array(paired) & ~money) / max(np.sum(~money), 1), others * yearly
+    wild = _latched(volatility > _WILD, volatility < _TAME)[:, 0]
+    among_coins = _mostly_seven_day(returns, dates, move > 0, weeks.length)
+    among_coins |= (max(pairs, majors) > 0.5) | ((majors > _FEW_MAJORS) & wild)
+    coins = among_coins[:, None]
+    peers = np.where(coins, others, peers)  # or several pegs would set the standard
+
+    quiet = (move > 0) & (move < _QUIET * peers)
+    pegged = quiet & _pegged(prices, move, np.flatnonzero(quiet.any(axis=0)), weeks, periods)
+    cash_like = _latched(
+        pegged | (coins & quiet & (move < _MONEY_AMONG_COINS * peers)), move > _LIVELY * peers
+    )
+    if not money.all():
+        cash_like |= coins & money
+    stocks = ~coins & np.logical_or.accumulate(move >= _ORDINARY * peers)
+    verdicts = np.where(cash_like, CASH_LIKE, PINNED * _pinned(weeks, move, stocks, yearly))
+    return Quiet(verdicts.astype(np.int8), weeks.length, among_coins)
+
+
+class _Weeks:
+    """Returns in weeks of `length` rows. Week k ends on row k x `length`."""
+
+    def __init__(self, returns: Matrix, length: int) -> None:
+        self.length, self.returns = length, returns
+        self._known, self._sizes = _running_sums(frozen(returns), length)
+
+    def move(self, weeks: int, least: float) -> Matrix:
+        """The mean absolute return of the last `weeks`; NaN with fewer than `least` returns."""
+        known, sizes = self._known.copy(), self._sizes.copy()
+        known[weeks:] -= self._known[:-weeks]
+        sizes[weeks:] -= self._sizes[:-weeks]
+        known[known < least] = np.nan
+        return sizes / known
+
+    def has_bid(self, week: int, column: int, test: _Collapse) -> bool:
+        """Whether an asset lately leapt, beyond the market and beyond its own month before."""
+        lately, own = self._rows(week, test.since), self.returns[:, column]
+        for row in (lately.start + np.flatnonzero(own[lately] > test.bid)).tolist():
+            before = np.abs(own[max(row - _MONTH * self.length, 0) : row])
+            usual = np.nansum(before) / max(np.sum(before >= 0), 1)
+            if own[row] - np.nanmedian(self.returns[row]) > max(test.bid, _BID_IN_MOVES * usual):
+                return True
+        return False
+
+    def is_stale(self, week: int, column: int) -> bool:
+        return bool(np.mean(np.abs(self.returns[self._rows(week, _MONTH), column]) > 0) < 0.25)
+
+    def _rows(self, week: int, weeks: int) -> slice:
+        """The rows of the `weeks` that end with `week`."""
+        return slice(max(week - weeks, 0) * self.length + 1, week * self.length + 1)
+
+
+@kernel
+def _running_sums(returns: Matrix, length: int) -> tuple[Matrix, Matrix]:
+    """The number of returns up to the end of each week, and the sum of their sizes."""
+    weeks, count = (len(returns) - 1) // length + 1, returns.shape[1]
+    known, sizes = np.zeros((weeks, count)), np.zeros((weeks, count))
+    for week in range(1, weeks):
+        for i in range(count):
+            known[week, i], sizes[week, i] = known[week - 1, i], sizes[week - 1, i]
+        for row in range((week - 1) * length + 1, week * length + 1):
+            for i in range(count):
+                size = abs(returns[row, i])
+                known[week, i] += 1.0 if size >= 0 else 0.0
+                sizes[week, i] += size if size >= 0 else 0.0
+    return known, sizes
+
+
+def _row_medians(values: Matrix) -> Vector:
+    """Of the positive values: what never moves is stale, and no standard for the rest."""
+    ordered, positive = values.astype(np.float32), values > 0  # which sorts twice as fast
+    ordered[~positive] = np.nan
+    ordered.sort(axis=1)
+    rows, counts = np.arange(len(values)), np.count_nonzero(positive, axis=1)
+    return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
+
+
+def _mostly_seven_day(returns: Matrix, dates: pd.DatetimeIndex, live: Mask, week: int) -> Mask:
+    """By week, whether most of the `live` assets have been seen to move on a Saturday."""
+    saturdays = np.flatnonzero(dates.day_of_week == 5)
+    if len(saturdays) < 2 or bar_days(dates[:28]) > 1.5:
+        return np.zeros(len(live), bool)
+    moved = np.abs(returns[saturdays]) > 0
+    first = np.where(moved.any(axis=0), saturdays[moved.argmax(axis=0)], len(dates))
+    seen = live & (first <= week * np.arange(len(live))[:, None])
+    return 2 * seen.sum(axis=1) > live.sum(axis=1)
+
+
+def _pegged(prices: Matrix, move: Matrix, columns: Indices, weeks: _Weeks, periods: float) -> Mask:
+    """Where a price has no risk at all, or keeps coming back, as a bond fund's does not."""
+    pegged, year = np.zeros(move.shape, bool), _YEAR * weeks.length
+    if len(columns):
+        levels = pd.DataFrame(np.log(prices[:, columns])).rolling(year, _ANCHOR_ROWS)
+        spread = (levels.std() / np.sqrt(levels.count())).to_numpy()[:: weeks.length]
+        risk = pd.DataFrame(weeks.returns[:, columns]).rolling(year, _ENOUGH).std().to_numpy()
+        riskless = risk[:: weeks.length] * np.sqrt(periods) < _RISKLESS
+        pegged[:, columns] = riskless | (spread < _ANCHORED * move[:, columns])
+    return pegged
+
+
+def _latched(on: Mask, off: Mask) -> Mask:
+    """True from each week that is `on` until the next that is `off`."""
+    latched, columns = np.zeros_like(on), on.any(axis=0)
+    weeks = np.arange(1, len(on) + 1)[:, None]
+    last_on, last_off = (np.maximum.accumulate(weeks * flags[:, columns]) for flags in (on, off))
+    latched[:, columns] = last_on > last_off
+    return latched
+
+
+def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
+    """`year` is the move over a year, and `stocks` are the assets that can be pinned.
+
+    `yearly` turns a move into a yearly volatility.
+    """
+    pinned = np.zeros(year.shape, bool)
+    if not stocks.any():
+        return pinned
+    moves = {span: weeks.move(span, 0.75 * span * weeks.length) for span in (_MONTH, _QUARTER)}
+    peers = {span: _row_medians(move) for span, move in moves.items()}
+    # The liveliest year so far is cheap to find, and lets through all that the exact test would.
+    ceiling = _ROUGHEST * np.fmax.accumulate(year)
+    most = _PINNED_VOLATILITY / yearly
+    candidates = sorted(
+        (week, column, test)
+        for test in _COLLAPSES
+        for week, column in np.argwhere(
+            stocks
+            & (moves[test.weeks] < np.minimum(test.of_peers * peers[test.weeks], most)[:, None])
+            & (moves[test.weeks] < test.of_own * ceiling)
+        ).tolist()
+    )
+    for week, column, test in candidates:
+        if pinned[week, column] or (test.bid and not weeks.has_bid(week, column, test)):
+            continue
+        past = slice(max(week - 2 * _YEAR, 0), week - test.weeks + 1)
+        before = np.array([moves[_MONTH][past, column], peers[_MONTH][past]])
+        before = before[:, ~np.isnan(before[0])]
+        if not before.size or weeks.is_stale(week, column):
+            continue
+        own, usual = np.median(before, axis=1)
+        # The market's own mood is allowed for: when it calms down, this stock's calm is no news.
+        mood = min(peers[test.weeks][week] / usual, _ROUGHEST if test.bid else 1)
+        if own >= _ORDINARY * usual and moves[test.weeks][week, column] < test.of_own * own * mood:
+            normal = own * np.fmin(peers[_QUARTER][week:] / max(own, usual), 1)
+            free = moves[_QUARTER][week:, column] > _RECOVERED * normal
+            free[: _QUARTER - _MONTH] = False  # until then, the quarter holds the bid itself
+            pinned[week : week + free.argmax() if free.any() else None, column] = True
+    return pinned

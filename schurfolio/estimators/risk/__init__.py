@@ -1,0 +1,1 @@
+"""Risk models, through which allocators read a covariance."""

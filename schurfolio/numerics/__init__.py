@@ -1,0 +1,1 @@
+"""Linear algebra, clustering, tapering, and the compiling of numerical kernels."""

@@ -1,0 +1,94 @@
+"""The decorators for loops that BLAS cannot do, and the cache of their machine code.
+
+numba checks a cached kernel against its own file only, though the kernel holds code from every
+file that it calls. So kernels are cached in a folder that is named after all of our source.
+"""
+
+import hashlib
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import event
+from numba.extending import register_jitable
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# Reordered sums vectorise; the other fast-math flags would break NaN and infinity.
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def source_digest() -> str:
+    """A hash of every module of the package, which changes with any upgrade or edit."""
+    sources = sorted(_PACKAGE.rglob("*.py"))
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """The first place that can be written to, cleared of other releases' kernels; or None."""
+    install = hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:8]
+    homes = (
+        numba.config.CACHE_DIR,
+        _PACKAGE / "__pycache__",
+        platformdirs.user_cache_dir("schurfolio"),
+    )
+    for home in filter(None, homes):
+        folder = Path(home) / f"kernels-{install}-{source_digest()[:12]}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            for outdated in {*folder.parent.glob(f"kernels-{install}-*")} - {folder}:
+                shutil.rmtree(outdated, ignore_errors=True)
+            return folder
+    return None
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first call, and cache on disk if possible. Kernels release the GIL."""
+    folder, usual = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder or "")  # numba reads it now, and only now
+    try:
+        return numba.njit(function, cache=bool(folder), nogil=True, **_OPTIONS)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def step(function: _Function) -> _Function:
+    """Compile only as a part of the kernels that call it, which is quicker. It is plain Python."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+class _Watch(event.Listener):  # type: ignore[misc]
+    """Explains the pause when a kernel is not in the cache."""
+
+    has_compiled = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("schurfolio.") and not self.has_compiled:
+            self.has_compiled = True
+            logging.getLogger(__name__).warning(
+                "Compiling schurfolio's numerical kernels. This takes some seconds, once."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        """Nothing to add."""
+
+
+event.register("numba:compile", _Watch())
+
+
+def awaits_caching(function: Any) -> bool:
+    """Whether a kernel has yet to be compiled, and another process could do that for this one."""
+    if function.signatures or not _cache_folder():
+        return False
+    return not any(Path(function.stats.cache_path).glob(f"*.{function.__name__}-*.nbi"))

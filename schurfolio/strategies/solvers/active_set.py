@@ -1,0 +1,293 @@
+"""An exact active-set method for the portfolio quadratic programme.
+
+    minimise    w'Cw / 2 - linear'w + penalty'r(w)
+    subject to  lower <= w <= upper,  least <= r(w) <= most
+
+The few rows r(w) are weighted sums: first of w (the budget, groups), and then of |w - anchor|
+(turnover, costs, leverage). Each asset is either pinned, to a bound or an anchor, or free between
+two of them, where every row is linear; so one Cholesky solve gives the best free weights.
+
+Rows are enforced by an augmented Lagrangian. Any weights within their bounds are then a valid
+start, and redundant rows, such as sectors that add up to the budget, do no harm.
+
+Block pivots pin and free every offender at once, and usually finish within a few. They can cycle,
+so the textbook method then takes over: it changes one thing a step, and the objective never rises.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from schurfolio.numerics import linalg
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.compiled import kernel, step
+
+SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
+_SOFTNESS = 1e-8  # how far a row gives way per unit of its multiplier
+_ROUNDS = 6  # of multiplier updates; each one gains about eight digits
+_TOLERANCE = 1e-12
+
+
+class Programme(NamedTuple):
+    lower: Vector
+    upper: Vector
+    sums: Matrix  # the first rows
+    anchors: Matrix  # the last rows
+    scales: Matrix  # of each asset's distance from its anchor
+    least: Vector
+    most: Vector
+    penalty: Vector
+
+
+@kernel
+def minimise(
+    covariance: Matrix, linear: Vector, programme: Programme, guess: Vector, block_steps: int
+) -> tuple[Vector, int]:
+    """The weights and a status. `penalty` is relative to the mean variance."""
+    count, rows = len(linear), len(programme.least)
+    for i in range(count):
+        if programme.lower[i] > programme.upper[i]:
+            return guess, INFEASIBLE
+    # Assets, then rows, in one list: each has a point, and may move from its floor to its ceiling.
+    point, floor, ceiling = _start(programme, guess)
+    prior, rounds, changed = np.zeros(rows), 0, True
+    free, factor = np.empty(0, np.intp), np.empty((0, 0))
+    for turn in range(block_steps + 30 * (count + rows)):
+        if changed:
+            free, factor, definite = _factorise_free(covariance, floor, ceiling)
+            if not definite:
+                return point[:count], SINGULAR
+        goal, multipliers, gradient = _solve_free(
+            covariance, linear, programme, floor, ceiling, prior, free, factor
+        )
+        changed = True
+        block, largest = turn < block_steps, 1.0
+        for r in range(rows):
+            largest = max(largest, abs(multipliers[r]))
+        tolerance = _TOLERANCE * max(1.0, 0.01 * largest)
+        pinned = floor == ceiling
+        blocked = _move(point, goal, floor, ceiling, block, tolerance)
+        if blocked and not block:
+            continue
+        freed = _release(
+            programme, point, floor, ceiling, pinned, multipliers, gradient, block, tolerance
+        )
+        if blocked or freed:
+            continue
+        slip = 0.0
+        for r in range(rows):
+            slip = max(slip, _SOFTNESS * abs(multipliers[r] - prior[r]))
+        prior, rounds, changed = multipliers, rounds + 1, False
+        if slip < 0.01 * _TOLERANCE or rounds == _ROUNDS:
+            return point[:count], SOLVED if slip < 100 * _TOLERANCE else INFEASIBLE
+    return point[:count], STUCK
+
+
+@kernel
+def violation(programme: Programme, weights: Vector) -> float:
+    """The most by which weights miss a bound or a row; infinite unless they are all numbers."""
+    worst = 0.0
+    for i in range(len(weights)):
+        if not np.isfinite(weights[i]):
+            return np.inf
+        worst = max(worst, programme.lower[i] - weights[i], weights[i] - programme.upper[i])
+    for r in range(len(programme.least)):
+        value = _row_value(programme, r, weights, weights)
+        worst = max(worst, programme.least[r] - value, value - programme.most[r])
+    return worst
+
+
+@step
+def _start(programme: Programme, guess: Vector) -> tuple[Vector, Vector, Vector]:
+    count, rows = len(guess), len(programme.least)
+    point, floor, ceiling = np.empty(count + rows), np.empty(count + rows), np.empty(count + rows)
+    for i in range(count):
+        point[i] = min(max(guess[i], programme.lower[i]), programme.upper[i])
+        floor[i], ceiling[i] = (
+            _next_stop(programme, i, point[i], -1.0),
+            _next_stop(programme, i, point[i], 1.0),
+        )
+        for k in range(len(programme.anchors)):
+            if point[i] == programme.anchors[k, i]:
+                floor[i] = point[i]
+    for r in range(rows):
+        floor[count + r], ceiling[count + r] = programme.least[r], programme.most[r]
+        value = _row_value(programme, r, point[:count], point[:count])
+        point[count + r] = min(max(value, programme.least[r]), programme.most[r])
+    for i in range(count + rows):
+        if point[i] == floor[i] or point[i] == ceiling[i]:
+            floor[i] = ceiling[i] = point[i]
+    return point, floor, ceiling
+
+
+@step
+def _next_stop(programme: Programme, asset: int, weight: float, direction: float) -> float:
+    """The nearest anchor or bound above a weight (direction 1) or below it (-1)."""
+    stop = programme.upper[asset] if direction > 0 else programme.lower[asset]
+    for k in range(len(programme.anchors)):
+        if direction * weight < direction * programme.anchors[k, asset] < direction * stop:
+            stop = programme.anchors[k, asset]
+    return stop
+
+
+@step
+def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
+    """Of a row in an asset's weight, just above `floor`."""
+    if row < len(programme.sums):
+        return programme.sums[row, asset]
+    scale = programme.scales[row - len(programme.sums), asset]
+    return scale if floor >= programme.anchors[row - len(programme.sums), asset] else -scale
+
+
+@step
+def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -> float:
+    """A row's value, were each asset's slope to stay what it is above its floor."""
+    if row < len(programme.sums):
+        return linalg.dot(programme.sums[row], weights)
+    anchor, total = programme.anchors[row - len(programme.sums)], 0.0
+    for i in range(len(weights)):
+        total += _slope(programme, row, i, floor[i]) * (weights[i] - anchor[i])
+    return total
+
+
+@step
+def _factorise_free(
+    covariance: Matrix, floor: Vector, ceiling: Vector
+) -> tuple[Indices, Matrix, bool]:
+    """The free assets, their covariance's Cholesky factor, and whether it has one."""
+    free, size = np.empty(len(covariance), np.intp), 0
+    for i in range(len(covariance)):
+        free[size] = i
+        size += floor[i] < ceiling[i]
+    factor = np.empty((size, size))
+    for j in range(size):
+        for k in range(np.uintp(j), np.uintp(size)):
+            factor[j, k] = covariance[free[j], np.uintp(free[k])]
+    return free[:size], factor, linalg.factorise(factor)
+
+
+@step
+def _solve_free(
+    covariance: Matrix,
+    linear: Vector,
+    programme: Programme,
+    floor: Vector,
+    ceiling: Vector,
+    prior: Vector,
+    free: Indices,
+    factor: Matrix,
+) -> tuple[Vector, Vector, Vector]:
+    """The best point with the pinned held still, the rows' multipliers, and the risk's gradient.
+
+    The gradient is over the mean variance.
+    """
+    count, rows = len(linear), len(prior)
+    goal, gradient, descent = np.zeros(count + rows), np.zeros(count), np.empty(len(free))
+    weights, size, scale = goal[:count], len(free), 0.0
+    linalg.add_multiple(gradient, linear, -1.0)
+    for i in range(count):
+        scale += covariance[i, i] / count
+        if floor[i] == ceiling[i]:
+            weights[i] = floor[i]
+            linalg.add_multiple(gradient, covariance[i], weights[i])
+    for j in range(size):
+        descent[j] = -gradient[free[j]]
+        for r in range(len(programme.sums), rows):
+            descent[j] -= (
+                scale * programme.penalty[r] * _slope(programme, r, free[j], floor[free[j]])
+            )
+    best = linalg.solve(factor, descent) if linalg.dot(descent, descent) else descent
+    for j in range(size):
+        weights[free[j]] = best[j]
+
+    # Now bring the pinned rows to their limits. A row that is not pinned keeps a multiplier of 0.
+    slopes, responses = np.zeros((rows, size)), np.zeros((rows, size))
+    coupling, excess = np.zeros((rows, rows)), np.zeros(rows)
+    for r in range(rows):
+        if floor[count + r] == ceiling[count + r]:
+            for j in range(size):
+                slopes[r, j] = _slope(programme, r, free[j], floor[free[j]])
+            linalg.add_multiple(responses[r], linalg.solve(factor, slopes[r]), scale)
+            excess[r] = (
+                _row_value(programme, r, weights, floor) - floor[count + r] + _SOFTNESS * prior[r]
+            )
+            for s in range(r + 1):
+                coupling[s, r] = linalg.dot(slopes[s], responses[r])
+        coupling[r, r] += _SOFTNESS
+    linalg.factorise(coupling)
+    multipliers = linalg.solve(coupling, excess)
+    for r in range(rows):
+        linalg.add_multiple(best, responses[r], -multipliers[r])
+    for j in range(size):
+        weights[free[j]] = best[j]
+        if size < count:  # only pinned assets need it
+            linalg.add_multiple(gradient, covariance[free[j]], best[j])
+    for i in range(count):
+        gradient[i] /= scale
+    for r in range(rows):
+        loose = _row_value(programme, r, weights, floor) + _SOFTNESS * prior[r]
+        goal[count + r] = floor[count + r] if floor[count + r] == ceiling[count + r] else loose
+    return goal, multipliers, gradient
+
+
+@step
+def _move(
+    point: Vector, goal: Vector, floor: Vector, ceiling: Vector, block: bool, tolerance: float
+) -> bool:
+    """Go towards the goal, and pin what is in the way: a whole block, or only the first."""
+    share, first = 1.0, -1
+    for i in range(len(point)):
+        allowed = min(max(goal[i], floor[i]), ceiling[i])
+        if abs(goal[i] - allowed) > tolerance:
+            if block:
+                floor[i] = ceiling[i] = allowed
+                first = i
+            elif (allowed - point[i]) / (goal[i] - point[i]) <= share:
+                share, first = (allowed - point[i]) / (goal[i] - point[i]), i
+    if first >= 0:
+        floor[first] = ceiling[first] = min(max(goal[first], floor[first]), ceiling[first])
+    for i in range(len(point)):
+        reached = goal[i] if share == 1 else point[i] + share * (goal[i] - point[i])
+        point[i] = min(max(reached, floor[i]), ceiling[i])
+    return first >= 0
+
+
+@step
+def _release(
+    programme: Programme, point: Vector, floor: Vector, ceiling: Vector, pinned: Vector,
+    multipliers: Vector, gradient: Vector, block: bool, tolerance: float,
+) -> bool:  # fmt: skip
+    """Free what would lower the objective by leaving its pin: a whole block, or the steepest."""
+    count, rows = len(gradient), len(multipliers)
+    gain, low, high = np.zeros(count + rows), np.empty(count + rows), np.empty(count + rows)
+    for r in range(rows):
+        least, most, i = programme.least[r], programme.most[r], count + r
+        if pinned[i] and least < most:
+            gain[i], low[i], high[i] = (
+                multipliers[r] * (1 if point[i] == least else -1),
+                least,
+                most,
+            )
+        if r < len(programme.sums):
+            linalg.add_multiple(gradient, programme.sums[r], multipliers[r])
+    for i in range(count):
+        for direction in (-1.0, 1.0):
+            stop = _next_stop(programme, i, point[i], direction)
+            if pinned[i] and stop != point[i]:
+                slope = gradient[i]
+                for r in range(len(programme.sums), rows):
+                    price = multipliers[r] + programme.penalty[r]
+                    slope += price * _slope(programme, r, i, min(stop, point[i]))
+                if -direction * slope > gain[i]:
+                    gain[i], low[i], high[i] = (
+                        -direction * slope,
+                        min(stop, point[i]),
+                        max(stop, point[i]),
+                    )
+    steepest = 0
+    for i in range(count + rows):
+        steepest = i if gain[i] > gain[steepest] else steepest
+    for i in range(count + rows):
+        if gain[i] > tolerance and (block or i == steepest):
+            floor[i], ceiling[i] = low[i], high[i]
+    return gain[steepest] > tolerance

@@ -1,0 +1,164 @@
+"""The constraints that are not convex: a count of holdings, a least position, a no-trade band.
+
+This is a heuristic. Solve; pin the smaller half of the offenders, a position to zero or a trade to
+nothing; solve again. If that is infeasible, pin fewer. The result need not be the best there is.
+
+The limits on positions must hold. A position that cannot be closed even alone is raised to the
+least size, and if the pins leave no room for that, they are lifted and it is raised first.
+
+The band only ever holds trades back. One that the other limits force is made at the size that they
+need, since a larger one would overshoot, and be traded back on the next run.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from schurfolio.errors import InfeasibleError, NoAnswerError
+from schurfolio.numerics.arrays import Indices, Mask, Vector
+from schurfolio.strategies.solvers.region import Region
+from schurfolio.strategies.solvers.shapes import Band, Box, Count, LeastPosition
+
+_DUST = 1e-10  # a weight or a trade that is only rounding
+_TIED_DECIMALS = 11
+_MOST_RESTARTS = 12
+Solve = Callable[[Region, Vector], Vector | None]
+
+
+def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Vector:
+    """Make `weights`, which meet a region's convex limits, meet the others too.
+
+    `solve` gives the best weights under a region's convex limits, starting from a guess.
+    """
+    search = _Search(weights, region, variances, solve)
+    search.meet_position_limits()
+    anchors = [] if region.held is None else [region.held]
+    for band in region.every(Band).values():
+        search.hold_back_small_trades(band)
+        anchors.append(band.anchor)
+    weights = search.weights
+    for anchor in (*anchors, np.zeros(region.count)):
+        weights = np.where(np.abs(weights - anchor) > _DUST, weights, anchor)
+    if not region.admits(weights):
+        raise _unmet("the limits on small positions and trades")
+    return weights
+
+
+class _Search:
+    """The best weights under the pins made so far."""
+
+    def __init__(self, weights: Vector, region: Region, variances: Vector, solve: Solve) -> None:
+        self.weights, self._region, self._variances, self._solve = weights, region, variances, solve
+        self._bounds = np.array(region.programme[:2])  # lower and upper, with the pins
+        self._starts = [self._bounds]  # the bounds without any pins, at each restart
+        self._zeros = np.zeros(region.count)
+        self._needed = np.zeros(region.count, bool)  # positions that cannot be closed
+
+    def meet_position_limits(self) -> None:
+        while self._close_some():
+            pass
+
+    def hold_back_small_trades(self, band: Band) -> None:
+        anchor = self._with_cash_invested(band)
+        forced = (anchor < self._bounds[0] - _DUST) | (anchor > self._bounds[1] + _DUST)
+        for least in self._region.every(LeastPosition).values():
+            forced |= (anchor != 0) & (np.abs(anchor) < least.size - _DUST)
+        while True:
+            trades = np.abs(self.weights - anchor)
+            small = (trades > _DUST) & (trades < band.width - _DUST)
+            offenders = self._smallest(trades, small & (np.abs(self.weights) > _DUST) & ~forced)
+            if not len(offenders):
+                return
+            before = self.weights, self._bounds, self._needed.copy()
+            try:
+                forced[offenders[0]] = not self._pin(offenders, anchor)
+                self.meet_position_limits()
+            except InfeasibleError:
+                self.weights, self._bounds, self._needed = before
+                forced[offenders[0]] = True
+
+    def _with_cash_invested(self, band: Band) -> Vector:
+        """The book once spare cash has gone in, or a shortfall has come out, in the fewest trades.
+
+        The band is measured from there, so cash alone never opens it. Where the budget is a range,
+        cash is a position like any other, and may drift within the band.
+        """
+        held, (least, most) = band.anchor, self._region.budget
+        spare = self.weights.sum() - held.sum()
+        if abs(spare) < band.width and least - _DUST <= held.sum() <= most + _DUST:
+            return held
+        room = np.maximum(np.sign(spare) * (self.weights - held), 0)
+        # A position is opened last, unless it is large enough to be traded anyway.
+        unopened = (held == 0) & (room < band.width)
+        order = np.lexsort((self._variances, -room.round(_TIED_DECIMALS), unopened))
+        taken = np.diff(np.minimum(room[order].cumsum(), abs(spare)), prepend=0)
+        return held + np.sign(spare) * taken[order.argsort()]
+
+    def _close_some(self) -> bool:
+        """Deal with the first limit on positions that is broken. False if none is."""
+        sizes, zeros = np.abs(self.weights), self._zeros
+        fixed = self._bounds[0] == self._bounds[1]
+        for name, count in self._region.every(Count).items():
+            if (excess := np.sum(sizes > _DUST) - count.most) > 0:
+                offenders = self._smallest(sizes, (sizes > _DUST) & ~self._needed & ~fixed)[:excess]
+                if len(offenders):
+                    self._needed[offenders[0]] = not self._pin(offenders, zeros)
+                    return True
+                lower, upper = self._starts[0]
+                ranked = self._smallest(np.where((lower > 0) | (upper < 0), np.inf, sizes))
+                if not self._restart(ranked[: -count.most], zeros, zeros):
+                    raise _unmet(name)
+                return True
+        for name, least in self._region.every(LeastPosition).items():
+            offenders = self._smallest(sizes, (sizes > _DUST) & (sizes < least.size - _DUST))
+            if len(offenders):
+                if not self._pin(offenders, zeros) and not self._enlarge(offenders[:1], least):
+                    raise _unmet(name)
+                return True
+        return False
+
+    def _smallest(self, sizes: Vector, among: Mask | None = None) -> Indices:
+        """In ascending order. Of equal ones, such as `equal` gives, the most volatile is first."""
+        order = np.lexsort((-self._variances, sizes.round(_TIED_DECIMALS)))
+        return order if among is None else order[among[order]]
+
+    def _attempt(self, assets: Indices, lower: Vector, upper: Vector) -> bool:
+        """Narrow the bounds of some assets, if there is still an answer then."""
+        trial, region = self._bounds.copy(), self._region
+        trial[0, assets] = np.maximum(trial[0, assets], lower[assets])
+        trial[1, assets] = np.minimum(trial[1, assets], upper[assets])
+        try:
+            solved = self._solve(region.under({**region.limits, "pins": Box(*trial)}), self.weights)
+        except NoAnswerError:  # as at the very edge of what is feasible
+            return False
+        if solved is not None:
+            self.weights, self._bounds = solved, trial
+        return solved is not None
+
+    def _pin(self, offenders: Indices, anchor: Vector) -> bool:
+        batch = (len(offenders) + 1) // 2
+        while batch and not self._attempt(offenders[:batch], anchor, anchor):
+            batch //= 2
+        return batch > 0
+
+    def _restart(self, assets: Indices, lower: Vector, upper: Vector) -> bool:
+        """Lift the pins, and keep these bounds for good."""
+        self._bounds, self._needed[:] = self._starts[-1], False
+        if len(self._starts) > _MOST_RESTARTS or not self._attempt(assets, lower, upper):
+            return False
+        self._starts.append(self._bounds)
+        return True
+
+    def _enlarge(self, asset: Indices, least: LeastPosition) -> bool:
+        zeros = self._zeros
+        sides = [(zeros + least.size, zeros + np.inf), (zeros - np.inf, zeros - least.size)]
+        near, far = sides if self.weights[asset[0]] > 0 else sides[::-1]
+        return (
+            self._attempt(asset, *near) or self._restart(asset, *near) or self._restart(asset, *far)
+        )
+
+
+def _unmet(name: str) -> InfeasibleError:
+    return InfeasibleError(
+        f"No portfolio was found that meets {name} as well as the other constraints. Relax one."
+    )

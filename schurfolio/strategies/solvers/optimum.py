@@ -1,0 +1,67 @@
+"""The best portfolio in a region, under limits of every shape."""
+
+from functools import partial
+
+import numpy as np
+
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.strategies.solvers import solver
+from schurfolio.strategies.solvers.cardinality import Solve, thin
+from schurfolio.strategies.solvers.region import Region
+from schurfolio.strategies.solvers.risk_limit import RiskLimit
+from schurfolio.strategies.solvers.shapes import (
+    Band,
+    Count,
+    LeastPosition,
+    TrackingError,
+    Variance,
+)
+
+
+def settle(solve: Solve, risk: RiskModel, region: Region, guess: Vector) -> Vector:
+    """The answer of `solve`, which minds only the convex limits, made to meet them all.
+
+    Raises
+    ------
+    InfeasibleError
+        Naming the limits that conflict.
+    """
+    try:
+        weights = solve(region, guess if region.held is None else region.held)
+        if weights is None:
+            raise solver.conflict(region, partial(_is_feasible, risk))
+        if any(map(region.every, (Count, LeastPosition, Band))):
+            return thin(weights, region, risk.covariance.diagonal(), solve)
+    except solver.SingularError:
+        raise risk.singular() from None
+    return weights
+
+
+def quadratic(
+    risk: RiskModel, metric: Matrix, linear: Vector, aversion: float, region: Region, guess: Vector
+) -> Vector | None:
+    """The least of aversion w' metric w / 2 - linear'w and the penalties, under convex limits."""
+    if aversion == 1 and not region.limits_risk:
+        return solver.minimise(metric, linear, region.programme, guess)
+    limits = balls(risk, region)
+    return solver.minimise_within(metric, linear, aversion, region.programme, limits, guess)
+
+
+def balls(risk: RiskModel, region: Region) -> list[RiskLimit]:
+    """The region's limits on risk."""
+    zeros = np.zeros(region.count)
+    found = [
+        RiskLimit(zeros, limit.most, risk.bias, False) for limit in region.every(Variance).values()
+    ]
+    for limit in region.every(TrackingError).values():
+        replica, residual, _ = risk.tracked
+        found.append(RiskLimit(replica, limit.most - residual, risk.bias, True))
+    return found
+
+
+def _is_feasible(risk: RiskModel, region: Region) -> bool:
+    if not (feasible := solver.is_feasible(region)) or not region.limits_risk:
+        return feasible
+    zeros = np.zeros(region.count)
+    return quadratic(risk, risk.metric, zeros, 1.0, region, zeros) is not None

@@ -1,0 +1,182 @@
+"""The weights that meet the constraints on one date, as arrays for the solvers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self, TypeVar
+
+import numpy as np
+
+from schurfolio.numerics.arrays import Indices, Mask, Vector
+from schurfolio.numerics.caching import cached_property
+from schurfolio.strategies.constraints import Constraints
+from schurfolio.strategies.constraints.scope import AssetIndex, Scope
+from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers.active_set import Programme, violation
+from schurfolio.strategies.solvers.shapes import (
+    SLACK,
+    Band,
+    Box,
+    Count,
+    Distance,
+    Invested,
+    LeastPosition,
+    Shape,
+    Sum,
+    TrackingError,
+    Variance,
+)
+
+TOLERANCE = 1e-8  # of a weight, by which an answer may miss a limit
+LOCKED = "`hold`"  # the name of the limit that keeps some weights as they are
+_Kind = TypeVar("_Kind", bound=Shape)
+
+
+@dataclass(frozen=True)
+class Region:
+    """Limits on `count` weights, each under the name by which a message knows it."""
+
+    count: int
+    limits: Mapping[str, Shape]
+    held: Vector | None = None  # the drifted book, if there is one
+
+    def every(self, kind: type[_Kind]) -> dict[str, _Kind]:
+        """The limits of one shape."""
+        return self._by_shape.get(kind, {})  # type: ignore[return-value]
+
+    @cached_property
+    def _by_shape(self) -> dict[type, dict[str, Shape]]:
+        shapes: dict[type, dict[str, Shape]] = {}
+        for name, limit in self.limits.items():
+            shapes.setdefault(type(limit), {})[name] = limit
+        return shapes
+
+    @property
+    def long_only(self) -> bool:
+        return "long_only" in self.limits
+
+    @property
+    def limits_risk(self) -> bool:
+        return Variance in self._by_shape or TrackingError in self._by_shape
+
+    @cached_property
+    def budget(self) -> Invested:
+        return next(iter(self.every(Invested).values()))
+
+    @cached_property
+    def programme(self) -> Programme:
+        """The linear limits."""
+        lower, upper = np.full(self.count, -np.inf), np.full(self.count, np.inf)
+        for box in self.every(Box).values():
+            lower, upper = np.maximum(lower, box.lower), np.minimum(upper, box.upper)
+        sums = [Sum(np.ones(self.count), *self.budget), *self.every(Sum).values()]
+        distances = [*self.every(Distance).values()]
+        anchors, scales = np.empty((2, len(distances), self.count))
+        for row, distance in enumerate(distances):
+            anchors[row], scales[row] = distance.anchor, distance.scales
+        return Programme(
+            lower,
+            upper,
+            np.array([each.coefficients for each in sums]),
+            anchors,
+            scales,
+            np.array([each.least for each in sums] + [-np.inf] * len(distances), float),
+            np.array([each.most for each in sums] + [each.most for each in distances], float),
+            np.array([0.0] * len(sums) + [each.penalty for each in distances], float),
+        )
+
+    def holds(self, weights: Vector) -> bool:
+        """Whether weights meet every linear limit as they are, and pay no penalty."""
+        lower, upper, _, _, _, least, most, penalty = self.programme
+        if Box in self._by_shape and ((weights < lower) | (weights > upper)).any():
+            return False
+        if len(least) == 1:  # the usual case is worth sparing a call
+            return bool(least[0] - SLACK <= weights.sum() <= most[0] + SLACK)
+        return not penalty.any() and violation(self.programme, weights) <= SLACK
+
+    def admits(self, weights: Vector) -> bool:
+        """Whether weights meet every linear limit, up to a solver's rounding."""
+        return violation(self.programme, weights) <= TOLERANCE
+
+    def under(self, limits: Mapping[str, Shape]) -> Self:
+        """The same assets and book, under other limits."""
+        return replace(self, limits=limits)
+
+    def without(self, *names: str) -> Self:
+        """The same assets and book, without the limits of these `names`."""
+        return self.under({name: its for name, its in self.limits.items() if name not in names})
+
+    def priced(self, multiple: float) -> Self:
+        """With a multiple of each penalty."""
+        dearer = {
+            name: distance._replace(penalty=multiple * distance.penalty)
+            for name, distance in self.every(Distance).items()
+            if distance.penalty
+        }
+        return self.under({**self.limits, **dearer}) if dearer else self
+
+    def banded_around(self, book: Vector) -> Self:
+        """With any no-trade band measured from another `book`."""
+        bands = {name: Band(book, band.width) for name, band in self.every(Band).items()}
+        return self.under({**self.limits, **bands})
+
+    def locking(self, locked: Mask, book: Vector) -> Self:
+        """With the `locked` assets kept at their weights in the `book`.
+
+        They count towards every limit. One that they pass by themselves gives way that far.
+        """
+        kept, limits = np.where(locked, book, 0.0), dict(self.limits)
+        for name, limit in self.limits.items():
+            match limit:
+                case Box(lower, upper):
+                    limits[name] = Box(
+                        np.where(locked, -np.inf, lower), np.where(locked, np.inf, upper)
+                    )
+                case Sum(coefficients, least, most) if limit.is_group:
+                    limits[name] = Sum(coefficients, least, max(most, float(coefficients @ kept)))
+                case Count(most):
+                    limits[name] = Count(max(most, int(np.count_nonzero(kept))))
+                case LeastPosition(size):
+                    limits[name] = LeastPosition(np.where(locked, 0.0, size))
+        pins = Box(np.where(locked, book, -np.inf), np.where(locked, book, np.inf))
+        return self.under({**limits, LOCKED: pins})
+
+    def investing(self, total: float) -> Self:
+        """With the weights summing to exactly `total`."""
+        return self.under(
+            {**self.limits, **dict.fromkeys(self.every(Invested), Invested(total, total))}
+        )
+
+
+class RegionBuilder:
+    """Each date's region, for one set of constraints on one market."""
+
+    def __init__(self, constraints: Constraints, asset_index: AssetIndex) -> None:
+        self.constraints, self.asset_index = constraints, asset_index
+        self._reads_snapshot = constraints.reads_snapshot
+        self._last: tuple[bytes, Region] | None = None
+
+    def on(
+        self,
+        columns: Indices,
+        now: Snapshot | None = None,
+        book: Vector | None = None,
+        leeway: float = 0.0,
+    ) -> Region:
+        """For the eligible `columns`. `Scope` explains the other arguments."""
+        last = self._last
+        if last is None or last[0] != columns.tobytes():  # most dates keep the last one's assets
+            limits = self.constraints.limits(Scope(self.asset_index, columns))
+            self._last = last = columns.tobytes(), Region(len(columns), dict(limits))
+        if book is None and not self._reads_snapshot:
+            return last[1]
+        scope = Scope(self.asset_index, columns, now, book, leeway)
+        dated = dict(self.constraints.dated_limits(scope))
+        return Region(len(columns), {**last[1].limits, **dated}, scope.held)
+
+
+@lru_cache(64)
+def plain_region(count: int, long_only: bool) -> Region:
+    """Fully invested, and no more than that unless it is long-only."""
+    everything = np.arange(count)
+    return RegionBuilder(Constraints(long_only=long_only), AssetIndex(everything)).on(everything)

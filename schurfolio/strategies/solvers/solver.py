@@ -1,0 +1,124 @@
+"""Solving over a region, and saying which limits conflict when nothing in it is feasible."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from schurfolio.errors import InfeasibleError, NoAnswerError, listing
+from schurfolio.numerics.arrays import TINY, Matrix, Vector
+from schurfolio.strategies.solvers import active_set, conic, risk_limit
+from schurfolio.strategies.solvers.active_set import Programme, violation
+from schurfolio.strategies.solvers.region import TOLERANCE, Region
+from schurfolio.strategies.solvers.risk_limit import RiskLimit
+from schurfolio.strategies.solvers.shapes import Count, Invested
+
+_BLOCK_STEPS = 30
+_STEEP = 1e3  # a slope beside which a unit of curvature moves no answer off its vertex
+_BADLY_SCALED = 1e4  # the largest variance over the least
+
+
+class SingularError(NoAnswerError):
+    """Many portfolios are equally good."""
+
+
+def minimise(metric: Matrix, linear: Vector, programme: Programme, guess: Vector) -> Vector | None:
+    """The feasible w with the least w' metric w / 2 - linear'w, or None if there is no w."""
+    weights, status = active_set.minimise(metric, linear, programme, guess, _BLOCK_STEPS)
+    if status == active_set.SINGULAR:  # perhaps only because a block pivot freed too many assets
+        weights, status = active_set.minimise(metric, linear, programme, np.zeros(len(linear)), 0)
+    if status == active_set.SINGULAR:
+        raise SingularError
+    if status == active_set.SOLVED and violation(programme, weights) <= TOLERANCE:
+        return weights
+    # Where the objective is badly scaled, the method can take a feasible region for an empty one.
+    if status == active_set.INFEASIBLE and not (
+        _is_badly_scaled(metric, linear) and _has_point(programme)
+    ):
+        return None
+    backstop = conic.minimise(metric, linear, programme)
+    if backstop is not None and violation(programme, backstop) > TOLERANCE:
+        raise NoAnswerError("No solver could meet the constraints to within rounding.")
+    return backstop
+
+
+def minimise_within(
+    metric: Matrix, linear: Vector, aversion: float, programme: Programme,
+    balls: Sequence[RiskLimit],
+    guess: Vector,
+) -> Vector | None:  # fmt: skip
+    """The same for aversion w' metric w / 2 - linear'w, and under limits on risk too."""
+    if not balls:
+        priced = programme._replace(penalty=programme.penalty / aversion)
+        return minimise(metric, linear / aversion, priced, guess)
+    ball, *others = balls
+    if ball.most <= 0:
+        return None
+    if not others:
+        # Where the limit would bind if assets were uncorrelated and unconstrained.
+        reach = np.sum((linear - linear.mean()) ** 2) * len(linear) / metric.trace()
+        start = np.sqrt(ball.most / reach) if reach else np.inf
+        weights, status = risk_limit.minimise(
+            metric, linear, float(aversion), programme, ball, guess, start, _BLOCK_STEPS
+        )
+        if status == active_set.SOLVED and violation(programme, weights) <= TOLERANCE:
+            return weights
+
+    # A second limit, or a first that the kernel could not settle.
+    from scipy.optimize import brentq  # slow to import, and seldom needed
+
+    centre, found = metric @ ball.anchor, [guess]
+
+    def excess(t: float) -> float:
+        blend, priced = risk_limit.eased(t, linear, aversion, centre, programme)
+        if (weights := minimise_within(metric, blend, 1.0, priced, others, found[-1])) is None:
+            return np.inf
+        found.append(weights)
+        return risk_limit.excess(metric, ball, weights)
+
+    if (least := excess(0.0)) > TOLERANCE:
+        return None
+    if least < 0 and excess(1 / aversion) > 0:
+        excess(brentq(excess, 0, 1 / aversion, xtol=TINY, rtol=risk_limit.PRECISION))
+    return found[-1]
+
+
+def _is_badly_scaled(metric: Matrix, linear: Vector) -> bool:
+    variances = metric.diagonal()
+    return bool(max(variances.max(), np.abs(linear).max()) > _BADLY_SCALED * variances.min())
+
+
+def _has_point(programme: Programme) -> bool:
+    count = len(programme.lower)
+    even = np.full(count, np.clip(1, programme.least[0], programme.most[0]) / count)
+    if violation(programme, even) <= TOLERANCE:
+        return True
+    return minimise(np.eye(count), np.zeros(count), programme, even) is not None
+
+
+def is_feasible(region: Region) -> bool:
+    """Whether any weights meet the linear limits."""
+    even = np.full(region.count, region.budget.natural / region.count)
+    return region.holds(even) or _has_point(region.programme)
+
+
+def largest_sum(region: Region) -> float:
+    """The most that weights can sum to under the linear limits and a count; NaN if none can."""
+    count, programme = region.count, region.priced(0).programme
+    weights = minimise(np.eye(count), np.full(count, _STEEP), programme, np.zeros(count))
+    caps = np.sort(np.maximum(programme.upper, 0))
+    counted = [caps[-limit.most :].sum() for limit in region.every(Count).values()]
+    return np.nan if weights is None else float(min([weights.sum(), *counted]))
+
+
+def conflict(region: Region, feasible: Callable[[Region], bool] = is_feasible) -> InfeasibleError:
+    """The error for an empty region. It names limits that conflict, and none that can be spared."""
+    limits = dict(region.limits)
+    for name in reversed([name for name in limits if name not in region.every(Invested)]):
+        others = {key: limit for key, limit in limits.items() if key != name}
+        if not feasible(region.under(others)):
+            limits = others
+    names = [name for name in limits if name]
+    return InfeasibleError(
+        f"No portfolio of these {region.count} assets meets {listing(names, 12)}"
+        f"{' together' * (len(names) > 1)}. Relax {'one of them' if len(names) > 1 else 'it'}."
+    )
