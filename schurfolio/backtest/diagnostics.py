@@ -33,12 +33,12 @@ def note_estimate(
     study: Study, estimator: Estimator, risk: RiskModel, row: int, columns: Indices
 ) -> Notes:
     """`forecast` is the equal-weight portfolio's variance, which every estimator can be held to."""
-    learned, covariance = vars(estimator), risk.covariance
+    learned = vars(estimator)
     notes = {name[:-1]: learned[name] for name in _LEARNED if name in learned}
-    notes["forecast"] = risk.equal
+    notes["forecast"] = risk.equal_weight_variance
     if len(study.rows) and row == study.rows[-1]:
-        notes["covariance"] = covariance
-    return notes | _losses(study, covariance, row, columns) if study.settings.scores else notes
+        notes["covariance"] = risk.covariance
+    return notes | _losses(study, risk.covariance, row, columns) if study.settings.scores else notes
 
 
 def _following(study: Study, row: int, columns: Indices) -> Matrix:

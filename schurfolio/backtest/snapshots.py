@@ -12,7 +12,9 @@ from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
-from schurfolio.estimators.risk.model import Bias, RiskModel, Tracked
+from schurfolio.estimators.risk.calibration import Bias
+from schurfolio.estimators.risk.dense import DenseRisk
+from schurfolio.estimators.risk.model import RiskModel, Tracked
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies.snapshot import Snapshot, Window
 
@@ -24,7 +26,7 @@ class Snapshots:
         self._study = study
         self._feed = open_feed(estimator, study, study.market, study.universe.eligible)
         self.is_ours = is_ours(estimator)
-        self._model = RiskModel if self.is_ours else RiskModel.checked
+        self._model = DenseRisk if self.is_ours else DenseRisk.checked
         if study.benchmark:  # a second estimate takes in what the benchmark has and we may not
             if estimator.reads_bars and not study.benchmark.market.bars:
                 raise InputError("intraday needs the `benchmark` in the same bars as the prices.")
@@ -61,7 +63,7 @@ class Snapshots:
         if len(modelled) == len(columns):
             return Tracked(weights, weights=weights)
         joint = self._model(self._joint_feed.covariance(row, modelled), market.assets[modelled])
-        tracked = mimic(joint.covariance, inside, weights, risk)
+        tracked = mimic(joint, inside, weights, risk)
         if benchmark.column is None:
             return tracked._replace(weights=weights[inside])
         returns = _window(market, row, self._study.settings.window, modelled).filled

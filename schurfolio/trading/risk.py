@@ -18,7 +18,7 @@ _WORST = 5  # days, and months
 
 def contributions(weights: Vector, risk: RiskModel, volatility: float) -> pd.DataFrame:
     """Euler's split of a forecast `volatility` by asset, the largest first."""
-    covariances = risk.covariance @ weights
+    covariances = risk.times(weights)
     variance = weights @ covariances
     betas = covariances / variance if variance > 0 else np.zeros(len(weights))
     table = {"weight": weights, "contribution": weights * betas * volatility}

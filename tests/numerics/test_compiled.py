@@ -11,7 +11,7 @@ import pytest
 import schurfolio
 
 # A kernel of one file that holds code from another.
-PROGRAM = "import numpy as np; from schurfolio.estimators.risk.model import RiskModel; print(RiskModel(np.ones((2, 2)), np.arange(2)).variance(np.ones(2)))"
+PROGRAM = "import numpy as np; from schurfolio.estimators.risk.dense import DenseRisk; print(DenseRisk(np.ones((2, 2)), np.arange(2)).variance(np.ones(2)))"
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose
 
 import schurfolio as sf
 from schurfolio.errors import InfeasibleError
-from schurfolio.estimators.risk.model import RiskModel, Tracked
+from schurfolio.estimators.risk.dense import DenseRisk
+from schurfolio.estimators.risk.model import Tracked
 from schurfolio.strategies.constraints.scope import AssetIndex
 from schurfolio.strategies.snapshot import Inputs, Window
 from schurfolio.strategies.solvers import active_set, risk_limit
@@ -82,7 +83,7 @@ class Problem:
 
     def ours(self, spec):
         names = np.arange(self.count)
-        risk = RiskModel(self.covariance, names)
+        risk = DenseRisk(self.covariance, names)
         risk.benchmark = Tracked(self.index, weights=self.index)
         window = Window(pd.date_range("2024", periods=60), self.returns, self.returns)
         inputs = Inputs(YEAR, {"mu": self.mu}, {"size": self.size}, self.costs)
@@ -230,7 +231,7 @@ def test_risk_budgets_are_the_contributions():
         p, random = Problem(seed), np.random.default_rng(seed)
         budgets = 10 ** random.uniform(-3, 0, p.count) * (np.arange(p.count) != 2)
         names = np.arange(p.count)
-        now = sf.Snapshot(RiskModel(p.covariance, names), inputs=Inputs(risk_budgets=budgets))
+        now = sf.Snapshot(DenseRisk(p.covariance, names), inputs=Inputs(risk_budgets=budgets))
         w = sf.allocator("risk-parity").decide(
             now, RegionBuilder(sf.Constraints(), AssetIndex(names)).on(names)
         )

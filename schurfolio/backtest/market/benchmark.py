@@ -20,7 +20,6 @@ from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, NoAnswerError, listing, unknown
 from schurfolio.estimators.risk.model import RiskModel, Tracked
 from schurfolio.numerics.arrays import TINY, Indices, Mask, Matrix, Vector
-from schurfolio.numerics.linalg import factorise, solve
 
 EQUAL = "equal"
 _RIDGE = 0.1  # of each asset's variance
@@ -138,17 +137,16 @@ class Benchmark:
         return int(priced[0])
 
 
-def mimic(joint: Matrix, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
+def mimic(joint: RiskModel, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
     """How the eligible assets can track `weights`, from a `joint` covariance that covers both.
 
     The eligible assets are at `inside`. Their own `risk` stays as it is without a benchmark.
     """
     outside = weights.copy()
     outside[inside] = 0
-    theirs, covariances = RiskModel(joint[np.ix_(inside, inside)], risk.assets), joint @ outside
-    if (factor := theirs.factor) is None:
-        factorise(factor := theirs.metric.copy())
-    hedge = solve(factor, covariances[inside])
+    theirs, covariances = joint.block(inside), joint.times(outside)
+    if (hedge := theirs.definite.solve(covariances[inside])) is None:
+        raise theirs.singular()
     residual = max(float(outside @ covariances - hedge @ covariances[inside]), 0.0)
     return Tracked(weights[inside] + hedge, residual * risk.mean_variance / theirs.mean_variance)
 

@@ -24,7 +24,7 @@ from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import Estimator
 from schurfolio.estimators.registry import is_ours
-from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.forks import available_cores
 from schurfolio.numerics.arrays import Indices, frozen
 from schurfolio.numerics.compiled import awaits_caching
@@ -91,7 +91,7 @@ def _compile_own(
                     row, columns
                 )
     _log.warning("Compiling 2 of 3: allocators.")
-    risk = RiskModel(np.diag(np.arange(1.0, 2 + len(columns))), np.arange(1 + len(columns)))
+    risk = DenseRisk(np.diag(np.arange(1.0, 2 + len(columns))), np.arange(1 + len(columns)))
     for allocator in allocators:
         if type(allocator) in (HRP, Schur) and not allocator.learns:
             copy.copy(allocator).ideal(risk)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from schurfolio.config.specs import Configurable
 from schurfolio.errors import InputError, NoAnswerError, unknown
+from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.estimators.risk.model import RiskModel, Tracked
 from schurfolio.numerics.arrays import Matrix, Names, Vector
 from schurfolio.strategies.constraints import Constraints
@@ -92,7 +93,7 @@ class Allocator(Configurable):
         -------
         Series for a DataFrame, else ndarray of shape (assets,)
         """
-        risk, constraints = RiskModel.checked(covariance), constraints or Constraints()
+        risk, constraints = DenseRisk.checked(covariance), constraints or Constraints()
         book = _in_order("held", held, risk.assets, 0.0)
         expected = _in_order("signal", signal, risk.assets, np.nan)
         if (index := _in_order("benchmark", benchmark, risk.assets, 0.0)) is not None:

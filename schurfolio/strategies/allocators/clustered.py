@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schurfolio.errors import require_choice, require_integer
+from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics.arrays import Indices, Vector
 from schurfolio.numerics.clustering import LINKAGES, even_out_twins
@@ -52,9 +53,7 @@ class HERC(_Clustered):
         risks = np.empty(len(clusters))
         for label, members in enumerate(clusters):
             weights[members] /= weights[members].sum()
-            risks[label] = (
-                weights[members] @ risk.covariance[np.ix_(members, members)] @ weights[members]
-            )
+            risks[label] = risk.block(members).quadratic_form(weights[members])
         heights = risk.dendrogram(self.linkage).heights[np.cumsum([*map(len, clusters)])[:-1] - 1]
         shares, spans = np.ones(len(clusters)), [(0, len(clusters))]
         for first, stop in spans:
@@ -84,8 +83,7 @@ class NCO(_Clustered):
         clusters = self._members(risk)
         funds = np.zeros((len(clusters), len(risk.assets)))
         for fund, members in zip(funds, clusters, strict=True):
-            block = risk.covariance[np.ix_(members, members)]
-            fund[members] = least_variance(block, risk.assets[members], long_only)
+            fund[members] = least_variance(risk.block(members), long_only)
         names = np.array([f"the cluster of {risk.assets[members[0]]}" for members in clusters])
-        shares = least_variance(funds @ risk.covariance @ funds.T, names, long_only)
+        shares = least_variance(DenseRisk(risk.times(funds.T).T @ funds.T, names), long_only)
         return self._evened(shares @ funds, risk)

@@ -80,7 +80,7 @@ class MeanVariance(SignalAllocator):
             price = dearest / now.periods_per_year / risk.mean_variance
             trades = Distance(now.book, OPEN, price, costs / dearest)
             region = Region(region.count, {**region.limits, "costs": trades}, now.book)
-        solve = partial(quadratic, risk, risk.covariance, self._expected(now, aversion), aversion)
+        solve = partial(quadratic, risk, self._expected(now, aversion), aversion)
         return settle(solve, risk, region, _guess(now, previous))
 
 
@@ -123,8 +123,8 @@ def _most_return(
         )
     risk, aversion = now.risk, _least_aversion(expected, now)
     # Without any signal, the place to be is the benchmark.
-    centre = risk.covariance @ risk.tracked.replica if region.every(TrackingError) else 0
-    solve = partial(quadratic, risk, risk.covariance, expected + aversion * centre, aversion)
+    centre = risk.times(risk.tracked.replica) if region.every(TrackingError) else 0
+    solve = partial(quadratic, risk, expected + aversion * centre, aversion)
     return settle(solve, risk, region, _guess(now, previous))
 
 
@@ -132,14 +132,14 @@ def _tangent(expected: Vector, now: Snapshot, region: Region, guess: Vector) -> 
     """The mean-variance portfolio whose risk tolerance is its own variance over its return."""
     from scipy.optimize import brentq  # slow to import
 
-    covariance, found = now.risk.covariance, [guess]
+    risk, found = now.risk, [guess]
 
     def surplus(tolerance: float) -> float:
-        weights = quadratic(now.risk, covariance, tolerance * expected, 1.0, region, found[-1])
+        weights = quadratic(risk, tolerance * expected, 1.0, region, found[-1])
         if weights is None:
             return np.nan
         found.append(weights)
-        return float(tolerance * (expected @ weights) - weights @ covariance @ weights)
+        return float(tolerance * (expected @ weights) - weights @ risk.times(weights))
 
     if np.isnan(surplus(0.0)):
         return None

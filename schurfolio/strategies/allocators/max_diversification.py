@@ -26,9 +26,7 @@ class MaxDiversification(Allocator):
 
 def _most_diversified(risk: RiskModel, long_only: bool) -> Vector:
     """Minimum variance on the correlations, with each weight then divided by its volatility."""
-    deviations = np.sqrt(risk.variances)
-    correlation = risk.covariance / np.outer(deviations, deviations)
-    weights = least_variance(correlation, risk.assets, long_only) / deviations
+    weights = least_variance(risk.standardised(), long_only) / np.sqrt(risk.variances)
     if weights.sum() <= _CANCELLED * np.abs(weights).sum():
         raise NoAnswerError("The most diversified portfolio is net short.")
     return weights / weights.sum()

@@ -7,7 +7,7 @@ import numpy as np
 
 from schurfolio.errors import InputError
 from schurfolio.estimators.risk.model import RiskModel
-from schurfolio.numerics.arrays import Matrix, Names, Vector
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.snapshot import Snapshot
 from schurfolio.strategies.solvers.optimum import quadratic, settle
@@ -20,7 +20,7 @@ class MinVariance(Allocator):
     """The least variance that the constraints allow."""
 
     def ideal(self, risk: RiskModel) -> Vector:
-        return least_variance(risk.covariance, risk.assets, long_only=False)
+        return least_variance(risk, long_only=False)
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
         risk = now.risk
@@ -28,9 +28,9 @@ class MinVariance(Allocator):
             raise risk.singular()
         if previous is None:
             # Start from the few assets that covary least with the rest, as the answer will.
-            exposure = risk.covariance.sum(axis=1)
+            exposure = risk.times(np.ones(region.count))
             previous = (exposure <= np.sort(exposure)[len(exposure) // 10]) / len(exposure)
-        solve = partial(quadratic, risk, risk.covariance, np.zeros(region.count), 1.0)
+        solve = partial(quadratic, risk, np.zeros(region.count), 1.0)
         invest = partial(settle, solve, risk, guess=previous)
         return scaled(invest, full_budget(region), risk, region)
 
@@ -45,7 +45,6 @@ class MinTrackingError(Allocator):
         return track(now.risk.benchmark.replica, now.risk, region)
 
 
-def least_variance(covariance: Matrix, assets: Names, long_only: bool) -> Vector:
+def least_variance(risk: RiskModel, long_only: bool) -> Vector:
     """Minimum variance as a step in another allocator."""
-    now = Snapshot(RiskModel(covariance, assets))
-    return MinVariance().decide(now, plain_region(len(assets), long_only))
+    return MinVariance().decide(Snapshot(risk), plain_region(len(risk.assets), long_only))

@@ -6,7 +6,6 @@ import numpy as np
 
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators.risk.model import RiskModel
-from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.snapshot import Snapshot
@@ -31,7 +30,7 @@ class RiskParity(Allocator):
             return super().decide(now, region)
         if not (funded := budgets > 0).any():
             raise NoAnswerError("No eligible asset has a risk budget.")
-        theirs = RiskModel(now.risk.covariance[np.ix_(funded, funded)], now.risk.assets[funded])
+        theirs = now.risk.block(funded)
         ideal = np.zeros(region.count)
         ideal[funded] = _budgeted(theirs, budgets[funded] / budgets[funded].min())
         return project(ideal, now.risk, region)
@@ -39,10 +38,9 @@ class RiskParity(Allocator):
 
 def _budgeted(risk: RiskModel, budgets: Vector) -> Vector:
     """Damped Newton steps on x'Cx / 2 - budgets' log x, whose minimum has x_i (Cx)_i = budget_i."""
-    covariance, count = risk.covariance, len(risk.assets)
     x = risk.variances**-0.5 * np.sqrt(budgets)
     for _ in range(_MOST_STEPS):
-        exposure = covariance @ x
+        exposure = risk.times(x)
         if not x @ exposure > _RISKLESS * (x**2 @ risk.variances):
             break  # a long-only portfolio without risk, so there is no minimum
         scale = np.sqrt(budgets.sum() / (x @ exposure))  # the best scale is known in closed form
@@ -50,11 +48,8 @@ def _budgeted(risk: RiskModel, budgets: Vector) -> Vector:
         gradient = exposure - budgets / x
         if np.abs(gradient * x / budgets).max() < _CONVERGED:
             return x / x.sum()
-        hessian = covariance.copy()
-        hessian.reshape(-1)[:: count + 1] += budgets * x**-2
-        if not linalg.factorise(hessian):
+        if (step := risk.solve(gradient, extra_variances=budgets * x**-2)) is None:
             break
-        step = linalg.solve(hessian, gradient)
         reach = np.abs(step / x).max()
         x = x - (step if reach < _FULL_STEP else step / (1 + reach))
     raise risk.singular()

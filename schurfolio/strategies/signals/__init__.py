@@ -50,7 +50,7 @@ def expected_returns(now: Snapshot, name: str | None, ic: float | None, aversion
     values = _as_returns(values, ic, now) if ic else neutral_where_missing(values)
     totals = values + cash * is_excess  # as views are stated
     views = now.inputs.views
-    return (tilted(totals, now.risk.covariance, views) if views else totals) - cash
+    return (tilted(totals, now.risk, views) if views else totals) - cash
 
 
 def chosen(name: str | None, given: Collection[str]) -> str:

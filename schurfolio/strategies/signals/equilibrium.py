@@ -6,4 +6,4 @@ from schurfolio.strategies.snapshot import Snapshot
 
 def equilibrium(now: Snapshot) -> Vector:
     """The returns for which mean-variance would hold the benchmark, or else equal weights."""
-    return now.periods_per_year * (now.risk.covariance @ now.risk.tracked.replica)
+    return now.periods_per_year * now.risk.times(now.risk.tracked.replica)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
 from schurfolio.strategies.snapshot import Snapshot
 
 
 def shrunk_mean(now: Snapshot) -> Vector:
     """The window's mean returns, shrunk to that of minimum variance (Jorion, 1986)."""
-    returns, factor = now.window.filled, now.risk.factor
-    if factor is None:
-        raise now.risk.singular()
+    returns, risk = now.window.filled, now.risk
     (rows, assets), means = returns.shape, returns.mean(axis=0)
-    direction = linalg.solve(factor, np.ones(assets))
+    if (direction := risk.solve(np.ones(assets))) is None:
+        raise risk.singular()
     deviations = means - (common := direction @ means / direction.sum())
-    intensity = (assets + 2) / (assets + 2 + rows * deviations @ linalg.solve(factor, deviations))
+    scaled = risk.solve(deviations)
+    assert scaled is not None  # the same matrix has just been solved
+    intensity = (assets + 2) / (assets + 2 + rows * deviations @ scaled)
     return now.periods_per_year * (common + (1 - intensity) * deviations)
 
 

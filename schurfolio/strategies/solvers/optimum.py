@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from schurfolio.estimators.risk.model import RiskModel
-from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.solvers import solver
 from schurfolio.strategies.solvers.cardinality import Solve, thin
 from schurfolio.strategies.solvers.region import Region
@@ -32,16 +32,20 @@ def settle(solve: Solve, risk: RiskModel, region: Region, guess: Vector) -> Vect
         if weights is None:
             raise solver.conflict(region, partial(_is_feasible, risk))
         if any(map(region.every, (Count, LeastPosition, Band))):
-            return thin(weights, region, risk.covariance.diagonal(), solve)
+            return thin(weights, region, risk.diagonal, solve)
     except solver.SingularError:
         raise risk.singular() from None
     return weights
 
 
 def quadratic(
-    risk: RiskModel, metric: Matrix, linear: Vector, aversion: float, region: Region, guess: Vector
+    risk: RiskModel, linear: Vector, aversion: float, region: Region, guess: Vector
 ) -> Vector | None:
-    """The least of aversion w' metric w / 2 - linear'w and the penalties, under convex limits."""
+    """Minimise aversion w'Cw / 2 - linear'w plus any penalties, under the convex limits.
+
+    Return None if no weights meet them.
+    """
+    metric = risk.covariance
     if aversion == 1 and not region.limits_risk:
         return solver.minimise(metric, linear, region.programme, guess)
     limits = balls(risk, region)
@@ -64,4 +68,4 @@ def _is_feasible(risk: RiskModel, region: Region) -> bool:
     if not (feasible := solver.is_feasible(region)) or not region.limits_risk:
         return feasible
     zeros = np.zeros(region.count)
-    return quadratic(risk, risk.metric, zeros, 1.0, region, zeros) is not None
+    return quadratic(risk.definite, zeros, 1.0, region, zeros) is not None

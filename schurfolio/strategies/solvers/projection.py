@@ -134,8 +134,8 @@ def track(ideal: Vector, risk: RiskModel, region: Region) -> Vector:
         if not region.limits_risk and region.holds(ideal):
             return ideal
         try:
-            return quadratic(risk, risk.metric, risk.metric @ ideal, 1.0, region, guess)
+            return quadratic(risk.definite, risk.definite.times(ideal), 1.0, region, guess)
         except SingularError:  # definite in theory, but not to within rounding
-            return quadratic(risk, risk.ridged, risk.ridged @ ideal, 1.0, region, guess)
+            return quadratic(risk.ridged, risk.ridged.times(ideal), 1.0, region, guess)
 
     return settle(solve, risk, region, ideal)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schurfolio.estimators.risk.model import Bias, calibrated
+from schurfolio.estimators.risk.calibration import Bias, calibrated
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
