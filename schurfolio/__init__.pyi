@@ -1,3 +1,4 @@
+from . import accounting as accounting
 from . import analysis as analysis
 from . import backtest as backtest
 from . import data as data
@@ -11,6 +12,7 @@ from .analysis import load_result as load_result
 from .analysis import variance_test as variance_test
 from .backtest import simulate as simulate
 from .backtest import walk_forward as walk_forward
+from .config.constraints import Constraints as Constraints
 from .data import Quotes as Quotes
 from .data import audit as audit
 from .data import load_prices as load_prices
@@ -21,7 +23,6 @@ from .errors import NoAnswerError as NoAnswerError
 from .errors import NotDueError as NotDueError
 from .errors import SchurfolioError as SchurfolioError
 from .estimators import estimator as estimator
-from .strategies import Constraints as Constraints
 from .strategies import Snapshot as Snapshot
 from .strategies import allocator as allocator
 from .trading import Account as Account

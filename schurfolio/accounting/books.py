@@ -1,10 +1,11 @@
 """Holdings and cash: drift between trades, costs, and assets that lose their price."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schurfolio.accounting.costs import CostSchedule
+from schurfolio.accounting.portfolio import Portfolio, left_alone, rebalance
+from schurfolio.accounting.schedule import CostSchedule, TradeCosts, charge, trade_costs
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
 
@@ -12,45 +13,12 @@ DELISTED_AFTER = 10  # rows without a price
 _LONGEST_HALT = 252  # rows, after which a price under the same name is another asset's
 _NEW_ASSET = 3.0  # and no gain is booked from one that comes back this many times higher
 _WIPED_OUT = 1e-12  # of the last row's value
-_SETTLED = 1e-16  # of the value: a change in the fees that is only rounding
-_NO_ORDER = 1e-12  # of the first value: a trade that is only rounding
-_UNMOVED = 1e-11  # a change of weight that is rounding
-_MOST_PASSES = 200  # to find the fees
 _NEVER = 1 << 60  # rows
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
 # By asset: units held, last price, rows without a price, units still to be traded, whether its own
 # missing price is what they wait for, and the units and price at which it was closed as delisted.
 _UNITS, _PRICE, _SILENCE, _OWED, _AWAITED, _CLOSED, _CLOSED_AT = range(7)
 Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
-
-
-class TradeCosts(NamedTuple):
-    """One decision's part of the `CostSchedule`."""
-
-    costs: Vector
-    impact: Vector
-    fee: float
-
-
-@step
-def trade_costs(rates: CostSchedule, decision: int) -> TradeCosts:
-    costs, impact = rates.costs, rates.impact
-    return TradeCosts(
-        costs[min(decision, len(costs) - 1)], impact[min(decision, len(impact) - 1)], rates.fee
-    )
-
-
-@step
-def charge(trade_costs: TradeCosts, asset: Any, size: Any) -> Any:
-    """The cost of trading that much value: of one asset, or of each of several."""
-    rate = trade_costs.costs[asset] + trade_costs.impact[asset] * np.sqrt(size)
-    return size * rate + trade_costs.fee * (size > _NO_ORDER)
-
-
-@step
-def left_alone(targets: Any, held: Any) -> Any:
-    """Whether targets only repeat a drifted holding, which is then not traded."""
-    return (np.abs(targets - held) < _UNMOVED) & (held != 0)
 
 
 class Ledger(NamedTuple):
@@ -109,23 +77,19 @@ class Book:
         )  # fmt: skip
         self._incidents += incidents
 
-    def weights(self, decided: int) -> Vector | None:
-        """The weights once all of the first `decided` targets are traded to, at today's prices.
+    def portfolio(self, decided: int) -> Portfolio:
+        """Return the holdings at today's prices, as if the first `decided` targets were reached.
 
-        None before the first purchase.
+        Trades that are still pending, or that wait for a price, count as made without cost.
         """
-        units, prices = self._positions[_UNITS], self._positions[_PRICE]
-        done, cash = self._state.due, self._state.cash
-        value = cash + units @ prices
-        if not value > 0:
-            return None
-        units, nothing = units + self._positions[_OWED], np.zeros(len(units))
-        free = TradeCosts(nothing, nothing, 0.0)
-        for trade in range(done, decided):
+        units, prices, owed = (self._positions[field] for field in (_UNITS, _PRICE, _OWED))
+        portfolio = Portfolio(units + owed, self._state.cash - owed @ prices, prices)
+        for trade in range(self._state.due, decided if portfolio.value > 0 else 0):
             if not np.isnan(self._targets[trade, 0]):
                 frozen = self._untouched[min(trade, len(self._untouched) - 1)] | (prices == 0)
-                rebalance(units, prices, frozen, self._targets[trade], value, free)
-        return units * prices / value if units.any() else None
+                free = TradeCosts(0 * prices, 0 * prices, 0.0)
+                portfolio = portfolio.rebalanced(self._targets[trade], frozen, free)
+        return portfolio
 
     def idle_cash(self, decided: int) -> float:
         """The share of the value that delistings and cancelled purchases have left in cash."""
@@ -144,7 +108,10 @@ class Book:
         growth = np.divide(
             values[1:], values[:-1], out=np.ones(len(values) - 1), where=values[:-1] > 0
         )
-        return Ledger(growth - 1, made - made[0], self._trades, self._incidents)
+        # A decision on the last row may have advanced the book through such a trade.
+        self._trades[len(made) :] = np.nan
+        incidents = [each for each in self._incidents if each[:2] != (UNFILLED, last)]
+        return Ledger(growth - 1, made - made[0], self._trades, incidents)
 
 
 @kernel
@@ -292,43 +259,3 @@ def _fill(
         cash -= change * prices[i] + charge(costs, i, size)
         traded, fees = traded + size, fees + charge(costs, i, size)
     return cash, traded, fees
-
-
-@kernel
-def rebalance(
-    units: Vector, prices: Vector, frozen: Mask, target: Vector, value: float, costs: TradeCosts
-) -> tuple[float, float, float]:
-    """Move the units that are not frozen to their targets. Gives the cash, turnover and cost.
-
-    The money for a frozen purchase stays in cash. A holding that cannot be sold ties up its value,
-    and the long targets shrink in proportion to fit.
-    """
-    tied = planned = longs = 0.0
-    for i in range(len(units)):
-        tied += units[i] * prices[i] if frozen[i] else 0.0
-        planned += target[i] if frozen[i] else 0.0
-        longs += 0.0 if frozen[i] else max(target[i], 0.0)
-
-    # Costs come out of what is invested, which in turn sets what is traded: find the fixed point.
-    holdings = np.empty(len(units))
-    fees = turnover = 0.0
-    for attempt in range(_MOST_PASSES):
-        net = max(value - fees, 0.0)
-        shortfall = max(tied - planned * net, 0.0)
-        for_longs = max(net - shortfall / longs, 0.0) if longs else 0.0
-        traded = due = 0.0
-        for i in range(len(units)):
-            before = units[i] * prices[i]
-            holdings[i] = before if frozen[i] else target[i] * (for_longs if target[i] > 0 else net)
-            traded += abs(holdings[i] - before)
-            due += charge(costs, i, abs(holdings[i] - before))
-        turnover = traded / value if attempt == 0 else turnover
-        if abs(due - fees) <= _SETTLED * value:
-            break
-        fees = due
-
-    cash = value - fees
-    for i in range(len(units)):
-        units[i] = units[i] if frozen[i] else holdings[i] / prices[i]
-        cash -= holdings[i]
-    return cash, turnover, fees / value

@@ -1,131 +1,157 @@
-"""What the books are charged, and what cash earns."""
+"""The costs, each a small object that gives its charges on the decision dates."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import field
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
-from annotated_types import Ge, Gt, Interval
+import numpy as np
+import pandas as pd
 
-from schurfolio.config.declared import Declared, Flag, Fraction, Table
+from schurfolio.config.costs import MOST_BPS, Costs
 from schurfolio.errors import InputError
-from schurfolio.strategies.constraints.base import History
-
-if TYPE_CHECKING:
-    from schurfolio.numerics.arrays import Indices, Matrix, Vector
-
-_MOST_BPS = 1000
-_ROUNDING = 1e-6  # of a sum of weights
-BasisPoints: TypeAlias = Annotated[float, Interval(ge=0, le=_MOST_BPS)]
-Rate: TypeAlias = Annotated[float, Interval(ge=-1, le=1)] | Table
-_RATE = Flag("X|FILE", reader="load_table")
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
 
 
-class CostSchedule(NamedTuple):
-    """`Costs` as the books read them. Money is in units of the book's first value.
+class MarketDay(NamedTuple):
+    """What a cost of your own is told of the market on a decision date.
 
-    A trade of size x costs x (costs + impact sqrt(x)) + fee. The two matrices have a row for each
-    decision, or one for them all.
+    Attributes
+    ----------
+    date : Timestamp
+        The decision date.
+    prices : Series
+        Each asset's price, or NaN if it has none.
+    volatility : Series
+        The standard deviation of each asset's last 63 returns, per row.
+    traded_values : Series or None
+        The mean value traded in a row over the last 63, in money. None if the prices have none.
     """
 
-    costs: "Matrix"
-    impact: "Matrix"
+    date: pd.Timestamp
+    prices: pd.Series
+    volatility: pd.Series
+    traded_values: pd.Series | None
+
+
+class CostInputs(Protocol):
+    """What the costs look up in a market. Matrices go by decision row and asset."""
+
+    def day(self, row: int) -> MarketDay: ...
+    def impact(self, rows: Indices) -> Matrix: ...
+    def basis_points(self, given: Any, others: float, rows: Indices) -> Matrix: ...
+    def earned_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector: ...
+
+
+class Charges(NamedTuple):
+    """What one cost charges. A trade of value x costs x (proportional + impact sqrt(x)) + fee."""
+
+    proportional: Matrix | float = 0.0  # by decision and asset, or one row for all decisions
+    impact: Matrix | float = 0.0  # likewise
+    fee: float = 0.0
+    borrow_rate: float = 0.0  # a year, on the value of short positions
+
+
+class Cost:
+    """A cost of trading, paid in the books and in orders. A subclass gives either method, or both.
+
+    A trade of value x, in money, costs x * (proportional + impact * sqrt(x)).
+    """
+
+    def proportional(self, market: MarketDay) -> Any:
+        """Return the cost as a fraction of the value traded: 0.001 is 10 basis points.
+
+        Parameters
+        ----------
+        market
+            What is known on the decision date.
+
+        Returns
+        -------
+        float, or Series by asset
+            An asset that is absent, or NaN, pays nothing.
+        """
+        return 0.0
+
+    def impact(self, market: MarketDay) -> Any:
+        """Return the coefficient of the square root, in the same form. It needs `capital`.
+
+        Parameters
+        ----------
+        market
+            What is known on the decision date.
+        """
+        return 0.0
+
+    def charges(self, market: CostInputs, rows: Indices) -> Charges:
+        """Return the charges on all the decision `rows`. Ours override it, to do all at once."""
+        days = [market.day(row) for row in rows.tolist()]
+
+        def by_day(method: Callable[[MarketDay], Any]) -> Matrix:
+            rates = (pd.Series(method(day), day.prices.index, float).fillna(0) for day in days)
+            table = np.array([*rates])
+            if not 0 <= table.min() <= table.max() <= MOST_BPS / 1e4:
+                raise InputError(
+                    f"{type(self).__name__} must give fractions from 0 to {MOST_BPS / 1e4:g}: "
+                    "0.001 is 10 basis points."
+                )
+            return table
+
+        return Charges(by_day(self.proportional), by_day(self.impact))
+
+
+@dataclass(frozen=True)
+class Commission(Cost):
+    """Charges basis points of the value traded: an asset's own, or else those for all."""
+
+    cost_bps: float
+    by_asset: Any
+
+    def charges(self, market: CostInputs, rows: Indices) -> Charges:
+        bps = market.basis_points(self.by_asset, self.cost_bps, rows)
+        if not 0 <= bps.min() <= bps.max() <= MOST_BPS:
+            raise InputError(f"`costs` must be between 0 and {MOST_BPS} basis points.")
+        return Charges(proportional=bps / 1e4)
+
+
+@dataclass(frozen=True)
+class MarketImpact(Cost):
+    """Charges by the square-root law: coefficient x volatility x sqrt(trade / traded value)."""
+
+    coefficient: float
+
+    def charges(self, market: CostInputs, rows: Indices) -> Charges:
+        return Charges(impact=self.coefficient and self.coefficient * market.impact(rows))
+
+
+@dataclass(frozen=True)
+class OrderFee(Cost):
+    """Charges a sum of money for each order."""
+
     fee: float
-    borrow_rate: float  # per row, like the next two
-    cash_rates: "Vector"  # by row of the market
-    financing_rates: "Vector"
-    delisting_return: float
+
+    def charges(self, market: CostInputs, rows: Indices) -> Charges:
+        return Charges(fee=self.fee)
 
 
-class TradingConditions(Protocol):
-    """The market, as costs see it."""
+@dataclass(frozen=True)
+class StockLoan(Cost):
+    """Charges a yearly rate on short positions."""
 
-    @property
-    def impact(self) -> "Matrix": ...
-    def by_asset(self, given: Any, others: float, rows: "Indices") -> "Matrix": ...
-    def by_row(self, what: str, given: Any, unit: str | None, first_row: int) -> "Vector": ...
+    borrow_rate: float
+
+    def charges(self, market: CostInputs, rows: Indices) -> Charges:
+        return Charges(borrow_rate=self.borrow_rate)
 
 
-class Costs(Declared):
-    """The costs of trading and of holding."""
-
-    cost_bps: Annotated[BasisPoints, "The cost of a trade, in basis points of its value."] = 5
-    costs: Annotated[
-        Mapping[Any, BasisPoints] | Table,
-        Flag("FILE|ASSET=BPS", reader="load_dated_costs"),
-        "An asset's own cost, in its place; or a table of them by date and asset.",
-    ] = field(default_factory=dict)
-    capital: Annotated[float | None, Gt(0), "The book's first value, in the prices' money."] = None
-    impact: Annotated[
-        float,
-        Interval(ge=0, le=100),
-        "A trade also costs this x volatility x sqrt(its value / the value traded); try 1.",
-    ] = 0.0
-    fee: Annotated[float, Ge(0), "Money paid for each order."] = 0.0
-    borrow_rate: Annotated[Fraction, "Paid on short positions, a year."] = 0.0
-    cash_rate: Annotated[Rate, _RATE, "Earned on cash, a year: one rate, or a series by date."] = (
-        0.0
-    )
-    financing_rate: Annotated[
-        Rate | None, _RATE, "Paid on borrowed cash, likewise; by default the cash rate."
-    ] = None
-    rate_unit: Annotated[
-        Literal["fraction", "percent", "percent-per-period"] | None,
-        "The unit of every table of rates. By default yearly fractions, if they look like that.",
-    ] = None
-    delisting_return: Annotated[
-        float, Ge(-1), "What a holding returns when it is closed for want of a price."
-    ] = 0.0
-
-    @property
-    def trading_is_free(self) -> bool:
-        """Of proportional costs."""
-        return not (self.cost_bps or not isinstance(self.costs, dict) or self.costs)
-
-    @property
-    def rate_tables(self) -> dict[str, Any]:
-        """By name, the rates that go by date."""
-        rates = {"cash_rate": self.cash_rate, "financing_rate": self.financing_rate}
-        return {name: its for name, its in rates.items() if not isinstance(its, int | float | None)}
-
-    def proportional(self, market: TradingConditions, rows: "Indices") -> "Matrix":
-        """The cost of a unit of value traded, by decision (or for all) and asset."""
-        bps = market.by_asset(self.costs, self.cost_bps, rows)
-        if not 0 <= bps.min() <= bps.max() <= _MOST_BPS:
-            raise InputError(f"`costs` must be between 0 and {_MOST_BPS} basis points.")
-        return bps / 1e4
-
-    def rates(
-        self, market: TradingConditions, rows: "Indices", periods: float, capital: float | None
-    ) -> CostSchedule:
-        """For the decisions on `rows`, with `periods` a year and a first value of `capital`."""
-        costs = self.proportional(market, rows)
-        impact = self.impact * market.impact[rows] if self.impact else 0 * costs[:1]
-        if capital is None and (self.impact or self.fee):
-            what = "impact" if self.impact else "fee"
-            raise InputError(f"`{what}` depends on the size of the book, so pass `capital`.")
-        cash = financing = (
-            market.by_row("cash_rate", self.cash_rate, self.rate_unit, rows[0]) / periods
-        )
-        if self.financing_rate is not None:
-            financing = (
-                market.by_row("financing_rate", self.financing_rate, self.rate_unit, rows[0])
-                / periods
-            )
-        capital = capital or 1.0
-        return CostSchedule(
-            costs, impact * capital**0.5, self.fee / capital, self.borrow_rate / periods, cash,
-            financing, float(self.delisting_return),
-        )  # fmt: skip
-
-    def cost_notes(self, history: History) -> Iterator[str]:
-        """Rates that had no effect, and borrowing that was free."""
-        targets = history.targets.values()
-        if self.borrow_rate and not any((each < 0).any() for each in targets):
-            yield "`borrow_rate` has no effect on a long-only book."
-        if self.capital and not (self.impact or self.fee):
-            yield "`capital` has no effect without `impact` or `fee`."
-        if self.rate_unit and not self.rate_tables:
-            yield "`rate_unit` has no effect on a rate that is one number, which is a fraction."
-        free = self.financing_rate is None and not self.rate_tables
-        if free and any((each.sum(axis=1) > 1 + _ROUNDING).any() for each in targets):
-            yield f"Cash is borrowed at {self.cash_rate:.1%} a year. Pass `financing_rate`."
+def cost_list(keywords: Costs) -> list[Cost]:
+    """Build the costs that the `keywords` ask for, followed by the user's own."""
+    for custom in keywords.custom_costs:
+        if not isinstance(custom, Cost):
+            raise InputError(f"{custom!r} is no instance of `schurfolio.accounting.Cost`.")
+    return [
+        Commission(keywords.cost_bps, keywords.costs),
+        MarketImpact(keywords.impact),
+        OrderFee(keywords.fee),
+        StockLoan(keywords.borrow_rate),
+        *keywords.custom_costs,
+    ]

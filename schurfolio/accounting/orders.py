@@ -4,13 +4,14 @@ Every position is first rounded towards zero, which spends too little and passes
 that this leaves then buys the lots that are most nearly wanted. Quantities are in shares or coins.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from schurfolio.accounting.books import TradeCosts, charge, rebalance
+from schurfolio.accounting.portfolio import Portfolio
+from schurfolio.accounting.schedule import TradeCosts
 from schurfolio.numerics.arrays import TINY, Mask, Matrix, Vector
 
 NEGLIGIBLE = 1e-6  # of the account's value: no smaller order is made, except to close
@@ -20,7 +21,7 @@ _NOISE = 1e-12  # of the value: what binary arithmetic may have cost a target
 _MOST_CUTS = 60
 
 
-class Sizes(NamedTuple):
+class LotSizes(NamedTuple):
     """The orders that can be placed, by asset."""
 
     step: Vector  # every quantity is a multiple of this
@@ -39,7 +40,7 @@ class Caps(NamedTuple):
     gross: float
 
 
-class Aim(NamedTuple):
+class OrderTarget(NamedTuple):
     """Where an account is to go."""
 
     weights: Vector
@@ -48,53 +49,38 @@ class Aim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rounding:
-    """The orders that one account can place at one set of prices.
+class OrderPlanner:
+    """Plans the orders that a portfolio can place, given its costs, its lots and its caps."""
 
-    Attributes
-    ----------
-    units, cash
-        What it holds. The cash is what may be spent, and is negative if some must be raised.
-    """
-
-    units: Vector
-    cash: float
-    prices: Vector
+    portfolio: Portfolio
     costs: TradeCosts
-    sizes: Sizes
+    sizes: LotSizes
     caps: Caps
 
-    @cached_property
-    def value(self) -> float:
-        return float(self.cash + self.units @ self.prices)
+    def after(self, orders: Vector) -> "OrderPlanner":
+        """Return the planner of the portfolio once the `orders` are filled."""
+        return replace(self, portfolio=self.portfolio.after(orders, self.costs))
 
-    @property
-    def weights(self) -> Vector:
-        return self.units * self.prices / (self.value or np.inf)
-
-    def cost(self, orders: Vector) -> Vector:
-        return charge(self.costs, slice(None), np.abs(orders) * self.prices)
-
-    def after(self, orders: Vector) -> "Rounding":
-        """The account once the `orders` are filled."""
-        cash = self.cash - orders @ self.prices - self.cost(orders).sum()
-        return Rounding(self.units + orders, cash, self.prices, self.costs, self.sizes, self.caps)
-
-    def orders(self, aim: Aim) -> Vector:
+    def orders(self, aim: OrderTarget) -> Vector:
         """The signed quantities to trade; all 0 unless trading is needed or is worth its cost."""
-        wanted, still = self.units.copy(), aim.frozen | aim.untouched
-        rebalance(wanted, self.prices, still, aim.weights, self.value, self.costs)
+        still = aim.frozen | aim.untouched
+        wanted = self.portfolio.rebalanced(aim.weights, still, self.costs).units
         orders = self.reaching(wanted, aim)
         filled, nothing = self.after(orders), np.zeros(len(orders))
         closes = (orders != 0) & (aim.weights == 0)
         if closes.any() or self._excess(orders, aim).sum() < self._excess(nothing, aim).sum():
             return orders
         gain = self.distance(aim) - filled.distance(aim)
-        return orders if gain > self.cost(orders).sum() + NEGLIGIBLE * self.value else nothing
+        return (
+            orders
+            if gain
+            > self.portfolio.cost(orders, self.costs).sum() + NEGLIGIBLE * self.portfolio.value
+            else nothing
+        )
 
-    def reaching(self, wanted: Vector, aim: Aim) -> Vector:
+    def reaching(self, wanted: Vector, aim: OrderTarget) -> Vector:
         """The orders that come nearest to the `wanted` units, within the cash and the caps."""
-        wanted = np.where(aim.frozen, self.units, wanted)
+        wanted = np.where(aim.frozen, self.portfolio.units, wanted)
         reduced = wanted
         for cuts in range(_MOST_CUTS):
             orders = self._rounded(reduced, inwards=True)
@@ -102,7 +88,7 @@ class Rounding:
             if not shares.any():
                 break
             # The first cut is exact, but for its own cost. Growing ones bound the passes.
-            cut = (self.units + orders) * np.maximum(1 - shares * 1.5**cuts, 0)
+            cut = (self.portfolio.units + orders) * np.maximum(1 - shares * 1.5**cuts, 0)
             earlier, reduced = reduced, np.where(shares > 0, cut, reduced)
             if np.array_equal(earlier, reduced):  # a venue's rules leave no smaller position
                 break
@@ -110,14 +96,14 @@ class Rounding:
             orders = self._topped_up(orders, wanted, self._rounded(wanted, inwards), aim)
         return orders
 
-    def distance(self, aim: Aim) -> float:
+    def distance(self, aim: OrderTarget) -> float:
         """The money, cash included, that is not where the `aim` has it, counted on both sides."""
-        gaps = self.units * self.prices - aim.weights * self.value
+        gaps = self.portfolio.units * self.portfolio.prices - aim.weights * self.portfolio.value
         return float(np.abs(gaps).sum() + abs(gaps.sum()))
 
     def least_orders(self) -> Vector:
         """By asset, the value of the smallest order that does not close a position."""
-        return self._least_lots * self.sizes.step * self.prices
+        return self._least_lots * self.sizes.step * self.portfolio.prices
 
     def closing(self, units: Vector) -> Vector:
         """The orders that close these positions: whole, or as far as a venue's rules allow."""
@@ -128,17 +114,24 @@ class Rounding:
     @cached_property
     def _slack(self) -> Vector:
         """In lots: the error that must not cost an order its last one."""
-        return np.clip(_NOISE * self.value / self.prices / self.sizes.step, 1e-9, 1e-3)
+        return np.clip(
+            _NOISE * self.portfolio.value / self.portfolio.prices / self.sizes.step, 1e-9, 1e-3
+        )
 
     @cached_property
     def _least_lots(self) -> Vector:
-        money = max(self.sizes.least_value, self.costs.fee, NEGLIGIBLE * self.value)
-        least = np.maximum(self.sizes.least, money / self.prices) / self.sizes.step
+        money = max(self.sizes.least_value, self.costs.fee, NEGLIGIBLE * self.portfolio.value)
+        least = np.maximum(self.sizes.least, money / self.portfolio.prices) / self.sizes.step
         return np.maximum(np.ceil(least - 1e-9), 1)
 
     def _rounded(self, wanted: Vector, inwards: bool) -> Vector:
         """The nearest orders that leave each position no larger than `wanted`; or no smaller."""
-        units, step, least, slack = self.units, self.sizes.step, self._least_lots, self._slack
+        units, step, least, slack = (
+            self.portfolio.units,
+            self.sizes.step,
+            self._least_lots,
+            self._slack,
+        )
         side = np.sign(wanted) * (1 if inwards else -1)
         lots = np.floor(side * (wanted - units) / step + slack)
         lots = np.where(lots >= least, lots, np.where(lots >= 0, 0, np.minimum(lots, -least)))
@@ -146,10 +139,10 @@ class Rounding:
         closes = np.sign(wanted) * (units + orders) < slack * step
         return np.where(wanted == units, 0, np.where(closes, self.closing(units), orders))
 
-    def _excess(self, orders: Vector, aim: Aim) -> Vector:
+    def _excess(self, orders: Vector, aim: OrderTarget) -> Vector:
         """The money by which the orders pass each limit: net, gross, each group's, each asset's."""
-        caps, held = self.caps, (self.units + orders) * self.prices
-        value = self.value - self.cost(orders).sum()
+        caps, held = self.caps, (self.portfolio.units + orders) * self.portfolio.prices
+        value = self.portfolio.value - self.portfolio.cost(orders, self.costs).sum()
         # What is meant for an asset that cannot be bought today stays in cash.
         unbought = (aim.weights - held / value)[aim.frozen].sum()
         net = aim.weights.sum() - (unbought if unbought > NEGLIGIBLE else 0)
@@ -160,9 +153,12 @@ class Rounding:
         sizes = np.concatenate([[np.abs(held).sum()], caps.groups @ held, np.abs(held)])
         return np.maximum(np.append(held.sum() - net * value, sizes - most * value), 0)
 
-    def _shares_to_cut(self, orders: Vector, aim: Aim) -> Vector:
+    def _shares_to_cut(self, orders: Vector, aim: OrderTarget) -> Vector:
         """By asset, the share of its position that must go for every limit to be met."""
-        excess, held = self._excess(orders, aim), (self.units + orders) * self.prices
+        excess, held = (
+            self._excess(orders, aim),
+            (self.portfolio.units + orders) * self.portfolio.prices,
+        )
         movable = ~aim.frozen & (held != 0)
         sizes, sums = np.abs(held) * movable, len(excess) - len(held)
         shares = movable * excess[sums:] / (sizes + TINY)
@@ -174,10 +170,12 @@ class Rounding:
             shares = np.maximum(shares, (givers > 0) * excess[row] / (givers.sum() or np.inf))
         return shares
 
-    def _topped_up(self, orders: Vector, wanted: Vector, larger: Vector, aim: Aim) -> Vector:
+    def _topped_up(
+        self, orders: Vector, wanted: Vector, larger: Vector, aim: OrderTarget
+    ) -> Vector:
         """The orders moved towards `larger` ones where there is room, the most nearly due first."""
         allowed, orders = self._excess(orders, aim), orders.copy()
-        reached, side, step = self.units + orders, np.sign(wanted), self.sizes.step
+        reached, side, step = self.portfolio.units + orders, np.sign(wanted), self.sizes.step
         following = self._rounded(reached + side * step / 2, inwards=False)
         growing = side * (larger - orders) > 0
         due = side * (wanted - reached) / np.where(growing, side * (following - orders), np.inf)
@@ -196,7 +194,9 @@ class Rounding:
             elif following[asset] != larger[asset] and fits(asset, following[asset]):
                 low, high = following[asset], larger[asset]
                 while abs(high - low) > 1.5 * step[asset]:
-                    middle = self._rounded(self.units + (low + high) / 2, inwards=True)[asset]
+                    middle = self._rounded(self.portfolio.units + (low + high) / 2, inwards=True)[
+                        asset
+                    ]
                     if middle in (low, high):
                         break
                     low, high = (middle, high) if fits(asset, middle) else (low, middle)

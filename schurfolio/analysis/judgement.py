@@ -8,10 +8,10 @@ import pandas as pd
 from schurfolio.analysis.record import Strategy
 from schurfolio.analysis.statistics import overfitting
 from schurfolio.analysis.tables import Tables
+from schurfolio.config.costs import Costs
 from schurfolio.config.declared import declarations
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
-from schurfolio.strategies.constraints import Costs
 
 # Nobody chooses these. They say what trading is like, so to vary one is to try no more strategies.
 _CIRCUMSTANCES = {*declarations(Costs), "lag"}

@@ -14,8 +14,8 @@ from schurfolio.analysis.record import joined
 from schurfolio.analysis.storage import writing as storage
 from schurfolio.analysis.storage.reading import SavedRecord
 from schurfolio.analysis.verdict import remarks, verdict
+from schurfolio.config.constraints import Constraints
 from schurfolio.config.settings import Settings
-from schurfolio.strategies import Constraints
 
 if TYPE_CHECKING:
     from schurfolio.analysis.report.plots import Plots

@@ -2,62 +2,27 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from schurfolio.accounting.books import Book, left_alone
+from schurfolio.accounting.books import Ledger
+from schurfolio.accounting.portfolio import Portfolio, left_alone
 from schurfolio.backtest.diagnostics import Notes, note_estimate
-from schurfolio.backtest.market.prints import believed_wrongly
 from schurfolio.backtest.market.schedule import rebalances_a_year
-from schurfolio.backtest.market.valuation import Valuation, without_misled
+from schurfolio.backtest.market.valuation import Valuation
+from schurfolio.backtest.policy import Policy
+from schurfolio.backtest.running_book import RunningBook
 from schurfolio.backtest.snapshots import Snapshots
-from schurfolio.backtest.study import Study
-from schurfolio.errors import InfeasibleError, NoAnswerError, SchurfolioError
+from schurfolio.errors import NoAnswerError, SchurfolioError
 from schurfolio.estimators import Estimator
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.strategies import ALLOCATORS, Allocator, Rule, Snapshot
-from schurfolio.strategies.allocators.expected_return import SignalAllocator
+from schurfolio.strategies.constraints.budget import turnover_into_budget
+from schurfolio.strategies.forced_trades import solve_with_least_excess, solve_within_cap
 from schurfolio.strategies.problem import Answer, Problem
-from schurfolio.strategies.signals import chosen
-
-_BISECTIONS = 15
-_TURNOVER_STEP = 0.001  # to which the least turnover that would do is rounded up
-
-
-class Policy(NamedTuple):
-    """An allocator under a study's terms."""
-
-    study: Study
-    allocator: Allocator
-
-    @property
-    def prices_trades(self) -> bool:
-        return self.allocator.minds_costs and not self.study.settings.trading_is_free
-
-    @property
-    def needs_book(self) -> bool:
-        """Whether a decision may depend on what is held, and so on every earlier one."""
-        limited = self.study.settings.constraints.needs_book
-        return limited or self.allocator.reads_book or self.prices_trades
-
-    @property
-    def reads_cash_rate(self) -> bool:
-        """Whether it weighs expected returns against what cash would earn."""
-        rate = self.study.settings.cash_rate
-        return isinstance(self.allocator, SignalAllocator) and not (
-            isinstance(rate, int | float) and rate == 0
-        )
-
-    def check(self) -> None:
-        """Refuse a signal that is unknown, or is not what the allocator would take it for."""
-        study, allocator = self
-        if isinstance(allocator, SignalAllocator):
-            name = chosen(allocator.signal, study.inputs.signals)
-            if name in study.inputs.signals and not (allocator.ic or study.settings.ic):
-                study.inputs.require_returns(name)
+from schurfolio.strategies.snapshot import Holdings, Snapshot
 
 
 @dataclass
@@ -68,10 +33,12 @@ class Decisions:
     forecasts: Matrix  # dates x the study's `figures`
     failures: dict[int, str]  # by row of the market
     untouched: Mask | None = None  # targets that were left at the drifted weight
+    ledger: Ledger | None = None  # if its books were kept as it decided
+    by_user_code: bool = False
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Consecutive spans as one. A run that looks at its book is never split."""
+        """Join consecutive spans of dates. A run that looks at its book is never split."""
         if len(parts) == 1:
             return parts[0]
         return cls(
@@ -82,148 +49,176 @@ class Decisions:
 
 
 def decide(
-    estimator: Estimator, managers: Sequence["PolicyRun"], rows: Indices, tick: Callable[[], None]
+    estimator: Estimator, runs: Sequence["PolicyRun"], rows: Indices, tick: Callable[[], None]
 ) -> list[Notes]:
-    """Have every manager decide on `rows`, from one estimate a row. Gives notes on the estimates.
+    """Take every run's decisions on `rows`, from one estimate a row. Return notes on the estimates.
 
-    Their studies must agree in all that an estimate depends on. `tick` is called after each row.
+    The runs' studies must agree in all that an estimate depends on. `tick` follows each row.
     """
-    study = managers[0].study
+    study = runs[0].study
     snapshots = Snapshots(study, estimator)
     notes: list[Notes] = [{} for _ in rows]
-    keepers = [manager for manager in managers if manager.keeps_book]
+    keepers = [run for run in runs if run.keeps_book]
     valuation = Valuation(study.market) if keepers else None
     for date, row in enumerate(rows.tolist()):
         if valuation:
             revised = valuation.reach(row)
-            for manager in keepers:
-                manager.revalue(date, valuation.prices, revised)
+            for run in keepers:
+                run.follow_book(date, valuation.prices, revised)
         columns = study.universe.eligible(row)
         try:
             now = snapshots.on(row, columns)
         except Exception as error:
-            for manager in managers:
-                manager.fail(date, error, snapshots.is_ours)
+            for run in runs:
+                run.fail(date, error, snapshots.is_ours)
         else:
             notes[date] = note_estimate(study, snapshots.estimator, now.risk, row, columns)
-            for manager in managers:
-                manager.decide(date, columns, now)
+            for run in runs:
+                run.decide(date, columns, now)
         tick()
+    if valuation:
+        revised = valuation.reach(len(study.market.dates) - 1)
+        for run in keepers:
+            run.note_revisions(revised)
     return notes
 
 
 class PolicyRun:
-    """Takes a policy's decisions on `rows`, and keeps its book if they depend on that.
+    """Takes a policy's decisions on some rows, and keeps its book if they depend on that.
+
+    Parameters
+    ----------
+    policy, rows
+        The policy, and the market's rows on which it decides.
+    account
+        A real account, from which trades are then measured.
 
     Attributes
     ----------
+    decisions
+        What has been decided so far. A *date* is a place in these, and in `rows`.
     held
-        The book that the latest decision started from.
+        The weights that the latest decision started from, or None if nothing was held.
     last : tuple of Snapshot, Problem and Answer
         What the latest decision was taken from, and what came of it.
     """
 
-    def __init__(
-        self, policy: Policy, rows: Indices, held: Vector | None = None, own_book: bool = True
-    ) -> None:
-        """Unless it keeps its `own_book`, trades are measured from `held`."""
-        self.study, self._rows, self.held = policy.study, rows, held
+    def __init__(self, policy: Policy, rows: Indices, account: Portfolio | None = None) -> None:
+        self.study, self._rows = policy.study, rows
         study, given = policy.study, policy.study.settings
         self._allocator = copy.deepcopy(policy.allocator)
-        self._ours = ALLOCATORS.owns(policy.allocator)
         self._exposures = study.exposures
         shape = len(rows), len(study.market.assets)
-        untouched = None
-        if given.constraints.needs_book or policy.prices_trades:
-            untouched = np.zeros(shape, bool)
-        forecasts = np.full((len(rows), len(study.figures)), np.nan)
-        self.decisions = Decisions(np.zeros(shape), forecasts, {}, untouched)
-        self._costs = None
-        if policy.prices_trades:
+        self.decisions = Decisions(
+            np.zeros(shape),
+            np.full((len(rows), len(study.figures)), np.nan),
+            {},
+            np.zeros(shape, bool) if policy.measures_trades else None,
+            by_user_code=policy.runs_user_code,
+        )
+        self._yearly_costs = self._cash_rates = None
+        if policy.weighs_costs:
             yearly = rebalances_a_year(given.rebalance, study.periods_per_year)
-            self._costs = np.broadcast_to(
-                yearly * given.proportional(study.conditions, rows), shape
-            )
-        self._cash_rates = None
+            costs = study.cost_schedule(rows, capital=given.capital or 1.0).proportional
+            self._yearly_costs = np.broadcast_to(yearly * costs, shape)
         if policy.reads_cash_rate:
             rate = "cash_rate", given.cash_rate, given.rate_unit
             self._cash_rates = study.conditions.known_rates(*rate, int(rows[0]))
         self._observed: tuple[int, Indices] | None = None
         self.last: tuple[Snapshot, Problem, Answer] | None = None
-        self.keeps_book = policy.needs_book and own_book
-        self._book: Book | None = None
-        self._traded = self.decisions.targets  # without those that a wrong price misled
+        self.keeps_book = policy.reads_book and account is None
+        self._book: RunningBook | None = None
+        self._idle_cash = 0.0
+        self._holdings = None if account is None else _holdings(account, 1.0)
 
-    def revalue(self, date: int, prices: Matrix, revised: list[int]) -> None:
-        """Open the book at these `prices`; or keep it afresh, if it has held a `revised` asset."""
-        made, rows = self.decisions, self._rows
-        if self._book and not np.nan_to_num(made.targets[:date, revised]).any():
-            return
-        if made.untouched is not None:
-            wrong = believed_wrongly(self.study.market.jumps)
-            known = [(jump, row) for jump, row in wrong if row <= rows[date]]
-            self._traded = without_misled(made.targets, rows, known)
-        self._book = self.study.open_book(prices, rows, self._traded, made.untouched)
+    @property
+    def held(self) -> Vector | None:
+        return self._holdings.weights if self._holdings else None
+
+    def follow_book(self, date: int, prices: Matrix, revised: list[int]) -> None:
+        """Bring the book up to a `date`, at `prices` of which some assets' were `revised`."""
+        made, given = self.decisions, self.study.settings
+        if self._book is None:
+            self._book = RunningBook(self.study, self._rows, made.targets, made.untouched, prices)
+        book = self._book.reach(date, revised)
+        self._holdings = _holdings(book.portfolio(date), given.capital)
+        least, most = given.constraints.invested
+        if given.constraints.max_turnover is not None and least == most and self.held is not None:
+            self._idle_cash = book.idle_cash(date)
+
+    def note_revisions(self, revised: list[int]) -> None:
+        """Give up the book if it held an asset whose prices were `revised` after the last date."""
+        if np.nan_to_num(self.decisions.targets[:, revised]).any():
+            self._book = None
+
+    def finish(self) -> Decisions:
+        """Return the decisions, with the ledger of the book if one was kept."""
+        self.decisions.ledger = self._book.close() if self._book else None
+        return self.decisions
 
     def decide(self, date: int, columns: Indices, shared: Snapshot) -> None:
+        """Decide on a `date` among the eligible `columns`, from the snapshot that runs share."""
         made, held, row = self.decisions, self.held, int(self._rows[date])
-        study, allocator, constraints = self.study, self._allocator, self.study.settings.constraints
-        if allocator.learns:
+        if self._allocator.learns:
             self._observe(row, columns)
-        if self._book:
-            self._book.advance(row, decided=date)
-            held = self.held = self._book.weights(decided=date)
-        warm = date > 0 and int(self._rows[date - 1]) not in made.failures
-        previous = made.targets[date - 1][columns] if warm else None
-        inputs = study.inputs.on(row, columns)
-        if self._cash_rates is not None:
-            inputs = inputs._replace(cash_rate=float(self._cash_rates[row]))
-        if self._costs is not None:
-            inputs = inputs._replace(costs=self._costs[date][columns])
-        now = seen = Snapshot(
-            shared.risk, shared.read_window, None if held is None else held[columns], inputs
-        )
-        if not self._ours and not isinstance(allocator, Rule):  # which seals its own
-            seen, previous = now.sealed(), None
-
-        locked = None if study.locked is None else study.locked[columns]
-
-        def solve(leeway: float) -> Vector:
-            region = study.regions.on(
-                columns, now, None if made.untouched is None else held, leeway
-            )
-            problem = Problem(allocator, seen, region, previous, locked)
-            self.last = now, problem, (answer := problem.solve())
-            return answer.weights
-
+        now = self._snapshot(date, columns, shared)
+        is_warm = date > 0 and int(self._rows[date - 1]) not in made.failures
+        previous = made.targets[date - 1][columns] if is_warm else None
+        solve = partial(self._solve, columns, now, previous)
+        limits = self.study.settings.constraints
         try:
-            if held is None or constraints.max_turnover is None:
+            if held is None or limits.max_turnover is None:
                 weights = solve(0.0)
-            elif self._book:
-                idle = self._book.idle_cash(date) if constraints.fills_budget else 0.0
-                weights = _with_least_leeway(solve, idle)
+            elif self.keeps_book:
+                weights = solve_with_least_excess(solve, self._idle_cash)
             else:
-                weights = _within_cap(solve, constraints.uninvested(held), constraints.max_turnover)
+                forced = turnover_into_budget(held, limits.invested)
+                weights = solve_within_cap(solve, forced, limits.max_turnover)
         except Exception as error:
-            self.fail(date, error, self._ours)
+            self.fail(date, error, not made.by_user_code)
             return
-        made.targets[date][columns] = self._traded[date][columns] = weights
+        made.targets[date][columns] = weights
         made.forecasts[date] = (
             now.risk.variance(weights),
-            *([now.risk.active_variance(weights)] if study.benchmark else ()),
+            *([now.risk.active_variance(weights)] if self.study.benchmark else ()),
             *(now.characteristics[name] @ weights for name in self._exposures),
         )
         if made.untouched is not None and held is not None:
             made.untouched[date] = left_alone(made.targets[date], held)
 
-    def fail(self, date: int, error: Exception, ours: bool) -> None:
-        if ours and not isinstance(error, NoAnswerError):
-            raise error  # a bad setting or a bug, not a hard date
+    def fail(self, date: int, error: Exception, is_ours: bool) -> None:
+        """Record that a `date` has no answer; or raise an `error` that shows a fault of ours."""
+        if is_ours and not isinstance(error, NoAnswerError):
+            raise error  # a bad setting or a bug, and not a hard date
         named = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
         self.decisions.failures[int(self._rows[date])] = f"{named}{error}"
-        self.decisions.targets[date] = self._traded[date] = np.nan
+        self.decisions.targets[date] = np.nan
+
+    def _snapshot(self, date: int, columns: Indices, shared: Snapshot) -> Snapshot:
+        """Add this strategy's own holdings and inputs to the `shared` snapshot."""
+        row, holdings = int(self._rows[date]), self._holdings
+        inputs = self.study.inputs.on(row, columns)
+        if self._cash_rates is not None:
+            inputs = inputs._replace(cash_rate=float(self._cash_rates[row]))
+        if self._yearly_costs is not None:
+            inputs = inputs._replace(costs=self._yearly_costs[date][columns])
+        if holdings and holdings.weights is not None:
+            holdings = Holdings(holdings.weights[columns], holdings.value)
+        return Snapshot(shared.risk, shared.read_window, holdings, inputs, shared.read_traded)
+
+    def _solve(
+        self, columns: Indices, now: Snapshot, previous: Vector | None, extra_turnover: float
+    ) -> Vector:
+        study = self.study
+        book = None if self.decisions.untouched is None else self.held
+        region = study.regions.on(columns, now, book, extra_turnover)
+        locked = None if study.locked is None else study.locked[columns]
+        problem = Problem(self._allocator, now, region, previous, locked)
+        self.last = now, problem, (answer := problem.solve())
+        return answer.weights
 
     def _observe(self, row: int, columns: Indices) -> None:
+        """Show an allocator that learns the returns of the assets of its last decision."""
         if self._observed:
             last_row, last_columns = self._observed
             returns = self.study.market.history(row, row - last_row, last_columns)
@@ -231,41 +226,8 @@ class PolicyRun:
         self._observed = row, columns
 
 
-def _within_cap(solve: Callable[[float], Vector], forced: float, cap: float) -> Vector:
-    """An account's owner gets no more turnover than the `cap`, and is told how much would do."""
-    try:
-        return solve(forced)
-    except InfeasibleError as error:
-        refusal = error
-    gross = np.abs(solve(np.inf)).sum()  # this raises if the cap is not the cause
-    low, high = int(cap / _TURNOVER_STEP), int((cap + 4 * max(1.0, gross)) / _TURNOVER_STEP)
-    while high - low > 1:
-        middle = (low + high) // 2
-        try:
-            solve(forced + middle * _TURNOVER_STEP - cap)
-            high = middle
-        except InfeasibleError:
-            low = middle
-    raise InfeasibleError(
-        f"{refusal} From this account, the least turnover that would do is "
-        f"`max_turnover={high * _TURNOVER_STEP:g}`."
-    )
-
-
-def _with_least_leeway(solve: Callable[[float], Vector], known: float) -> Vector:
-    """Where prices have carried a book past its other limits, the way back is a forced trade.
-
-    So a turnover cap that is too tight for it gives way, by as little beyond the `known`
-    leeway as will do.
-    """
-    with suppress(InfeasibleError):
-        return solve(known)
-    weights = solve(np.inf)
-    low, high = known, known + 2 * max(1.0, np.abs(weights).sum())
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        try:
-            weights, high = solve(middle), middle
-        except InfeasibleError:
-            low = middle
-    return weights
+def _holdings(portfolio: Portfolio, money_per_unit: float | None) -> Holdings:
+    """Describe a `portfolio` for a snapshot. A backtest's counts in units of its capital."""
+    is_invested = portfolio.value > 0 and portfolio.units.any()
+    value = None if money_per_unit is None else money_per_unit * max(portfolio.value, 0)
+    return Holdings(portfolio.weights if is_invested else None, value)

@@ -83,7 +83,7 @@ def _require_runnable(study: Study) -> None:
         )
     # Faults in these settings would otherwise show only in a worker, or after the work.
     study.universe.status(int(study.rows[0]))
-    study.rates(study.rows)
+    study.cost_schedule(study.rows)
     for name, span in given.periods.items():
         period_masks(name, span, dates[study.rows[0] + given.lag + 1 :])
 
@@ -91,7 +91,7 @@ def _require_runnable(study: Study) -> None:
 def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) -> None:
     """Limits that depend on the estimates cannot be checked before the run."""
     failed = all(len(made.failures) == len(made.targets) for made in decided.values())
-    if failed and study.settings.constraints.reads_snapshot:
+    if failed and study.regions.reads_snapshot:
         first = next(iter(decided.values())).failures
         raise InfeasibleError(f"No date has an answer. {first[max(first)]}")
 

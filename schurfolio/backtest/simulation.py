@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from schurfolio.accounting.books import left_alone
+from schurfolio.accounting.books import Ledger
+from schurfolio.accounting.portfolio import left_alone
 from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.result import Result
 from schurfolio.backtest.decisions import Decisions
@@ -74,8 +75,8 @@ def simulate(call: SimulateArguments) -> Result:
                     f"No prices follow the trade of {show(study.market.dates[first])}."
                 )
             forecasts = np.full((len(rows), len(its.figures)), np.nan)
-            untouched = _untouched(its, rows, weights)
-            decided[GIVEN, label, *variant] = Decisions(weights, forecasts, {}, untouched)
+            untouched, ledger = _untouched(its, rows, weights)
+            decided[GIVEN, label, *variant] = Decisions(weights, forecasts, {}, untouched, ledger)
     return Result(Outcome(sweep, {}, decided, {}), study.settings, call.baseline)
 
 
@@ -123,18 +124,21 @@ def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
     return pd.DataFrame(np.nan_to_num(dated.on(rows), copy=False), rows, copy=False)
 
 
-def _untouched(study: Study, rows: Indices, weights: Matrix) -> Mask:
-    """Where a weight is exactly what the book has drifted to, it says to trade nothing."""
+def _untouched(study: Study, rows: Indices, weights: Matrix) -> tuple[Mask, Ledger | None]:
+    """Find the weights that are exactly what the book has drifted to, and so ask for no trade.
+
+    If the book that shows them is already the right one, also return its ledger.
+    """
     untouched = np.zeros(weights.shape, bool)
     book = study.open_book(study.market.book_prices, rows, weights, untouched)
     lag = study.settings.lag
     if (np.diff(rows) >= lag).all():
         book.advance(len(study.market.dates) - 1, len(rows), lag)
-        return untouched
+        return untouched, book.close()
     for date, row in enumerate(rows.tolist()):  # earlier trades are still pending
         book.advance(row, date)
-        if (held := book.weights(date)) is not None:
-            untouched[date] = left_alone(weights[date], held)
+        if (held := book.portfolio(date)).value > 0:
+            untouched[date] = left_alone(weights[date], held.weights)
     # A weight that is merely repeated equals the pending one too, and asks to be traded back to.
     follows_drift = untouched[1:] & ~left_alone(weights[1:], weights[:-1])
-    return untouched & follows_drift.any()
+    return untouched & follows_drift.any(), None

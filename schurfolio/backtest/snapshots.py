@@ -20,7 +20,7 @@ from schurfolio.strategies.snapshot import Snapshot, Window
 
 
 class Snapshots:
-    """One estimator's view of a study, date after date."""
+    """Makes the snapshots of one estimator on a study, date after date."""
 
     def __init__(self, study: Study, estimator: Estimator) -> None:
         self._study = study
@@ -34,11 +34,11 @@ class Snapshots:
 
     @property
     def estimator(self) -> Estimator:
-        """As it was last fitted."""
+        """The estimator, as it was last fitted."""
         return self._feed.estimator
 
     def on(self, row: int, columns: Indices) -> Snapshot:
-        """For the eligible `columns`, without a book or inputs."""
+        """Return the snapshot of the eligible `columns` on a `row`, without holdings or inputs."""
         if not len(columns):
             raise NoAnswerError("No asset is eligible.")
         market, benchmark = self._study.market, self._study.benchmark
@@ -48,6 +48,8 @@ class Snapshots:
         now = Snapshot(
             self._model(covariance, market.assets[columns], bias),
             partial(_window, market, row, self._study.settings.window, columns),
+            holdings=None,
+            read_traded=partial(self._study.conditions.traded_on, row, columns),
         )
         now.risk.is_definite = self.is_ours and fitted.is_definite
         if benchmark:
@@ -70,7 +72,7 @@ class Snapshots:
         return measured(tracked, returns[:, inside], returns @ weights, risk)
 
     def _modelled(self, row: int) -> Indices:
-        """The columns that the second estimate covers."""
+        """Return the columns that the second estimate covers: eligible, or in the benchmark."""
         universe, benchmark = self._study.universe, self._study.benchmark
         columns = universe.eligible(row)
         if benchmark is None or row < benchmark.first_row or not len(columns):

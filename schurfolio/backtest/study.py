@@ -13,7 +13,7 @@ import pandas as pd
 
 from schurfolio import data
 from schurfolio.accounting.books import Book
-from schurfolio.accounting.costs import CostSchedule
+from schurfolio.accounting.schedule import CostSchedule, cost_schedule
 from schurfolio.analysis.statistics.criteria import CRITERIA
 from schurfolio.backtest.market.benchmark import Benchmark
 from schurfolio.backtest.market.conditions import TradingConditions
@@ -21,17 +21,19 @@ from schurfolio.backtest.market.inputs import DatedInputs
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.schedule import decision_rows
 from schurfolio.backtest.market.universe import Universe
+from schurfolio.config.asset_index import AssetIndex
+from schurfolio.config.costs import Costs
 from schurfolio.config.settings import Settings
 from schurfolio.data.closes import traded_on
 from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import describe_holes, require_one_bar, show
-from schurfolio.errors import InputError, unknown
+from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.strategies.constraints.scope import AssetIndex
+from schurfolio.strategies.constraints.context import RunSetup
+from schurfolio.strategies.constraints.regions import RegionBuilder
 from schurfolio.strategies.constraints.weights import AUTOMATIC_CAP
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers import solver
-from schurfolio.strategies.solvers.region import RegionBuilder
 
 _log = logging.getLogger(__name__)
 
@@ -80,7 +82,7 @@ class Study:
         self.benchmark = None if settings.benchmark is None else self._benchmark()
         self.asset_index = AssetIndex(market.assets, self.periods_per_year)
         self.conditions = TradingConditions(market, self.asset_index)
-        self._take_terms()
+        self._apply_settings()
 
     @cached_property
     def universe(self) -> Universe:
@@ -94,7 +96,7 @@ class Study:
         self.locked = locked
         self.universe.admit(locked & owned)
 
-    def with_terms(self, settings: Settings) -> Self:
+    def with_settings(self, settings: Settings) -> Self:
         """The study of `settings` that differ in nothing which an estimate depends on."""
         _ = self.universe  # so that the two share it
         study = copy.copy(self)
@@ -102,7 +104,7 @@ class Study:
         if study.settings.lag != self.settings.lag:
             vars(study).pop("benchmark_returns", None)
             vars(study).pop("equal_returns", None)
-        study._take_terms(self)
+        study._apply_settings(self)
         return study
 
     @property
@@ -136,16 +138,21 @@ class Study:
         ]
         return [*filter(None, tables)]
 
-    def rates(self, rows: Indices, capital: float | None = None) -> CostSchedule:
-        """For the decisions on `rows`. A real account's `capital` stands in for the setting."""
-        given = self.settings
-        return given.rates(self.conditions, rows, self.periods_per_year, capital or given.capital)
+    def cost_schedule(self, rows: Indices, capital: float | None = None) -> CostSchedule:
+        """Return the costs of the decisions on `rows`. A `capital` stands in for the setting."""
+        capital = capital or self.settings.capital
+        if (key := (rows.tobytes(), capital)) not in self._schedules:
+            found = cost_schedule(
+                self.settings, self.conditions, rows, self.periods_per_year, capital
+            )
+            self._schedules[key] = found
+        return self._schedules[key]
 
     def open_book(
         self, prices: Matrix, rows: Indices, targets: Matrix, untouched: Mask | None
     ) -> Book:
         """The book that trades to the targets decided on `rows`, or on as many as are in time."""
-        return Book(prices, rows + self.settings.lag, targets, untouched, self.rates(rows))
+        return Book(prices, rows + self.settings.lag, targets, untouched, self.cost_schedule(rows))
 
     @cached_property
     def benchmark_returns(self) -> Vector:
@@ -178,24 +185,28 @@ class Study:
         """Those of holding assets in proportion to their `sizes`, without costs."""
         with np.errstate(invalid="ignore"):  # a row without members is no decision
             targets = sizes / sizes.sum(axis=1, keepdims=True)
-        free = Settings(cost_bps=0).rates(self.conditions, self.rows, self.periods_per_year, None)
+        free = cost_schedule(
+            Costs(cost_bps=0), self.conditions, self.rows, self.periods_per_year, None
+        )
         length = len(self.market.dates) - 1 - self.rows[0] - self.settings.lag
         return Book(self.market.prices, trade_rows, targets, None, free).close().returns[-length:]
 
-    def _take_terms(self, like: Self | None = None) -> None:
+    def _apply_settings(self, like: Self | None = None) -> None:
         given = self.settings
-        if not like or given.constraints is not like.settings.constraints:
+        self._schedules: dict[tuple[bytes, float | None], CostSchedule] = {}
+        is_new = not like or given.constraints is not like.settings.constraints
+        if is_new:
             self.regions = RegionBuilder(given.constraints, self.asset_index)
+        assets = len(self.market.assets) - (len(self.benchmark.barred) if self.benchmark else 0)
+        top = given.top if given.top and given.top < assets else None
+        for constraint in self.regions.constraints:
+            constraint.check(RunSetup(bool(self.benchmark), ["beta", *given.exposures], top))
+        if is_new:
             self._require_feasible()
         read = like.inputs if like else None
         self.inputs: DatedInputs = DatedInputs(self.market, given, self.asset_index, read)
-        known = ["beta", *given.exposures]
-        if strangers := [name for name in given.constraints.exposure_bounds if name not in known]:
-            raise unknown("exposure", strangers[0], known)
-        if not self.benchmark:
-            given.constraints.require_no_benchmark()
-            if CRITERIA[given.rank_by].reference == "benchmark":
-                raise InputError(f"`rank_by={given.rank_by!r}` needs a `benchmark`.")
+        if not self.benchmark and CRITERIA[given.rank_by].reference == "benchmark":
+            raise InputError(f"`rank_by={given.rank_by!r}` needs a `benchmark`.")
 
     def _benchmark(self) -> Benchmark:
         given, dates = self.settings, self.market.dates
@@ -214,12 +225,10 @@ class Study:
         given, top, regions = self.settings.constraints, self.settings.top, self.regions
         everything = np.arange(len(self.market.assets))
         everything = np.delete(everything, self.benchmark.barred) if self.benchmark else everything
-        if top and top < len(everything):
-            given.require_room(top, "`top`")
         # A floor under every asset asks less of a date with fewer assets.
         if (given.min_weight or 0) > 0 and (
             top or self.settings.members is not None or np.isnan(self.market.prices).any()
         ):
             regions = RegionBuilder(replace(given, min_weight=0), self.asset_index)
-        if not solver.is_feasible(region := regions.on(everything).without(AUTOMATIC_CAP)):
+        if not solver.is_feasible(region := regions.static(everything).without(AUTOMATIC_CAP)):
             raise solver.conflict(region)

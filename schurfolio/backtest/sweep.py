@@ -8,10 +8,11 @@ from typing import Any
 
 from schurfolio.analysis.record import level_label
 from schurfolio.backtest.study import Study
+from schurfolio.config.constraints import Constraints
+from schurfolio.config.costs import Costs
 from schurfolio.config.declared import declarations
 from schurfolio.config.settings import Settings
 from schurfolio.errors import InputError, unknown
-from schurfolio.strategies.constraints import Constraints, Costs
 
 Variant = tuple[Any, ...]  # a label for the value of each varied setting
 # The first step of a backtest that a setting changes. Any other changes the estimates too.
@@ -50,7 +51,7 @@ class Sweep:
         if variant not in self._studies:
             settings, group = self._settings_of(variant), self.part(variant, BOOKS | DECISIONS)
             if group in self._estimated:
-                self._studies[variant] = self._estimated[group].with_terms(settings)
+                self._studies[variant] = self._estimated[group].with_settings(settings)
             else:
                 first = next(iter(self._studies.values()), None)
                 alike = first and first.settings.prices_as_given == settings.prices_as_given

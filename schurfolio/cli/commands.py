@@ -12,10 +12,10 @@ from schurfolio.config.arguments import (
     TargetArguments,
     WalkForwardArguments,
 )
+from schurfolio.config.constraints import Constraints
 from schurfolio.config.declared import Declared, Flag
 from schurfolio.config.loading import FILE, NAME, Column, Loading
 from schurfolio.config.settings import Bookkeeping, Settings
-from schurfolio.strategies.constraints import Constraints
 
 
 class RunFiles(Declared):

@@ -10,10 +10,10 @@ from typing import Any
 
 import schurfolio
 from schurfolio.cli.arguments import form_of, settings_of
+from schurfolio.config.constraints import Constraints
 from schurfolio.config.declared import AssetNames, Declared, Setting, declarations
 from schurfolio.config.settings import Settings
 from schurfolio.errors import InputError
-from schurfolio.strategies.constraints import Constraints
 
 
 def read_options(flags: Mapping[str, Any], command: str) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Interval
 
+from schurfolio.config.constraints import Constraints, as_constraints
+from schurfolio.config.costs import Costs
 from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag
 from schurfolio.config.loading import Calendar
-from schurfolio.errors import InputError
-from schurfolio.strategies.constraints import Constraints, Costs
 
 
 class Bookkeeping(Costs):
@@ -55,7 +55,11 @@ class Settings(Bookkeeping):
         "One of daily, weekly, monthly, quarterly and yearly; or every so many rows.",
     ] = "monthly"
     offset: Annotated[int, Ge(0), "Rows by which each rebalance is put off."] = 0
-    constraints: Annotated[Constraints, PYTHON_ONLY, "Limits on the weights."] = Constraints()
+    constraints: Annotated[
+        Constraints,
+        PYTHON_ONLY,
+        "Limits on the weights: a `Constraints`, or a list of one and of constraints of your own.",
+    ] = Constraints()
     keep: Annotated[AssetNames, "Assets to hold even while stale, cash-like or pinned."] = ()
     exclude: Annotated[AssetNames, "Assets never to hold."] = ()
     top: Annotated[
@@ -95,6 +99,4 @@ class Settings(Bookkeeping):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        vars(self)["constraints"] = self.constraints or Constraints()
-        if not isinstance(self.constraints, Constraints):
-            raise InputError(f"constraints must be a Constraints object, not {self.constraints!r}.")
+        vars(self)["constraints"] = as_constraints(self.constraints)

@@ -17,5 +17,9 @@ from .allocators import RiskParity as RiskParity
 from .allocators import Rule as Rule
 from .allocators import Schur as Schur
 from .allocators import allocator as allocator
-from .constraints import Constraints as Constraints
+from .constraints.base import Constraint as Constraint
+from .constraints.registry import Constraints as Constraints
 from .snapshot import Snapshot as Snapshot
+from .solvers.shapes import Box as Box
+from .solvers.shapes import Distance as Distance
+from .solvers.shapes import Sum as Sum

@@ -108,7 +108,7 @@ class Problem:
 
     def _settled(self, region: Region) -> Answer:
         """The band is met by a heuristic, which may find a further trade once the first is made."""
-        weights = self.allocator.decide(self.now, region, self.previous)
+        weights = self.allocator.checked_decision(self.now, region, self.previous)
         for band in region.every(Band).values():
             start = band.anchor
             for _ in range(_MOST_PASSES):
@@ -116,7 +116,9 @@ class Problem:
                     return Answer(start, region)
                 start = weights
                 with suppress(NoAnswerError):
-                    weights = self.allocator.decide(self.now, region.banded_around(start), start)
+                    weights = self.allocator.checked_decision(
+                        self.now, region.banded_around(start), start
+                    )
         return Answer(weights, region)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -42,8 +42,20 @@ class Inputs(NamedTuple):
     cash_rate: float = 0.0  # a year
 
 
+class Holdings(NamedTuple):
+    """What the account holds, once any pending trades are made."""
+
+    weights: Vector | None = None  # in the eligible assets; None before the first purchase
+    value: float | None = None  # in money; None in a backtest that was given no capital
+
+
+def is_user_code(defined: Any) -> bool:
+    """Tell whether a class or a function was `defined` outside schurfolio."""
+    return not defined.__module__.startswith("schurfolio.")
+
+
 def neutral_where_missing(values: Vector) -> Vector:
-    """With the mean of the others in place of each NaN."""
+    """Replace each NaN by the mean of the other values."""
     missing = np.isnan(values)
     if not missing.any():
         return values
@@ -51,12 +63,16 @@ def neutral_where_missing(values: Vector) -> Vector:
 
 
 def exposure_label(name: str) -> str:
-    """What a user's characteristic is reported as, beside the book's own net and gross."""
+    """Return the name under which a user's characteristic is reported, apart from our own."""
     return f"{name} (given)" if name in ("net", "gross") else name
 
 
 def _no_window() -> Window:
     raise InputError("This allocator reads returns. Use it in walk_forward or target_weights.")
+
+
+def _no_traded_values() -> None:
+    return None
 
 
 @dataclass(eq=False, repr=False)
@@ -79,6 +95,10 @@ class Snapshot:
         The estimator's, per period.
     held : Series
         The book's weights in `assets`, once pending trades are made; 0 before the first purchase.
+    value : float
+        The account's value in money: a real account's, or what a backtest's `capital` has become.
+    traded_values : Series
+        The mean value traded in a row over the last 63, in money. It needs prices with volumes.
     signals, exposures : DataFrame, assets x names
         The run's, as of `date`. NaN where an asset has none.
     benchmark : Series or None
@@ -87,14 +107,41 @@ class Snapshot:
 
     risk: RiskModel
     read_window: Callable[[], Window] = _no_window
-    book: Vector | None = None
+    holdings: Holdings | None = Holdings()  # noqa: RUF009 - None if no book is being kept
     inputs: Inputs = Inputs()  # noqa: RUF009 - it is immutable
+    read_traded: Callable[[], Vector | None] = _no_traded_values
 
     def sealed(self) -> Self:
-        """A copy from which nothing else can be reached or changed, for other people's code."""
-        dates, returns, filled = self.read_window()
+        """Return a copy for a user's code, from which nothing else can be reached or changed."""
+        unlinked = deepcopy(replace(self, read_window=_no_window, read_traded=_no_traded_values))
+        if self.read_window is _no_window:
+            return unlinked
+        (dates, returns, filled), traded = self.read_window(), self.read_traded()
         window = Window(dates.copy(deep=True), returns.copy(), filled.copy())
-        return replace(deepcopy(replace(self, read_window=_no_window)), read_window=lambda: window)
+        return replace(unlinked, read_window=lambda: window, read_traded=lambda: traded)
+
+    @property
+    def book(self) -> Vector | None:
+        """The weights that are held, as an array; None before the first purchase."""
+        return self._known_holdings.weights
+
+    @property
+    def _known_holdings(self) -> Holdings:
+        if self.holdings is None:
+            raise RuntimeError("The holdings were read by code that had declared it reads none.")
+        return self.holdings
+
+    @property
+    def value(self) -> float:
+        if (value := self._known_holdings.value) is None:
+            raise InputError("The account's value is in money, so pass `capital` or an account.")
+        return value
+
+    @cached_property
+    def traded_values(self) -> pd.Series:
+        if (traded := self.read_traded()) is None:
+            raise InputError("There are no traded values. Pass `volumes` to `load_quotes`.")
+        return pd.Series(traded, self.assets, name="traded", copy=True)
 
     @cached_property
     def window(self) -> Window:
@@ -108,7 +155,7 @@ class Snapshot:
 
     @cached_property
     def characteristics(self) -> dict[str, Vector]:
-        """Beta, and the user's exposures with an asset that lacks one taken for average."""
+        """Beta and the user's exposures, in which an asset that lacks one counts as average."""
         given = self.inputs.exposures.items()
         return {"beta": self.risk.betas} | {name: neutral_where_missing(of) for name, of in given}
 

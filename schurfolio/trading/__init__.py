@@ -1,7 +1,8 @@
 """Today's targets, an account, the orders between them, and their files."""
 
-from schurfolio.trading.account import Account, load_account
+from schurfolio.accounting import Account
 from schurfolio.trading.files import save_trading_files
+from schurfolio.trading.holdings import load_account
 from schurfolio.trading.orders import Orders, plan_orders
 from schurfolio.trading.targets import Targets
 from schurfolio.trading.today import target_weights

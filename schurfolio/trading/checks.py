@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from schurfolio.accounting.orders import Rounding
+from schurfolio.accounting.orders import OrderPlanner
 from schurfolio.backtest.market.universe import BARRED, BENCHMARK, ELIGIBLE, EXCLUSIONS
 from schurfolio.data.readers.balances import is_cash
 from schurfolio.errors import InfeasibleError, listing
 from schurfolio.numerics.arrays import Vector
-from schurfolio.trading.account import Position
+from schurfolio.trading.holdings import Position
 from schurfolio.trading.targets import DUST, Targets
 
 # Shares of the book that are somewhere other than where the targets have them.
@@ -34,7 +34,7 @@ def doubt_about_prices(targets: Targets, position: Position) -> str | None:
     wanted = np.abs(weights) > DUST
     usual = np.average(moves[wanted], weights=np.abs(weights[wanted])) if wanted.any() else 0.0
     eligible = targets.weights.index.isin(targets.snapshot.assets)
-    matters = (position.units != 0) | wanted | (eligible & (moves < usual))
+    matters = (position.portfolio.units != 0) | wanted | (eligible & (moves < usual))
     matters &= position.unconfirmed == 0
     jumps = [jump for jump in market.doubtful if matters[jump.column]]
     if not jumps:
@@ -47,20 +47,20 @@ def doubt_about_prices(targets: Targets, position: Position) -> str | None:
     )
 
 
-def judge_gap(filled: Rounding, targets: Targets, position: Position) -> list[str]:
+def judge_gap(filled: OrderPlanner, targets: Targets, position: Position) -> list[str]:
     """Refuse orders that leave much of the `filled` account from its targets, or say if some is."""
     weights, assets = targets.weights.to_numpy(float), targets.weights.index
-    gaps = filled.weights - weights
+    gaps = filled.portfolio.weights - weights
     # Each misplaced dollar is missing from one place and is in another, which may be cash.
     away = (np.abs(gaps).sum() + abs(gaps.sum())) / 2 / max(np.abs(weights).sum(), 1)
-    away *= filled.value / (filled.value + targets.instructions.leave_cash)
+    away *= filled.portfolio.value / (filled.portfolio.value + targets.instructions.leave_cash)
     if away <= _WORTH_SAYING:
         return []
     if np.abs(gaps[~position.priced]).sum() > away / 2:
         stuck = assets[~position.priced & (np.abs(gaps) > DUST)]
         cause = f"There is no price today for {listing(stuck)}. Refresh the prices, or pass `hold`."
     else:
-        cause = _too_coarse(filled, weights * filled.value, assets)
+        cause = _too_coarse(filled, weights * filled.portfolio.value, assets)
     if away > _FAR:
         raise InfeasibleError(
             f"No orders, since {away:.0%} of the account would be away from its targets. {cause}"
@@ -68,10 +68,12 @@ def judge_gap(filled: Rounding, targets: Targets, position: Position) -> list[st
     return [f"{away:.0%} of the account stays away from its targets. {cause}"]
 
 
-def _too_coarse(filled: Rounding, wanted: Vector, assets: pd.Index) -> str:
+def _too_coarse(filled: OrderPlanner, wanted: Vector, assets: pd.Index) -> str:
     """What keeps the orders from reaching the `wanted` sums of money, and the cure."""
-    lots = np.maximum(filled.sizes.step, filled.sizes.least) * filled.prices
-    missed = np.minimum(np.abs(wanted - filled.units * filled.prices), filled.least_orders())
+    lots = np.maximum(filled.sizes.step, filled.sizes.least) * filled.portfolio.prices
+    missed = np.minimum(
+        np.abs(wanted - filled.portfolio.units * filled.portfolio.prices), filled.least_orders()
+    )
     worst = np.argsort(-missed, kind="stable")[:3]
     fewer = "hold fewer assets, with `max_holdings` or `exclude`"
     if (least := max(filled.sizes.least_value, filled.costs.fee)) > lots[worst[0]]:
@@ -106,7 +108,10 @@ def notes(
             f"{listing(doubted)} is closed as you asked, though its price is in doubt. Nothing is "
             f"bought with the proceeds until they arrive, or you pass `confirm_prices={doubted!r}`."
         )
-    ends_held = np.abs(position.units + quantities) * position.prices > _CRUMB * position.value
+    ends_held = (
+        np.abs(position.portfolio.units + quantities) * position.portfolio.prices
+        > _CRUMB * position.portfolio.value
+    )
     reopened = assets[ends_held & (quantities != 0) & (targets.weights == 0)].tolist()
     if reopened and study.settings.constraints.no_trade_band and not position.unconfirmed.any():
         yield (
@@ -114,7 +119,7 @@ def notes(
             "band calls for it, and the next run would otherwise buy it."
         )
     status = study.universe.status(len(study.market.dates) - 1)
-    sold = position.units * quantities < 0
+    sold = position.portfolio.units * quantities < 0
     reasons = {
         f"is left out ({reason})": status == code
         for code, reason in EXCLUSIONS.items()

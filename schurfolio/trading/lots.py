@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from schurfolio.accounting.orders import Sizes
+from schurfolio.accounting.orders import LotSizes
 from schurfolio.backtest.study import Study
 from schurfolio.data import Lot, coin_names
 from schurfolio.data.quality.calendar import bar_days
@@ -24,8 +24,8 @@ def is_pair(asset: object) -> bool:
     return bool(_PAIR.fullmatch(str(asset)))
 
 
-def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> Sizes:
-    """The `Sizes` of a study's assets at these `prices`. `plan_orders` explains the rest."""
+def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> LotSizes:
+    """The `LotSizes` of a study's assets at these `prices`. `plan_orders` explains the rest."""
     prices = np.where(prices > 0, prices, 1)
     powers = np.clip(np.floor(np.log10(_COIN_STEP_VALUE / prices)), _FINEST_STEP, 0)
     fractions = [float(f"1e{power:.0f}") for power in powers]
@@ -40,7 +40,7 @@ def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> S
     steps, amounts, values = np.array([[*vars(rule).values()] for rule in rules], float).T
     # A broker closes a whole position, odd lot and all. An exchange keeps to its rules.
     odd_lots = np.array([not isinstance(lot, Lot) for lot in given])
-    return Sizes(steps, np.maximum(amounts, values / prices), odd_lots, min_order)
+    return LotSizes(steps, np.maximum(amounts, values / prices), odd_lots, min_order)
 
 
 def _are_coins(study: Study, prices: Vector) -> Mask:

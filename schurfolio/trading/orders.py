@@ -1,21 +1,23 @@
 """From targets and an account to orders that can be placed."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.accounting.books import TradeCosts, charge, left_alone, trade_costs
-from schurfolio.accounting.orders import Aim, Caps, Rounding, Sizes
+from schurfolio.accounting import Account
+from schurfolio.accounting.orders import Caps, LotSizes, OrderPlanner, OrderTarget
+from schurfolio.accounting.portfolio import left_alone
+from schurfolio.accounting.schedule import TradeCosts, charge, trade_costs
 from schurfolio.errors import InputError, NoAnswerError, require_number
 from schurfolio.numerics.arrays import Indices, Vector
 from schurfolio.strategies.solvers.region import TOLERANCE
 from schurfolio.strategies.solvers.shapes import Distance, Sum
 from schurfolio.trading import checks
-from schurfolio.trading.account import Account, Position
+from schurfolio.trading.holdings import Position, position_of
 from schurfolio.trading.lots import Lots, order_sizes
 from schurfolio.trading.targets import DUST, Targets
 
@@ -99,29 +101,33 @@ def plan_orders(
     study, market = targets.study, targets.study.market
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
-    position = account.position(study, targets.instructions)
+    position = position_of(account, study, targets.instructions)
     doubt = checks.doubt_about_prices(targets, position)
-    asked = (position.units + position.unconfirmed) * (position.ruled_out & position.priced)
+    asked = (position.portfolio.units + position.unconfirmed) * (
+        position.ruled_out & position.priced
+    )
     if doubt and not asked.any():
         raise InputError(f"No orders, since {doubt}")
-    costs = trade_costs(study.rates(np.array([len(market.dates) - 1]), capital=1.0), 0)
-    sizes = order_sizes(lots, study, position.prices, min_order)
-    prices = np.where(position.prices > 0, position.prices, 1)
-    start = Rounding(position.units, position.cash, prices, costs, sizes, _caps(targets))
+    costs = trade_costs(study.cost_schedule(np.array([len(market.dates) - 1]), capital=1.0), 0)
+    sizes = order_sizes(lots, study, position.portfolio.prices, min_order)
+    prices = np.where(position.portfolio.prices > 0, position.portfolio.prices, 1)
+    start = OrderPlanner(replace(position.portfolio, prices=prices), costs, sizes, _caps(targets))
 
     weights, remarks = targets.weights.to_numpy(float), []
-    if doubt or position.value <= 0:  # which it is if all that it has is in doubt
-        quantities = start.closing(position.units * (asked != 0))
+    if doubt or position.portfolio.value <= 0:  # which it is if all that it has is in doubt
+        quantities = start.closing(position.portfolio.units * (asked != 0))
         remarks += [f"Only what you ruled out is closed, since {doubt}"] if doubt else []
     else:
         quantities = _settled_orders(start, targets, position)
         remarks += checks.judge_gap(start.after(quantities), targets, position)
-    before, after = start.weights, start.after(quantities).weights
+    before, after = start.portfolio.weights, start.after(quantities).portfolio.weights
     quantities = quantities + start.closing(position.unconfirmed) * position.priced
     table, spent = _table(quantities, prices, costs, sizes, market.columns)
     if (daily := study.conditions.daily_trading()) is not None:
         table["volume_share"] = table["value"] / daily[market.columns.get_indexer(table["asset"])]
-    involved = (position.units != 0) | (position.unconfirmed != 0) | (np.abs(weights) > DUST)
+    involved = (
+        (position.portfolio.units != 0) | (position.unconfirmed != 0) | (np.abs(weights) > DUST)
+    )
     unpriced = market.assets[involved & ~position.priced].tolist()
     return Orders(
         table,
@@ -137,7 +143,7 @@ def plan_orders(
     )
 
 
-def _settled_orders(start: Rounding, targets: Targets, position: Position) -> Vector:
+def _settled_orders(start: OrderPlanner, targets: Targets, position: Position) -> Vector:
     """Orders after which a second run, at the same prices, would find nothing to do.
 
     Rounding and costs leave the book a little off its targets, which can tip a band or a cap. So
@@ -152,25 +158,27 @@ def _settled_orders(start: Rounding, targets: Targets, position: Position) -> Ve
         filled = start.after(orders)
         if problem and problem.follows_book:
             with suppress(NoAnswerError):
-                weights[columns] = problem.solve(filled.weights[columns]).weights
+                weights[columns] = problem.solve(filled.portfolio.weights[columns]).weights
         aim = _aim(filled, weights, targets, position)
         further = filled.orders(aim)
         if not further.any():
             break
-        earlier, orders = orders, start.reaching(filled.units + further, aim)
+        earlier, orders = orders, start.reaching(filled.portfolio.units + further, aim)
         if np.array_equal(earlier, orders):
             break
     return orders
 
 
-def _aim(account: Rounding, weights: Vector, targets: Targets, position: Position) -> Aim:
-    weights, held = np.where(np.abs(weights) > DUST, weights, 0.0), account.weights
-    columns, lots = _eligible(targets), account.least_orders() / account.value
+def _aim(
+    account: OrderPlanner, weights: Vector, targets: Targets, position: Position
+) -> OrderTarget:
+    weights, held = np.where(np.abs(weights) > DUST, weights, 0.0), account.portfolio.weights
+    columns, lots = _eligible(targets), account.least_orders() / account.portfolio.value
     in_universe = held.any() and not np.delete(held, columns).any()
     if in_universe and targets.problem and targets.problem.excuses(held[columns], lots[columns]):
         weights = held
     untouched = left_alone(weights, held) & (weights != 0)
-    return Aim(weights, untouched, position.locked | ~position.priced)
+    return OrderTarget(weights, untouched, position.locked | ~position.priced)
 
 
 def _caps(targets: Targets) -> Caps:
@@ -185,7 +193,9 @@ def _caps(targets: Targets) -> Caps:
     members = np.zeros((len(groups), len(targets.weights)))
     members[:, columns] = np.reshape([limit.coefficients for limit in groups], (-1, len(columns)))
     gross = [
-        limit.most for limit in region.every(Distance).values() if limit.anchor is not region.held
+        limit.most
+        for limit in region.every(Distance).values()
+        if limit.anchor is not region.held and not limit.anchor.any() and np.all(limit.scales == 1)
     ]
     of_groups = np.array([limit.most for limit in groups])
     return Caps(bounds[0], bounds[1], members, of_groups, min(gross, default=np.inf))
@@ -196,7 +206,7 @@ def _eligible(targets: Targets) -> Indices:
 
 
 def _table(
-    quantities: Vector, prices: Vector, costs: TradeCosts, sizes: Sizes, assets: pd.Index
+    quantities: Vector, prices: Vector, costs: TradeCosts, sizes: LotSizes, assets: pd.Index
 ) -> tuple[pd.DataFrame, Decimal]:
     """The orders, and the cash that they take. Money is counted in decimals, as a broker does."""
     rows, spent = [], Decimal(0)

@@ -57,8 +57,8 @@ def binding(weights: Vector, region: Region, risk: RiskModel) -> Iterator[tuple[
                 reached = least < most and bool(at(weights.sum(), least, most))
             case shapes.Sum(coefficients, least, most):
                 reached = bool(at(coefficients @ weights, least, most))
-            case shapes.Distance(anchor, most):
-                reached = bool(at(np.abs(weights - anchor).sum(), most))
+            case shapes.Distance(anchor, most, _, scales):
+                reached = bool(at(np.sum(scales * np.abs(weights - anchor)), most))
             case shapes.Variance(most):
                 reached = risk.variance(weights) > _AT_RISK_LIMIT * most
             case shapes.TrackingError(most):

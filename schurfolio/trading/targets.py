@@ -16,7 +16,7 @@ from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers.region import Region
 from schurfolio.trading import risk
-from schurfolio.trading.account import Instructions
+from schurfolio.trading.holdings import Instructions
 
 DUST = 1e-10  # a weight that is only rounding
 _NO_LOAN = 1e-5

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import notebook
-from schurfolio.backtest.decisions import Policy, PolicyRun, decide
+from schurfolio.backtest.decisions import PolicyRun, decide
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.universe import EXCLUSIONS
+from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.recording.notes import idle_settings
 from schurfolio.backtest.runner.memory import fitting_workers
 from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
@@ -26,10 +27,10 @@ from schurfolio.data.quality.open_days import last_full_row
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing, unknown
 from schurfolio.strategies import ALLOCATORS, Allocator
-from schurfolio.strategies.constraints.base import History
+from schurfolio.strategies.constraints.context import RunSummary
 from schurfolio.strategies.solvers.shapes import Band
-from schurfolio.trading.account import Instructions
 from schurfolio.trading.due import require_due
+from schurfolio.trading.holdings import Instructions, position_of
 from schurfolio.trading.targets import Targets
 
 
@@ -62,42 +63,40 @@ def _target_weights(
     if call.if_due is not None:
         require_due(Path(call.if_due), study)
     instructions = Instructions(call.hold, call.leave_cash)
-    position = account.position(study, instructions) if account else None
+    position = position_of(account, study, instructions) if account else None
     if position and position.locked.any():
-        study.lock(position.locked, position.units != 0)
+        study.lock(position.locked, position.portfolio.units != 0)
     estimators = estimators_for(call.estimator, market)
     if len(estimators) > 1 or len(allocators) > 1:
         raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
     (estimator,), (allocator,) = estimators.values(), allocators.values()
     policy = Policy(study, allocator)
     policy.check()
-    replay = allocator.learns or (policy.needs_book and account is None)
+    replay = allocator.learns or (policy.reads_book and account is None)
     rows = np.append(study.rows[study.rows < row], row) if replay else np.array([row])
-    held = position.weights if position else None
     fitting_workers(study, 1, 1, 1)
     warm_up(study, rows, [estimator])
-    manager = PolicyRun(policy, rows, held, own_book=account is None)
+    run = PolicyRun(policy, rows, position.portfolio if position else None)
     done = count(1)
     with single_threaded_blas(), notebook.progress("Replaying") as report:
-        decide(
-            estimator, [manager], rows, lambda: report(next(done), len(rows)) if report else None
-        )
-    made = manager.decisions
-    if row in made.failures or not manager.last:
-        error = InfeasibleError if study.settings.constraints.reads_snapshot else NoAnswerError
+        decide(estimator, [run], rows, lambda: report(next(done), len(rows)) if report else None)
+    made = run.decisions
+    if row in made.failures or not run.last:
+        error = InfeasibleError if study.regions.reads_snapshot else NoAnswerError
         raise error(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
     volatility = float(np.sqrt(made.forecasts[-1, 0] * study.periods_per_year))
-    snapshot, problem, answer = manager.last
-    if held is None and (band := call.constraints.no_trade_band):
+    snapshot, problem, answer = run.last
+    if position and run.held is None and (band := call.constraints.no_trade_band):
         # A first purchase has no band, but the run that follows it will.
         limits = {**problem.region.limits, "band": Band(answer.weights, band)}
         problem = replace(problem, region=problem.region.under(limits))
-    history = History(
+    history = RunSummary(
         {"": made.targets[-1:]},
         np.array([[volatility]]),
         np.zeros((1, 1)),
         len(snapshot.assets),
         uses_groups=True,
+        runs_user_code=policy.runs_user_code,
     )
     notes = idle_settings(study, estimators, history, rows[-1:])
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
@@ -109,7 +108,7 @@ def _target_weights(
         excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
         estimator=next(iter(estimators)),
         allocator=next(iter(allocators)),
-        before=None if manager.held is None else pd.Series(manager.held, market.columns),
+        before=None if run.held is None else pd.Series(run.held, market.columns),
         study=study,
         snapshot=snapshot,
         region=answer.region,

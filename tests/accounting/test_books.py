@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import schurfolio as sf
 from schurfolio.accounting.books import Book
-from schurfolio.accounting.costs import CostSchedule
+from schurfolio.accounting.schedule import CostSchedule
 from schurfolio.analysis.statistics.summary import drawdowns
 
 NAN = np.nan
@@ -119,7 +119,7 @@ def test_at_constant_prices_late_fills_reach_the_targets_and_cost_only_fees(seed
     book = Book(prices, rows, targets, None, flat_rates(0.001, prices))
     for made, row in enumerate(rows, start=1):
         book.advance(row + 8, made)
-        assert_allclose(book.weights(made), targets[made - 1], atol=2e-3)
+        assert_allclose(book.portfolio(made).weights, targets[made - 1], atol=2e-3)
         assert book.idle_cash(made) < 1e-3
     ledger = book.close()
     assert np.log1p(ledger.returns).sum() == pytest.approx(-ledger.trades[:, 1].sum(), rel=0.01)

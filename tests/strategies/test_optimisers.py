@@ -11,13 +11,13 @@ from conftest import factor_returns
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
+from schurfolio.config.asset_index import AssetIndex
 from schurfolio.errors import InfeasibleError
 from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.estimators.risk.model import Tracked
-from schurfolio.strategies.constraints.scope import AssetIndex
-from schurfolio.strategies.snapshot import Inputs, Window
+from schurfolio.strategies.constraints.regions import RegionBuilder
+from schurfolio.strategies.snapshot import Holdings, Inputs, Window
 from schurfolio.strategies.solvers import active_set, risk_limit
-from schurfolio.strategies.solvers.region import RegionBuilder
 
 PROBLEMS = int(os.environ.get("SCHURFOLIO_PROBLEMS", 200))
 YEAR = 252
@@ -87,7 +87,7 @@ class Problem:
         risk.benchmark = Tracked(self.index, weights=self.index)
         window = Window(pd.date_range("2024", periods=60), self.returns, self.returns)
         inputs = Inputs(YEAR, {"mu": self.mu}, {"size": self.size}, self.costs)
-        now = sf.Snapshot(risk, lambda: window, self.held, inputs)
+        now = sf.Snapshot(risk, lambda: window, Holdings(self.held), inputs)
         return sf.allocator(spec).decide(
             now, RegionBuilder(self.book, AssetIndex(names, YEAR)).on(names, now, self.held)
         )
@@ -233,7 +233,7 @@ def test_risk_budgets_are_the_contributions():
         names = np.arange(p.count)
         now = sf.Snapshot(DenseRisk(p.covariance, names), inputs=Inputs(risk_budgets=budgets))
         w = sf.allocator("risk-parity").decide(
-            now, RegionBuilder(sf.Constraints(), AssetIndex(names)).on(names)
+            now, RegionBuilder(sf.Constraints(), AssetIndex(names)).static(names)
         )
         parts = w * (p.covariance @ w)
         assert_allclose(parts / parts.sum(), budgets / budgets.sum(), rtol=1e-8)

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.accounting.costs import MarketDay
 from schurfolio.backtest.market.prices import Market
+from schurfolio.config.asset_index import AssetIndex
 from schurfolio.data.dated.rates import yearly_rates
 from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers.lists import COST_WORDS
 from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
-from schurfolio.strategies.constraints.scope import AssetIndex
 
 _DAYS = 365
 _RECENT = 63  # rows, over which volatility and traded value are measured
@@ -50,7 +51,7 @@ class TradingConditions:
         read = partial(yearly_rates, f"`{what}`", given, self._market.dates, unit)
         return self._once(given, (what, unit), read)
 
-    def by_asset(self, given: Any, others: float, rows: Indices) -> Matrix:
+    def basis_points(self, given: Any, others: float, rows: Indices) -> Matrix:
         """Costs: one row from a mapping, or one for each of `rows` from a table."""
         if isinstance(given, dict):
             return self._asset_index.vector("costs", given, others)[None]
@@ -65,7 +66,7 @@ class TradingConditions:
             raise InputError(f"`{what}` has no rate for {show(self._market.dates[first_row])}.")
         return np.nan_to_num(rates)
 
-    def by_row(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
+    def earned_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
         """The same as it is earned on each row: at the rate that was known on the row before."""
         return np.roll(self.known_rates(what, given, unit, first_row), 1)
 
@@ -85,16 +86,40 @@ class TradingConditions:
         days = max(len(recent) * min(1, _DAYS / (self._asset_index.periods_per_year or 1)), 1)
         return (recent.mean().where(recent.mean() > 0) * len(recent) / days).to_numpy(float)
 
+    def traded_on(self, row: int, columns: Indices | slice) -> Vector | None:
+        """Return the mean value lately traded in a row, or None if the market has no volumes."""
+        return None if self._market.traded is None else self._traded[row][columns].copy()
+
+    def day(self, row: int) -> MarketDay:
+        """Describe the market on a `row`, for a user's cost."""
+        market, traded = self._market, self.traded_on(row, slice(None))
+        labelled = partial(pd.Series, index=market.columns, copy=True)
+        return MarketDay(
+            market.dates[row],
+            labelled(market.seen[row]),
+            labelled(self._volatility[row]),
+            None if traded is None else labelled(traded),
+        )
+
+    def impact(self, rows: Indices) -> Matrix:
+        """Return recent volatility over the root of traded value, by row and asset."""
+        traded_values(self._market, "impact")
+        if np.isnan(self._traded[rows[0]]).all():
+            raise InputError(
+                f"`impact` needs traded values, and there are none by "
+                f"{show(self._market.dates[rows[0]])}. Give earlier ones, or a later `start`."
+            )
+        return np.nan_to_num(self._volatility[rows] / np.sqrt(self._traded[rows]))
+
     @cached_property
-    def traded(self) -> Matrix:
-        """The mean value traded in a row lately. An asset without any is the least traded one."""
-        recent = pd.DataFrame(traded_values(self._market, "impact")).rolling(_RECENT, 1).mean()
+    def _traded(self) -> Matrix:
+        """The recent mean by row and asset. An asset without any counts as the least traded."""
+        recent = pd.DataFrame(self._market.traded).rolling(_RECENT, 1).mean()
         known = recent.where(recent > 0).ffill()
         return np.where(known.isna(), known.min(axis=1).to_numpy()[:, None], known)
 
     @cached_property
-    def impact(self) -> Matrix:
-        """Recent volatility over the root of traded value, by row and asset."""
+    def _volatility(self) -> Matrix:
+        """The recent volatility by row and asset. An asset without any counts as the median."""
         recent = pd.DataFrame(self._market.seen_returns).rolling(_RECENT, 2).std().ffill()
-        volatility = np.where(recent.isna(), recent.median(axis=1).to_numpy()[:, None], recent)
-        return np.nan_to_num(volatility / np.sqrt(self.traded))
+        return np.where(recent.isna(), recent.median(axis=1).to_numpy()[:, None], recent)

@@ -8,13 +8,13 @@ import pandas as pd
 
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.universe import Universe
+from schurfolio.config.asset_index import AssetIndex
 from schurfolio.config.names import match
 from schurfolio.config.settings import Settings
 from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing, unknown
 from schurfolio.numerics.arrays import Indices, Mask, Vector
-from schurfolio.strategies.constraints.scope import AssetIndex
 from schurfolio.strategies.snapshot import Inputs, Views
 from schurfolio.strategies.solvers.region import TOLERANCE
 

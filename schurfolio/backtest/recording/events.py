@@ -33,12 +33,12 @@ class StrategyRecord(NamedTuple):
 
 
 def event_table(
-    market: Market, courses: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
+    market: Market, records: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
 ) -> pd.DataFrame:
     """Exclusions, which hold for every strategy, and each strategy's own incidents, by date."""
     nobody = [None] * len(levels)
     screens = {
-        its.study.universe: its.study.rows for name, its in courses.items() if name[0] != GIVEN
+        its.study.universe: its.study.rows for name, its in records.items() if name[0] != GIVEN
     }
     excluded: dict[tuple[int, int, str], None] = {}
     for universe, rows in screens.items():
@@ -53,7 +53,7 @@ def event_table(
     for jump, why in set_aside(market.jumps):
         detail = f"a jump from {jump.before:.6g} to {jump.price:.6g} that {why}"
         entries.append((jump.row, "set aside", market.assets[jump.column], *nobody, np.nan, detail))
-    for strategy, (_, made, ledger) in courses.items():
+    for strategy, (_, made, ledger) in records.items():
         for row, reason in made.failures.items():
             entries.append((row, "unavailable", None, *strategy, np.nan, reason))
         for kind, row, column, weight in ledger.incidents:
@@ -73,19 +73,19 @@ def event_table(
 
 
 def held_findings(
-    market: Market, courses: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
+    market: Market, records: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
 ) -> pd.DataFrame:
     """The audit, with the largest absolute target during each finding, and whose it was."""
     found = findings(market.panel, market.jumps)
     spans = [market.dates.get_indexer(found[end]) for end in ("first", "last")]
     involved, places = np.unique(market.columns.get_indexer(found["asset"]), return_inverse=True)
-    held = np.zeros((len(courses), len(found)))
-    for its, (study, made, _) in zip(held, courses.values(), strict=True):
+    held = np.zeros((len(records), len(found)))
+    for its, (study, made, _) in zip(held, records.values(), strict=True):
         first, last = (study.rows + study.settings.lag).searchsorted(spans)
         # Row k + 1 is what decision k led to; a date without an answer leaves the book as it was.
         targets = pd.DataFrame(made.targets[:, involved]).ffill().fillna(0).abs().to_numpy()
         sizes = np.vstack([np.zeros(len(involved)), targets])
         its[:] = [sizes[a : b + 1, at].max() for a, b, at in zip(first, last, places, strict=True)]
-    holders = np.array([*courses], object)[held.argmax(axis=0)]
+    holders = np.array([*records], object)[held.argmax(axis=0)]
     holders[held.max(axis=0) == 0] = None
     return found.assign(held=held.max(axis=0), **dict(zip(levels, holders.T, strict=True)))

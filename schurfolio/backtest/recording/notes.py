@@ -8,11 +8,13 @@ from schurfolio.data.quality.calendar import show
 from schurfolio.errors import listing
 from schurfolio.estimators import Estimator, WindowEstimator
 from schurfolio.numerics.arrays import Indices
-from schurfolio.strategies.constraints.base import History
+from schurfolio.strategies.constraints.context import RunSummary
+
+_ROUNDING = 1e-6  # of a sum of weights
 
 
 def idle_settings(
-    study: Study, estimators: Mapping[str, Estimator], history: History, rows: Indices
+    study: Study, estimators: Mapping[str, Estimator], history: RunSummary, rows: Indices
 ) -> list[str]:
     """A sentence for each, and for whatever the user's tables lacked on the decision `rows`."""
     settings, window, notes = study.settings, study.settings.window, []
@@ -32,11 +34,27 @@ def idle_settings(
     )
     return [
         *notes,
-        *settings.cost_notes(history),
-        *settings.constraints.notes(history),
+        *_idle_costs(settings, history),
+        *(note for constraint in study.regions.constraints for note in constraint.notes(history)),
         *study.inputs.notes(rows, study.universe),
         *_old_tables(study, rows),
     ]
+
+
+def _idle_costs(given: Settings, run: RunSummary) -> Iterator[str]:
+    """Yield a sentence on each rate that had no effect, and on borrowing that was free."""
+    targets = run.targets.values()
+    if given.borrow_rate and not any((each < 0).any() for each in targets):
+        yield "`borrow_rate` has no effect on a long-only book."
+    if given.capital and not (
+        given.impact or given.fee or given.custom_costs or run.runs_user_code
+    ):
+        yield "`capital` has no effect without `impact` or `fee`."
+    if given.rate_unit and not given.rate_tables:
+        yield "`rate_unit` has no effect on a rate that is one number, which is a fraction."
+    is_free = given.financing_rate is None and not given.rate_tables
+    if is_free and any((each.sum(axis=1) > 1 + _ROUNDING).any() for each in targets):
+        yield f"Cash is borrowed at {given.cash_rate:.1%} a year. Pass `financing_rate`."
 
 
 def _old_tables(study: Study, rows: Indices) -> Iterator[str]:

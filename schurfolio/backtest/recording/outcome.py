@@ -11,18 +11,17 @@ from schurfolio.accounting.books import RUINED, Ledger
 from schurfolio.analysis.record import GIVEN, LEVELS, Strategy, label, strategy_index
 from schurfolio.backtest import diagnostics
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.market.prints import believed_wrongly
-from schurfolio.backtest.market.valuation import without_misled
 from schurfolio.backtest.recording import events
 from schurfolio.backtest.recording.notes import idle_settings
 from schurfolio.backtest.recording.provenance import provenance
+from schurfolio.backtest.running_book import traded_targets
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep, Variant
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.stamps import on_bars
 from schurfolio.estimators import Estimator
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
-from schurfolio.strategies.constraints.base import History
+from schurfolio.strategies.constraints.context import RunSummary
 
 
 class Outcome:
@@ -37,47 +36,46 @@ class Outcome:
     ) -> None:
         self._sweep, self._estimators, self._estimates = sweep, estimators, estimates
         self._market = sweep.first.market
-        self._courses: dict[Strategy, events.StrategyRecord] = {}
+        self._records: dict[Strategy, events.StrategyRecord] = {}
         for strategy, made in decided.items():
             study = sweep.study(strategy[len(LEVELS) :])
-            traded, market = made.targets, study.market
-            if made.untouched is not None and strategy[0] != GIVEN:  # they were sized by the book
-                traded = without_misled(traded, study.rows, believed_wrongly(market.jumps))
-            book = study.open_book(market.book_prices, study.rows, traded, made.untouched)
-            self._courses[strategy] = events.StrategyRecord(study, made, book.close())
-        self._length = min(len(course.ledger.returns) for course in self._courses.values())
+            ledger = made.ledger or _keep_books(study, made, is_given=strategy[0] == GIVEN)
+            self._records[strategy] = events.StrategyRecord(study, made, ledger)
+        self._length = min(len(record.ledger.returns) for record in self._records.values())
         schedules = [sweep.study(variant).rows for variant in sweep.variants]
         rows = np.unique(np.concatenate(schedules))
         start = max(schedule[0] for schedule in schedules)
         self._rows = rows[rows >= min(start, *(schedule[-1] for schedule in schedules))]
         self.levels, self.strategies = [*LEVELS, *sweep.names], [*decided]
         self.decision_dates = self._market.dates[self._rows]
-        self.reasons = [*map(self._reason_unranked, self._courses.values())]
+        self.reasons = [*map(self._reason_unranked, self._records.values())]
 
     @cached_property
     def rebalances(self) -> dict[str, Matrix]:
         figures: dict[str, Matrix] = {}
-        for place, (study, made, ledger) in enumerate(self._courses.values()):
+        for place, (study, made, ledger) in enumerate(self._records.values()):
             shown = study.rows >= self._rows[0]
             dates = self._rows.searchsorted(study.rows[shown])
             for name, values in _rebalances(study, made, ledger).items():
                 if name not in figures:
-                    figures[name] = np.full((len(self._rows), len(self._courses)), np.nan)
+                    figures[name] = np.full((len(self._rows), len(self._records)), np.nan)
                 figures[name][dates, place] = values[shown]
         return figures
 
     @cached_property
     def returns(self) -> pd.DataFrame:
-        return self._by_strategy([course.ledger.returns for course in self._courses.values()])
+        return self._by_strategy([record.ledger.returns for record in self._records.values()])
 
     @cached_property
     def references(self) -> dict[str, pd.DataFrame]:
-        studies, found = [course.study for course in self._courses.values()], {}
+        studies, found = [record.study for record in self._records.values()], {}
         if all(study.benchmark for study in studies):
             found["benchmark"] = self._by_strategy([study.benchmark_returns for study in studies])
         rate = self._sweep.first.settings.cash_rate
         if "cash_rate" in self._sweep.names or not isinstance(rate, int | float):
-            found["cash"] = self._by_strategy([its.rates(its.rows).cash_rates for its in studies])
+            found["cash"] = self._by_strategy(
+                [its.cost_schedule(its.rows).cash_rates for its in studies]
+            )
         return found
 
     @cached_property
@@ -98,11 +96,12 @@ class Outcome:
         notes: dict[str, None] = {}
         for variant, own in places.items():
             study, strategies = self._sweep.study(variant), [self.strategies[at] for at in own]
-            history = History(
-                {label(each[:2]): self._courses[each].decisions.targets for each in strategies},
+            history = RunSummary(
+                {label(each[:2]): self._records[each].decisions.targets for each in strategies},
                 np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
                 self.rebalances["turnover"][:, own],
                 len(study.universe.eligible(study.rows[-1])) or 1 if self._estimators else 1,
+                runs_user_code=any(self._records[at].decisions.by_user_code for at in strategies),
             )
             notes |= dict.fromkeys(idle_settings(study, self._estimators, history, study.rows))
         notes |= dict.fromkeys(self._last_moves())
@@ -112,13 +111,13 @@ class Outcome:
     def table(self, name: str) -> pd.DataFrame:
         if name in ("events", "audit"):
             build = events.event_table if name == "events" else events.held_findings
-            return build(self._market, self._courses, self.levels)
+            return build(self._market, self._records, self.levels)
         if name == "spectra":
             return diagnostics.spectra(self._estimates)
         return diagnostics.estimate_table(self._estimates, self._market)
 
     def weights(self, strategy: Strategy) -> pd.DataFrame:
-        study, made, _ = self._courses[strategy]
+        study, made, _ = self._records[strategy]
         shown = study.rows >= self._rows[0]
         dates = self._market.dates[study.rows[shown]]
         return on_bars(pd.DataFrame(made.targets[shown], dates, self._market.columns))
@@ -128,7 +127,7 @@ class Outcome:
         for jump in (jump for jump in self._market.jumps if jump.severalfold and not jump.followed):
             held = [
                 made.targets[study.rows < jump.row, jump.column][-1:]
-                for study, made, _ in self._courses.values()
+                for study, made, _ in self._records.values()
             ]
             if np.nan_to_num(np.concatenate(held)).any() and not jump.unit:
                 booked = "in full" if jump.factor < 1 else "against a short, but not as a gain"
@@ -142,11 +141,11 @@ class Outcome:
         values = np.column_stack([each[-self._length :] for each in series])
         return pd.DataFrame(values, self._market.dates[-self._length :], self._index, copy=False)
 
-    def _reason_unranked(self, course: events.StrategyRecord) -> str:
-        dates, made = self._market.dates, course.decisions
+    def _reason_unranked(self, record: events.StrategyRecord) -> str:
+        dates, made = self._market.dates, record.decisions
         reasons = [
             f"Its value reached zero on {show(dates[row])}."
-            for kind, row, _, _ in course.ledger.incidents
+            for kind, row, _, _ in record.ledger.incidents
             if kind == RUINED
         ]
         if made.failures:
@@ -156,6 +155,14 @@ class Outcome:
                 f"first on {show(dates[first])}: {made.failures[first]}"
             )
         return " ".join(reasons)
+
+
+def _keep_books(study: Study, made: Decisions, is_given: bool) -> Ledger:
+    """Trade to targets for which no book was kept as they were decided."""
+    traded = made.targets
+    if not is_given:
+        traded = traded_targets(study, study.rows, traded, made.untouched)
+    return study.open_book(study.market.book_prices, study.rows, traded, made.untouched).close()
 
 
 def _rebalances(study: Study, made: Decisions, ledger: Ledger) -> dict[str, Vector]:

@@ -26,7 +26,7 @@ class Checkpoints:
     """
 
     def __init__(self, folder: Path, studies: Studies) -> None:
-        self._folder = folder
+        self._folder, self._studies = folder, studies
         study = next(iter(studies.values()))
         self._study = hashlib.sha256((source_digest() + to_json(provenance(study))).encode())
         if study.market.traded is not None:
@@ -44,7 +44,7 @@ class Checkpoints:
         return digest.digest()
 
     def _path(self, task: Task) -> Path | None:
-        if not task.is_ours:
+        if not task.is_ours(self._studies):
             return None
         digest = self._study.copy()
         digest.update(to_json(plain([task.estimator, task.policies, task.rows])).encode())

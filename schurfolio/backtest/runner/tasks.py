@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from schurfolio.analysis.record import Strategy
-from schurfolio.backtest.decisions import Decisions, Policy, PolicyRun, decide
+from schurfolio.backtest.decisions import Decisions, PolicyRun, decide
 from schurfolio.backtest.diagnostics import Estimates, Notes
 from schurfolio.backtest.feeds import starts_anew
+from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
 from schurfolio.estimators import Estimator, StreamingEstimator
 from schurfolio.estimators.registry import is_ours
 from schurfolio.numerics.arrays import Indices
-from schurfolio.strategies import ALLOCATORS, Allocator
+from schurfolio.strategies import Allocator
 
 _SPANS = 24  # fixed, so that a run can resume with other `jobs`
 Output = tuple[list[Decisions], list[Notes]]
@@ -31,17 +32,16 @@ class Task:
     policies: list[tuple[Variant, Allocator]]
     rows: Indices
 
-    @property
-    def is_ours(self) -> bool:
-        """Whether it runs no code but schurfolio's."""
-        allocators = (allocator for _, allocator in self.policies)
-        return is_ours(self.estimator) and all(map(ALLOCATORS.owns, allocators))
+    def is_ours(self, studies: Studies) -> bool:
+        """Tell whether it runs no code but schurfolio's."""
+        policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
+        return is_ours(self.estimator) and not any(policy.runs_user_code for policy in policies)
 
     def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
-        managers = [PolicyRun(policy, self.rows) for policy in policies]
-        notes = decide(self.estimator, managers, self.rows, tick)
-        return [manager.decisions for manager in managers], notes
+        runs = [PolicyRun(policy, self.rows) for policy in policies]
+        notes = decide(self.estimator, runs, self.rows, tick)
+        return [run.finish() for run in runs], notes
 
 
 class Plan:
@@ -58,7 +58,7 @@ class Plan:
         for label, allocator in allocators.items():
             for variant, study in self.studies.items():
                 policy, group = Policy(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
-                reads_costs = policy.needs_book or policy.reads_cash_rate
+                reads_costs = policy.reads_book or policy.reads_cash_rate
                 key = label, sweep.part(variant, () if reads_costs else BOOKS)
                 if key not in made:
                     policy.check()
@@ -72,7 +72,7 @@ class Plan:
         for group, policies in self._policies.items():
             rows = self._study_of(group).rows
             in_order = any(
-                allocator.learns or Policy(self.studies[variant], allocator).needs_book
+                allocator.learns or Policy(self.studies[variant], allocator).reads_book
                 for variant, allocator in policies
             )
             for label, estimator in self._estimators.items():

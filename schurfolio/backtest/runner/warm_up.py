@@ -18,7 +18,7 @@ import numpy as np
 
 from schurfolio.accounting import books
 from schurfolio.accounting.books import Book
-from schurfolio.accounting.costs import CostSchedule
+from schurfolio.accounting.schedule import CostSchedule
 from schurfolio.backtest.feeds import open_feed
 from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError

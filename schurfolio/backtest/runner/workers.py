@@ -46,7 +46,7 @@ def run_locally(
     estimates = sum(len(task.rows) for task in tasks)
     with single_threaded_blas():
         # Other people's code may have threads of its own, which no fork would survive.
-        safe = forks.allowed and all(task.is_ours for task in tasks)
+        safe = forks.allowed and all(task.is_ours(studies) for task in tasks)
         if workers > 1 and safe and assets < _MANY_ASSETS and estimates > _FEW_ESTIMATES:
             yield from _in_processes(studies, tasks, workers, advance)
         elif workers > 1 and assets >= _FEW_ASSETS:

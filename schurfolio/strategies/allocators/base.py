@@ -1,27 +1,33 @@
 """What every allocator has in common."""
 
-from typing import Any
+from copy import deepcopy
+from typing import Any, final
 
 import numpy as np
 import pandas as pd
 
+from schurfolio.config.asset_index import AssetIndex
+from schurfolio.config.constraints import Constraints, as_constraints
 from schurfolio.config.specs import Configurable
 from schurfolio.errors import InputError, NoAnswerError, unknown
 from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.estimators.risk.model import RiskModel, Tracked
 from schurfolio.numerics.arrays import Matrix, Names, Vector
-from schurfolio.strategies.constraints import Constraints
-from schurfolio.strategies.constraints.scope import AssetIndex
-from schurfolio.strategies.snapshot import Inputs, Snapshot
+from schurfolio.strategies.constraints.budget import turnover_into_budget
+from schurfolio.strategies.constraints.context import RunSetup
+from schurfolio.strategies.constraints.regions import RegionBuilder
+from schurfolio.strategies.snapshot import Holdings, Inputs, Snapshot, is_user_code
+from schurfolio.strategies.solvers.feasibility import as_weights, meets_limits
 from schurfolio.strategies.solvers.projection import project
-from schurfolio.strategies.solvers.region import TOLERANCE, Region, RegionBuilder
+from schurfolio.strategies.solvers.region import TOLERANCE, Region
+from schurfolio.strategies.solvers.shapes import Band
 
 
 class Allocator(Configurable):
     """Turns a snapshot into weights. A subclass gives its `ideal`, and constraints do the rest."""
 
     def ideal(self, risk: RiskModel) -> Vector:
-        """The weights that it would hold without constraints.
+        """Return the weights that it would hold without constraints.
 
         Parameters
         ----------
@@ -36,34 +42,68 @@ class Allocator(Configurable):
         raise NotImplementedError
 
     def long_only_ideal(self, risk: RiskModel) -> Vector:
-        """The same for a long-only book, where a method has a long-only form of its own."""
+        """Return the `ideal` of a long-only book, for a method that has its own form of that."""
         return self.ideal(risk)
 
     @property
     def reads_book(self) -> bool:
-        """Whether it looks at what is held, so that a backtest must decide its dates in order."""
-        return False
+        """Whether it may look at what is held, so that a backtest must decide its dates in order.
+
+        A user's `decide` may. `ideal` cannot, since it is given only the risk.
+        """
+        return is_user_code(type(self).decide)
 
     @property
-    def minds_costs(self) -> bool:
-        """Whether it looks at what is held wherever trading has a cost."""
+    def weighs_costs(self) -> bool:
+        """Whether it weighs trades against their costs, and so reads the book if there are any."""
         return False
 
     @property
     def learns(self) -> bool:
-        """Whether it is to `observe` a backtest, which must likewise go in order."""
+        """Whether it must `observe` the returns of a backtest, which then goes in order."""
         return False
 
     def observe(self, returns: Matrix) -> None:
         """Take the returns, since the last decision, of that decision's assets."""
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
-        """Weights in the region. The `previous` ones may speed up a solve, but never change it."""
+        """Return the weights to hold. Override it to read more than the risk, or the limits.
+
+        Weights that break a limit are replaced by the feasible ones that track them best.
+
+        Parameters
+        ----------
+        now
+            All that is known on the decision date, including the holdings.
+        region
+            The limits that the constraints set on that date.
+        previous
+            The last decision's weights, if known. They may speed up a solve, but not change it.
+
+        Returns
+        -------
+        ndarray of shape (assets,), or Series by asset
+        """
         wanted = self.long_only_ideal if region.long_only else self.ideal
         ideal = np.array(wanted(now.risk), dtype=float)
         if ideal.shape != (region.count,) or not abs(ideal.sum() - 1) < TOLERANCE:
             raise NoAnswerError("An allocator must give one weight per asset, summing to 1.")
         return project(ideal, now.risk, region)
+
+    @final
+    def checked_decision(
+        self, now: Snapshot, region: Region, previous: Vector | None = None
+    ) -> Vector:
+        """Call `decide`, and hold its answer to the limits. Every decision passes through here."""
+        if not is_user_code(type(self)):
+            weights = self.decide(now, region, previous)
+        else:
+            answer = self.decide(now.sealed(), deepcopy(region), None)
+            weights = as_weights(answer, now.assets, region.budget)
+            if region.every(Band) and is_user_code(type(self).decide):  # which no check can verify
+                return project(weights, now.risk, region)
+        is_feasible = meets_limits(weights, region, now.risk)
+        return weights if is_feasible else project(weights, now.risk, region)
 
     def allocate(
         self,
@@ -75,7 +115,7 @@ class Allocator(Configurable):
         benchmark: Any = None,
         periods_per_year: float | None = None,
     ) -> Any:
-        """Weights for one covariance, outside any backtest.
+        """Return the weights for one covariance, outside any backtest.
 
         Parameters
         ----------
@@ -93,22 +133,26 @@ class Allocator(Configurable):
         -------
         Series for a DataFrame, else ndarray of shape (assets,)
         """
-        risk, constraints = DenseRisk.checked(covariance), constraints or Constraints()
+        risk, constraints = DenseRisk.checked(covariance), as_constraints(constraints)
         book = _in_order("held", held, risk.assets, 0.0)
         expected = _in_order("signal", signal, risk.assets, np.nan)
         if (index := _in_order("benchmark", benchmark, risk.assets, 0.0)) is not None:
             risk.benchmark = Tracked(index, weights=index)
         signals = {} if expected is None else {getattr(self, "signal", None) or "given": expected}
-        now = Snapshot(risk, book=book, inputs=Inputs(periods_per_year, signals))
+        now = Snapshot(risk, holdings=Holdings(book), inputs=Inputs(periods_per_year, signals))
         regions = RegionBuilder(constraints, AssetIndex(risk.assets, periods_per_year))
-        region = regions.on(np.arange(len(risk.assets)), now, book, constraints.uninvested(book))
-        weights = self.decide(now, region)
+        for constraint in regions.constraints:
+            constraint.check(RunSetup(risk.benchmark is not None, ["beta"]))
+        forced = turnover_into_budget(book, constraints.invested)
+        region = regions.on(np.arange(len(risk.assets)), now, book, forced)
+        weights = self.checked_decision(now, region)
         if isinstance(covariance, pd.DataFrame):
             return pd.Series(weights, covariance.columns, name="weight")
         return weights
 
 
 def _in_order(what: str, given: Any, assets: Names, others: float) -> Vector | None:
+    """Put values that go by name, or by position, in the order of the `assets`."""
     if given is None:
         return None
     if hasattr(given, "keys"):

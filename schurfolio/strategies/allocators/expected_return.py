@@ -70,13 +70,13 @@ class MeanVariance(SignalAllocator):
             )
 
     @property
-    def minds_costs(self) -> bool:
+    def weighs_costs(self) -> bool:
         return True
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
         risk, costs, aversion = now.risk, now.inputs.costs, self.risk_aversion
         region = region.priced(aversion)
-        if now.book is not None and costs is not None and (dearest := costs.max()):
+        if costs is not None and now.book is not None and (dearest := costs.max()):
             price = dearest / now.periods_per_year / risk.mean_variance
             trades = Distance(now.book, OPEN, price, costs / dearest)
             region = Region(region.count, {**region.limits, "costs": trades}, now.book)

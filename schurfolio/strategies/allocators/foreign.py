@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from schurfolio.config.constraints import Constraints
 from schurfolio.errors import InputError
 from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.rules import Rule, fit_optimiser
-from schurfolio.strategies.constraints import Constraints
 
 
 @dataclass(eq=False)

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from schurfolio.errors import InputError, NoAnswerError, require_number
+from schurfolio.errors import InputError, require_number
 from schurfolio.numerics.arrays import TINY, Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.snapshot import Snapshot
 from schurfolio.strategies.solvers import conic
-from schurfolio.strategies.solvers.optimum import balls, settle
+from schurfolio.strategies.solvers.optimum import risk_limits, settle
 from schurfolio.strategies.solvers.projection import full_budget, scaled
 from schurfolio.strategies.solvers.region import Region
 
@@ -40,14 +40,12 @@ class MinCVaR(Allocator):
         worst = max((1 - self.level) * len(returns), 1.0)
 
         def solve(region: Region, _: Vector) -> Vector | None:
-            if limits := balls(risk, region):
+            if limits := risk_limits(risk, region):
                 found = conic.minimise_tail(
                     returns, worst, region.programme, risk.covariance, limits
                 )
             else:  # no warm start from earlier dates, which could settle a tie
                 found = tail.minimise(returns, worst, region.programme, squares.min() / squares)
-            if found is not None and not region.admits(found):
-                raise NoAnswerError("No solver could meet the constraints to within rounding.")
             return found
 
         invest = partial(settle, solve, risk, guess=squares)

@@ -1,80 +1,92 @@
-"""What a constraint can do."""
+"""The base class of every constraint, ours or a user's."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import field
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, TypeAlias
 
-from schurfolio.config.declared import Declared, Flag
-from schurfolio.errors import InputError
-from schurfolio.strategies.solvers.shapes import OPEN, Shape
+import numpy as np
+import pandas as pd
 
-if TYPE_CHECKING:
-    from schurfolio.numerics.arrays import Matrix
-    from schurfolio.strategies.constraints.scope import Scope
+from schurfolio.errors import InputError, NoAnswerError
+from schurfolio.numerics.arrays import Vector
+from schurfolio.strategies.constraints.context import Context, RunSetup, RunSummary
+from schurfolio.strategies.snapshot import Snapshot, is_user_code
+from schurfolio.strategies.solvers.shapes import OPEN, Box, Distance, Shape, Sum
 
-Limits: TypeAlias = Iterator[tuple[str, Shape]]  # each with its name in a message on conflicts
-REACHED = 0.999  # of a limit, from where it counts as reached
-
-
-class History(NamedTuple):
-    """What the strategies of a run did."""
-
-    targets: "dict[str, Matrix]"  # by strategy: dates x assets
-    volatility: "Matrix"  # forecast a year: dates x strategies
-    turnover: "Matrix"  # dates x strategies
-    assets: int  # that could be held on the last date
-    uses_groups: bool = False  # for something other than a limit
+NamedLimits: TypeAlias = Iterator[tuple[str, Shape]]  # each with the name that messages give it
+REACHED = 0.999  # the share of a limit from which it counts as reached
 
 
-class Term(Declared):
-    """A constraint. A subclass adds to what `super()` gives, so that `Constraints` has them all."""
+class Constraint:
+    """A limit on the weights, which every allocator obeys. A subclass gives its `limits`.
 
-    long_only: Annotated[
-        bool,
-        Flag(names=("--long-short",), negates=True),
-        "A long-only book holds no negative weight; a long-short one may.",
-    ] = field(default=True, kw_only=False)
+    Its class's name appears in messages about conflicts, and in `Targets.binding`.
+    """
+
+    # Ours set these to False where they can, so that dates may be decided in parallel and limits
+    # reused. A user's constraint is always given everything.
+    reads_book: ClassVar[bool] = True
+    reads_snapshot: ClassVar[bool] = True
+
+    def limits(self, now: Snapshot) -> Iterable[Box | Sum | Distance]:
+        """State the limits on one decision's weights.
+
+        Parameters
+        ----------
+        now
+            All that is known on the decision date, including the holdings and the account's value.
+
+        Yields
+        ------
+        Box, Sum or Distance
+            Their vectors are Series by asset, arrays in the order of `now.assets`, or one number.
+        """
+        raise NotImplementedError
+
+    def named_limits(self, context: Context) -> NamedLimits:
+        """Yield the limits as the solvers take them. Override it to choose their names."""
+        now, name = context.now, type(self).__name__
+        stated = self.limits(now.sealed() if is_user_code(type(self)) else now) or ()
+        for limit in [stated] if isinstance(stated, Box | Sum | Distance) else stated:
+            yield name, _aligned(limit, name, context)
 
     @property
-    def reads_snapshot(self) -> bool:
-        """Whether any of its limits depends on an estimate or on a table."""
-        return False
+    def is_set(self) -> bool:
+        """Whether the keywords that it was built from ask for any limit."""
+        return True
 
-    def limits(self, scope: "Scope") -> Limits:
-        """Those that depend on nothing but which assets are eligible."""
+    def check(self, setup: RunSetup) -> None:
+        """Refuse, before any work is done, a run that lacks something which it needs."""
+
+    def notes(self, run: RunSummary) -> Iterator[str]:
+        """Yield a sentence if it did not do what a user would take it to have done."""
         yield from ()
 
-    def dated_limits(self, scope: "Scope") -> Limits:
-        """Those that change from one decision to the next."""
-        yield from ()
 
-    def notes(self, history: History) -> Iterator[str]:
-        """A sentence for each setting that did not do what a user would take it to have done."""
-        yield from ()
+def _aligned(limit: object, name: str, context: Context) -> Shape:
+    """Return a `limit` with arrays in the order of the eligible assets."""
 
-    def quote(self, name: str) -> str:
-        """A setting with its value, as messages name it."""
-        value = getattr(self, name)
-        return f"`{name}={value:g}`" if isinstance(value, float) else f"`{name}={value}`"
+    def vector(given: Any, absent: float) -> Vector:
+        if hasattr(given, "keys"):
+            given = pd.Series(given, dtype=float).reindex(context.now.assets, fill_value=absent)
+        values = np.array(given, float)
+        if values.shape not in ((), (context.count,)) or np.isnan(values).any():
+            raise NoAnswerError(f"{name} needs a number, and not NaN, for each of now.assets.")
+        return np.full(context.count, values)
 
-    def require_fraction(self, name: str, budget: float) -> None:
-        """Refuse a cap that is above the whole budget, so that 5 is not taken for 5%."""
-        value, most = getattr(self, name) or 0, max(budget, 1)
-        if self.long_only and value > most:
-            raise InputError(f"`{name}` must be between 0 and {most:g}, not {value}. 0.1 is 10%.")
-
-
-def sides(name: object, limits: Sequence[Any]) -> tuple[float, float]:
-    """The least and the most of a range, with an open side as infinite."""
-    least = -OPEN if limits[0] is None else float(limits[0])
-    most = OPEN if limits[1] is None else float(limits[1])
-    if least > most:
-        raise InputError(f"The least of {name}, {least:g}, is above its most, {most:g}.")
-    return least, most
+    match limit:
+        case Box(lower, upper):
+            return Box(vector(lower, -OPEN), vector(upper, OPEN))
+        case Sum(coefficients, least, most) if least <= most:
+            return Sum.balanced(vector(coefficients, 0), least, most)
+        case Distance(anchor, most, penalty, scales) if min(most, penalty) >= 0:
+            centre, held = vector(anchor, 0), context.held
+            # The solvers know a limit on trading by its anchor, which is the book itself.
+            centre = held if held is not None and np.array_equal(centre, held) else centre
+            return Distance(centre, most, penalty, vector(scales, 1))
+    raise InputError(f"{name} must yield a Box, a Sum or a Distance that can be met: {limit!r}.")
 
 
-def in_words(least: float, most: float) -> str:
-    if least == most:
-        return f"exactly {least:g}"
-    words = {"at least": least, "at most": most}
-    return ", ".join(f"{word} {side:g}" for word, side in words.items() if abs(side) < OPEN)
+class StaticConstraint(Constraint):
+    """A constraint whose limits depend on nothing but which assets are eligible."""
+
+    reads_book = reads_snapshot = False

@@ -1,139 +1,143 @@
 """Limits on single assets' weights."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import field
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
 
-from annotated_types import Ge, Le
-
-from schurfolio.config.declared import Flag, Fraction, Range
-from schurfolio.errors import InfeasibleError, InputError, listing
-from schurfolio.strategies.constraints.base import REACHED, History, Limits, sides
-from schurfolio.strategies.constraints.budget import Budget
+from schurfolio.config.asset_index import AssetIndex
+from schurfolio.config.constraints import Bounds, as_bounds, quoted
+from schurfolio.config.declared import Range
+from schurfolio.errors import InfeasibleError, listing
+from schurfolio.numerics.arrays import Vector
+from schurfolio.strategies.constraints.base import REACHED, NamedLimits, StaticConstraint
+from schurfolio.strategies.constraints.context import Context, RunSetup, RunSummary
+from schurfolio.strategies.solvers.region import LONG_ONLY
 from schurfolio.strategies.solvers.shapes import OPEN, SLACK, Box, Count, LeastPosition
-
-if TYPE_CHECKING:
-    from schurfolio.numerics.arrays import Vector
-    from schurfolio.strategies.constraints.scope import AssetIndex, Scope
 
 AUTOMATIC_CAP = "`max_weight='auto'`"
 _USUAL_CAP = 0.25
-_TIMES_EQUAL = 2  # so that the cap leaves a choice among few assets
+_TIMES_EQUAL = 2  # times the equal weight, so that the cap leaves a choice among few assets
+_LEAST, _MOST = 0, 1  # the sides of a pair of bounds
+Cap = float | Literal["auto"] | None
 
 
-class Bounds(Budget):
-    """The least and the most of each weight."""
+@dataclass(frozen=True)
+class LongOnly(StaticConstraint):
+    """Forbids negative weights."""
 
-    max_weight: Annotated[
-        Annotated[float, Ge(0)] | Literal["auto"] | None,
-        Flag("X"),
-        "The largest weight; it does not limit shorts. If no allocator is named it is auto, which "
-        "is max(0.25, 2 / assets).",
-    ] = None
-    min_weight: Annotated[float | None, Le(1), "The least weight; negative to limit shorts."] = None
-    bounds: Annotated[
-        Mapping[Any, Range],
-        Flag("FILE|ASSET=MIN:MAX", reader="load_bounds"),
-        "An asset's own least and most, in place of those two.",
-    ] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.max_weight != "auto":
-            self.require_fraction("max_weight", self.invested.most)
-        floors = [sides(asset, limits)[0] for asset, limits in self.bounds.items()]
-        if self.long_only and any(-OPEN < floor < 0 for floor in [self.min_weight or 0, *floors]):
-            raise InputError("A negative least weight needs `long_only=False`.")
+    long_only: bool
 
     @property
-    def fixed_cap(self) -> float:
-        """`max_weight` if it is a number, and else infinite."""
-        return OPEN if self.max_weight is None or self.max_weight == "auto" else self.max_weight
+    def is_set(self) -> bool:
+        return self.long_only
 
-    def automatic_cap(self, assets: int) -> float:
-        """The cap that `max_weight="auto"` stands for, when so many `assets` may be held."""
-        return max(_USUAL_CAP, _TIMES_EQUAL / assets) * max(self.invested.most, 1)
+    def named_limits(self, context: Context) -> NamedLimits:
+        yield LONG_ONLY, Box(lower=0.0)
 
-    def limits(self, scope: "Scope") -> Limits:
-        yield from super().limits(scope)
-        asset_index, columns = scope.asset_index, scope.columns
-        lower, upper = self._side(asset_index, 0, -OPEN), self._side(asset_index, 1, OPEN)
-        self._require_eligible(scope)
-        if self.long_only:
-            yield "long_only", Box(lower=0.0)
+
+@dataclass(frozen=True)
+class WeightBounds(StaticConstraint):
+    """Limits each weight, by an asset's own bounds or else by those for all assets."""
+
+    max_weight: Cap
+    min_weight: float | None
+    bounds: Mapping[Hashable, Range]
+    max_holdings: int | None
+    budget: object
+    invested: Bounds
+
+    def check(self, setup: RunSetup) -> None:
+        if setup.top:
+            self._require_room(setup.top, "`top`")
+
+    def named_limits(self, context: Context) -> NamedLimits:
+        index, columns = context.asset_index, context.columns
+        lower = _side(self.bounds, index, _LEAST, -OPEN)
+        upper = _side(self.bounds, index, _MOST, OPEN)
+        self._require_eligible(context)
+        if self.max_holdings is not None and self.max_holdings < context.count:
+            self._require_room(self.max_holdings, "`max_holdings`")
+        self._require_room(context.count, "the number of assets")
         if self.min_weight is not None:
-            floors = self._side(asset_index, 0, self.min_weight)
+            floors = _side(self.bounds, index, _LEAST, self.min_weight)
             floors[lower > -OPEN] = -OPEN
-            yield self.quote("min_weight"), Box(lower=floors[columns])
+            yield quoted("min_weight", self.min_weight), Box(lower=floors[columns])
         if self.max_weight is not None:
             is_automatic = self.max_weight == "auto"
-            cap = self.automatic_cap(scope.count) if is_automatic else self.fixed_cap
-            caps = self._side(asset_index, 1, cap)
+            cap = self._automatic_cap(context.count) if is_automatic else _fixed(self.max_weight)
+            caps = _side(self.bounds, index, _MOST, cap)
             caps[(upper < OPEN) | (is_automatic & (lower > cap))] = OPEN
-            yield (
-                AUTOMATIC_CAP if is_automatic else self.quote("max_weight"),
-                Box(upper=caps[columns]),
-            )
+            name = AUTOMATIC_CAP if is_automatic else quoted("max_weight", self.max_weight)
+            yield name, Box(upper=caps[columns])
         if self.bounds:
             bounded = columns[((lower > -OPEN) | (upper < OPEN))[columns]]
-            name = f"the bounds of {listing(asset_index.assets[bounded])}"
+            name = f"the bounds of {listing(index.assets[bounded])}"
             yield name, Box(lower[columns], upper[columns])
 
-    def notes(self, history: History) -> Iterator[str]:
-        yield from super().notes(history)
+    def notes(self, run: RunSummary) -> Iterator[str]:
         if self.max_weight == "auto":
-            cap = self.automatic_cap(history.assets)
-            passed = any((each[-1] * REACHED > cap).any() for each in history.targets.values())
+            cap = self._automatic_cap(run.assets)
+            passed = any((each[-1] * REACHED > cap).any() for each in run.targets.values())
             yield (
                 f"Each weight is capped at {cap:.0%}{' where the other limits allow' * passed}, "
                 f"since no cap was named: {AUTOMATIC_CAP} is max({_USUAL_CAP}, {_TIMES_EQUAL} / "
                 "assets). To choose another, pass `max_weight`; a named allocator has none."
             )
         elif self.max_weight is not None:
-            largest = max(each[each > 0].max(initial=0) for each in history.targets.values())
+            largest = max(each[each > 0].max(initial=0) for each in run.targets.values())
             if 0 < largest < REACHED * self.max_weight:
-                yield f"{self.quote('max_weight')} had no effect: no weight passed {largest:.3g}."
+                name = quoted("max_weight", self.max_weight)
+                yield f"{name} had no effect: no weight passed {largest:.3g}."
 
-    def require_room(self, holdings: int, limit: str) -> None:
+    def _automatic_cap(self, assets: int) -> float:
+        """Return the cap that "auto" stands for, when so many `assets` are eligible."""
+        holdings = min(assets, self.max_holdings or assets)
+        return max(_USUAL_CAP, _TIMES_EQUAL / holdings) * max(self.invested.most, 1)
+
+    def _require_room(self, holdings: int, limit: str) -> None:
         """Refuse a cap under which so few `holdings` cannot fill the budget."""
-        cap, budget = self.fixed_cap, 1.0 if self.budget is None else self.invested.least
+        cap, budget = _fixed(self.max_weight), 1.0 if self.budget is None else self.invested.least
         own_caps = any(most is not None for _, most in self.bounds.values())
         if not own_caps and holdings * cap < budget - SLACK:
             raise InfeasibleError(
                 f"`max_weight` conflicts with {limit}: {holdings} x {cap:g} < {budget:g}."
             )
 
-    def _side(self, asset_index: "AssetIndex", side: int, others: float) -> "Vector":
-        own = {asset: limits[side] for asset, limits in self.bounds.items()}
-        return asset_index.vector("bounds", own, others)
-
-    def _require_eligible(self, scope: "Scope") -> None:
-        known = scope.asset_index.columns("bounds", self.bounds)
-        for asset, limits in self.bounds.items():
-            least, most = sides(asset, limits)
-            if (least > 0 or most < 0) and known.get(asset) not in scope.columns:
+    def _require_eligible(self, context: Context) -> None:
+        """Refuse bounds that require a position in an asset which may not be held."""
+        known = context.asset_index.columns("bounds", self.bounds)
+        for asset, pair in self.bounds.items():
+            least, most = as_bounds(asset, pair)
+            if (least > 0 or most < 0) and known.get(asset) not in context.columns:
                 lack = "is not eligible" if asset in known else "has no prices"
                 raise InfeasibleError(f"{asset} {lack}, but its bounds require a position.")
 
 
-class Positions(Bounds):
-    """How many positions there may be, and how small."""
+@dataclass(frozen=True)
+class Positions(StaticConstraint):
+    """Limits how many positions there may be, and how small each may be."""
 
-    max_holdings: Annotated[int | None, Ge(1), "The most assets to hold."] = None
-    min_position: Annotated[Fraction | None, "The smallest absolute weight of a held asset."] = None
+    max_holdings: int | None
+    min_position: float | None
+    max_weight: Cap
+    bounds: Mapping[Hashable, Range]
 
-    def automatic_cap(self, assets: int) -> float:
-        return super().automatic_cap(min(assets, self.max_holdings or assets))
-
-    def limits(self, scope: "Scope") -> Limits:
-        yield from super().limits(scope)
-        if self.max_holdings is not None and self.max_holdings < scope.count:
-            self.require_room(self.max_holdings, "`max_holdings`")
-            yield self.quote("max_holdings"), Count(self.max_holdings)
-        self.require_room(scope.count, "the number of assets")
+    def named_limits(self, context: Context) -> NamedLimits:
+        if self.max_holdings is not None and self.max_holdings < context.count:
+            yield quoted("max_holdings", self.max_holdings), Count(self.max_holdings)
         if self.min_position:
-            if self.min_position > self._side(scope.asset_index, 1, self.fixed_cap).max():
-                raise InfeasibleError(
-                    f"{self.quote('min_position')} is above {self.quote('max_weight')}."
-                )
-            yield self.quote("min_position"), LeastPosition(self.min_position)
+            name = quoted("min_position", self.min_position)
+            caps = _side(self.bounds, context.asset_index, _MOST, _fixed(self.max_weight))
+            if self.min_position > caps.max():
+                raise InfeasibleError(f"{name} is above {quoted('max_weight', self.max_weight)}.")
+            yield name, LeastPosition(self.min_position)
+
+
+def _fixed(cap: Cap) -> float:
+    """Return a `cap` that is a number, and infinity for any other."""
+    return OPEN if cap is None or cap == "auto" else cap
+
+
+def _side(bounds: Mapping[Hashable, Range], index: AssetIndex, side: int, others: float) -> Vector:
+    """Lay out one `side` of the assets' own bounds, with `others` where there is none."""
+    return index.vector("bounds", {asset: pair[side] for asset, pair in bounds.items()}, others)

@@ -48,11 +48,11 @@ def quadratic(
     metric = risk.covariance
     if aversion == 1 and not region.limits_risk:
         return solver.minimise(metric, linear, region.programme, guess)
-    limits = balls(risk, region)
+    limits = risk_limits(risk, region)
     return solver.minimise_within(metric, linear, aversion, region.programme, limits, guess)
 
 
-def balls(risk: RiskModel, region: Region) -> list[RiskLimit]:
+def risk_limits(risk: RiskModel, region: Region) -> list[RiskLimit]:
     """The region's limits on risk."""
     zeros = np.zeros(region.count)
     found = [

@@ -7,11 +7,8 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from schurfolio.numerics.arrays import Indices, Mask, Vector
+from schurfolio.numerics.arrays import Mask, Vector
 from schurfolio.numerics.caching import cached_property
-from schurfolio.strategies.constraints import Constraints
-from schurfolio.strategies.constraints.scope import AssetIndex, Scope
-from schurfolio.strategies.snapshot import Snapshot
 from schurfolio.strategies.solvers.active_set import Programme, violation
 from schurfolio.strategies.solvers.shapes import (
     SLACK,
@@ -28,6 +25,7 @@ from schurfolio.strategies.solvers.shapes import (
 )
 
 TOLERANCE = 1e-8  # of a weight, by which an answer may miss a limit
+LONG_ONLY = "long_only"
 LOCKED = "`hold`"  # the name of the limit that keeps some weights as they are
 _Kind = TypeVar("_Kind", bound=Shape)
 
@@ -53,7 +51,7 @@ class Region:
 
     @property
     def long_only(self) -> bool:
-        return "long_only" in self.limits
+        return LONG_ONLY in self.limits
 
     @property
     def limits_risk(self) -> bool:
@@ -148,35 +146,8 @@ class Region:
         )
 
 
-class RegionBuilder:
-    """Each date's region, for one set of constraints on one market."""
-
-    def __init__(self, constraints: Constraints, asset_index: AssetIndex) -> None:
-        self.constraints, self.asset_index = constraints, asset_index
-        self._reads_snapshot = constraints.reads_snapshot
-        self._last: tuple[bytes, Region] | None = None
-
-    def on(
-        self,
-        columns: Indices,
-        now: Snapshot | None = None,
-        book: Vector | None = None,
-        leeway: float = 0.0,
-    ) -> Region:
-        """For the eligible `columns`. `Scope` explains the other arguments."""
-        last = self._last
-        if last is None or last[0] != columns.tobytes():  # most dates keep the last one's assets
-            limits = self.constraints.limits(Scope(self.asset_index, columns))
-            self._last = last = columns.tobytes(), Region(len(columns), dict(limits))
-        if book is None and not self._reads_snapshot:
-            return last[1]
-        scope = Scope(self.asset_index, columns, now, book, leeway)
-        dated = dict(self.constraints.dated_limits(scope))
-        return Region(len(columns), {**last[1].limits, **dated}, scope.held)
-
-
 @lru_cache(64)
 def plain_region(count: int, long_only: bool) -> Region:
-    """Fully invested, and no more than that unless it is long-only."""
-    everything = np.arange(count)
-    return RegionBuilder(Constraints(long_only=long_only), AssetIndex(everything)).on(everything)
+    """Return the region of `count` weights that sum to 1, and are positive if `long_only`."""
+    floor = {LONG_ONLY: Box(lower=0.0)} if long_only else {}
+    return Region(count, {"": Invested(1.0, 1.0), **floor})

@@ -1,9 +1,8 @@
 """The few shapes that every limit takes for the solvers. Variances are per period."""
 
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-if TYPE_CHECKING:  # terms import these, and must not wait for NumPy
-    from schurfolio.numerics.arrays import Vector
+from schurfolio.numerics.arrays import Vector
 
 OPEN = float("inf")  # the side of a limit that is not there
 SLACK = 1e-12  # lets ten caps of 0.1 add up to 1
@@ -24,16 +23,16 @@ class Invested(NamedTuple):
 class Box(NamedTuple):
     """lower <= w <= upper"""
 
-    lower: "Vector | float" = -OPEN
-    upper: "Vector | float" = OPEN
+    lower: Vector | float = -OPEN
+    upper: Vector | float = OPEN
 
 
 class Sum(NamedTuple):
     """least <= coefficients'w <= most"""
 
-    coefficients: "Vector"
-    least: float
-    most: float
+    coefficients: Vector
+    least: float = -OPEN
+    most: float = OPEN
 
     @property
     def is_group(self) -> bool:
@@ -41,7 +40,7 @@ class Sum(NamedTuple):
         return bool(((self.coefficients == 0) | (self.coefficients == 1)).all())
 
     @classmethod
-    def balanced(cls, coefficients: "Vector", least: float, most: float) -> "Sum":
+    def balanced(cls, coefficients: Vector, least: float, most: float) -> "Sum":
         """Divided by its largest coefficient, so that tolerances suit it in any unit."""
         size = float(abs(coefficients).max()) or 1.0
         return cls(coefficients / size, least / size, most / size)
@@ -50,10 +49,10 @@ class Sum(NamedTuple):
 class Distance(NamedTuple):
     """sum scales |w - anchor| <= most, at a price of `penalty` mean variances a unit"""
 
-    anchor: "Vector"
+    anchor: Vector
     most: float
     penalty: float = 0.0
-    scales: "Vector | float" = 1.0
+    scales: Vector | float = 1.0
 
 
 class Variance(NamedTuple):
@@ -77,13 +76,13 @@ class Count(NamedTuple):
 class LeastPosition(NamedTuple):
     """A weight is 0, or at least `size` from 0."""
 
-    size: "Vector | float"
+    size: Vector | float
 
 
 class Band(NamedTuple):
     """A weight is at its anchor, or 0, or at least `width` from the anchor, if the rest allows."""
 
-    anchor: "Vector"
+    anchor: Vector
     width: float
 
 

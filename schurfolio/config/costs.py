@@ -1,0 +1,69 @@
+"""The keywords that say what trading and holding cost, and what cash earns.
+
+`schurfolio.accounting.costs` turns them into a list of objects, which give the charges.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Annotated, Any, Literal, TypeAlias
+
+from annotated_types import Ge, Gt, Interval
+
+from schurfolio.config.constraints import as_tuple
+from schurfolio.config.declared import PYTHON_ONLY, Declared, Flag, Fraction, Table
+
+MOST_BPS = 1000
+BasisPoints: TypeAlias = Annotated[float, Interval(ge=0, le=MOST_BPS)]
+Rate: TypeAlias = Annotated[float, Interval(ge=-1, le=1)] | Table
+_RATE = Flag("X|FILE", reader="load_table")
+
+
+class Costs(Declared):
+    """The costs of trading and of holding."""
+
+    cost_bps: Annotated[BasisPoints, "The cost of a trade, in basis points of its value."] = 5
+    costs: Annotated[
+        Mapping[Any, BasisPoints] | Table,
+        Flag("FILE|ASSET=BPS", reader="load_dated_costs"),
+        "An asset's own cost, in its place; or a table of them by date and asset.",
+    ] = field(default_factory=dict)
+    capital: Annotated[float | None, Gt(0), "The book's first value, in the prices' money."] = None
+    impact: Annotated[
+        float,
+        Interval(ge=0, le=100),
+        "A trade also costs this x volatility x sqrt(its value / the value traded); try 1.",
+    ] = 0.0
+    fee: Annotated[float, Ge(0), "Money paid for each order."] = 0.0
+    borrow_rate: Annotated[Fraction, "Paid on short positions, a year."] = 0.0
+    cash_rate: Annotated[Rate, _RATE, "Earned on cash, a year: one rate, or a series by date."] = (
+        0.0
+    )
+    financing_rate: Annotated[
+        Rate | None, _RATE, "Paid on borrowed cash, likewise; by default the cash rate."
+    ] = None
+    rate_unit: Annotated[
+        Literal["fraction", "percent", "percent-per-period"] | None,
+        "The unit of every table of rates. By default yearly fractions, if they look like that.",
+    ] = None
+    delisting_return: Annotated[
+        float, Ge(-1), "What a holding returns when it is closed for want of a price."
+    ] = 0.0
+    custom_costs: Annotated[
+        Sequence[Any], PYTHON_ONLY, "Costs of your own, each a `schurfolio.accounting.Cost`."
+    ] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["custom_costs"] = as_tuple(self.custom_costs)
+
+    @property
+    def has_proportional_costs(self) -> bool:
+        """Whether a trade may cost a share of its value."""
+        by_asset = not isinstance(self.costs, dict) or self.costs
+        return bool(self.cost_bps or by_asset or self.custom_costs)
+
+    @property
+    def rate_tables(self) -> dict[str, Any]:
+        """The interest rates that were given by date, under the names of their settings."""
+        rates = {"cash_rate": self.cash_rate, "financing_rate": self.financing_rate}
+        return {name: its for name, its in rates.items() if not isinstance(its, int | float | None)}

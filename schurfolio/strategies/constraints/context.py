@@ -1,0 +1,82 @@
+"""What a constraint is told: before a run, at each decision, and after the run."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from schurfolio.config.asset_index import AssetIndex
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.caching import cached_property
+from schurfolio.strategies.snapshot import Snapshot
+
+
+class RunSetup(NamedTuple):
+    """What a run has been given, for the checks before it starts."""
+
+    has_benchmark: bool
+    exposures: Collection[str]  # the names that a bound may refer to
+    top: int | None = None  # the most assets that are ever eligible, if `top` limits them
+
+
+@dataclass
+class Context:
+    """The assets that one decision may hold, and the book that it starts from.
+
+    Attributes
+    ----------
+    asset_index
+        All of the market's assets.
+    columns
+        The eligible assets, among those.
+    snapshot
+        The decision's snapshot, which only a constraint that reads it or the book is given.
+    book
+        The drifted weights of all of the market's assets, or None before the first purchase.
+    extra_turnover
+        Turnover that is forced, beyond that of selling what is no longer eligible.
+    """
+
+    asset_index: AssetIndex
+    columns: Indices
+    snapshot: Snapshot | None = None
+    book: Vector | None = None
+    extra_turnover: float = 0.0
+
+    @property
+    def now(self) -> Snapshot:
+        """The snapshot, for a constraint that has declared that it reads one."""
+        if self.snapshot is None:
+            raise RuntimeError("A constraint read the snapshot without setting `reads_snapshot`.")
+        return self.snapshot
+
+    @property
+    def count(self) -> int:
+        """The number of eligible assets."""
+        return len(self.columns)
+
+    @cached_property
+    def held(self) -> Vector | None:
+        """The book's weights in the eligible assets, or None before the first purchase."""
+        return None if self.now.book is None or self.book is None else self.book[self.columns]
+
+    @property
+    def forced_turnover(self) -> float:
+        """The turnover among the eligible assets that no cap can hold back.
+
+        It includes reinvesting what is raised by selling the assets that are no longer eligible.
+        """
+        raised = 0.0 if self.book is None else abs(np.delete(self.book, self.columns).sum())
+        return self.extra_turnover + raised
+
+
+class RunSummary(NamedTuple):
+    """What the strategies of a run did, for the notes on settings that had no effect."""
+
+    targets: dict[str, Matrix]  # by strategy: dates x assets
+    volatility: Matrix  # forecast a year: dates x strategies
+    turnover: Matrix  # dates x strategies
+    assets: int  # that could be held on the last date
+    uses_groups: bool = False  # for something other than a limit
+    runs_user_code: bool = False  # which may have read any setting

@@ -1,0 +1,69 @@
+"""Holding any allocator's answer to the limits."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schurfolio.errors import NoAnswerError, listing
+from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.numerics.arrays import Vector
+from schurfolio.strategies.solvers.region import TOLERANCE, Region
+from schurfolio.strategies.solvers.shapes import (
+    Count,
+    Invested,
+    LeastPosition,
+    TrackingError,
+    Variance,
+)
+
+_ROUNDING = 1e-6  # by which another solver's weights may miss their sum, or a variance its limit
+
+
+def as_weights(answer: Any, assets: pd.Index, budget: Invested) -> Vector:
+    """Read the `answer` of a user's code: weights by asset, or in the order of the `assets`.
+
+    They must sum to 1, or to something that the `budget` allows.
+    """
+    if hasattr(answer, "keys"):
+        named = pd.Series(answer, dtype=float).fillna(0)
+        strangers = named.index[named != 0].difference(assets, sort=False)
+        if len(strangers):
+            raise NoAnswerError(f"The rule holds {listing(strangers)}, not in now.assets.")
+        answer = named.groupby(level=0).sum().reindex(assets, fill_value=0)
+    weights = np.array(answer, dtype=float)
+    if weights.shape != assets.shape:
+        raise NoAnswerError("A rule must give weights by asset, or one for each of now.assets.")
+    total = weights.sum()
+    if abs(total - 1) < _ROUNDING:
+        return weights / total
+    if not budget.least - _ROUNDING < total < budget.most + _ROUNDING:
+        raise NoAnswerError(
+            f"The rule's weights sum to {total:g}, and not to {budget.natural:g}. "
+            "To allow that, pass `budget`."
+        )
+    return weights
+
+
+def meets_limits(weights: Vector, region: Region, risk: RiskModel) -> bool:
+    """Tell whether the `weights` meet every limit that must hold, to within a solver's rounding.
+
+    A no-trade band is not one of those, since it gives way to the others.
+    """
+    if not region.admits(weights):
+        return False
+    is_met: bool | np.bool
+    for limit in region.limits.values():
+        if isinstance(limit, Count):
+            is_met = np.count_nonzero(weights) <= limit.most
+        elif isinstance(limit, LeastPosition):
+            is_met = ((weights == 0) | (np.abs(weights) > limit.size - TOLERANCE)).all()
+        elif isinstance(limit, Variance):
+            is_met = risk.variance(weights) <= limit.most * (1 + _ROUNDING)
+        elif isinstance(limit, TrackingError):
+            is_met = risk.active_variance(weights) <= limit.most * (1 + _ROUNDING)
+        else:
+            continue
+        if not is_met:
+            return False
+    return True
