@@ -1,1 +1,1 @@
-"""Linear algebra, clustering, tapering, and the compiling of numerical kernels."""
+"""This package holds linear algebra, clustering, tapering, and the compiling of kernels."""

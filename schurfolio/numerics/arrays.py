@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between modules."""
+"""These type aliases name the arrays that pass between modules."""
 
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ Names: TypeAlias = NDArray[Any]
 
 
 def frozen(array: Matrix) -> Matrix:
-    """A C-ordered, read-only view of floats, so that a kernel is compiled for one type only."""
+    """Return a C-ordered, read-only float view, so that a kernel compiles for one type only."""
     view = np.ascontiguousarray(array, float).view()
     view.flags.writeable = False
     return view

@@ -1,4 +1,4 @@
-"""`functools.cached_property`, for what workers compute side by side."""
+"""This module provides a `cached_property` that does not make threads wait for each other."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,10 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """Before Python 3.12 the standard one has a lock for all instances, so threads queue."""
+        """This decorator caches a property on first use, and takes no lock.
+
+        Before Python 3.12 the standard one shares a lock among all instances, so threads queue.
+        """
 
         def __init__(self, compute: Callable[[Any], Any]) -> None:
             self._compute, self.__doc__ = compute, compute.__doc__

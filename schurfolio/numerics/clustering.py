@@ -1,4 +1,4 @@
-"""Hierarchical clustering of assets on the distance sqrt((1 - correlation) / 2)."""
+"""This module clusters assets hierarchically, on the distance sqrt((1 - correlation) / 2)."""
 
 from typing import NamedTuple
 
@@ -10,17 +10,20 @@ from schurfolio.numerics.compiled import kernel, step
 
 LINKAGES = ("ward", "single", "average", "complete")
 _WARD, _SINGLE, _AVERAGE, _COMPLETE = range(4)
-_TWINS = 1e-12  # assets whose correlations differ by less differ only by rounding
+_TWIN_TOLERANCE = 1e-12  # a smaller squared distance or relative difference is only rounding
 
 
 class Dendrogram(NamedTuple):
-    """A cluster tree: `heights[i]` is that of the merge joining `order[i]` to `order[i + 1]`."""
+    """A dendrogram is a cluster tree, stored as the order of its leaves and its heights.
+
+    `heights[i]` is the height of the merge that joins `order[i]` to `order[i + 1]`.
+    """
 
     order: Indices
     heights: Vector
 
     def cut(self, clusters: int | None = None) -> Indices:
-        """Each asset's cluster, counted along the order, once the highest merges are undone.
+        """Undo the highest merges, and return each asset's cluster, numbered along `order`.
 
         By default the cut is at the largest drop in height among the upper half of the merges.
         """
@@ -37,8 +40,8 @@ class Dendrogram(NamedTuple):
 def cluster(covariance: Matrix, linkage: str = "ward") -> Dendrogram:
     """Cluster the assets. At each merge the side with the lower mean variance goes first."""
     variances = covariance.diagonal() / covariance.trace()
-    # Ties are settled by position, so positions must come from the data. Single precision
-    # keeps rounding noise from posing as data, here and in the distances.
+    # Ties are settled by position, so sort the assets by their data rather than by column.
+    # Single precision makes values that differ only by rounding tie, here and in the distances.
     key = variances.astype(np.float32)
     ranked = key.argsort(kind="stable")
     if len({*key.tolist()}) < len(key):
@@ -47,7 +50,7 @@ def cluster(covariance: Matrix, linkage: str = "ward") -> Dendrogram:
         ranked = np.lexsort((*sums, key))
     method = LINKAGES.index(linkage)
     distances = _squared_distances(covariance, ranked)
-    if method == _AVERAGE:  # the only linkage that needs the root before it merges
+    if method == _AVERAGE:  # the other linkages can merge on squared distances
         np.sqrt(distances, out=distances)
     order, heights = _agglomerate(distances, key[ranked].astype(float), method)
     return Dendrogram(ranked[order], heights if method == _AVERAGE else np.sqrt(heights))
@@ -55,6 +58,7 @@ def cluster(covariance: Matrix, linkage: str = "ward") -> Dendrogram:
 
 @kernel
 def _squared_distances(covariance: Matrix, ranked: Indices) -> NDArray[np.float32]:
+    """Return (1 - correlation) / 2 in the `ranked` order, with an infinite diagonal."""
     size = len(ranked)
     scale = np.empty(size)
     for i in range(size):
@@ -65,7 +69,7 @@ def _squared_distances(covariance: Matrix, ranked: Indices) -> NDArray[np.float3
         asset = ranked[i]
         for j in range(size):
             squared = 0.5 - 0.5 * covariance[asset, j] * scale[asset] * scale[j]
-            unranked[j] = squared if squared > _TWINS else 0.0
+            unranked[j] = squared if squared > _TWIN_TOLERANCE else 0.0
         for j in range(size):
             distances[i, j] = unranked[np.uintp(ranked[j])]
         distances[i, i] = np.inf
@@ -76,7 +80,11 @@ def _squared_distances(covariance: Matrix, ranked: Indices) -> NDArray[np.float3
 def _agglomerate(
     distances: NDArray[np.float32], variances: Vector, method: int
 ) -> tuple[Indices, Vector]:
-    """The nearest-neighbour chain algorithm, O(p^2). A cluster is named by its first leaf."""
+    """Return the leaves' order and the merge heights, by the nearest-neighbour chain.
+
+    The algorithm takes O(p^2) time. A cluster is identified by its first leaf, and `distances` and
+    `variances` are overwritten.
+    """
     count = len(variances)
     # Non-negative floats order as their bits do, and an integer minimum vectorises.
     bits = distances.view(np.int32)
@@ -122,7 +130,7 @@ def _agglomerate(
 def _merge(
     distances: NDArray[np.float32], sizes: NDArray[np.float32], kept: int, gone: int, method: int
 ) -> None:
-    """The Lance-Williams update. Clusters that are gone lie infinitely far from the rest."""
+    """Merge cluster `gone` into `kept`, updating distances by the Lance-Williams formula."""
     a, b = distances[kept], distances[gone]
     size_a, size_b, between = sizes[kept], sizes[gone], a[gone]
     for k in range(len(sizes)):
@@ -133,7 +141,7 @@ def _merge(
             a[k] = (size_a * a[k] + size_b * b[k]) / (size_a + size_b)
         else:
             a[k] = min(a[k], b[k]) if method == _SINGLE else max(a[k], b[k])
-    a[kept] = a[gone] = np.inf
+    a[kept] = a[gone] = np.inf  # so that neither is ever chosen as the nearest
     sizes[kept], sizes[gone] = size_a + size_b, 0
     for k in range(len(sizes)):
         if sizes[k] > 0:
@@ -142,7 +150,10 @@ def _merge(
 
 @kernel
 def even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
-    """Give interchangeable neighbours their mean weight: only position could tell them apart."""
+    """Give each run of interchangeable assets in `order` its mean weight, in place.
+
+    Only their positions could tell such assets apart, and weights must not depend on position.
+    """
     start = 0
     for stop in range(1, len(order) + 1):
         if stop == len(order) or not _interchangeable(covariance, order[start], order[stop]):
@@ -156,8 +167,9 @@ def even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
 
 @step
 def _interchangeable(covariance: Matrix, a: int, b: int) -> bool:
+    """Return whether swapping assets a and b leaves the covariance as it is."""
     for k in range(len(covariance)):
         swapped = b if k == a else a if k == b else k
-        if abs(covariance[a, k] - covariance[b, swapped]) > _TWINS * covariance[a, a]:
+        if abs(covariance[a, k] - covariance[b, swapped]) > _TWIN_TOLERANCE * covariance[a, a]:
             return False
     return True

@@ -1,4 +1,4 @@
-"""The decorators for loops that BLAS cannot do, and the cache of their machine code.
+"""These decorators compile the loops that BLAS cannot do, and cache their machine code.
 
 numba checks a cached kernel against its own file only, though the kernel holds code from every
 file that it calls. So kernels are cached in a folder that is named after all of our source.
@@ -27,14 +27,17 @@ _PACKAGE = Path(__file__).parents[1]
 
 @cache
 def source_digest() -> str:
-    """A hash of every module of the package, which changes with any upgrade or edit."""
+    """Return a hash of every module of the package, which changes with any upgrade or edit."""
     sources = sorted(_PACKAGE.rglob("*.py"))
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 @cache
 def _cache_folder() -> Path | None:
-    """The first place that can be written to, cleared of other releases' kernels; or None."""
+    """Return the first cache folder that can be written to, or None if there is none.
+
+    Kernels that this installation cached there for other versions of the source are deleted.
+    """
     install = hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:8]
     homes = (
         numba.config.CACHE_DIR,
@@ -53,9 +56,9 @@ def _cache_folder() -> Path | None:
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first call, and cache on disk if possible. Kernels release the GIL."""
+    """Compile a function on first call, cached on disk if possible. It releases the GIL."""
     folder, usual = _cache_folder(), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder or "")  # numba reads it now, and only now
+    numba.config.CACHE_DIR = str(folder or "")  # numba reads this only while it decorates
     try:
         return numba.njit(function, cache=bool(folder), nogil=True, **_OPTIONS)
     finally:
@@ -63,12 +66,15 @@ def kernel(function: _Function) -> _Function:
 
 
 def step(function: _Function) -> _Function:
-    """Compile only as a part of the kernels that call it, which is quicker. It is plain Python."""
+    """Compile a helper only as a part of the kernels that call it, which compiles faster.
+
+    Called from Python, the helper runs as plain Python.
+    """
     return register_jitable(**_OPTIONS)(function)
 
 
-class _Watch(event.Listener):  # type: ignore[misc]
-    """Explains the pause when a kernel is not in the cache."""
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """This listener logs one warning to explain the pause while kernels compile."""
 
     has_compiled = False
 
@@ -81,14 +87,14 @@ class _Watch(event.Listener):  # type: ignore[misc]
             )
 
     def on_end(self, compilation: Any) -> None:
-        """Nothing to add."""
+        """Do nothing. numba requires a listener to define this method."""
 
 
-event.register("numba:compile", _Watch())
+event.register("numba:compile", _CompileNotice())
 
 
 def awaits_caching(function: Any) -> bool:
-    """Whether a kernel has yet to be compiled, and another process could do that for this one."""
+    """Return whether a kernel is neither compiled nor on disk, but could be cached there."""
     if function.signatures or not _cache_folder():
         return False
     return not any(Path(function.stats.cache_path).glob(f"*.{function.__name__}-*.nbi"))

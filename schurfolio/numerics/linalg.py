@@ -1,4 +1,4 @@
-"""Linear algebra that kernels can call without returning to Python, in either precision.
+"""Kernels can call this linear algebra without returning to Python, in either precision.
 
 Matrices are C-ordered, so Fortran sees their transposes. A factor U, with U'U the matrix, lives in
 the upper triangle: that picks the variants of each routine that OpenBLAS runs fastest.
@@ -24,7 +24,10 @@ _LOWER, _RIGHT, _TRANSPOSED, _PLAIN, _VECTORS = (np.uint8(ord(flag)) for flag in
 
 
 def _fortran(library: str, name: str) -> Any:
-    """A routine that takes its arguments as one tuple, in the precision of the first array."""
+    """Wrap a BLAS or LAPACK routine so that kernels can call it.
+
+    The wrapper takes the arguments as one tuple, and works in the precision of the first array.
+    """
     for prefix in "sd":  # linked by name: a ctypes pointer would keep numba from caching callers
         address = get_cython_function_address(f"scipy.linalg.cython_{library}", prefix + name)
         add_symbol(f"schurfolio_{prefix}{name}", address)
@@ -59,13 +62,17 @@ _trsm, _syrk = _fortran("blas", "trsm"), _fortran("blas", "syrk")
 
 @kernel
 def factorise(matrix: Matrix) -> bool:
-    """Overwrite the upper triangle with its Cholesky factor U. False if the matrix is singular."""
+    """Overwrite the upper triangle with its Cholesky factor U. Return False if singular."""
     return cholesky(matrix, REDUNDANT)
 
 
 @step
 def cholesky(matrix: Matrix, redundant: float) -> bool:
-    """`factorise`, with its own share of variance at which an asset is `redundant`."""
+    """Overwrite the upper triangle with its Cholesky factor U. Return False if singular.
+
+    The matrix counts as singular if the earlier assets leave no more than the share `redundant` of
+    some asset's variance unexplained.
+    """
     size = len(matrix)
     if size == 0:
         return True
@@ -80,7 +87,7 @@ def cholesky(matrix: Matrix, redundant: float) -> bool:
 
 
 def eigen(matrix: Matrix) -> tuple[Vector, Matrix]:
-    """The eigenvalues, ascending, and the eigenvectors as columns, from the upper triangle.
+    """Return the ascending eigenvalues and the eigenvector columns, from the upper triangle.
 
     Unlike NumPy's, it works in the matrix's own precision, and overwrites it.
     """
@@ -110,7 +117,7 @@ def whiten(factor: Matrix, columns: Matrix) -> None:
 
 @step
 def add_upper_gram(matrix: Matrix, kept: float, columns: Matrix, weight: float) -> None:
-    """matrix = kept * matrix + weight * columns.T @ columns, in the upper triangle alone."""
+    """Set the upper triangle of `matrix` to kept * matrix + weight * columns.T @ columns."""
     length, size = columns.shape
     _syrk((_LOWER, _PLAIN, size, length, weight, columns, size, kept, matrix, size))
 
@@ -127,13 +134,13 @@ def mirror(matrix: Matrix) -> None:
 
 @kernel
 def add_gram(matrix: Matrix, kept: float, columns: Matrix, weight: float) -> None:
-    """matrix = kept * matrix + weight * columns.T @ columns, for a symmetric matrix."""
+    """Set a symmetric `matrix` to kept * matrix + weight * columns.T @ columns."""
     add_upper_gram(matrix, kept, columns, weight)
     mirror(matrix)
 
 
 def gram(columns: Matrix, weight: float = 1.0) -> Matrix:
-    """weight * columns.T @ columns. NumPy's own fills the second triangle far more slowly."""
+    """Return weight * columns.T @ columns. NumPy fills the second triangle far more slowly."""
     product = np.empty((columns.shape[1],) * 2)
     if not columns.size:
         return np.zeros_like(product)
@@ -143,7 +150,7 @@ def gram(columns: Matrix, weight: float = 1.0) -> Matrix:
 
 @kernel
 def solve(factor: Matrix, right: Vector) -> Vector:
-    """x with U'U x = right."""
+    """Return the x that solves U'U x = right, where U is the Cholesky `factor`."""
     x = right.copy()
     for i in range(len(x)):
         x[i] /= factor[i, i]
@@ -163,6 +170,7 @@ def dot(a: Vector, b: Vector) -> float:
 
 @kernel
 def add_multiple(total: Vector, addend: Vector, multiple: float) -> None:
+    """Add `multiple` times `addend` to `total`, in place."""
     if multiple != 0:
         for i in range(len(total)):
             total[i] += multiple * addend[i]

@@ -1,4 +1,4 @@
-"""Tapered autocovariances: positive semidefinite for every input, where truncated ones are not."""
+"""Tapering keeps a long-run covariance positive semidefinite, where truncating would not."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ KERNELS = ("bartlett", "parzen")
 
 
 def taper(lags: int, kernel: str = "bartlett") -> Vector:
-    """The weights of lags 0 to `lags`."""
+    """Return the kernel's weights w_k for lags 0 to `lags`."""
     require_integer("lags", lags, 0)
     require_choice("kernel", kernel, KERNELS)
     x = np.arange(lags + 1) / (lags + 1)
@@ -19,9 +19,12 @@ def taper(lags: int, kernel: str = "bartlett") -> Vector:
 
 
 def long_run_covariance(x: Matrix, lags: int, kernel: str = "bartlett") -> Matrix:
-    """G_0 + sum_k w_k (G_k + G_k') of centred rows, where G_k = sum_t x_t x_(t-k)' / n."""
+    """Return G_0 + sum_k w_k (G_k + G_k') for centred rows `x`.
+
+    G_k = sum_t x_t x_(t-k)' / n is the autocovariance at lag k, and w_k is its `taper` weight.
+    """
     weights = taper(lags, kernel)[: len(x)]
-    weights[0] /= 2  # lag 0 comes back in the transpose
+    weights[0] /= 2  # adding the transpose below counts lag 0 twice
     from scipy import fft  # slow to import
 
     size = fft.next_fast_len(len(x) + len(weights), real=True)
