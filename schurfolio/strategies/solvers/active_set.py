@@ -1,4 +1,4 @@
-"""An exact active-set method for the portfolio quadratic programme.
+"""This module solves the portfolio quadratic programme exactly, by an active-set method.
 
     minimise    w'Cw / 2 - linear'w + penalty'r(w)
     subject to  lower <= w <= upper,  least <= r(w) <= most
@@ -24,26 +24,32 @@ from schurfolio.numerics.compiled import kernel, step
 
 SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
 _SOFTNESS = 1e-8  # how far a row gives way per unit of its multiplier
-_ROUNDS = 6  # of multiplier updates; each one gains about eight digits
+_MOST_ROUNDS = 6  # the most multiplier updates; each one gains about eight digits
 _TOLERANCE = 1e-12
 
 
 class Programme(NamedTuple):
+    """A programme holds the bounds on the weights, and the rows r(w) with their limits."""
+
     lower: Vector
     upper: Vector
-    sums: Matrix  # the first rows
-    anchors: Matrix  # the last rows
-    scales: Matrix  # of each asset's distance from its anchor
-    least: Vector
+    sums: Matrix  # the coefficients of the first rows, which are linear in w
+    anchors: Matrix  # the remaining rows are sums of scales * |w - anchor|
+    scales: Matrix  # the same shape as `anchors`
+    least: Vector  # this and the next two have one entry for each row
     most: Vector
-    penalty: Vector
+    penalty: Vector  # the cost of a unit of the row; it is 0 for the linear rows
 
 
 @kernel
 def minimise(
     covariance: Matrix, linear: Vector, programme: Programme, guess: Vector, block_steps: int
 ) -> tuple[Vector, int]:
-    """The weights and a status. `penalty` is relative to the mean variance."""
+    """Solve the programme from `guess`, and return the weights and a status.
+
+    The weights are the answer only if the status is SOLVED. The first `block_steps` iterations use
+    block pivots. The programme's `penalty` is in units of the mean variance.
+    """
     count, rows = len(linear), len(programme.least)
     for i in range(count):
         if programme.lower[i] > programme.upper[i]:
@@ -52,7 +58,7 @@ def minimise(
     point, floor, ceiling = _start(programme, guess)
     prior, rounds, changed = np.zeros(rows), 0, True
     free, factor = np.empty(0, np.intp), np.empty((0, 0))
-    for turn in range(block_steps + 30 * (count + rows)):
+    for iteration in range(block_steps + 30 * (count + rows)):
         if changed:
             free, factor, definite = _factorise_free(covariance, floor, ceiling)
             if not definite:
@@ -61,7 +67,7 @@ def minimise(
             covariance, linear, programme, floor, ceiling, prior, free, factor
         )
         changed = True
-        block, largest = turn < block_steps, 1.0
+        block, largest = iteration < block_steps, 1.0
         for r in range(rows):
             largest = max(largest, abs(multipliers[r]))
         tolerance = _TOLERANCE * max(1.0, 0.01 * largest)
@@ -74,18 +80,18 @@ def minimise(
         )
         if blocked or freed:
             continue
-        slip = 0.0
+        row_error = 0.0
         for r in range(rows):
-            slip = max(slip, _SOFTNESS * abs(multipliers[r] - prior[r]))
+            row_error = max(row_error, _SOFTNESS * abs(multipliers[r] - prior[r]))
         prior, rounds, changed = multipliers, rounds + 1, False
-        if slip < 0.01 * _TOLERANCE or rounds == _ROUNDS:
-            return point[:count], SOLVED if slip < 100 * _TOLERANCE else INFEASIBLE
+        if row_error < 0.01 * _TOLERANCE or rounds == _MOST_ROUNDS:
+            return point[:count], SOLVED if row_error < 100 * _TOLERANCE else INFEASIBLE
     return point[:count], STUCK
 
 
 @kernel
 def violation(programme: Programme, weights: Vector) -> float:
-    """The most by which weights miss a bound or a row; infinite unless they are all numbers."""
+    """Return the most by which weights miss a bound or a row; infinity if any is not finite."""
     worst = 0.0
     for i in range(len(weights)):
         if not np.isfinite(weights[i]):
@@ -99,13 +105,17 @@ def violation(programme: Programme, weights: Vector) -> float:
 
 @step
 def _start(programme: Programme, guess: Vector) -> tuple[Vector, Vector, Vector]:
+    """Return the starting point, floor and ceiling of each asset and then of each row.
+
+    Anything that starts on a bound, an anchor or a limit is pinned: its floor equals its ceiling.
+    """
     count, rows = len(guess), len(programme.least)
     point, floor, ceiling = np.empty(count + rows), np.empty(count + rows), np.empty(count + rows)
     for i in range(count):
         point[i] = min(max(guess[i], programme.lower[i]), programme.upper[i])
         floor[i], ceiling[i] = (
-            _next_stop(programme, i, point[i], -1.0),
-            _next_stop(programme, i, point[i], 1.0),
+            _next_breakpoint(programme, i, point[i], -1.0),
+            _next_breakpoint(programme, i, point[i], 1.0),
         )
         for k in range(len(programme.anchors)):
             if point[i] == programme.anchors[k, i]:
@@ -121,18 +131,18 @@ def _start(programme: Programme, guess: Vector) -> tuple[Vector, Vector, Vector]
 
 
 @step
-def _next_stop(programme: Programme, asset: int, weight: float, direction: float) -> float:
-    """The nearest anchor or bound above a weight (direction 1) or below it (-1)."""
-    stop = programme.upper[asset] if direction > 0 else programme.lower[asset]
+def _next_breakpoint(programme: Programme, asset: int, weight: float, direction: float) -> float:
+    """Return the nearest anchor or bound above a weight (direction 1) or below it (-1)."""
+    end = programme.upper[asset] if direction > 0 else programme.lower[asset]
     for k in range(len(programme.anchors)):
-        if direction * weight < direction * programme.anchors[k, asset] < direction * stop:
-            stop = programme.anchors[k, asset]
-    return stop
+        if direction * weight < direction * programme.anchors[k, asset] < direction * end:
+            end = programme.anchors[k, asset]
+    return end
 
 
 @step
 def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
-    """Of a row in an asset's weight, just above `floor`."""
+    """Return the derivative of a row in an asset's weight, just above `floor`."""
     if row < len(programme.sums):
         return programme.sums[row, asset]
     scale = programme.scales[row - len(programme.sums), asset]
@@ -141,7 +151,7 @@ def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
 
 @step
 def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -> float:
-    """A row's value, were each asset's slope to stay what it is above its floor."""
+    """Return a row's value, taking each asset's slope to be what it is just above its floor."""
     if row < len(programme.sums):
         return linalg.dot(programme.sums[row], weights)
     anchor, total = programme.anchors[row - len(programme.sums)], 0.0
@@ -154,7 +164,7 @@ def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -
 def _factorise_free(
     covariance: Matrix, floor: Vector, ceiling: Vector
 ) -> tuple[Indices, Matrix, bool]:
-    """The free assets, their covariance's Cholesky factor, and whether it has one."""
+    """Return the free assets, their covariance's Cholesky factor, and whether it exists."""
     free, size = np.empty(len(covariance), np.intp), 0
     for i in range(len(covariance)):
         free[size] = i
@@ -177,9 +187,11 @@ def _solve_free(
     free: Indices,
     factor: Matrix,
 ) -> tuple[Vector, Vector, Vector]:
-    """The best point with the pinned held still, the rows' multipliers, and the risk's gradient.
+    """Minimise over the free assets, with the pinned assets and rows held where they are.
 
-    The gradient is over the mean variance.
+    Return the best point, the rows' multipliers, and the gradient Cw - linear divided by the mean
+    variance. The gradient is valid for pinned assets only. `prior` holds the multipliers of the
+    last round.
     """
     count, rows = len(linear), len(prior)
     goal, gradient, descent = np.zeros(count + rows), np.zeros(count), np.empty(len(free))
@@ -220,13 +232,13 @@ def _solve_free(
         linalg.add_multiple(best, responses[r], -multipliers[r])
     for j in range(size):
         weights[free[j]] = best[j]
-        if size < count:  # only pinned assets need it
+        if size < count:  # only pinned assets need the gradient
             linalg.add_multiple(gradient, covariance[free[j]], best[j])
     for i in range(count):
         gradient[i] /= scale
     for r in range(rows):
-        loose = _row_value(programme, r, weights, floor) + _SOFTNESS * prior[r]
-        goal[count + r] = floor[count + r] if floor[count + r] == ceiling[count + r] else loose
+        value = _row_value(programme, r, weights, floor) + _SOFTNESS * prior[r]
+        goal[count + r] = floor[count + r] if floor[count + r] == ceiling[count + r] else value
     return goal, multipliers, gradient
 
 
@@ -234,7 +246,11 @@ def _solve_free(
 def _move(
     point: Vector, goal: Vector, floor: Vector, ceiling: Vector, block: bool, tolerance: float
 ) -> bool:
-    """Go towards the goal, and pin what is in the way: a whole block, or only the first."""
+    """Move the point towards the goal, and return whether anything had to be pinned.
+
+    With `block`, everything that would pass its floor or ceiling is pinned there. Otherwise the
+    move ends at the first such limit, and only that one is pinned.
+    """
     share, first = 1.0, -1
     for i in range(len(point)):
         allowed = min(max(goal[i], floor[i]), ceiling[i])
@@ -257,7 +273,10 @@ def _release(
     programme: Programme, point: Vector, floor: Vector, ceiling: Vector, pinned: Vector,
     multipliers: Vector, gradient: Vector, block: bool, tolerance: float,
 ) -> bool:  # fmt: skip
-    """Free what would lower the objective by leaving its pin: a whole block, or the steepest."""
+    """Free what would lower the objective by leaving its pin, and return whether any did.
+
+    With `block`, all such assets and rows are freed. Otherwise only the steepest is.
+    """
     count, rows = len(gradient), len(multipliers)
     gain, low, high = np.zeros(count + rows), np.empty(count + rows), np.empty(count + rows)
     for r in range(rows):
@@ -272,17 +291,17 @@ def _release(
             linalg.add_multiple(gradient, programme.sums[r], multipliers[r])
     for i in range(count):
         for direction in (-1.0, 1.0):
-            stop = _next_stop(programme, i, point[i], direction)
-            if pinned[i] and stop != point[i]:
+            end = _next_breakpoint(programme, i, point[i], direction)
+            if pinned[i] and end != point[i]:
                 slope = gradient[i]
                 for r in range(len(programme.sums), rows):
                     price = multipliers[r] + programme.penalty[r]
-                    slope += price * _slope(programme, r, i, min(stop, point[i]))
+                    slope += price * _slope(programme, r, i, min(end, point[i]))
                 if -direction * slope > gain[i]:
                     gain[i], low[i], high[i] = (
                         -direction * slope,
-                        min(stop, point[i]),
-                        max(stop, point[i]),
+                        min(end, point[i]),
+                        max(end, point[i]),
                     )
     steepest = 0
     for i in range(count + rows):

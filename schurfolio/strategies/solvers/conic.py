@@ -1,4 +1,4 @@
-"""The same programmes in cvxpy, for what the active set and HiGHS cannot finish."""
+"""This module solves in cvxpy the programmes that the active set and HiGHS cannot finish."""
 
 import threading
 import warnings
@@ -14,17 +14,20 @@ from schurfolio.strategies.solvers.active_set import Programme
 from schurfolio.strategies.solvers.region import TOLERANCE
 from schurfolio.strategies.solvers.risk_limit import RiskLimit
 
-_FAR = 1e3  # stands in for no limit, so that the problem's shape does not depend on its numbers
+_NO_LIMIT = 1e3  # replaces an infinite limit, so that one compiled problem fits any data
 _PRECISION = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-10}
 _CONE_PRECISION = {"tol_feas": 1e-9}
-_NEARLY = {"reduced_tol_gap_abs": 1e-6, "reduced_tol_gap_rel": 1e-6}  # where the solver stalls
-_LOCK = threading.Lock()  # a compiled problem holds its parameters
+# These looser tolerances apply if the solver stalls before it reaches the ones above.
+_REDUCED_PRECISION = {"reduced_tol_gap_abs": 1e-6, "reduced_tol_gap_rel": 1e-6}
+_LOCK = threading.Lock()  # threads share each compiled problem, and it stores its parameter values
 
 
 def minimise(covariance: Matrix, linear: Vector, programme: Programme) -> Vector | None:
-    """The least of w'Cw / 2 - linear'w and the penalties, or None if there is no feasible w."""
+    """Return the w that minimises w'Cw / 2 - linear'w plus penalties, or None if infeasible."""
     scale = covariance.diagonal().mean()
-    data = {"root": _root(covariance / scale), "linear": linear / scale} | _numbers(programme)
+    data = {"root": _root(covariance / scale), "linear": linear / scale} | _parameter_values(
+        programme
+    )
     with _LOCK:
         problem = _problem(len(linear), len(programme.sums), len(programme.anchors))
         return _solve(problem, data, _PRECISION)
@@ -35,69 +38,77 @@ def minimise_tail(
     tail: float,
     programme: Programme,
     covariance: Matrix,
-    balls: Sequence[RiskLimit],
+    limits: Sequence[RiskLimit],
 ) -> Vector | None:
-    """`tail.minimise` under limits on tracking error, which make it a cone programme."""
+    """Solve `tail.minimise` under limits on tracking error, which make it a cone programme."""
     import cvxpy
 
-    weights, price, rules = _linear(returns.shape[1], len(programme.sums), len(programme.anchors))
-    for ball in balls:
-        if ball.most <= 0:
+    weights, penalties, rules = _linear_part(
+        returns.shape[1], len(programme.sums), len(programme.anchors)
+    )
+    for limit in limits:
+        if limit.most <= 0:
             return None
-        trends = ball.bias.trends.reshape(-1, len(covariance))
-        active = ball.bias.active * covariance + trends.T @ trends
-        rules.append(cvxpy.norm(_root(active / ball.most) @ (weights - ball.anchor)) <= 1)
+        trends = limit.bias.trends.reshape(-1, len(covariance))
+        active = limit.bias.active * covariance + trends.T @ trends
+        rules.append(cvxpy.norm(_root(active / limit.most) @ (weights - limit.anchor)) <= 1)
     threshold = cvxpy.Variable()
     loss = threshold + cvxpy.sum(cvxpy.pos(-returns @ weights - threshold)) / tail
-    problem = cvxpy.Problem(cvxpy.Minimize(loss + price), rules)
-    return _solve(problem, _numbers(programme), _CONE_PRECISION | {"ignore_dpp": True})
+    problem = cvxpy.Problem(cvxpy.Minimize(loss + penalties), rules)
+    return _solve(problem, _parameter_values(programme), _CONE_PRECISION | {"ignore_dpp": True})
 
 
 def _root(covariance: Matrix) -> Matrix:
+    """Return a matrix R with R'R equal to the covariance, which may be singular."""
     values, vectors = np.linalg.eigh(covariance)
     return (vectors * np.sqrt(np.maximum(values, 0))).T
 
 
-def _numbers(programme: Programme) -> dict[str, Any]:
-    data = {name: np.clip(array, -_FAR, _FAR) for name, array in programme._asdict().items()}
+def _parameter_values(programme: Programme) -> dict[str, Any]:
+    data = {
+        name: np.clip(array, -_NO_LIMIT, _NO_LIMIT) for name, array in programme._asdict().items()
+    }
     return data | {"penalty": programme.penalty, "offsets": programme.scales * programme.anchors}
 
 
 def _solve(problem: Any, data: dict[str, Any], options: dict[str, Any]) -> Vector | None:
+    """Solve with these parameter values, and return the weights, or None if infeasible."""
     import cvxpy
 
     for name, parameter in problem.param_dict.items():
         parameter.value = data[name]
     try:
         # A warm start would keep the scaling of whichever problem was solved before.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the status says it
-            problem.solve(cvxpy.CLARABEL, warm_start=False, **_NEARLY, **options)
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # status is checked below
+            problem.solve(cvxpy.CLARABEL, warm_start=False, **_REDUCED_PRECISION, **options)
     except cvxpy.SolverError as error:
         raise NoAnswerError(f"The constrained solve failed: {error}") from error
     if problem.status == cvxpy.INFEASIBLE:
         return None
-    nearly = problem.status == cvxpy.OPTIMAL_INACCURATE and all(
+    is_close_enough = problem.status == cvxpy.OPTIMAL_INACCURATE and all(
         np.max(rule.violation()) <= TOLERANCE for rule in problem.constraints
     )
-    if problem.status != cvxpy.OPTIMAL and not nearly:
+    if problem.status != cvxpy.OPTIMAL and not is_close_enough:
         raise NoAnswerError(f"The constrained solve ended as {problem.status}.")
     return np.clip(problem.var_dict["weights"].value, data["lower"], data["upper"])
 
 
 @lru_cache(maxsize=4)
 def _problem(count: int, sums: int, distances: int) -> Any:
-    """Every number is a parameter, so cvxpy compiles each shape once."""
+    """Build the problem with all its data as parameters, so cvxpy compiles each shape once."""
     import cvxpy
 
-    weights, price, rules = _linear(count, sums, distances)
+    weights, penalties, rules = _linear_part(count, sums, distances)
     risk = cvxpy.sum_squares(_parameter("root", count, count) @ weights) / 2
     return cvxpy.Problem(
-        cvxpy.Minimize(risk + price - _parameter("linear", count) @ weights), rules
+        cvxpy.Minimize(risk + penalties - _parameter("linear", count) @ weights), rules
     )
 
 
-def _linear(count: int, sums: int, distances: int) -> tuple[Any, Any, list[Any]]:
-    """The weights, their penalties, and a programme's limits on them."""
+def _linear_part(count: int, sums: int, distances: int) -> tuple[Any, Any, list[Any]]:
+    """Return the cvxpy variable of weights, their penalties, and a programme's constraints."""
     import cvxpy
 
     weights, rows = cvxpy.Variable(count, "weights"), cvxpy.Variable(sums + distances)

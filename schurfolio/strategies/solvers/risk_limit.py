@@ -1,11 +1,12 @@
-"""A limit on risk, by a one-dimensional search over the active set.
+"""This module meets a limit on risk by a one-dimensional search over active-set solves.
 
 Give the limit (w - anchor)'C(w - anchor) <= most a multiplier, and divide the objective by its
 whole curvature. What is left is the quadratic programme with the linear term
 
     t linear + (1 - aversion t) C anchor,    0 <= t <= 1 / aversion.
 
-While the same assets stay free, the risk is linear in t squared. So secants on that soon land.
+While the same assets stay free, the risk is linear in t squared, so the secant method on t squared
+converges in a few steps.
 """
 
 from typing import NamedTuple
@@ -19,29 +20,30 @@ from schurfolio.numerics.compiled import kernel, step
 from schurfolio.strategies.solvers import active_set
 from schurfolio.strategies.solvers.active_set import INFEASIBLE, SOLVED, STUCK, Programme
 
-PRECISION = 1e-10  # to which a limit on variance is met, relatively
-_SECANTS, _MOST_STEPS = 12, 100  # after the first, every other step is a bisection
-_LATER_PIVOTS = 6  # from so near a start, block pivots that take longer are cycling
-_MOST_GROWTH = 100.0  # of t squared in one step
+PRECISION = 1e-10  # a limit on variance is met to this relative error
+_SECANTS, _MOST_STEPS = 12, 100  # after `_SECANTS` steps, every other step is a bisection
+_LATER_PIVOTS = 6  # later solves start near their answer, so more block pivots would mean cycling
+_MOST_GROWTH = 100.0  # t squared grows by at most this factor a step, while the risk still rises
 
 
 class RiskLimit(NamedTuple):
-    """The forecast variance of w - anchor is at most `most`."""
+    """A risk limit keeps the forecast variance of w - anchor at or below `most`."""
 
     anchor: Vector
     most: float
     bias: Bias
-    is_active: bool
+    is_active: bool  # True for a limit on tracking error, whose anchor stands for the benchmark
 
 
 @step
-def excess(covariance: Matrix, ball: RiskLimit, weights: Vector) -> float:
-    """The share by which weights pass the limit."""
-    active, exposure = weights - ball.anchor, np.zeros(len(weights))
+def excess(covariance: Matrix, limit: RiskLimit, weights: Vector) -> float:
+    """Return the forecast variance over its limit, minus 1. It is negative within the limit."""
+    active, exposure = weights - limit.anchor, np.zeros(len(weights))
     for i in range(len(active)):
         linalg.add_multiple(exposure, covariance[i], active[i])
     return (
-        calibrated(linalg.dot(active, exposure), active, ball.bias, ball.is_active) / ball.most - 1
+        calibrated(linalg.dot(active, exposure), active, limit.bias, limit.is_active) / limit.most
+        - 1
     )
 
 
@@ -49,7 +51,7 @@ def excess(covariance: Matrix, ball: RiskLimit, weights: Vector) -> float:
 def eased(
     t: float, linear: Vector, aversion: float, centre: Vector, programme: Programme
 ) -> tuple[Vector, Programme]:
-    """The linear term and the programme at `t`. `centre` is C anchor."""
+    """Return the linear term and the programme at `t`. `centre` is C times the anchor."""
     blend = np.zeros(len(linear))
     linalg.add_multiple(blend, linear, t)
     linalg.add_multiple(blend, centre, 1 - aversion * t)
@@ -61,36 +63,39 @@ def eased(
 
 @kernel
 def minimise(
-    covariance: Matrix, linear: Vector, aversion: float, programme: Programme, ball: RiskLimit,
+    covariance: Matrix, linear: Vector, aversion: float, programme: Programme, limit: RiskLimit,
     guess: Vector, start: float, block_steps: int,
 ) -> tuple[Vector, int]:  # fmt: skip
-    """The least of aversion w'Cw / 2 - linear'w in the ball, and a status. t is first `start`."""
+    """Minimise aversion w'Cw / 2 - linear'w within the limit; return the weights and a status.
+
+    The search begins at t = `start`. The other arguments are as for `active_set.minimise`.
+    """
     centre, weights = np.zeros(len(linear)), guess
     for i in range(len(linear)):
-        linalg.add_multiple(centre, covariance[i], ball.anchor[i])
+        linalg.add_multiple(centre, covariance[i], limit.anchor[i])
     cap = aversion**-2
-    square, low, high = min(start**2, cap), -1.0, np.inf  # nothing is yet known to be inside
-    last_square, last_excess = 0.0, -1.0  # as if the anchor itself were feasible
-    for turn in range(_MOST_STEPS):
-        blend, priced = eased(np.sqrt(square), linear, aversion, centre, programme)
-        pivots = block_steps if turn == 0 else min(block_steps, _LATER_PIVOTS)
+    t_squared, low, high = min(start**2, cap), -1.0, np.inf  # -1: no t is yet known to be feasible
+    last_t_squared, last_excess = 0.0, -1.0  # as if the anchor itself were feasible
+    for iteration in range(_MOST_STEPS):
+        blend, priced = eased(np.sqrt(t_squared), linear, aversion, centre, programme)
+        pivots = block_steps if iteration == 0 else min(block_steps, _LATER_PIVOTS)
         weights, status = active_set.minimise(covariance, blend, priced, weights, pivots)
         if status != SOLVED:
             return weights, status
-        over = excess(covariance, ball, weights)
-        if abs(over) <= PRECISION or (over < 0 and square == cap):
+        over = excess(covariance, limit, weights)
+        if abs(over) <= PRECISION or (over < 0 and t_squared == cap):
             return weights, SOLVED
-        if over > 0 and square == 0:
+        if over > 0 and t_squared == 0:
             return weights, INFEASIBLE
-        low, high = (low, square) if over > 0 else (square, high)
-        secant = square - over * (square - last_square) / (over - last_excess)
-        flat, last_square, last_excess = abs(over - last_excess) < PRECISION, square, over
+        low, high = (low, t_squared) if over > 0 else (t_squared, high)
+        secant = t_squared - over * (t_squared - last_t_squared) / (over - last_excess)
+        flat, last_t_squared, last_excess = abs(over - last_excess) < PRECISION, t_squared, over
         if high == np.inf:
-            # Where risk has stopped rising, other limits hold the weights, perhaps to the end.
-            most = cap if flat else _MOST_GROWTH * square
-            square = min(secant if secant > square else np.inf, most, cap)
-        elif max(low, 0.0) < secant < high and (turn < _SECANTS or turn % 2):
-            square = secant
+            # If risk has stopped rising, other limits hold the weights, so try the largest t.
+            most = cap if flat else _MOST_GROWTH * t_squared
+            t_squared = min(secant if secant > t_squared else np.inf, most, cap)
+        elif max(low, 0.0) < secant < high and (iteration < _SECANTS or iteration % 2):
+            t_squared = secant
         else:
-            square = 0.0 if low < 0 else np.sqrt(low * high) if low else high / _MOST_GROWTH
+            t_squared = 0.0 if low < 0 else np.sqrt(low * high) if low else high / _MOST_GROWTH
     return weights, STUCK
