@@ -1,4 +1,4 @@
-"""Covariance estimators, grouped by family, and the registry that names them."""
+"""This package holds the covariance estimators, by family, and the registry that names them."""
 
 from schurfolio.estimators import scores
 from schurfolio.estimators.base import Estimator, WindowEstimator
@@ -121,6 +121,6 @@ def estimator(spec: str) -> Estimator:
     Returns
     -------
     Estimator
-        Not yet fitted.
+        The estimator, not yet fitted.
     """
     return ESTIMATORS.build(spec)

@@ -1,4 +1,4 @@
-"""scikit-learn's covariance convention, and the estimators that read a window of rows."""
+"""These base classes follow scikit-learn's convention for covariance estimators."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -14,37 +14,40 @@ from schurfolio.numerics.arrays import Matrix, Names
 
 
 class Estimator(Configurable):
-    """The base of all covariance estimators, in scikit-learn's convention.
+    """All covariance estimators extend this class, which follows scikit-learn's convention.
 
     Attributes
     ----------
     covariance_ : ndarray of shape (assets, assets)
         The covariance of one period's returns. It is not annualised.
     feature_names_in_ : ndarray of shape (assets,)
-        The assets: a DataFrame's columns, else their positions.
+        The assets' names: a DataFrame's columns, or else their positions.
     optimism_ : float
         In-sample bias: the share of a forecast reduction in variance, from that of equal weights,
         that is not expected out of sample. It is 0 unless the estimator is calibrated.
     active_scale_ : float
+        The multiple of w'Cw in the variance forecast for market-neutral or active weights w, which
+        is active_scale_ w'Cw + |trends_ w|^2. It is 1 unless the estimator is calibrated.
     trends_ : ndarray of shape (trends, assets)
-        The forecast for neutral or active weights w is active_scale_ w'Cw + |trends_ w|^2.
+        The scaled monthly returns in that forecast. It is empty unless the estimator is calibrated.
     """
 
     covariance_: Matrix
     feature_names_in_: Names
-    is_definite: ClassVar[bool] = False  # by construction, so that none need check
+    # True if the estimate is positive definite by construction, so that callers can skip the check.
+    is_definite: ClassVar[bool] = False
     active_scale_: float = 1.0
     trends_: Matrix = np.zeros((0, 0))
     optimism_: float = 0.0
 
     @property
     def reads_bars(self) -> bool:
-        """Whether it needs bars that are finer than the rows."""
+        """Return whether the estimator needs intraday bars, not one return a period."""
         return False
 
     @property
     def is_plain(self) -> bool:
-        """False if it runs other libraries' code, whose output and errors must be checked."""
+        """Return False if a part is third-party code, whose output needs checking."""
         return True
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -60,7 +63,7 @@ class Estimator(Configurable):
         raise NotImplementedError
 
     def score(self, X: Any, y: None = None) -> float:
-        """The mean Gaussian log likelihood of held-out returns, which searches maximise.
+        """Return the mean Gaussian log likelihood of held-out returns. Higher is better.
 
         Parameters
         ----------
@@ -73,7 +76,7 @@ class Estimator(Configurable):
         return likelihood(self.covariance_, fill_gaps(returns, assets))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.base import BaseEstimator  # only scikit-learn asks, so it is installed
+        from sklearn.base import BaseEstimator  # only scikit-learn calls this method
 
         tags = BaseEstimator().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -82,7 +85,7 @@ class Estimator(Configurable):
 
 @dataclass(eq=False)
 class WindowEstimator(Estimator):
-    """An estimator that is a function of the latest rows. Subclasses define `estimate`.
+    """A window estimator depends on the latest rows alone. Subclasses define `estimate`.
 
     Parameters
     ----------
@@ -97,7 +100,13 @@ class WindowEstimator(Estimator):
             require_integer("window", self.window, 2)
 
     def span(self, default: int) -> int:
-        """The number of rows that it reads: `window`, or `default` if that is not set."""
+        """Return the number of rows that the estimator reads.
+
+        Parameters
+        ----------
+        default
+            The number to use if `window` is not set.
+        """
         return self.window or default
 
     def estimate(self, returns: Matrix) -> Matrix:
@@ -106,12 +115,12 @@ class WindowEstimator(Estimator):
         Parameters
         ----------
         returns : ndarray of shape (rows, assets)
-            Without gaps, oldest first, and not to be altered.
+            Returns without gaps, oldest first. They must not be altered.
 
         Returns
         -------
         ndarray of shape (assets, assets)
-            Positive semidefinite, per period.
+            The covariance of one period's returns. It must be positive semidefinite.
         """
         raise NotImplementedError
 
@@ -120,15 +129,41 @@ class WindowEstimator(Estimator):
         return self.fit_window(returns[-self.span(len(returns)) :], assets)
 
     def fit_window(self, returns: Matrix, assets: Names) -> Self:
-        """`fit` on checked `returns` (rows, assets), cut to the window, of the named `assets`."""
+        """Fill the gaps in one window of returns, fit it, and return the estimator.
+
+        Parameters
+        ----------
+        returns : ndarray of shape (rows, assets)
+            Returns that are already validated and cut to the window. NaN marks a missing one.
+        assets : ndarray of shape (assets,)
+            The assets' names.
+        """
         return self.fit_complete(fill_gaps(returns, assets), assets)
 
     def slide(self, returns: Matrix, left: Matrix) -> Self:
-        """`fit_complete`, where the last window has moved on and its first rows have `left` it."""
+        """Refit after the window has moved forward, and return the estimator.
+
+        By default this fits from scratch. A subclass may update its last estimate instead.
+
+        Parameters
+        ----------
+        returns : ndarray of shape (rows, assets)
+            The new window, without gaps. It has the length and the assets of the last one.
+        left : ndarray of shape (dropped rows, assets)
+            The oldest rows of the last window, which are no longer in the new one.
+        """
         return self.fit_complete(returns, self.feature_names_in_)
 
     def fit_complete(self, returns: Matrix, assets: Names) -> Self:
-        """`fit_window` on `returns` that are known to have no gaps."""
+        """Fit one window of returns that has no gaps, and return the estimator.
+
+        Parameters
+        ----------
+        returns : ndarray of shape (rows, assets)
+            Returns that are already validated and cut to the window.
+        assets : ndarray of shape (assets,)
+            The assets' names.
+        """
         self.feature_names_in_ = assets
         self.covariance_ = self.estimate(returns)
         return self

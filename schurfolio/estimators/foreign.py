@@ -1,4 +1,4 @@
-"""Estimators from outside: any object whose `fit(X)` leaves a `covariance_`."""
+"""This module adapts any object whose `fit(X)` sets `covariance_` into an estimator."""
 
 import copy
 from dataclasses import dataclass
@@ -12,12 +12,15 @@ from schurfolio.numerics.arrays import Matrix
 
 @dataclass(eq=False)
 class ForeignEstimator(WindowEstimator):
-    """Fits a fresh copy of the object each time, so that nothing carries over between dates."""
+    """This adapter runs another library's estimator on each window.
+
+    It fits a fresh copy of `wrapped` each time, so that nothing carries over between dates.
+    """
 
     wrapped: Any = None
 
     def estimate(self, returns: Matrix) -> Matrix:
-        private = returns.copy()  # its fellow parts of a blend read the same rows
+        private = returns.copy()  # the other parts of a blend read the same rows
         private.flags.writeable = False
         self.fitted_ = copy.deepcopy(self.wrapped)
         self.fitted_.fit(private)
@@ -25,6 +28,7 @@ class ForeignEstimator(WindowEstimator):
 
 
 def as_estimator(item: Any) -> Estimator:
+    """Return a window or streaming estimator as it is, and wrap any other object with `fit`."""
     if isinstance(item, WindowEstimator | StreamingEstimator):
         return item
     if isinstance(item, type) or not hasattr(item, "fit"):

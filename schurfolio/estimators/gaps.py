@@ -1,12 +1,12 @@
-"""Imputation of missing returns, for gaps and for short histories alike."""
+"""This module imputes missing returns, both in gaps and before a short history begins."""
 
 import numpy as np
 
 from schurfolio.errors import NoAnswerError, listing
 from schurfolio.numerics.arrays import Matrix, Names
 
-_LEAST_RETURNS = 3  # a line through two points leaves no residual
-_FLAT_MARKET = 1e-12  # a sum of squared z-scores that is only rounding error
+_LEAST_RETURNS = 3  # a regression on only two returns would leave no residuals
+_FLAT_MARKET = 1e-12  # a sum of squared z-scores below this is only rounding error
 
 
 def fill_gaps(returns: Matrix, assets: Names) -> Matrix:
@@ -19,9 +19,9 @@ def fill_gaps(returns: Matrix, assets: Names) -> Matrix:
     Parameters
     ----------
     returns : ndarray of shape (rows, assets)
-        NaN where missing. Rows with no return at all are dropped.
+        Returns, with NaN where one is missing. Rows with no return at all are dropped.
     assets : ndarray of shape (assets,)
-        Names, for the error if an asset has too few returns.
+        The assets' names, which the error lists if an asset has too few returns.
     """
     if not np.isnan(returns.sum()):
         return returns
@@ -43,12 +43,12 @@ def fill_gaps(returns: Matrix, assets: Names) -> Matrix:
         seen, own = observed[:, asset], scores[:, asset]
         market = (total - own) / np.maximum(present - seen, 1)  # the other assets' mean score
         market -= market[seen].mean()
-        spread = market[seen] @ market[seen]
-        fitted = market * (market @ own / spread if spread > _FLAT_MARKET else 0.0)
+        market_squares = market[seen] @ market[seen]
+        fitted = market * (market @ own / market_squares if market_squares > _FLAT_MARKET else 0.0)
         residuals = (own - fitted)[seen]
         gaps = np.flatnonzero(~seen)
         borrowed = residuals[gaps % len(residuals)]
-        if borrowed.any():  # at the size of all residuals, so that no outlier counts twice
+        if borrowed.any():  # match the size of all residuals, so that no outlier counts twice
             borrowed *= np.sqrt(np.mean(residuals**2) / np.mean(borrowed**2))
         filled[gaps, asset] = means[asset] + deviations[asset] * (fitted[gaps] + borrowed)
     return filled

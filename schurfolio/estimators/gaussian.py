@@ -1,4 +1,4 @@
-"""What needs the inverse of a covariance: its likelihood and its minimum variance."""
+"""These functions need the inverse of a covariance: its likelihood and its minimum variance."""
 
 from typing import Any
 
@@ -12,24 +12,26 @@ from schurfolio.numerics.linalg import factorise, solve
 
 
 def likelihood(covariance: Any, rows: Any) -> float:
-    """The mean Gaussian log likelihood of a row. Higher is better.
+    """Return the mean Gaussian log likelihood of the rows. Higher is better.
 
     Parameters
     ----------
     covariance : array or DataFrame of shape (assets, assets)
-        Per period. It is matched to the rows by name if both are DataFrames.
+        The covariance per period. It is matched to the rows by name if both are DataFrames.
     rows : array or DataFrame of shape (rows, assets)
         Held-out returns, without gaps. They are taken to have mean zero.
     """
-    matrix, x = checked(covariance, rows)
+    matrix, x = score_inputs(covariance, rows)
     factor = _factor(matrix)
-    white = solve_triangular(factor, x.T, trans="T", check_finite=False)
+    whitened = solve_triangular(factor, x.T, trans="T", check_finite=False)
     log_determinant = 2 * np.log(factor.diagonal()).sum()
-    return -float(len(matrix) * np.log(2 * np.pi) + log_determinant + np.sum(white**2) / len(x)) / 2
+    return (
+        -float(len(matrix) * np.log(2 * np.pi) + log_determinant + np.sum(whitened**2) / len(x)) / 2
+    )
 
 
 def min_variance_direction(covariance: Matrix) -> Vector:
-    """Minimum-variance weights before they are normalised.
+    """Return the minimum-variance weights, before they are scaled to sum to 1.
 
     Parameters
     ----------
@@ -44,8 +46,8 @@ def min_variance_direction(covariance: Matrix) -> Vector:
     return solve(_factor(np.array(covariance, dtype=float, order="C")), np.ones(len(covariance)))
 
 
-def checked(covariance: Any, rows: Any) -> tuple[Matrix, Matrix]:
-    """A score's arguments as finite arrays of the same assets. The covariance is a copy."""
+def score_inputs(covariance: Any, rows: Any) -> tuple[Matrix, Matrix]:
+    """Return a copy of the covariance, and the rows, as finite arrays of the same assets."""
     if hasattr(covariance, "columns") and hasattr(rows, "columns"):
         covariance = covariance.reindex(index=rows.columns, columns=rows.columns)
     matrix, (x, _) = np.array(covariance, dtype=float, order="C"), as_returns(rows, least_rows=1)
@@ -57,10 +59,11 @@ def checked(covariance: Any, rows: Any) -> tuple[Matrix, Matrix]:
 
 
 def _factor(matrix: Matrix) -> Matrix:
+    """Overwrite the upper triangle with the Cholesky factor, or raise if there is none."""
     if not factorise(matrix):
-        raise singular()
+        raise singular_error()
     return matrix
 
 
-def singular() -> NoAnswerError:
+def singular_error() -> NoAnswerError:
     return NoAnswerError("The covariance is singular, and its inverse is needed.")

@@ -1,4 +1,4 @@
-"""The registry of estimators.
+"""The registry maps the names in specs to estimator classes.
 
 The package's `__init__` fills it, so that the estimators which look others up can import it.
 """
@@ -11,5 +11,5 @@ ESTIMATORS: Registry[Estimator] = Registry("estimator", {}, as_estimator)
 
 
 def is_ours(estimator: Estimator) -> bool:
-    """Whether it runs no code but schurfolio's, so that its output and errors need no check."""
+    """Return whether only schurfolio's code runs, so that output and errors need no checking."""
     return ESTIMATORS.owns(estimator) and estimator.is_plain

@@ -1,4 +1,4 @@
-"""A sample of returns: checking, centring and standardising it."""
+"""These functions validate, centre and standardise a sample of returns."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ from schurfolio.numerics.linalg import gram
 
 
 def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
-    """Returns as a float array, and the names of their assets."""
+    """Validate a table of returns, and return it as a float array with its assets' names."""
     try:
         returns = np.ascontiguousarray(given, dtype=float)
     except (TypeError, ValueError) as error:
@@ -34,23 +34,23 @@ def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
 
 
 def centre(returns: Matrix) -> Matrix:
-    """The returns less each asset's mean."""
+    """Return the returns with each asset's mean subtracted."""
     return returns - np.ones(len(returns)) @ returns / len(returns)
 
 
 @dataclass
 class Standardised:
-    """A sample as z-scores, with each asset's standard deviation over n."""
+    """This class holds a sample as z-scores, with each asset's standard deviation."""
 
-    z: Matrix  # returns of mean 0 and variance 1
-    deviations: Vector
+    z: Matrix  # each column has mean 0 and variance 1, or is all 0 if the asset is constant
+    deviations: Vector  # with divisor n, not n - 1
 
     @cached_property
     def correlation(self) -> Matrix:
         return towards_identity(gram(self.z), 1 / len(self.z))
 
     def rescale(self, correlation: Matrix) -> Matrix:
-        """A correlation with the sample variances, over n - 1, put back."""
+        """Turn a correlation into a covariance with the sample variances (divisor n - 1)."""
         scale = self.deviations * np.sqrt(len(self.z) / (len(self.z) - 1))
         return correlation * np.outer(scale, scale)
 
@@ -63,7 +63,7 @@ def standardise(returns: Matrix) -> Standardised:
 
 
 def towards_identity(correlation: Matrix, keep: float | Matrix) -> Matrix:
-    """A copy with a unit diagonal, and the other entries multiplied by `keep`."""
+    """Return a copy with a unit diagonal, and the other entries multiplied by `keep`."""
     shrunk = correlation * keep
     np.fill_diagonal(shrunk, 1.0)
     return shrunk

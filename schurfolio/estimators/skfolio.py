@@ -1,4 +1,4 @@
-"""Our estimators inside skfolio, which must be installed."""
+"""This module lets skfolio, which must be installed, use schurfolio's estimators."""
 
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from schurfolio.estimators.registry import ESTIMATORS
 
 
 class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]
-    """Adapts one of our estimators to be skfolio's `covariance_estimator`.
+    """This adapter lets one of our estimators be skfolio's `covariance_estimator`.
 
     Parameters
     ----------
@@ -24,14 +24,29 @@ class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]
         self.estimator = estimator
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Estimate `covariance_`, per period, from returns `X` of shape (rows, assets)."""
-        validate_data(self, X, ensure_all_finite="allow-nan")  # notes the assets' names
+        """Estimate `covariance_`, per period, and return the adapter.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (rows, assets)
+            Returns as fractions, oldest first. NaN marks a missing one.
+        y
+            Ignored.
+        """
+        validate_data(self, X, ensure_all_finite="allow-nan")  # also records the assets' names
         self.estimator_ = _fresh(self.estimator)
         self._set_covariance(self.estimator_.fit(X).covariance_.copy())
         return self
 
     def set_params(self, **settings: Any) -> Self:
-        """Change settings. Nested ones, such as `estimator__window`, reach into a spec too."""
+        """Change settings, and return the adapter.
+
+        Parameters
+        ----------
+        **settings
+            New values by name. Nested ones, such as `estimator__window`, work even if `estimator`
+            is a spec.
+        """
         if nested := split_nested(settings)[1].get("estimator"):
             changed = _fresh(settings.get("estimator", self.estimator)).set_params(**nested)
             settings = {key: settings[key] for key in settings if not key.startswith("estimator__")}
@@ -40,4 +55,5 @@ class SkfolioCovariance(BaseCovariance):  # type: ignore[misc]
 
 
 def _fresh(given: Any) -> Any:
+    """Return a new, unfitted estimator from a spec or from an existing estimator."""
     return ESTIMATORS.build(given) if isinstance(given, str) else clone(given)

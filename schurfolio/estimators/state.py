@@ -1,4 +1,4 @@
-"""A streaming estimator's state as a file: NumPy arrays and JSON, with nothing to unpickle."""
+"""A stream's state is saved as NumPy arrays and JSON, so loading it unpickles nothing."""
 
 import io
 import json
@@ -61,7 +61,7 @@ def load_state(path: str | PathLike[str]) -> StreamingEstimator:
         about = json.loads(arrays.pop("about").item())
         if about["format"] != FORMAT or about["format_version"] > FORMAT_VERSION:
             raise ValueError("it is of another or a later format")
-    except Exception as error:  # a damaged zip raises a dozen kinds
+    except Exception as error:  # a damaged zip file can raise many kinds of error
         raise InputError(
             f"{path} is no saved stream that this schurfolio can read: {error}"
         ) from None

@@ -239,7 +239,7 @@ def test_single_precision_is_not_felt_and_knows_no_order_or_scale(monkeypatch):
 
     single = weights(returns)
     assert_allclose(weights(7 * returns[:, order]), single[order], atol=1e-7)
-    monkeypatch.setattr(spectrum, "_MANY", 999)
+    monkeypatch.setattr(spectrum, "_MANY_ASSETS", 999)
     assert 0 < np.abs(weights(returns) - single).max() < 1e-4
 
 

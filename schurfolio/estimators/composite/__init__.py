@@ -1,1 +1,1 @@
-"""Estimators that are built around others."""
+"""The estimators in this package are built from other estimators."""

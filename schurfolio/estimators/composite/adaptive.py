@@ -1,4 +1,4 @@
-"""The recommended estimator, assembled from the others of this package."""
+"""The recommended estimator is assembled from the others in this package."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,7 @@ class Adaptive(Composite):
 
     is_definite = True
 
-    def _given(self) -> Any:
+    def _given_parts(self) -> Any:
         slow = Tamed(inner=PowerLawShrinkage(onset=120))
         fast = VolatilityScaled(inner=PowerLawShrinkage(onset=35))
         return {"inner": Calibrated(inner=Blend(parts=[slow, fast]))}

@@ -1,4 +1,4 @@
-"""The bases of the estimators that are built around others."""
+"""These base classes serve the estimators that are built from other estimators."""
 
 import copy
 from dataclasses import dataclass
@@ -14,14 +14,15 @@ from schurfolio.numerics.arrays import Matrix
 
 @dataclass(eq=False)
 class Composite(WindowEstimator):
-    """An estimator made of others, which `_given` names by specs or as objects."""
+    """A composite estimator is made of other estimators, which are called its parts."""
 
-    def _given(self) -> Any:
+    def _given_parts(self) -> Any:
+        """Return the parts as specs or estimators, in a list, a mapping or a "+" string."""
         raise NotImplementedError
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        given = self._given()
+        given = self._given_parts()
         self._parts: dict[str, Estimator] = ESTIMATORS.resolve(
             given.split("+") if isinstance(given, str) else given
         )
@@ -37,14 +38,14 @@ class Composite(WindowEstimator):
         return self.window or max((part.span(default) for part in windowed), default=default)
 
     def _delegate(self, label: str, returns: Matrix) -> Matrix:
-        """One part's covariance, whose calibration becomes this estimator's."""
-        fitted = self._fitted(self._parts[label], returns)
+        """Fit one part, take over its calibration, and return its covariance."""
+        fitted = self._fitted_copy(self._parts[label], returns)
         self.optimism_ = fitted.optimism_
         self.active_scale_, self.trends_ = fitted.active_scale_, fitted.trends_
         return fitted.covariance_
 
-    def _fitted(self, part: Estimator, returns: Matrix) -> Estimator:
-        """A fitted copy, since the part may be shared with other threads or with its owner."""
+    def _fitted_copy(self, part: Estimator, returns: Matrix) -> Estimator:
+        """Fit a copy of a part, since other threads or the caller may share the original."""
         if isinstance(part, StreamingEstimator):
             stream = copy.deepcopy(part)
             stream.start(returns, self.feature_names_in_)
@@ -56,7 +57,7 @@ class Composite(WindowEstimator):
 
 @dataclass(eq=False)
 class Wrapper(Composite):
-    """An estimator that goes around one other.
+    """A wrapper adjusts the input or the output of one other estimator.
 
     Parameters
     ----------
@@ -66,7 +67,7 @@ class Wrapper(Composite):
 
     inner: Any = "nls"
 
-    def _given(self) -> Any:
+    def _given_parts(self) -> Any:
         return {"inner": self.inner}
 
     def _nested_object(self, name: str) -> Any:

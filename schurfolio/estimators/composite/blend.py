@@ -1,4 +1,4 @@
-"""An average of covariances."""
+"""A blend averages the covariances of several estimators."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Blend(Composite):
     parts
         A list of specs or estimators, or specs joined by "+".
     shares
-        A positive number for each part, to which its weight is in proportion. By default equal.
+        The parts' relative weights, one positive number each. By default they are equal.
     """
 
     parts: Any = "nls+schur-lw"
@@ -37,14 +37,15 @@ class Blend(Composite):
             for share in self.shares:
                 require_number("A share", share, _LEAST_SHARE)
 
-    def _given(self) -> Any:
+    def _given_parts(self) -> Any:
         return self.parts
 
     def estimate(self, returns: Matrix) -> Matrix:
-        estimates = [self._fitted(part, returns).covariance_ for part in self._parts.values()]
-        least: Vector = np.array([1 / min_variance_direction(each).sum() for each in estimates])
-        shares = np.ones(len(least)) if self.shares is None else np.array(self.shares, float)
-        shares *= np.exp(np.average(np.log(least), weights=shares)) / least / shares.sum()
+        estimates = [self._fitted_copy(part, returns).covariance_ for part in self._parts.values()]
+        minima: Vector = np.array([1 / min_variance_direction(each).sum() for each in estimates])
+        shares = np.ones(len(minima)) if self.shares is None else np.array(self.shares, float)
+        # Each estimate is scaled to the weighted geometric mean of the minimum variances.
+        shares *= np.exp(np.average(np.log(minima), weights=shares)) / minima / shares.sum()
         return sum(
             (share * each for share, each in zip(shares, estimates, strict=True)), np.zeros(1)
         )

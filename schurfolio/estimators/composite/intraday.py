@@ -1,4 +1,4 @@
-"""A day's covariance from finer bars, assembled from the parts of `adaptive`."""
+"""This module estimates a day's covariance from finer bars, with the parts of `adaptive`."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -17,10 +17,10 @@ from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
 from schurfolio.estimators.stale import spread_moves
 from schurfolio.numerics.arrays import TINY, Indices, Matrix, Names, Vector
 
-_MEMORY = 300  # days; more would cost time, and gains no more than noise
-_CAP = 4  # deviations: one hour's jump says little about the next month
+_DEFAULT_WINDOW = 300  # days; a longer window is slower and no more accurate
+_CAP = 4  # standard deviations; one hour's jump says little about the next month
 _CALIBRATION_ONSET = 4  # days
-_PRIOR_DAYS = 20  # that vote for a variance ratio of 1, since a few days measure it badly
+_PRIOR_DAYS = 20  # the weight of a prior variance ratio of 1, since a few days measure it badly
 _MOST_RATIO = 4
 
 
@@ -34,10 +34,11 @@ class Intraday(WindowEstimator):
     Attributes
     ----------
     variance_ratio_ : float
-        The variance of equal weights over a day, divided by the sum of that over its bars.
+        The daily variance of equal weights, divided by the sum of their variances over a day's
+        bars. It is shrunk towards 1, and clipped to between 1/4 and 4.
     """
 
-    window: int | None = _MEMORY
+    window: int | None = _DEFAULT_WINDOW
 
     @property
     def reads_bars(self) -> bool:
@@ -49,38 +50,46 @@ class Intraday(WindowEstimator):
         Parameters
         ----------
         X : DataFrame of shape (bars, assets)
-            The returns of whole days of bars, as fractions, by their times, oldest first.
+            The returns of whole days of bars, as fractions, indexed by time, oldest first.
         y
             Ignored.
         """
-        bars, ends, assets = _by_day(X)
+        bars, ends, assets = _split_into_days(X)
         days = self.span(len(ends))
         first = ends[-days - 1] if days < len(ends) else 0
         return self.fit_bars(bars[first:], ends[-days:] - first, assets)
 
     def score(self, X: Any, y: None = None) -> float:
-        """The mean Gaussian log likelihood of the days that held-out bars make up."""
-        bars, ends, _ = _by_day(X)
+        """Return the mean Gaussian log likelihood of held-out bars, compounded into days.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (bars, assets)
+            The returns of whole days of bars, as for `fit`.
+        y
+            Ignored.
+        """
+        bars, ends, _ = _split_into_days(X)
         days = np.repeat(ends, np.diff(ends, prepend=0))
         return super().score(pd.DataFrame(1 + bars).groupby(days).prod(min_count=1) - 1)
 
     def fit_bars(self, bars: Matrix, ends: Indices, assets: Names) -> Self:
-        """`fit` on checked arrays that are cut to the window.
+        """Fit validated bars that are already cut to the window, and return the estimator.
 
         Parameters
         ----------
         bars : ndarray of shape (bars, assets)
-            Returns, which are overwritten.
+            The bars' returns. This array is overwritten.
         ends : ndarray of shape (days,)
             The number of bars up to the end of each day.
         assets : ndarray of shape (assets,)
-            Their names.
+            The assets' names.
         """
         daily = _daily_market(bars, ends)
         spread_moves(bars)
         bars = fill_gaps(bars, assets)
         per_day = max(len(bars) / max(len(daily), 1), 1)
-        fitted = _per_bar(per_day).fit_complete(bars, assets)
+        fitted = _bar_estimator(per_day).fit_complete(bars, assets)
         vars(self).update({name: value for name, value in vars(fitted).items() if name[-1] == "_"})
         self.variance_ratio_ = _variance_ratio(daily, bars)
         self.covariance_ = fitted.covariance_ * per_day * self.variance_ratio_
@@ -91,8 +100,8 @@ class Intraday(WindowEstimator):
         raise InputError("intraday needs to know each bar's day: call fit or fit_bars.")
 
 
-def _per_bar(per_day: float) -> Calibrated:
-    """The estimator of one bar's covariance. Onsets and half-lives are written in days."""
+def _bar_estimator(per_day: float) -> Calibrated:
+    """Build the estimator of one bar's covariance. Onsets and half-lives here are in days."""
 
     def view(onset: float, **volatility: Any) -> VolatilityScaled:
         cleaner = PowerLawShrinkage(window=None, onset=onset * per_day)
@@ -108,26 +117,29 @@ def _per_bar(per_day: float) -> Calibrated:
 
 
 def _daily_market(bars: Matrix, ends: Indices) -> Vector:
-    """The mean return of the assets summed over each day on which any has one."""
+    """Return the assets' mean return, summed over each day that has any return."""
     count = bars.shape[1]
     means = bars @ np.full(count, 1 / count)
-    if (ragged := np.isnan(means)).any():
-        means[ragged] = pd.DataFrame(bars[ragged]).mean(axis=1)
+    if (has_gap := np.isnan(means)).any():
+        means[has_gap] = pd.DataFrame(bars[has_gap]).mean(axis=1)
     starts = np.append(0, ends[:-1])
     known = np.logical_or.reduceat(~np.isnan(means), starts)
     return np.add.reduceat(np.nan_to_num(means), starts)[known]
 
 
 def _variance_ratio(days: Vector, bars: Matrix) -> float:
-    """Above 1 if the market's moves carry on from bar to bar, and below 1 if they revert."""
+    """Return the market's daily variance over the sum of its bars' variances, shrunk to 1.
+
+    The ratio is above 1 if moves carry on from bar to bar, and below 1 if they revert.
+    """
     market = bars @ np.full(bars.shape[1], 1 / bars.shape[1])
     ratio = days @ days / max(market @ market, TINY)
     ratio = 1 + (ratio - 1) * len(days) / (len(days) + _PRIOR_DAYS)
     return float(np.clip(ratio, 1 / _MOST_RATIO, _MOST_RATIO))
 
 
-def _by_day(given: Any) -> tuple[Matrix, Indices, Names]:
-    """The arguments of `fit_bars`, from a table of returns."""
+def _split_into_days(given: Any) -> tuple[Matrix, Indices, Names]:
+    """Validate a table of bar returns, and return the arguments of `fit_bars`."""
     returns, assets = as_returns(given, least_rows=2)
     times = getattr(given, "index", None)
     if not isinstance(times, pd.DatetimeIndex) or times.normalize().is_unique:

@@ -1,4 +1,4 @@
-"""Choosing among estimators by a score on held-out rows."""
+"""This module chooses among estimators by their score on held-out rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -41,7 +41,7 @@ class Select(Composite):
         require_choice("scoring", self.scoring, LOSSES)
         require_number("holdout", self.holdout, 0.01, 0.9)
 
-    def _given(self) -> Any:
+    def _given_parts(self) -> Any:
         return self.pool
 
     def estimate(self, returns: Matrix) -> Matrix:
@@ -52,7 +52,7 @@ class Select(Composite):
         self.losses_: dict[str, float] = {}
         for name, candidate in self._parts.items():
             try:
-                covariance = self._fitted(candidate, train).covariance_
+                covariance = self._fitted_copy(candidate, train).covariance_
                 self.losses_[name] = LOSSES[self.scoring](
                     covariance, test - train.mean(axis=0), labels
                 )

@@ -1,4 +1,4 @@
-"""A volatility model, to put around any estimator."""
+"""These wrappers put a model of changing volatility around any estimator."""
 
 from dataclasses import KW_ONLY, dataclass
 
@@ -11,13 +11,18 @@ from schurfolio.estimators.spectral.power_law import fading_weights
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
 from schurfolio.numerics.compiled import kernel
 
-_FAST_SHARE = 0.75  # of a variance. The rest has a long memory, which keeps a past jump in mind.
-_FIRST_PERIODS = 126  # whose variance starts it off
-_CAPPING_PASSES = 2  # over those, since an outlier raises its own cap in the first
-_ONSET = 25  # periods, of the fading weights that set the level
-_QUIETEST = 0.4  # of the mean volatility; a bond fund is not made out to be calmer for being one
-_CLIP = 6.0  # deviations, so that one bad tick does not decide a correlation
-_LEAST_ROW_SIZE = 1e-3  # of a typical squared norm, so that a flat row is not blown up
+# The running variance mixes a fast average of squares with a slow one, which remembers past jumps.
+_FAST_SHARE = 0.75
+_FIRST_PERIODS = 126  # the running variance starts from the mean square of this many periods
+_CAPPING_PASSES = 2  # that start is capped twice, since an outlier inflates its own first cap
+_ONSET = 25  # in periods; the offset of the fading weights that set the level of the estimate
+# `spread` treats an asset as having at least this share of the geometric mean volatility, so that
+# a bond fund among stocks is not made to look much calmer than it is.
+_QUIETEST = 0.4
+_CLIP = 6.0  # in standard deviations, so that one bad tick does not decide a correlation
+# A row's squared norm counts as at least this share of a typical one, so that damping does not
+# magnify a nearly flat row.
+_LEAST_ROW_SIZE = 1e-3
 
 
 @dataclass(eq=False)
@@ -31,7 +36,8 @@ class Tamed(Wrapper):
     fast, slow
         The half-lives, in periods, of the two averages of squares that make the running variance.
     cap
-        If given, the most deviations that one return counts for in that variance; 2 or more.
+        If given, a return counts for at most this many standard deviations in the running
+        variance. It must be 2 or more.
     bars
         The number of rows in a period.
     """
@@ -59,25 +65,26 @@ class Tamed(Wrapper):
         return self._delegate("inner", rows) * (before / after if after else 0.0)
 
     def _tame(self, rows: Matrix, standardise: bool) -> Vector:
+        """Clip and damp the rows in place, and return each asset's latest volatility."""
         first = rows[: round(_FIRST_PERIODS * self.bars)]
-        weights, most = np.full(len(first), 1 / len(first)), float(self.cap or np.inf) ** 2
+        weights, squared_cap = np.full(len(first), 1 / len(first)), float(self.cap or np.inf) ** 2
         start = _mean_squares(first, weights)
         for _ in range(_CAPPING_PASSES if self.cap else 0):
-            start = _mean_squares(first, weights, most * start)
+            start = _mean_squares(first, weights, squared_cap * start)
         fast, slow = (1 - 0.5 ** (1 / (life * self.bars)) for life in (self.fast, self.slow))
-        return _tame(rows, start, fast, slow, most, standardise, float(self.damping))
+        return _tame(rows, start, fast, slow, squared_cap, standardise, float(self.damping))
 
 
 @dataclass(eq=False)
 class VolatilityScaled(Tamed):
-    """Estimates correlations on tamed returns over their volatility, and puts today's back.
+    """Estimates on returns divided by their volatility, then rescales to today's.
 
     Parameters
     ----------
     spread
         From 0 to 2. Volatilities are raised to this power about their geometric mean, since in a
-        crisis those of the riskier assets rise the most. One far below the mean is lowered no
-        further for that.
+        crisis those of the riskier assets rise the most. An asset below 0.4 of that mean is
+        adjusted by the same factor as one at 0.4.
     """
 
     spread: float = 1.2
@@ -89,15 +96,16 @@ class VolatilityScaled(Tamed):
     def estimate(self, returns: Matrix) -> Matrix:
         z = centre(returns)
         today = self._tame(z, standardise=True)
-        sizes = np.sqrt(_mean_squares(z, fading_weights(len(z), _ONSET * self.bars)))
-        moving = sizes > 0
-        z *= 1 / np.where(moving, sizes, 1)
-        middle = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
-        scale = moving * today * np.maximum(today / middle, _QUIETEST) ** (self.spread - 1)
+        deviations = np.sqrt(_mean_squares(z, fading_weights(len(z), _ONSET * self.bars)))
+        moving = deviations > 0
+        z *= 1 / np.where(moving, deviations, 1)
+        geometric_mean = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
+        scale = moving * today * np.maximum(today / geometric_mean, _QUIETEST) ** (self.spread - 1)
         return self._delegate("inner", z) * np.outer(scale, scale)
 
 
 def _mean_squares(rows: Matrix, weights: Vector, most: Vector | None = None) -> Vector:
+    """Return each column's weighted sum of squares, with each square capped at `most`."""
     return _capped_squares(rows, weights, np.full(rows.shape[1], np.inf) if most is None else most)
 
 
@@ -112,23 +120,28 @@ def _capped_squares(rows: Matrix, weights: Vector, most: Vector) -> Vector:
 
 @kernel
 def _tame(
-    rows: Matrix, start: Vector, fast_rate: float, slow_rate: float, most: float,
+    rows: Matrix, start: Vector, fast_rate: float, slow_rate: float, squared_cap: float,
     standardise: bool, damping: float,
 ) -> Vector:  # fmt: skip
-    """Clip each row in place, at the volatility known before it. Returns the last volatility."""
+    """Clip and damp each row in place, and return each asset's latest volatility.
+
+    A return is clipped by the volatility known before it, and with `standardise` is also divided by
+    it. `start` is the initial variance, and `squared_cap` is `cap` squared.
+    """
     count, fast, slow = rows.shape[1], start.copy(), start.copy()
     for t in range(len(rows)):
-        size = typical = 0.0
+        squared_norm = typical = 0.0
         for i in range(count):
-            value, level = rows[t, i], np.sqrt(_FAST_SHARE * fast[i] + (1 - _FAST_SHARE) * slow[i])
-            score = min(max(value / level, -_CLIP), _CLIP) if level > 0 else 0.0
-            unit = 1.0 if standardise else level
+            value = rows[t, i]
+            volatility = np.sqrt(_FAST_SHARE * fast[i] + (1 - _FAST_SHARE) * slow[i])
+            score = min(max(value / volatility, -_CLIP), _CLIP) if volatility > 0 else 0.0
+            unit = 1.0 if standardise else volatility
             rows[t, i] = score * unit
-            square = min(value**2, most * level**2) if level > 0 else value**2
+            square = min(value**2, squared_cap * volatility**2) if volatility > 0 else value**2
             fast[i] += fast_rate * (square - fast[i])
             slow[i] += slow_rate * (square - slow[i])
-            size, typical = size + (score * unit) ** 2, typical + unit**2
-        factor = max(size, _LEAST_ROW_SIZE * typical, TINY) ** (-damping / 2)
+            squared_norm, typical = squared_norm + (score * unit) ** 2, typical + unit**2
+        factor = max(squared_norm, _LEAST_ROW_SIZE * typical, TINY) ** (-damping / 2)
         for i in range(count):
             rows[t, i] *= factor
     for i in range(count):

@@ -1,1 +1,1 @@
-"""Covariances that follow a fitted law of motion: GARCH variances and DCC correlations."""
+"""This package fits models of change over time: GARCH variances and DCC correlations."""

@@ -1,1 +1,1 @@
-"""The sample covariance, its linear shrinkage, and simple structures."""
+"""This package holds the sample covariance, its linear shrinkage, and simple structures."""

@@ -1,4 +1,4 @@
-"""The sample covariance, and its linear shrinkage towards a multiple of the identity."""
+"""These estimators give the sample covariance, raw or shrunk towards a scaled identity."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -20,9 +20,10 @@ class Sample(WindowEstimator):
 
 
 def shrink_linearly(covariance: Matrix, trace: float, squares: float, noise: float) -> float:
-    """Shrink S, in place, towards its mean variance times I. Returns the shrinkage intensity.
+    """Shrink S in place towards its mean variance times I, and return the intensity.
 
-    `squares` is ||S||^2, and `noise` the sampling error in its squared distance from the target.
+    `trace` is tr S and `squares` is ||S||^2. `noise` is the part of the squared distance from S to
+    the target that is sampling error.
     """
     p, mean = len(covariance), trace / len(covariance)
     distance = squares - p * mean**2
@@ -33,12 +34,12 @@ def shrink_linearly(covariance: Matrix, trace: float, squares: float, noise: flo
 
 
 class _LinearShrinkage(WindowEstimator):
-    """(1 - shrinkage_) S + shrinkage_ mu I, where S = X'X / n and mu is its mean variance."""
+    """The estimate is (1 - shrinkage_) S + shrinkage_ mu I, for S = X'X / n and mu = tr S / p."""
 
     is_definite = True
 
     def _noise(self, rows: int, trace: float, squares: float, fourth: float) -> float:
-        """The part of ||S - mu I||^2 that is sampling error, given `SlidingSample.moments`."""
+        """Return the sampling error in ||S - mu I||^2, given `SlidingSample.moments`."""
         raise NotImplementedError
 
     def estimate(self, returns: Matrix) -> Matrix:
@@ -60,7 +61,7 @@ class _LinearShrinkage(WindowEstimator):
 class LedoitWolf(_LinearShrinkage):
     """Linear shrinkage with the intensity of Ledoit and Wolf (2004).
 
-    From "A well-conditioned estimator for large-dimensional covariance matrices".
+    The paper is "A well-conditioned estimator for large-dimensional covariance matrices".
 
     Attributes
     ----------
@@ -77,7 +78,8 @@ class LedoitWolf(_LinearShrinkage):
 class OAS(_LinearShrinkage):
     """Linear shrinkage with the Gaussian intensity of Chen et al. (2010).
 
-    Oracle approximating shrinkage, from "Shrinkage algorithms for MMSE covariance estimation".
+    This is the oracle approximating shrinkage of "Shrinkage algorithms for MMSE covariance
+    estimation".
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""The sample covariance of a window, kept up as the window slides."""
+"""This module updates the sample covariance of a window as the window slides."""
 
 import numpy as np
 
@@ -8,15 +8,20 @@ from schurfolio.numerics.linalg import add_upper_gram, mirror
 
 
 class SlidingSample:
-    """Sums of products about the first window's mean, which later ones stay close to."""
+    """A sliding sample keeps a window's sums of products, to update them row by row.
+
+    The sums are taken about the first window's mean. Later means stay close to it, so little
+    precision is lost.
+    """
 
     def __init__(self, count: int) -> None:
         self._products, self._origin = np.empty((count, count)), np.empty(count)
 
     def moments(self, returns: Matrix, left: Matrix | None) -> tuple[Matrix, float, float, float]:
-        """S = X'X / n of the centred rows, tr S, ||S||^2, and the sum of the rows' |x|^4.
+        """Return S = X'X / n of the centred rows, tr S, ||S||^2, and the sum of their |x|^4.
 
-        `left` are the rows that have left the last window; as many have come in. None starts anew.
+        `left` holds the rows that have dropped out since the last window, and as many new rows end
+        `returns`. If it is None, the sums start afresh.
         """
         rows = frozen(returns)
         gone = rows[:0] if left is None else frozen(left)
@@ -36,15 +41,15 @@ def _moments(
         mean[i] /= rows
         origin[i] = origin[i] if len(left) else mean[i]
     for t in range(rows):
-        length = 0.0
+        squared_norm = 0.0
         for i in range(count):
-            length += (returns[t, i] - mean[i]) ** 2
-        fourth += length**2
+            squared_norm += (returns[t, i] - mean[i]) ** 2
+        fourth += squared_norm**2
 
     new = returns[rows - len(left) if len(left) else 0 :]
-    add_upper_gram(products, 1.0 if len(left) else 0.0, _less(new, origin), 1.0)
+    add_upper_gram(products, 1.0 if len(left) else 0.0, _subtract(new, origin), 1.0)
     if len(left):
-        add_upper_gram(products, 1.0, _less(left, origin), -1.0)
+        add_upper_gram(products, 1.0, _subtract(left, origin), -1.0)
     for i in range(count):
         mean[i] -= origin[i]
     covariance, trace, squares = np.empty((count, count)), 0.0, 0.0
@@ -58,7 +63,7 @@ def _moments(
 
 
 @step
-def _less(rows: Matrix, origin: Vector) -> Matrix:
+def _subtract(rows: Matrix, origin: Vector) -> Matrix:
     moved = np.empty(rows.shape)
     for t in range(len(rows)):
         for i in range(len(origin)):

@@ -1,4 +1,4 @@
-"""Estimators that impose a simple structure."""
+"""These estimators impose a simple structure on the covariance."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from schurfolio.estimators.sample import standardise, towards_identity
 from schurfolio.estimators.spectral.spectrum import principal_axes
 from schurfolio.numerics.arrays import Matrix
 
-_LEAST_OWN = 0.01  # share of an asset's variance that no factor may explain
+_LEAST_IDIOSYNCRATIC = 0.01  # the factors must leave this share of each variance unexplained
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class Factor(WindowEstimator):
     Attributes
     ----------
     factors_ : int
-        The number that were kept.
+        The number of factors that were kept.
     """
 
     k: int | None = None
@@ -44,7 +44,7 @@ class Factor(WindowEstimator):
         values, basis = principal_axes(sample.z / np.sqrt(n), **subset)
         self.factors_, loadings = len(values), basis * np.sqrt(values)
         common = np.sum(loadings**2, axis=1, keepdims=True)
-        loadings /= np.sqrt(np.maximum(common / (1 - _LEAST_OWN), 1))
+        loadings /= np.sqrt(np.maximum(common / (1 - _LEAST_IDIOSYNCRATIC), 1))
         return sample.rescale(towards_identity(loadings @ loadings.T, 1.0))
 
 
@@ -52,12 +52,12 @@ class Factor(WindowEstimator):
 class ConstantCorrelation(WindowEstimator):
     """The sample variances, and the mean correlation for every pair.
 
-    From Elton and Gruber (1973), "Estimating the dependence structure of share prices".
+    It follows Elton and Gruber (1973), "Estimating the dependence structure of share prices".
 
     Attributes
     ----------
     correlation_ : float
-        That mean.
+        The mean correlation over all pairs of assets.
     """
 
     def estimate(self, returns: Matrix) -> Matrix:

@@ -1,4 +1,4 @@
-"""The long-run covariance, for closes that are stale or struck at different times."""
+"""The long-run covariance suits closes that are stale or struck at different times."""
 
 from dataclasses import dataclass
 

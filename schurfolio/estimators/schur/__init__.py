@@ -1,1 +1,1 @@
-"""Estimators that damp the correlations between blocks of assets."""
+"""The estimators in this package damp the correlations between blocks of assets."""

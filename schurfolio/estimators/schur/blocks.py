@@ -1,4 +1,4 @@
-"""Blocks of assets, and the sampling noise in the correlations within and between them."""
+"""This module finds blocks of assets, and measures the sampling noise in their correlations."""
 
 from dataclasses import dataclass
 from numbers import Integral, Number
@@ -13,42 +13,44 @@ from schurfolio.estimators.sample import Standardised, standardise, towards_iden
 from schurfolio.numerics.arrays import Indices, Matrix, Names
 from schurfolio.numerics.clustering import cluster
 
-UNCORRELATED = 1e-9  # a sum of squared correlations that is only rounding error
+UNCORRELATED = 1e-9  # a sum of squared correlations below this is only rounding error
 
 
 def sampling_noise(z: Matrix, squares: float, labels: Indices) -> float:
-    """The sum of Var(r_ij), from fourth moments, over the pairs i != j that share a label.
+    """Return the sum of Var(r_ij) over the pairs i != j that share a label.
 
-    `squares` is the sum of those r_ij^2.
+    The variances are estimated from fourth moments. `squares` is the sum of r_ij^2 over the same
+    pairs.
     """
-    energy = z**2
-    by_block = energy @ np.eye(labels.max() + 1)[labels]
-    products = np.vdot(by_block, by_block) - np.vdot(energy, energy)  # sum of z_ti^2 z_tj^2
+    z_squared = z**2
+    by_block = z_squared @ np.eye(labels.max() + 1)[labels]
+    products = np.vdot(by_block, by_block) - np.vdot(z_squared, z_squared)  # sum of z_ti^2 z_tj^2
     return float(products / len(z) - squares) / len(z)
 
 
 def noise_and_squares(sample: Standardised) -> tuple[float, float]:
-    """The sums of Var(r_ij) and of r_ij^2 over all pairs i != j."""
+    """Return the sums of Var(r_ij) and of r_ij^2 over all pairs i != j."""
     count = len(sample.correlation)
     squares = float(np.vdot(sample.correlation, sample.correlation)) - count
     return sampling_noise(sample.z, squares, np.zeros(count, np.intp)), squares
 
 
 def retained_share(noise: float, squares: float) -> float:
-    """1 less the shrinkage intensity: sum(rho^2) / sum(rho^2 + Var r).
+    """Return 1 minus the shrinkage intensity, which is sum(rho^2) / sum(rho^2 + Var r).
 
-    `noise` is the sum of Var r, and `squares`, that of r^2, estimates the denominator.
+    Here rho is a true correlation and r its estimate. `noise` is the sum of Var r. `squares` is the
+    sum of r^2, which estimates the denominator.
     """
     return min(max(1 - noise / squares, 0.0), 1.0) if squares > UNCORRELATED else 1.0
 
 
 def shrunk_correlation(sample: Standardised) -> Matrix:
-    """Ledoit-Wolf shrinkage of the correlations towards zero."""
+    """Return the correlations shrunk towards zero, with the Ledoit-Wolf intensity."""
     return towards_identity(sample.correlation, retained_share(*noise_and_squares(sample)))
 
 
 def find_blocks(blocks: Any, correlation: Matrix, assets: Names) -> Indices:
-    """Each asset's block, numbered in the tree's order, or in that of the labels given."""
+    """Return each asset's block, numbered in the cluster tree's order or by sorted label."""
     if blocks is None or isinstance(blocks, Integral):
         return cluster(correlation).cut(None if blocks is None else int(blocks))
     if hasattr(blocks, "keys"):
@@ -65,12 +67,12 @@ def find_blocks(blocks: Any, correlation: Matrix, assets: Names) -> Indices:
 
 @dataclass(eq=False)
 class BlockEstimator(WindowEstimator):
-    """An estimator that treats correlations by blocks of assets, and keeps the sample variances.
+    """A block estimator adjusts correlations by blocks, and keeps the sample variances.
 
     Parameters
     ----------
     blocks
-        Their number, a mapping from asset to block, or one label per column. None finds the
+        The number of blocks, a mapping from asset to block, or one label per column. None finds the
         blocks, and their number, by Ward clustering of the shrunk correlations.
 
     Attributes
@@ -93,4 +95,5 @@ class BlockEstimator(WindowEstimator):
         return sample.rescale(self._correlation(sample, shrunk))
 
     def _correlation(self, sample: Standardised, shrunk: Matrix) -> Matrix:
+        """Return the estimated correlation. `shrunk` is the sample's `shrunk_correlation`."""
         raise NotImplementedError

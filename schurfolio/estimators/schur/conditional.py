@@ -1,4 +1,4 @@
-"""A Gaussian as a chain of block conditionals, with the coupling between them damped."""
+"""This module writes a Gaussian as a chain of block conditionals, and damps their coupling."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,14 +17,14 @@ _TIE_DECIMALS = 10  # log likelihoods that agree this far tie, and the least gam
 
 
 def reliability(rows: float, rho_squared: float) -> float:
-    """The optimal damping of a coupling, from Cotton, "Schur Covariance Evaluation".
+    """Return the optimal damping of a coupling, from Cotton, "Schur Covariance Evaluation".
 
     Parameters
     ----------
     rows
         n, the number of rows that the coupling was estimated from.
     rho_squared
-        Its R^2, from 0 to 1.
+        The coupling's R^2, from 0 to 1.
 
     Returns
     -------
@@ -38,55 +38,58 @@ def reliability(rows: float, rho_squared: float) -> float:
 
 
 class BlockChain:
-    """Block k, given the earlier ones, has mean gamma H x and covariance S_k(gamma).
+    """A block chain models each block of assets conditionally on the blocks before it.
 
-    H regresses each block on those before it, and S_k(gamma) = (1 - gamma) R_kk + gamma S_k
-    lies between the block's own covariance and its Schur complement.
+    Block k, given the earlier ones, has mean gamma H x and covariance S_k(gamma). H regresses each
+    block on those before it, and S_k(gamma) = (1 - gamma) R_kk + gamma S_k lies between the block's
+    own covariance and its Schur complement.
     """
 
     def __init__(self, covariance: Matrix, labels: Indices) -> None:
         self._order = np.argsort(labels, kind="stable")
-        self._own = covariance[np.ix_(self._order, self._order)]
+        self._sorted = covariance[np.ix_(self._order, self._order)]
         edges = np.cumsum([0, *np.bincount(labels)])
         self._blocks = [slice(a, b) for a, b in pairwise(edges) if b > a]
-        factor = self._own.copy()
+        factor = self._sorted.copy()
         if not factorise(factor):
             raise NoAnswerError("The covariance is singular, so it has no likelihood.")
         factor = np.triu(factor).T
-        inverse, self._hedge = dtrtri(factor, lower=True)[0], np.zeros_like(factor)
+        inverse, self._regression = dtrtri(factor, lower=True)[0], np.zeros_like(factor)
         self._complements = [factor[k, k] @ factor[k, k].T for k in self._blocks]
         for k in self._blocks[1:]:
-            self._hedge[k, : k.start] = -factor[k, k] @ inverse[k, : k.start]
+            self._regression[k, : k.start] = -factor[k, k] @ inverse[k, : k.start]
 
     def log_likelihoods(self, rows: Matrix, gammas: Vector) -> Vector:
-        """The mean log density of rows with mean zero, at each gamma."""
+        """Return the mean log density of rows with mean zero, at each gamma."""
         x = rows[:, self._order]
-        hedged, total = x @ self._hedge.T, np.full(len(gammas), x.shape[1] * np.log(2 * np.pi))
+        predicted = x @ self._regression.T
+        total = np.full(len(gammas), x.shape[1] * np.log(2 * np.pi))
         for k, complement in zip(self._blocks, self._complements, strict=True):
             # One basis makes S_k(gamma) diagonal for every gamma.
-            shares, basis, _ = dsygvd(complement, self._own[k, k])
-            a, b, g = x[:, k] @ basis, hedged[:, k] @ basis, gammas[:, None]
+            shares, basis, _ = dsygvd(complement, self._sorted[k, k])
+            a, b, g = x[:, k] @ basis, predicted[:, k] @ basis, gammas[:, None]
             aa, ab, bb = ((u * v).sum(axis=0) / len(x) for u, v in ((a, a), (a, b), (b, b)))
             variances = 1 - g + g * shares
             total += ((aa - g * (2 * ab - g * bb)) / variances + np.log(variances)).sum(axis=1)
-            total += np.linalg.slogdet(self._own[k, k])[1]
+            total += np.linalg.slogdet(self._sorted[k, k])[1]
         return -total / 2
 
     def covariance(self, gamma: float) -> Matrix:
-        """The covariance of the damped chain."""
-        root = np.zeros_like(self._own)
+        """Return the covariance that the chain implies at `gamma`, in the assets' order."""
+        root = np.zeros_like(self._sorted)
         for k, complement in zip(self._blocks, self._complements, strict=True):
-            root[k] = gamma * self._hedge[k, : k.start] @ root[: k.start]
-            root[k, k] = np.linalg.cholesky((1 - gamma) * self._own[k, k] + gamma * complement)
+            root[k] = gamma * self._regression[k, : k.start] @ root[: k.start]
+            root[k, k] = np.linalg.cholesky((1 - gamma) * self._sorted[k, k] + gamma * complement)
         root = root[np.argsort(self._order)]
         return root @ root.T
 
 
 @dataclass(eq=False)
 class SchurConditional(BlockEstimator):
-    """Regresses each cluster on the earlier ones, through shrunk correlations, and damps that.
+    """Regresses each cluster on the earlier ones, and damps the regression by gamma.
 
-    The structured damping of Cotton, "Schur Covariance Evaluation".
+    This is the structured damping of Cotton, "Schur Covariance Evaluation", applied to the shrunk
+    correlations.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""Shrinking the correlations between blocks: Cotton, "Schur Covariance Evaluation".
+"""These estimators shrink cross-block correlations, after Cotton, "Schur Covariance Evaluation".
 
 As the paper's correction notes, these shrink cross-block entries. `conditional` has the damping
 of Schur complements that they are named for.
@@ -25,7 +25,7 @@ from schurfolio.numerics.arrays import Indices, Matrix
 class SchurLedoitWolf(BlockEstimator):
     """Shrinks correlations between clusters by their noise, measured from fourth moments.
 
-    From Cotton, "Schur Covariance Evaluation".
+    It follows Cotton, "Schur Covariance Evaluation".
 
     Attributes
     ----------
@@ -36,6 +36,7 @@ class SchurLedoitWolf(BlockEstimator):
     is_definite = True
 
     def _noise(self, z: Matrix, squares: float, labels: Indices) -> float:
+        """Return the sum of Var(r_ij) over the pairs i != j that share a label."""
         return sampling_noise(z, squares, labels)
 
     def _correlation(self, sample: Standardised, shrunk: Matrix) -> Matrix:
@@ -60,8 +61,11 @@ class SchurOAS(SchurLedoitWolf):
         return float(sizes @ (sizes - 1) + squares) / len(z)
 
 
-def _definite(sample: Standardised, shrunk: Matrix, labels: Indices) -> Matrix:
-    """The correlation, shrunk only as much as the entries inside blocks call for."""
+def _lightly_shrunk(sample: Standardised, shrunk: Matrix, labels: Indices) -> Matrix:
+    """Return the correlation, shrunk only as much as the entries inside blocks call for.
+
+    If the blocks hold no correlation to measure that by, return `shrunk`.
+    """
     inside = np.sum(sample.correlation**2, where=labels[:, None] == labels) - len(labels)
     if inside <= UNCORRELATED:
         return shrunk
@@ -90,13 +94,13 @@ class SchurFixed(BlockEstimator):
         require_choice("damping", self.damping, ("linear", "geodesic"))
 
     def _correlation(self, sample: Standardised, shrunk: Matrix) -> Matrix:
-        full = _definite(sample, shrunk, self.blocks_)
-        apart = full * (self.blocks_[:, None] == self.blocks_)
+        full = _lightly_shrunk(sample, shrunk, self.blocks_)
+        block_diagonal = full * (self.blocks_[:, None] == self.blocks_)
         if self.damping == "linear":
-            return apart + self.gamma * (full - apart)
-        # With V' apart V = I and V' full V = diag(values), the path is diagonal too.
-        values, vectors = eigh(full, apart)
-        root = apart @ vectors * np.maximum(values, 0) ** (self.gamma / 2)
+            return block_diagonal + self.gamma * (full - block_diagonal)
+        # With V' block_diagonal V = I and V' full V = diag(values), the path is diagonal too.
+        values, vectors = eigh(full, block_diagonal)
+        root = block_diagonal @ vectors * np.maximum(values, 0) ** (self.gamma / 2)
         return root @ root.T
 
 
@@ -114,7 +118,7 @@ class BlockLedoitWolf(BlockEstimator):
         labels = self.blocks_
         members = np.eye(labels.max() + 1)[labels]
         sizes = np.diag(members.sum(axis=0))
-        sums = members.T @ _definite(sample, shrunk, labels) @ members - sizes
+        sums = members.T @ _lightly_shrunk(sample, shrunk, labels) @ members - sizes
         pairs = np.outer(sizes.diagonal(), sizes.diagonal()) - sizes
         means = (sums + sums.T) / (2 * np.maximum(pairs, 1))
         target = towards_identity(means[np.ix_(labels, labels)], 1.0)

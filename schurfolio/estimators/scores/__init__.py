@@ -1,4 +1,4 @@
-"""How well a covariance describes held-out rows, which are taken to have mean zero."""
+"""Scores measure how well a covariance fits held-out rows, whose mean is taken to be zero."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ __all__ = [
     "variogram_loss",
 ]
 
-# As losses, of (covariance, rows, block labels): lower is better for all.
+# Each score as a loss, so that lower is better. All take (covariance, rows, block labels).
 LOSSES: dict[str, Callable[[Matrix, Matrix, Indices], float]] = {
     "schur": lambda c, x, labels: -schur_likelihood(c, x, blocks=labels),
     "likelihood": lambda c, x, _: -likelihood(c, x),

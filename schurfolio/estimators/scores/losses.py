@@ -1,33 +1,33 @@
-"""Losses that are not likelihoods."""
+"""These losses do not derive from a likelihood."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from schurfolio.estimators.gaussian import checked, min_variance_direction
+from schurfolio.estimators.gaussian import min_variance_direction, score_inputs
 from schurfolio.numerics.arrays import Matrix
 from schurfolio.numerics.compiled import kernel
 
-_ROOT_MOMENT = 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)  # E sqrt|Z|
+_ROOT_MOMENT = 2**0.25 * math.gamma(0.75) / math.sqrt(math.pi)  # E sqrt|Z| for a standard normal Z
 
 
 def frobenius_loss(covariance: Any, rows: Any) -> float:
-    """The mean squared difference between the covariance's entries and the rows' second moments.
+    """Return the mean squared difference between the covariance and the rows' second moments.
 
     Parameters
     ----------
     covariance, rows
         As for `likelihood`.
     """
-    matrix, x = checked(covariance, rows)
+    matrix, x = score_inputs(covariance, rows)
     return float(np.mean((matrix - x.T @ x / len(x)) ** 2))
 
 
 def variogram_loss(covariance: Any, rows: Any) -> float:
-    """The variogram score of order 1/2 for a Gaussian, as a mean over rows and pairs of assets.
+    """Return the Gaussian variogram score of order 1/2, averaged over rows and asset pairs.
 
-    From Scheuerer and Hamill (2015), "Variogram-based proper scoring rules for probabilistic
+    It is from Scheuerer and Hamill (2015), "Variogram-based proper scoring rules for probabilistic
     forecasts of multivariate quantities".
 
     Parameters
@@ -35,19 +35,19 @@ def variogram_loss(covariance: Any, rows: Any) -> float:
     covariance, rows
         As for `likelihood`.
     """
-    matrix, x = checked(covariance, rows)
+    matrix, x = score_inputs(covariance, rows)
     return _variogram(matrix, np.array(x.T, order="C"))
 
 
 def min_variance_loss(covariance: Any, rows: Any) -> float:
-    """The mean squared return, per period, of the unconstrained minimum-variance portfolio.
+    """Return the mean squared return of the unconstrained minimum-variance portfolio.
 
     Parameters
     ----------
     covariance, rows
         As for `likelihood`.
     """
-    matrix, x = checked(covariance, rows)
+    matrix, x = score_inputs(covariance, rows)
     weights = min_variance_direction(matrix)
     return float(np.mean((x @ weights / weights.sum()) ** 2))
 
@@ -58,8 +58,10 @@ def _variogram(covariance: Matrix, series: Matrix) -> float:
     total = 0.0
     for i in range(count):
         for j in range(i):
-            spread = max(covariance[i, i] + covariance[j, j] - 2 * covariance[i, j], 0.0)
-            expected = _ROOT_MOMENT * np.sqrt(np.sqrt(spread))
+            difference_variance = max(
+                covariance[i, i] + covariance[j, j] - 2 * covariance[i, j], 0.0
+            )
+            expected = _ROOT_MOMENT * np.sqrt(np.sqrt(difference_variance))
             for t in range(rows):
                 total += (np.sqrt(abs(series[i, t] - series[j, t])) - expected) ** 2
     return total / max(rows * count * (count - 1) / 2, 1)

@@ -1,1 +1,1 @@
-"""Nonlinear shrinkage: the sample's eigenvectors, with corrected eigenvalues."""
+"""Nonlinear shrinkage keeps the sample eigenvectors and corrects the eigenvalues."""

@@ -1,43 +1,49 @@
-"""Analytical nonlinear shrinkage: Ledoit and Wolf (2020), made safe for real returns."""
+"""This is the analytical nonlinear shrinkage of Ledoit and Wolf (2020), with safeguards."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from schurfolio.estimators.base import WindowEstimator
-from schurfolio.estimators.spectral.spectrum import clean_rows
+from schurfolio.estimators.spectral.spectrum import cleaned_covariance
 from schurfolio.numerics.arrays import Complex, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
 
 _ROOT5 = 5**0.5
-LEAST_NULL_ROWS = 12  # with fewer, the kernel of the p > n formula reaches below zero
-_SERIES_FROM = 100  # beyond it, the Hilbert transform's closed form cancels to rounding error
+LEAST_NULL_ROWS = 12  # with fewer rows, the kernel in the formula for p > n reaches below zero
+_SERIES_FROM = 100  # beyond this |x|, the closed-form Hilbert transform loses its precision
 
 
 @dataclass(eq=False)
 class NonlinearShrinkage(WindowEstimator):
     """Keeps the sample eigenvectors and moves each eigenvalue by its own amount.
 
-    From Ledoit and Wolf (2020), "Analytical nonlinear shrinkage of large-dimensional covariance
-    matrices". Near-null directions are set aside, and the eigenvalues are kept in order.
+    It follows Ledoit and Wolf (2020), "Analytical nonlinear shrinkage of large-dimensional
+    covariance matrices". Almost perfect hedges are left out of the formula and given a small
+    eigenvalue, and the eigenvalues are kept in order.
     """
 
     is_definite = True
 
     def estimate(self, returns: Matrix) -> Matrix:
-        return clean_rows(returns, analytical_map)
+        return cleaned_covariance(returns, analytical_map)
 
 
 def analytical_map(values: Vector, n: int, p: int) -> tuple[Vector, float | None]:
-    """Equation (4.3) on the non-zero eigenvalues. With n of them it is (C.4), for p > n."""
+    """Shrink the non-zero eigenvalues by equation (4.3), which is (C.4) when p > n.
+
+    The second result is the variance of the null directions, or None where its formula does not
+    apply.
+    """
     cleaned = values / np.abs(1 - resolvent_trace(values, n) / n) ** 2
     return cleaned, null_variance(values, n, p) if p > n >= LEAST_NULL_ROWS else None
 
 
 def resolvent_trace(values: Vector, n: int) -> Complex:
-    """p + l tr (S - l)^-1 at each non-zero eigenvalue l, from the kernel estimate of the spectrum.
+    """Return p + l tr (S - l)^-1 at each non-zero eigenvalue l, from a kernel estimate.
 
-    It is complex: the real part holds the density's Hilbert transform, the imaginary the density.
+    The result is complex. Its real part holds the Hilbert transform of the spectral density, and
+    its imaginary part holds the density.
     """
     inverse_widths = n ** (1 / 3) / values
     # NumPy's logarithm is vectorised and numba's is not, so it is taken between two kernels.
@@ -58,6 +64,7 @@ def _ratios(values: Vector, inverse_widths: Vector) -> Matrix:
 
 @kernel
 def _transforms(values: Vector, inverse_widths: Vector, logarithms: Matrix) -> Matrix:
+    """Return kernel sums for the Hilbert transform and the density, at each eigenvalue."""
     sums = np.empty((2, len(values)))
     for i in range(len(values)):
         density = hilbert = 0.0
@@ -70,7 +77,7 @@ def _transforms(values: Vector, inverse_widths: Vector, logarithms: Matrix) -> M
 
 
 def null_variance(values: Vector, n: int, p: int) -> float:
-    """Equations (C.5) and (C.8): the variance along the directions that `values` leave out."""
+    """Return the variance in the directions that `values` leave out, by (C.5) and (C.8)."""
     bandwidth = n ** (-1 / 3)
     hilbert = (
         _kernel_hilbert(-1 / bandwidth, np.log(_ratio(-1 / bandwidth)))
@@ -83,13 +90,16 @@ def null_variance(values: Vector, n: int, p: int) -> float:
 
 @step
 def _ratio(x: float) -> float:
-    """Whose logarithm the transform needs. At the kernel's edges, that is multiplied by 0."""
+    """Return the argument of the logarithm in the kernel's Hilbert transform.
+
+    At the kernel's edges the logarithm is multiplied by 0, so 1 is returned to keep it finite.
+    """
     return 1.0 if abs(x) == _ROOT5 else abs((_ROOT5 - x) / (_ROOT5 + x))
 
 
 @step
 def _kernel_hilbert(x: float, logarithm: float) -> float:
-    """The Hilbert transform of the Epanechnikov kernel, given the logarithm of `_ratio(x)`."""
+    """Return the Hilbert transform of the Epanechnikov kernel, given log `_ratio(x)`."""
     if abs(x) > _SERIES_FROM:
         y = 1 / x
         return y * (1 + y * y * (1 + 15 / 7 * y * y)) * (-1 / np.pi)

@@ -1,4 +1,4 @@
-"""Nonlinear shrinkage of a covariance whose rows fade as a power of their age.
+"""This module shrinks, nonlinearly, a covariance whose rows fade as a power of their age.
 
 For weights a_t, and s(l) = p + l tr (S - l)^-1 from the same kernel estimate as `nls`, let u solve
 
@@ -6,7 +6,7 @@ For weights a_t, and s(l) = p + l tr (S - l)^-1 from the same kernel estimate as
 
 The variance out of sample along the eigenvector of l is then l / sum_t a_t |u / (u + a_t)|^2.
 With equal weights that is Ledoit and Wolf's l / |1 - s / n|^2. It takes one eigendecomposition,
-where cross-validated eigenvalues take one a fold.
+where cross-validating the eigenvalues would take one for each fold.
 """
 
 from dataclasses import dataclass
@@ -19,26 +19,29 @@ from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.nls import LEAST_NULL_ROWS, null_variance, resolvent_trace
 from schurfolio.estimators.spectral.spectrum import (
-    NULL,
-    clean,
-    ordered_axes,
+    NULL_EIGENVALUE,
+    clean_spectrum,
     principal_axes,
+    reordered_eigenpairs,
     single_precision_order,
 )
 from schurfolio.numerics.arrays import Complex, Indices, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
 from schurfolio.numerics.linalg import add_upper_gram
 
-_MEMORY = 1260  # rows
+_DEFAULT_WINDOW = 1260  # rows
 _POWER = 1.25
-_BINS = 24
-_CHUNK = 256  # rows that stay in cache
-_NEWTON_STEPS, _NEWTON_TOLERANCE = 50, 1e-13  # at most; relative to the root
+_BINS = 24  # the equation for u sums over at most this many groups of rows, not over every row
+_CHUNK = 256  # this many rows fit in the processor's cache
+_NEWTON_STEPS, _NEWTON_TOLERANCE = 50, 1e-13  # the tolerance is relative to the root
 
 
 @lru_cache(32)
 def fading_weights(rows: int, onset: float) -> Vector:
-    """(age + onset)^-1.25, oldest row first, summing to 1."""
+    """Return weights proportional to (age + onset)^-1.25, oldest first, that sum to 1.
+
+    The array is cached, so it must not be altered.
+    """
     weights = (np.arange(rows - 1, -1, -1) + float(onset)) ** -_POWER
     return weights / weights.sum()
 
@@ -50,10 +53,11 @@ class PowerLawShrinkage(WindowEstimator):
     Parameters
     ----------
     onset
-        In rows. A row's weight is (age + onset)^-1.25, so at this age it is 42% of a new one's.
+        The age, in rows, at which a row's weight is 42% of a new one's. The weight is proportional
+        to (age + onset)^-1.25.
     """
 
-    window: int | None = _MEMORY
+    window: int | None = _DEFAULT_WINDOW
     onset: float = 60
 
     def __post_init__(self) -> None:
@@ -70,20 +74,25 @@ class PowerLawShrinkage(WindowEstimator):
                 rest = null_variance(values, n, p) * np.sum(counts / binned) / n**2
             return _shrink(values, resolvent_trace(values, n), binned, counts), rest
 
-        return clean(*_weighted_axes(returns, weights * (n + 1) / n), n, spectral_map)
+        return clean_spectrum(
+            *_weighted_eigenpairs(returns, weights * (n + 1) / n), n, spectral_map
+        )
 
 
 @lru_cache(16)
 def _bins(rows: int, onset: float) -> tuple[Vector, Vector]:
-    """Runs of rows stand in for their members: shorter ones where the weights change fast."""
+    """Group consecutive rows into bins, and return each bin's mean weight and size.
+
+    Recent bins are shorter, since the weights change fastest there.
+    """
     weights = fading_weights(rows, onset)[1:]
     edges = np.unique(np.round((rows - 1) * (1 - np.linspace(1, 0, _BINS + 1) ** 2)).astype(int))
     counts = np.diff(edges).astype(float)
     return np.add.reduceat(weights, edges[:-1]) / counts / weights.sum(), counts
 
 
-def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Vector]:
-    """The non-zero eigenvalues, the eigenvectors and the diagonal of the weighted covariance."""
+def _weighted_eigenpairs(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Vector]:
+    """Return the weighted covariance's non-zero eigenvalues, eigenvectors and diagonal."""
     rows, count = returns.shape
     if rows <= count:
         x = centre(returns)
@@ -104,8 +113,8 @@ def _weighted_axes(returns: Matrix, weights: Vector) -> tuple[Vector, Matrix, Ve
         mean[order],
         weights / unit,
     )
-    values, basis = ordered_axes(covariance, order, unit)
-    nulls = values.searchsorted(NULL * unit, "right")
+    values, basis = reordered_eigenpairs(covariance, order, unit)
+    nulls = values.searchsorted(NULL_EIGENVALUE * unit, "right")
     return values[nulls:], basis[:, nulls:], variances
 
 
@@ -125,7 +134,11 @@ def _add_rows(
     mean: Vector,
     weights: Vector,
 ) -> None:
-    """A chunk at a time, since copying years of hours whole would take longer than the product."""
+    """Add the weighted products of the centred rows to the upper triangle of `covariance`.
+
+    It works a chunk at a time, since copying years of hourly bars at once would take longer than
+    the product itself.
+    """
     for first in range(0, len(returns), len(chunk)):
         size = min(len(chunk), len(returns) - first)
         for t in range(size):
@@ -137,22 +150,23 @@ def _add_rows(
 
 @kernel
 def _shrink(values: Vector, traces: Complex, weights: Vector, counts: Vector) -> Vector:
-    cleaned, typical = np.empty(len(values)), 0.0
+    """Return the shrunk eigenvalues, solving the module's equation for u at each one."""
+    cleaned, squared_weights = np.empty(len(values)), 0.0
     for t in range(len(weights)):
-        typical += counts[t] * weights[t] ** 2
+        squared_weights += counts[t] * weights[t] ** 2
     for i in range(len(values)):
-        # Newton's method on the reciprocal, which for equal weights is linear in u.
+        # Apply Newton's method to the reciprocal, which for equal weights is linear in u.
         goal = _inverse(traces[i])
-        u = complex(goal.real - typical, goal.imag)
+        u = complex(goal.real - squared_weights, goal.imag)
         for _ in range(_NEWTON_STEPS):
-            total, slope, kept = _sums(u, weights, counts)
+            total, slope, divisor = _sums(u, weights, counts)
             change = (_inverse(total) - goal) * total * total * _inverse(slope)
             u = complex(
                 u.real - change.real, u.imag - change.imag if change.imag > u.imag else u.imag / 2
             )
             if change.real**2 + change.imag**2 < _NEWTON_TOLERANCE**2 * (u.real**2 + u.imag**2):
                 break
-        cleaned[i] = values[i] / kept
+        cleaned[i] = values[i] / divisor
     return cleaned
 
 
@@ -164,7 +178,10 @@ def _inverse(z: complex) -> complex:
 
 @step
 def _sums(u: complex, weights: Vector, counts: Vector) -> tuple[complex, complex, float]:
-    """Of a / (u + a), a / (u + a)^2 and a |u / (u + a)|^2: in real numbers, which vectorise."""
+    """Return the sums over the rows of a / (u + a), a / (u + a)^2 and a |u / (u + a)|^2.
+
+    The loop uses real arithmetic, which vectorises where complex arithmetic would not.
+    """
     plain = shifted = squares = mixed = doubled = 0.0
     for t in range(len(weights)):
         x = u.real + weights[t]

@@ -1,4 +1,4 @@
-"""Eigendecomposition, the guard against near-null directions, and reassembly of a covariance."""
+"""These functions decompose a covariance, clean its eigenvalues, and put it back together."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,70 +12,80 @@ from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.numerics.compiled import kernel
 from schurfolio.numerics.linalg import eigen, gram
 
-NULL = 1e-9  # of the mean eigenvalue
-_MANY, _MOST_SPREAD = 80, 100  # assets; and their mean variance over the least
-_MANY_RETURNS = 200_000
-_ROUNDINGS = 10  # of the largest eigenvalue, by which any other may be off
-_NEAR_NULL = 0.02  # of the median direction's unhedged share of variance
-_LEAST_MEDIAN = 1e-4  # of that share, in case most directions are null
-# From the sound eigenvalues, n and p: their cleaned values, and the rest's if it has a formula.
+NULL_EIGENVALUE = 1e-9  # an eigenvalue below this share of the mean eigenvalue counts as zero
+_MANY_ASSETS, _MANY_RETURNS = 80, 200_000  # single precision saves time from either of these sizes
+# Single precision is accurate enough while the mean variance is under this times the least.
+_MOST_VARIANCE_RATIO = 100
+_ROUNDING_EPSILONS = 10  # an eigenvalue may be off by this many machine epsilons times the largest
+_NEAR_NULL = 0.02  # a direction is unsound below this share of the median unhedged variance ratio
+_LEAST_MEDIAN = 1e-4  # a floor under that median, in case most directions are null
+# A spectral map takes the sound eigenvalues, n and p. It returns their cleaned values, and the
+# variance of all the other directions, or None if it has no formula for that.
 SpectralMap = Callable[[Vector, int, int], tuple[Vector, float | None]]
 
 
-def nonzero_axes(matrix: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
-    """The non-zero eigenvalues, ascending, and their eigenvectors as columns.
+def nonzero_eigenpairs(matrix: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
+    """Return the non-zero eigenvalues, ascending, and their eigenvectors as columns.
 
-    `subset` is for scipy's `eigh`, which is quicker for a few of them.
+    `subset` is passed to SciPy's `eigh`, which is quicker when only a few are wanted.
     """
     values, vectors = (
         eigh(matrix, check_finite=False, **subset) if subset else np.linalg.eigh(matrix)
     )
-    nulls = np.sum(values <= NULL * matrix.trace() / len(matrix))
+    nulls = np.sum(values <= NULL_EIGENVALUE * matrix.trace() / len(matrix))
     return values[nulls:], vectors[:, nulls:]
 
 
 def single_precision_order(variances: Vector, rows: int = 0) -> Indices | None:
-    """An order in which to work in single precision; None if that would not pay, or not do.
+    """Return the order of assets to use in single precision, or None to stay in double.
 
-    Its rounding is far below sampling noise. But it depends on the assets' order, so that must
-    come from the data.
+    Single precision is used only if the problem is large and no variance is far below the mean. Its
+    rounding is far below sampling noise, but depends on the assets' order. Sorting by variance
+    makes the result independent of the order of the columns.
     """
-    pays = len(variances) >= _MANY or rows * len(variances) >= _MANY_RETURNS
-    if not pays or not variances.mean() < _MOST_SPREAD * variances.min():
+    is_large = len(variances) >= _MANY_ASSETS or rows * len(variances) >= _MANY_RETURNS
+    if not is_large or not variances.mean() < _MOST_VARIANCE_RATIO * variances.min():
         return None
     return variances.argsort(kind="stable")
 
 
-def ordered_axes(matrix: NDArray[Any], order: Indices, unit: float) -> tuple[Vector, Matrix]:
-    """The eigenvalues and eigenvectors, back in the assets' own order and in double precision.
+def reordered_eigenpairs(
+    matrix: NDArray[Any], order: Indices, unit: float
+) -> tuple[Vector, Matrix]:
+    """Return the eigenvalues and eigenvectors in double precision and the original order.
 
-    `matrix` has the assets in `order`, and is overwritten. It is in a `unit` that comes from the
-    data too, so that no scale changes its rounding. What is lost in that becomes 0.
+    `matrix` has the assets in `order`, and is overwritten. It has been divided by `unit`, which
+    comes from the data, so that rescaling the returns does not change the rounding. Eigenvalues
+    that are within rounding error of zero become 0.
     """
     values, vectors = eigen(matrix)
-    values[values < _ROUNDINGS * np.finfo(matrix.dtype).eps * values[-1]] = 0
+    values[values < _ROUNDING_EPSILONS * np.finfo(matrix.dtype).eps * values[-1]] = 0
     return unit * values.astype(float), vectors.T.take(order.argsort(), axis=1).astype(float).T
 
 
 def principal_axes(x: Matrix, **subset: Any) -> tuple[Vector, Matrix]:
-    """`nonzero_axes` of x'x. With more columns than rows they come from xx', which is smaller."""
+    """Return the non-zero eigenpairs of x'x, by way of xx' if that matrix is smaller."""
     if x.shape[1] <= len(x):
-        return nonzero_axes(gram(x), **subset)
-    values, vectors = nonzero_axes(x @ x.T, **subset)
+        return nonzero_eigenpairs(gram(x), **subset)
+    values, vectors = nonzero_eigenpairs(x @ x.T, **subset)
     return values, ((vectors / np.sqrt(values)).T @ x).T
 
 
-def clean_rows(returns: Matrix, spectral_map: SpectralMap) -> Matrix:
-    """The sample covariance of `returns`, with its eigenvalues passed through `spectral_map`."""
+def cleaned_covariance(returns: Matrix, spectral_map: SpectralMap) -> Matrix:
+    """Return the sample covariance, with its eigenvalues passed through `spectral_map`."""
     n = len(returns) - 1
     x = centre(returns) / np.sqrt(n)
-    return clean(*principal_axes(x), np.einsum("ti,ti->i", x, x), n, spectral_map)
+    return clean_spectrum(*principal_axes(x), np.einsum("ti,ti->i", x, x), n, spectral_map)
 
 
-def clean(
+def clean_spectrum(
     values: Vector, basis: Matrix, variances: Vector, n: int, spectral_map: SpectralMap
 ) -> Matrix:
-    """A sample covariance of n degrees of freedom, its eigenvalues mapped and kept in order."""
+    """Rebuild a sample covariance with its eigenvalues mapped, and kept in ascending order.
+
+    `values` and `basis` are its non-zero eigenpairs, `variances` is its diagonal, and `n` is its
+    degrees of freedom.
+    """
     p = len(basis)
     if not len(values):
         return np.zeros((p, p))
@@ -86,15 +96,18 @@ def clean(
     cleaned, rest = spectral_map(values, n, p)
     if len(values) == p:
         return assemble(basis, _isotonic(cleaned, 1.0))
-    ordered = _isotonic(np.append(rest or typical_small(cleaned), cleaned), float(p - len(values)))
+    ordered = _isotonic(
+        np.append(rest or fallback_variance(cleaned), cleaned), float(p - len(values))
+    )
     return assemble(basis, ordered[1:], rest=ordered[0])
 
 
 @kernel
 def _isotonic(values: Vector, first_weight: float) -> Vector:
-    """The nearest ascending sequence, by pooling adjacent violators.
+    """Return the nearest non-decreasing sequence, by pooling adjacent violators.
 
-    SciPy has this, in a package that takes longer to import than today's weights take to decide.
+    The first value has weight `first_weight`, and the others 1. SciPy has this function, but
+    importing it takes longer than deciding one day's weights.
     """
     means, weights, ends = np.empty(len(values)), np.empty(len(values)), np.empty(len(values))
     pools = 0
@@ -113,7 +126,7 @@ def _isotonic(values: Vector, first_weight: float) -> Vector:
 
 
 def sound_directions(values: Vector, basis: Matrix, variances: Vector) -> Mask:
-    """False for directions that are hedged almost perfectly.
+    """Return a mask that is False for the eigenvectors that are almost perfect hedges.
 
     Two share classes of one company leave such a direction. It is not sampling noise, so no
     cleaner raises it, and minimum variance would lever the pair up until the day they part.
@@ -126,19 +139,22 @@ def sound_directions(values: Vector, basis: Matrix, variances: Vector) -> Mask:
 
 
 def _quantile(values: Vector, share: float) -> float:
-    """For so few values, far quicker than NumPy's."""
+    """Return an interpolated quantile, far more quickly than NumPy does for so few values."""
     ordered, (below, part) = np.sort(values), divmod(share * (len(values) - 1), 1)
     low, high = ordered[int(below)], ordered[int(below) + (part > 0)]
     return float(low + part * (high - low))
 
 
-def typical_small(cleaned: Vector) -> float:
-    """The variance to give a direction that is not sound."""
+def fallback_variance(cleaned: Vector) -> float:
+    """Return the variance to give an unsound direction: the lowest decile of `cleaned`."""
     return _quantile(cleaned, 0.1)
 
 
 def assemble(basis: Matrix, values: Vector, rest: float = 0.0) -> Matrix:
-    """U diag(values) U', with `rest` (at most the least value) wherever U does not span."""
+    """Return U diag(values) U', with variance `rest` in the directions that U does not span.
+
+    U is `basis`, and `rest` must not exceed the least of the values.
+    """
     covariance = gram(basis.T * np.sqrt(np.maximum(values - rest, 0))[:, None])
     covariance.reshape(-1)[:: len(basis) + 1] += rest
     return covariance

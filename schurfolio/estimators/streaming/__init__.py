@@ -1,1 +1,1 @@
-"""Estimators with a bounded state, which advance row by row."""
+"""Streaming estimators keep a state of bounded size, and advance row by row."""

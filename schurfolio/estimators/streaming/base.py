@@ -1,4 +1,4 @@
-"""Estimators that keep their own bounded memory and advance row by row."""
+"""This base class lets an estimator advance row by row, through gaps and changes of assets."""
 
 import copy
 import math
@@ -15,14 +15,14 @@ from schurfolio.estimators.streaming.moments import Moments
 from schurfolio.numerics.arrays import Matrix, Names
 from schurfolio.numerics.caching import cached_property
 
-_CONTEXT_ROWS = 252  # kept to fill the gaps of rows that arrive a few at a time
-_FORGOTTEN = 1e-6  # the weight at which an old row is no longer worth rereading
-_TO_JOIN = 21  # returns that a new asset waits for
-_LEAST_RATE = 1e-12  # stands in for 0, at which nothing is forgotten
+_CONTEXT_ROWS = 252  # this many recent rows are kept, to impute the gaps in new rows
+_NEGLIGIBLE_WEIGHT = 1e-6  # the weight at which an old row is no longer worth rereading
+_RETURNS_TO_JOIN = 21  # a new asset joins the estimate once it has this many returns
+_LEAST_RATE = 1e-12  # keeps `memory` finite at rate 0, where nothing is forgotten
 
 
 class StreamingEstimator(Estimator):
-    """An estimator that is updated row by row, from exponentially weighted moments.
+    """A streaming estimator is updated row by row, from exponentially weighted moments.
 
     `covariance_` is formed only when it is read.
 
@@ -32,7 +32,7 @@ class StreamingEstimator(Estimator):
         The returns so far of each new asset that has too few to join.
     """
 
-    # The keys of a saved state, which must not change, and where each lives.
+    # This maps each key of a saved state to its attribute. Saved files rely on these keys.
     STATE: ClassVar[dict[str, str]] = {
         "recent": "_recent",
         **{
@@ -42,43 +42,51 @@ class StreamingEstimator(Estimator):
     }
 
     def _new_moments(self, count: int) -> Moments:
+        """Return empty moments for `count` assets, with this estimator's rate of decay."""
         raise NotImplementedError
 
     def _estimate(self) -> Matrix:
+        """Compute the covariance from the present state."""
         raise NotImplementedError
 
     def _learn(self, returns: Matrix) -> None:
-        """Advance over complete rows."""
+        """Update the state with rows that have no gaps."""
         self._moments.update(returns)
 
     def _adopt(self, moments: Moments) -> None:
-        """Replace the moments, as when the assets change. Any state that is not by asset stays."""
+        """Replace the moments, as when the assets change. State that is not per asset stays."""
         self._moments = moments
 
     def fork(self) -> Self:
-        """A copy that can be advanced by itself. It shares the arrays that never change."""
+        """Return a copy that advances independently, and shares arrays that never change."""
         shared = (vars(self).get(name) for name in ("feature_names_in_", "_recent", "_basis"))
         return copy.deepcopy(self, {id(array): array for array in shared})
 
     def prepare(self) -> None:
-        """Do now any work that was put off, so that copies need not each do it."""
+        """Do any deferred work now, so that later copies do not each repeat it."""
 
     def reset(self, assets: Names) -> None:
-        """Forget every row, and start again with the named `assets`."""
+        """Forget every row, and start again.
+
+        Parameters
+        ----------
+        assets : ndarray of shape (assets,)
+            The names of the assets to start with.
+        """
         self._adopt(self._new_moments(len(assets)))
         self._remember(np.empty((0, len(assets))), assets)
         self.waiting_: dict[Any, list[float]] = {}
 
     @cached_property
     def covariance_(self) -> Matrix:  # type: ignore[override]
-        """The covariance of one period's returns, of shape (assets, assets)."""
+        """Return the covariance of one period's returns, of shape (assets, assets)."""
         return self._estimate()
 
     @property
     def memory(self) -> int:
-        """The number of past rows that still carry weight."""
+        """Return the number of past rows that still carry weight, and at least 252."""
         rate = max(self._moments.rate, _LEAST_RATE)
-        return max(_CONTEXT_ROWS, math.ceil(-math.log(_FORGOTTEN) / rate))
+        return max(_CONTEXT_ROWS, math.ceil(-math.log(_NEGLIGIBLE_WEIGHT) / rate))
 
     def fit(self, X: Any, y: None = None) -> Self:
         self.start(*as_returns(X, least_rows=2))
@@ -110,18 +118,32 @@ class StreamingEstimator(Estimator):
         return self
 
     def start(self, returns: Matrix, assets: Names) -> None:
-        """`fit` on checked `returns` (rows, assets) of the named `assets`."""
+        """Fit from scratch, as `fit` does, on returns that are already validated.
+
+        Parameters
+        ----------
+        returns : ndarray of shape (rows, assets)
+            Returns as fractions, oldest first. NaN marks a missing one.
+        assets : ndarray of shape (assets,)
+            The assets' names.
+        """
         complete = fill_gaps(returns, assets)
         self.reset(assets)
         self._learn(complete)
-        self._remember(_informative(returns[-_CONTEXT_ROWS:]), assets)
+        self._remember(_without_empty_rows(returns[-_CONTEXT_ROWS:]), assets)
 
     def advance(self, returns: Matrix) -> None:
-        """`partial_fit` on checked `returns` (rows, assets) of the present assets."""
-        ragged = np.isnan(returns.sum())
-        returns = _informative(returns) if ragged else returns
+        """Update the estimate, as `partial_fit` does, with rows that are already validated.
+
+        Parameters
+        ----------
+        returns : ndarray of shape (rows, assets)
+            New returns of the present assets, in their order. NaN marks a missing one.
+        """
+        has_gaps = np.isnan(returns.sum())
+        returns = _without_empty_rows(returns) if has_gaps else returns
         context = np.concatenate([self._recent, returns])
-        if ragged and len(returns):
+        if has_gaps and len(returns):
             returns = fill_gaps(context, self.feature_names_in_)[-len(returns) :]
         self._learn(returns)
         self._remember(context, self.feature_names_in_)
@@ -132,28 +154,31 @@ class StreamingEstimator(Estimator):
         Parameters
         ----------
         history : ndarray of shape (rows, assets)
-            Their returns, oldest first; NaN where missing.
+            The returns of the new set of assets, oldest first. NaN marks a missing one.
         assets : ndarray of shape (assets,)
-            Their names.
+            The assets' names.
         new_rows
             How many of the last rows the stream has yet to learn from.
         """
         complete = fill_gaps(history, assets)
-        seen = max(len(_informative(history[:-new_rows])), 1)
+        seen = max(len(_without_empty_rows(history[:-new_rows])), 1)
         moments = self._new_moments(len(assets))
         moments.update(complete[:seen])
         self._adopt(moments)
         self._learn(complete[seen:])
-        self._remember(_informative(history[-_CONTEXT_ROWS:]), assets)
+        self._remember(_without_empty_rows(history[-_CONTEXT_ROWS:]), assets)
 
     def _advance_by_name(self, returns: Matrix, columns: pd.Index) -> None:
+        """Advance over labelled columns, dropping absent assets and queueing new ones."""
         places = columns.get_indexer(self.feature_names_in_)
         staying = places >= 0
         if not staying.any():
             raise InputError("None of the stream's assets is among these columns. Use fit().")
         if not staying.all():
-            self._adopt(self._moments.of(staying))
-            self._remember(_informative(self._recent[:, staying]), self.feature_names_in_[staying])
+            self._adopt(self._moments.restricted_to(staying))
+            self._remember(
+                _without_empty_rows(self._recent[:, staying]), self.feature_names_in_[staying]
+            )
         known = returns.take(places[staying], axis=1)
         self.advance(known)
 
@@ -165,24 +190,26 @@ class StreamingEstimator(Estimator):
             for at in np.setdiff1d(np.arange(len(columns)), places)
         }
         for asset, own in [*self.waiting_.items()]:
-            if np.isfinite(own).sum() >= _TO_JOIN:
+            if np.isfinite(own).sum() >= _RETURNS_TO_JOIN:
                 self._join(asset, np.array(self.waiting_.pop(asset)))
 
     def _join(self, asset: Any, own: Matrix) -> None:
+        """Add a waiting asset to the estimate, given its `own` returns so far."""
         own = own[-len(self._recent) :]
         column = np.append(np.full(len(self._recent) - len(own), np.nan), own)
         others = fill_gaps(self._recent, self.feature_names_in_)
         seen = np.isfinite(column)
-        self._adopt(self._moments.joined_by(column[seen], others[seen]))
+        self._adopt(self._moments.with_new_asset(column[seen], others[seen]))
         assets = np.append(self.feature_names_in_.astype(object), np.array([asset], object))
         self._remember(np.column_stack([self._recent, column]), assets)
 
     def _remember(self, returns: Matrix, assets: Names) -> None:
+        """Keep the latest rows and the assets' names, and discard the cached covariance."""
         self._recent = returns[-_CONTEXT_ROWS:]
         self.feature_names_in_ = assets
         vars(self).pop("covariance_", None)
 
 
-def _informative(returns: Matrix) -> Matrix:
-    """A copy without the rows that have no return at all."""
+def _without_empty_rows(returns: Matrix) -> Matrix:
+    """Return a copy without the rows in which every return is missing."""
     return returns[~np.isnan(returns).all(axis=1)]

@@ -1,6 +1,6 @@
-"""The online cleaner's learned map from a direction's features to its variance.
+"""The online cleaner learns this map from an eigenvector's features to its variance.
 
-A Nadaraya-Watson estimator on a fixed grid, with exponential forgetting. Each prediction is a
+It is a Nadaraya-Watson estimator on a fixed grid, with exponential forgetting. Each prediction is a
 ratio of non-negative sums, so it is positive, and equal eigenvalues are treated equally.
 """
 
@@ -12,19 +12,23 @@ from schurfolio.numerics.compiled import kernel, step
 FEATURES = ("rank", "eigenvalue", "shared")
 _RANK, _EIGENVALUE, _SHARED = range(3)
 
-# log(eigenvalue / mean) in the paper's steps of 1/3, but from -5.5 to 9.5 instead of within 2.5
-# of zero: a market factor reaches log(assets). Rank lies on 16 centres over [0, 1].
+# The grid of log(eigenvalue / mean) has the paper's steps of 1/3. It runs from -5.5 to 9.5, not
+# within 2.5 of zero, because a market factor reaches log(assets). Rank has 16 centres over [0, 1].
 _LOG_FIRST, _LOG_STEP, _LOG_CENTRES = -5.5, 1 / 3, 46
 _RANK_CENTRES = 16
-_WIDTH = 1.5  # of a kernel, in grid steps
-_REACH = 9  # grid steps, beyond which a kernel is below 2e-8
+_BANDWIDTH = 1.5  # a kernel's standard deviation, in grid steps
+_REACH = 9  # a kernel is cut off after this many grid steps, where it is below 2e-8 of its peak
 # `shared` also indexes by the standard deviation of the log spectrum.
 _SHAPE_FIRST, _SHAPE_STEP, _SHAPE_CENTRES, _SHAPE_WIDTH = 0.25, 0.225, 5, 0.75
-_PRIOR = 1e-12  # the mass of the raw eigenvalue, which answers where nothing was ever seen
+_PRIOR = 1e-12  # the raw eigenvalue has this weight, so it is the prediction where there is no data
 
 
 class Calibration:
-    """Labels and predictions are relative to the mean eigenvalue, so the map has no scale."""
+    """A calibration predicts the variance along each eigenvector, from past rows.
+
+    A label is a row's squared projection on an eigenvector. Labels and predictions are relative to
+    the mean eigenvalue, so the map does not depend on the scale of the returns.
+    """
 
     def __init__(self, feature: str, forget: float) -> None:
         self.feature = FEATURES.index(feature)
@@ -36,13 +40,14 @@ class Calibration:
         self.label_sums, self.masses = np.zeros(shape), np.zeros(shape)
 
     def train(self, spectrum: Vector, ranks: Vector, labels: Matrix, weights: Vector) -> None:
-        """Learn from rows of squared projections, moving `spectrum` along after each."""
+        """Learn from each row of labels, then move `spectrum` towards it by its weight."""
         _train(
             self.label_sums, self.masses, self.feature, self.forget,
             spectrum, ranks, labels, weights,
         )  # fmt: skip
 
     def predict(self, spectrum: Vector, ranks: Vector) -> Vector:
+        """Return the cleaned eigenvalue for each one in `spectrum`."""
         mean = spectrum.mean()
         if mean <= 0:
             return spectrum
@@ -80,7 +85,7 @@ def _train(
 def _kernels(
     spectrum: Vector, ranks: Vector, feature: int, shapes: int, centres: int
 ) -> tuple[Vector, Matrix]:
-    """The spectrum's weights on the shape grid, and each direction's on the main one."""
+    """Return the spectrum's weights on the shape grid, and each direction's on the main grid."""
     count, mean = len(spectrum), _mean(spectrum)
     kernels = np.zeros((count, centres))
     total = squares = 0.0
@@ -88,7 +93,7 @@ def _kernels(
         size = max(np.log(spectrum[i] / mean), _LOG_FIRST)
         total, squares = total + size, squares + size**2
         position = ranks[i] * (centres - 1) if feature == _RANK else (size - _LOG_FIRST) / _LOG_STEP
-        _gaussian(kernels[i], position, _WIDTH)
+        _gaussian(kernels[i], position, _BANDWIDTH)
     dispersion = np.sqrt(max(squares / count - (total / count) ** 2, 0.0))
     shape = np.zeros(shapes)
     _gaussian(shape, (dispersion - _SHAPE_FIRST) / _SHAPE_STEP, _SHAPE_WIDTH)
@@ -101,7 +106,7 @@ def _gaussian(weights: Vector, position: float, width: float) -> None:
     position = min(max(position, 0.0), len(weights) - 1.0)
     first = max(int(position + 0.5) - _REACH, 0)
     stop = min(int(position + 0.5) + _REACH + 1, len(weights))
-    # Neighbours differ by a ratio that itself changes geometrically, which saves the exponentials.
+    # The ratio of neighbouring values changes geometrically, so two exponentials give them all.
     ratio, change = np.exp((position - first - 0.5) / width**2), np.exp(-1 / width**2)
     value, total = 1.0, 0.0
     for k in range(first, stop):

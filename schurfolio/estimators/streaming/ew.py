@@ -1,4 +1,4 @@
-"""The exponentially weighted covariance, raw and linearly shrunk."""
+"""These estimators give the exponentially weighted covariance, raw or linearly shrunk."""
 
 from dataclasses import dataclass
 
@@ -55,6 +55,7 @@ class WeightedLedoitWolf(ExponentiallyWeighted):
     """
 
     def _noise(self, trace: float, squares: float) -> float:
+        """Return the sampling error in ||S - mu I||^2, given tr S and ||S||^2."""
         return self._moments.fourth - self._moments.squared_weights * squares
 
     def _estimate(self) -> Matrix:

@@ -1,9 +1,9 @@
-"""Nonlinear shrinkage of an expanding sample."""
+"""This estimator applies nonlinear shrinkage to an expanding sample."""
 
 from dataclasses import dataclass
 
 from schurfolio.estimators.spectral.nls import analytical_map
-from schurfolio.estimators.spectral.spectrum import clean, nonzero_axes
+from schurfolio.estimators.spectral.spectrum import clean_spectrum, nonzero_eigenpairs
 from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.estimators.streaming.moments import Moments
 from schurfolio.numerics.arrays import Matrix
@@ -19,4 +19,4 @@ class ExpandingNonlinearShrinkage(StreamingEstimator):
     def _estimate(self) -> Matrix:
         n = max(self._moments.rows - 1, 1)
         sample = self._moments.covariance * ((n + 1) / n)
-        return clean(*nonzero_axes(sample), sample.diagonal(), n, analytical_map)
+        return clean_spectrum(*nonzero_eigenpairs(sample), sample.diagonal(), n, analytical_map)

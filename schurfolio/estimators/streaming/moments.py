@@ -1,4 +1,4 @@
-"""The exponentially weighted mean and covariance of a stream."""
+"""This module keeps the exponentially weighted mean and covariance of a stream."""
 
 import copy
 
@@ -10,7 +10,9 @@ from schurfolio.numerics.linalg import add_gram, dot
 
 
 class Moments:
-    """Row t has weight w = max(1 / t, rate): d = x - m, m += w d, S = (1 - w) S + w d d'.
+    """These moments are a running mean m and covariance S, updated by each row x.
+
+    Row t has weight w = max(1 / t, rate), and then d = x - m, m += w d, S = (1 - w) S + w d d'.
 
     With `exact`, d d' is also multiplied by 1 - w, which at rate 0 gives the sample covariance
     over n. `squared_weights` and `fourth` sum a^2 and a^2 |d|^4 over the rows' present weights a.
@@ -23,7 +25,7 @@ class Moments:
         self.covariance = np.zeros((count, count))
 
     def update(self, returns: Matrix) -> tuple[Matrix, Vector]:
-        """Take a block of rows in one matrix product. Gives each row's d and w."""
+        """Add a block of rows in one matrix product, and return each row's d and w."""
         innovations = returns.copy()
         weights, self.squared_weights, self.fourth = _update(
             innovations, self.mean, self.covariance, self.rows, self.rate, self.exact,
@@ -32,22 +34,27 @@ class Moments:
         self.rows += len(returns)
         return innovations, weights
 
-    def of(self, kept: Mask) -> "Moments":
-        """The moments of the `kept` assets."""
-        return self._with(self.mean[kept], self.covariance[np.ix_(kept, kept)])
+    def restricted_to(self, kept: Mask) -> "Moments":
+        """Return the moments of the `kept` assets."""
+        return self._replaced(self.mean[kept], self.covariance[np.ix_(kept, kept)])
 
-    def joined_by(self, own: Vector, others: Matrix) -> "Moments":
-        """The moments with one more asset, from its returns regressed on the others' market."""
+    def with_new_asset(self, own: Vector, others: Matrix) -> "Moments":
+        """Return the moments with one more asset, whose covariances come from its beta.
+
+        Its returns `own` are regressed on an inverse-volatility index of `others`, the present
+        assets' returns on the same rows.
+        """
         variances = self.covariance.diagonal()
         index = np.where(variances > 0, variances, np.inf) ** -0.5
-        (spread, shared), (_, variance) = np.cov(others @ index, own)
-        beta = shared / spread if spread > 0 else 0.0
+        (index_variance, with_index), (_, variance) = np.cov(others @ index, own)
+        beta = with_index / index_variance if index_variance > 0 else 0.0
         cross = beta * self.covariance @ index
-        corner = beta * cross @ index + variance - beta * shared
-        bordered = np.block([[self.covariance, cross[:, None]], [cross, corner]])
-        return self._with(np.append(self.mean, self.mean.mean()), bordered)
+        new_variance = beta * cross @ index + variance - beta * with_index
+        bordered = np.block([[self.covariance, cross[:, None]], [cross, new_variance]])
+        return self._replaced(np.append(self.mean, self.mean.mean()), bordered)
 
-    def _with(self, mean: Vector, covariance: Matrix) -> "Moments":
+    def _replaced(self, mean: Vector, covariance: Matrix) -> "Moments":
+        """Return a copy with a new mean and covariance, and `fourth` rescaled to match."""
         other = copy.copy(self)
         other.mean, other.covariance = mean, np.ascontiguousarray(covariance)
         other.fourth *= float(covariance.trace() / (self.covariance.trace() or 1)) ** 2
@@ -59,7 +66,7 @@ def _update(
     rows: Matrix, mean: Vector, covariance: Matrix, seen: int, rate: float, exact: bool,
     squared_weights: float, fourth: float,
 ) -> tuple[Vector, float, float]:  # fmt: skip
-    """Turn the rows into their d, and advance the mean and covariance, all in place."""
+    """Overwrite each row with its d, and advance the mean and covariance in place."""
     count, size = rows.shape
     weights, weighted = np.empty(count), np.empty((count, size))
     for t in range(count):

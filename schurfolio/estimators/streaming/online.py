@@ -1,4 +1,4 @@
-"""Online spectral cleaning: every arriving row labels every eigenvalue, out of sample.
+"""The online cleaner learns to correct eigenvalues from each new row, which is out of sample.
 
 The basis U predates the row x, so (u_i' x)^2 is an unbiased label for the variance along u_i.
 A row costs O(p^2), and the basis is refreshed every few rows at O(p^3).
@@ -12,15 +12,15 @@ import numpy as np
 from schurfolio.errors import require_choice, require_integer, require_number
 from schurfolio.estimators.spectral.spectrum import (
     assemble,
+    fallback_variance,
     sound_directions,
-    typical_small,
 )
 from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.estimators.streaming.calibration import FEATURES, Calibration
 from schurfolio.estimators.streaming.moments import Moments
 from schurfolio.numerics.arrays import Matrix, Names
 
-_NULL = 1e-6  # of the mean eigenvalue; below it, rounding starts to decide the eigenvectors
+_NULL_EIGENVALUE = 1e-6  # below this share of the mean, rounding decides the eigenvectors
 _LEAST_FORGETTING = 1e-6  # at 0 the map would never learn
 
 
@@ -28,7 +28,7 @@ _LEAST_FORGETTING = 1e-6  # at 0 the map would never learn
 class OnlineCleaner(StreamingEstimator):
     """Exponentially weighted, with eigenvalues corrected by a map learned from the stream.
 
-    The streaming form of cross-validated eigenvalue cleaning (Bartz, 2016).
+    This is the streaming form of cross-validated eigenvalue cleaning (Bartz, 2016).
 
     Parameters
     ----------
@@ -81,7 +81,7 @@ class OnlineCleaner(StreamingEstimator):
             block, returns = returns[:due], returns[due:]
             innovations, weights = self._moments.update(block)
             labels = (innovations @ basis) ** 2
-            if self._nulls:  # any basis of the null space is as good as another, so they share
+            if self._nulls:  # the basis of the null space is arbitrary, so its labels are averaged
                 labels[:, : self._nulls] = labels[:, : self._nulls].mean(axis=1, keepdims=True)
             self._calibration.train(self._spectrum, self._ranks, labels, weights)
             self._rows_seen += len(block)
@@ -92,11 +92,14 @@ class OnlineCleaner(StreamingEstimator):
         self._current_basis()
 
     def _current_basis(self) -> Matrix:
-        """A refresh is put off until it is needed, since a change of assets would waste it."""
+        """Return the eigenvectors, recomputing them first if a refresh is due.
+
+        The refresh is put off until now, since a change of assets would have wasted it.
+        """
         if self._basis is None:
-            # Labels follow each eigenvector, which rounding can turn, so this needs full precision.
+            # Rounding can rotate the eigenvectors and so change the labels: use double precision.
             spectrum, self._basis = np.linalg.eigh(self._moments.covariance)
-            self._nulls = int(np.sum(spectrum <= _NULL * spectrum.mean()))
+            self._nulls = int(np.sum(spectrum <= _NULL_EIGENVALUE * spectrum.mean()))
             self._ranks = np.linspace(0, 1, len(spectrum))
             if self._nulls:
                 spectrum[: self._nulls] = max(spectrum[: self._nulls].mean(), 0.0)
@@ -109,5 +112,5 @@ class OnlineCleaner(StreamingEstimator):
         cleaned = self._calibration.predict(self._spectrum, self._ranks)
         sound = sound_directions(cleaned, basis, self._moments.covariance.diagonal())
         if sound.any() and not sound.all():
-            cleaned[~sound] = typical_small(cleaned[sound])
+            cleaned[~sound] = fallback_variance(cleaned[sound])
         return assemble(basis, cleaned)
