@@ -1,1 +1,1 @@
-"""The command line: argument parsing and terminal output only."""
+"""The command line parses arguments and prints results, and leaves the work to the library."""

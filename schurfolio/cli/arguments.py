@@ -1,4 +1,7 @@
-"""Flags, made from the settings' declarations. One that is not given keeps its default."""
+"""The argument parser, whose flags are built from the declarations of the settings.
+
+A flag that is not given is left out of the parsed options, so its setting keeps its default.
+"""
 
 from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
@@ -11,8 +14,8 @@ from schurfolio.errors import InputError
 from schurfolio.version import __version__
 
 
-class _Once(Action):
-    """Stores a flag's value. argparse would let a second one silently replace the first."""
+class _StoreOnce(Action):
+    """Stores a flag's value, and refuses a second, different one that would silently replace it."""
 
     def __call__(
         self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
@@ -23,13 +26,15 @@ class _Once(Action):
         setattr(namespace, self.dest, values)
 
 
-class _Negating(BooleanOptionalAction):
+class _NegatedSwitch(BooleanOptionalAction):
+    """Stores False for a flag that switches its setting off, and True for its --no- form."""
+
     def __call__(self, parser: Any, namespace: Namespace, values: Any, flag: Any = None) -> None:
         setattr(namespace, self.dest, flag.startswith("--no-"))
 
 
 def settings_of(command: str) -> dict[str, tuple[str, Setting]]:
-    """By name: the title that each setting goes under, and its declaration."""
+    """Return a command's settings by name, each as its heading in --help and its declaration."""
     found: dict[str, tuple[str, Setting]] = {}
     for title, kind in COMMANDS[command].groups:
         for name, setting in declarations(kind).items():
@@ -39,11 +44,12 @@ def settings_of(command: str) -> dict[str, tuple[str, Setting]]:
 
 
 def flags_of(setting: Setting) -> tuple[str, ...]:
+    """Return the flags that give a setting, which by default are its name with hyphens."""
     return setting.flag.names or ("--" + setting.name.replace("_", "-"),)
 
 
 def form_of(setting: Setting) -> str:
-    """How its value is written."""
+    """Return the placeholder that shows how a setting's value is written, such as N or FILE."""
     if setting.flag.metavar or setting.choices:
         return setting.flag.metavar or "{" + ",".join(setting.choices) + "}"
     if setting.type == AssetNames:
@@ -53,7 +59,7 @@ def form_of(setting: Setting) -> str:
 
 
 def build_parser(adjust: Callable[[Action, Setting], None] | None = None) -> ArgumentParser:
-    """`adjust` is given each flag once it is made."""
+    """Build the parser of all commands, calling `adjust` on each flag as it is added."""
     parser = ArgumentParser(
         prog="schurfolio",
         description="Which covariance estimator and allocator give the least risk out of sample?",
@@ -70,13 +76,14 @@ def build_parser(adjust: Callable[[Action, Setting], None] | None = None) -> Arg
             command.epilog = "A source that ends in .toml is a study file, which holds flags."
         groups = {title: command.add_argument_group(title) for title, _ in COMMANDS[name].groups}
         for title, setting in settings.values():
-            action = groups[title].add_argument(*flags_of(setting), **_argument(setting))
+            action = groups[title].add_argument(*flags_of(setting), **_argparse_options(setting))
             if adjust:
                 adjust(action, setting)
     return parser
 
 
-def _argument(setting: Setting) -> dict[str, Any]:
+def _argparse_options(setting: Setting) -> dict[str, Any]:
+    """Return the keywords of `add_argument` for a setting."""
     default, text = setting.default, setting.help.replace("%", "%%")
     if default and default is not MISSING and not setting.flag.negates:
         shown = " ".join(default) if isinstance(default, tuple) else default
@@ -85,12 +92,12 @@ def _argument(setting: Setting) -> dict[str, Any]:
         count = "*" if setting.repeats else None if default is MISSING else "?"
         return {"help": text, "metavar": form_of(setting), "nargs": count}
     if setting.type is bool:
-        action = _Negating if setting.flag.negates else BooleanOptionalAction
+        action = _NegatedSwitch if setting.flag.negates else BooleanOptionalAction
         return {"help": text, "dest": setting.name, "action": action}
     return {
         "help": text + " Repeat for more." * (setting.repeats and default != ()),
         "dest": setting.name,
         "metavar": form_of(setting),
-        "action": "append" if setting.repeats else _Once,
+        "action": "append" if setting.repeats else _StoreOnce,
         "required": default is MISSING and not setting.repeats,
     }

@@ -1,4 +1,4 @@
-"""`schurfolio check`."""
+"""`schurfolio check` audits prices and prints their coverage and what looks wrong."""
 
 from typing import Any
 
@@ -6,11 +6,11 @@ import pandas as pd
 
 from schurfolio.cli import terminal
 from schurfolio.cli.findings import describe
-from schurfolio.cli.sources import extent, take_quotes
+from schurfolio.cli.sources import describe_extent, take_quotes
 from schurfolio.data import Quotes, audit, coverage, periods_per_year
 from schurfolio.data.quality.calendar import describe_holes, show
 
-_MOST_ROWS = 40  # of each list, without --all
+_MOST_ROWS = 40  # the most that are printed in each list, unless --all is given
 
 
 def main(options: dict[str, Any]) -> None:
@@ -22,6 +22,7 @@ def main(options: dict[str, Any]) -> None:
 
 
 def _document(quotes: Quotes) -> dict[str, Any]:
+    """Return what `--json` prints."""
     prices, dates = quotes.prices, quotes.prices.index
     return {
         "source": prices.attrs["source"],
@@ -37,10 +38,11 @@ def _document(quotes: Quotes) -> dict[str, Any]:
 
 
 def _print(quotes: Quotes, most: int | None) -> None:
+    """Print the audit, with at most `most` entries in each list, or all of them if it is None."""
     prices, console = quotes.prices, terminal.console()
     calendar = f", {periods_per_year(prices.index):g} periods a year" if len(prices) > 1 else ""
     console.print(prices.attrs["source"], style="bold", soft_wrap=True)
-    console.print(extent(quotes) + calendar)
+    console.print(describe_extent(quotes) + calendar)
     for line in quotes.readings[:most]:
         console.print(f"Read {line}", soft_wrap=True)
     if most and len(quotes.readings) > most:

@@ -1,4 +1,4 @@
-"""The commands, each with the settings that it takes."""
+"""The commands are listed here, each with the settings that it takes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,16 +19,22 @@ from schurfolio.strategies.constraints import Constraints
 
 
 class RunFiles(Declared):
+    """The settings that say what `run` saves, and where."""
+
     out: Annotated[Path | None, Flag("DIR"), "A folder for the results, and for resuming."] = None
     report: Annotated[bool, "Write report.html there."] = True
 
 
 class SavedRun(Declared):
+    """The settings of `report`."""
+
     folder: Annotated[Path, Flag("DIR", ("folder",)), "The folder of a saved run."]
     baseline: Baseline = None
 
 
 class TradingFiles(Declared):
+    """The settings of `weights` for the account, its orders and the files that are written."""
+
     out: Annotated[Path | None, FILE, "Write the weights, as .csv or .json."] = None
     decimals: Annotated[int, Interval(ge=1, le=14), "Decimals of the written weights."] = 10
     holdings: Annotated[Any, FILE, "What you hold: a table of asset and quantity."] = None
@@ -53,11 +59,15 @@ class TradingFiles(Declared):
 
 
 class PriceFiles(Declared):
+    """The files that `fetch` writes."""
+
     out: Annotated[Path, FILE, "A .parquet or .csv file for the prices."]
     volumes_out: Annotated[Path | None, FILE, "Also write the traded values."] = None
 
 
 class Audit(Declared):
+    """The settings of `check`."""
+
     all: Annotated[bool, "List every asset and every finding."] = False
 
 
@@ -66,6 +76,8 @@ class Output(Declared):
 
 
 class NewStudy(Declared):
+    """The settings of `init`."""
+
     file: Annotated[Any, Flag("FILE", ("file",)), "A new file to write."] = "study.toml"
     prices: Annotated[Any, Flag("SOURCE", repeats=True), "A source to name in it."] = ()
 
@@ -75,6 +87,8 @@ class Shell(Declared):
 
 
 class Command(NamedTuple):
+    """A command's line in --help, and its classes of settings, each under a heading."""
+
     purpose: str
     groups: Sequence[tuple[str, type[Declared]]]  # a setting goes under the first title that has it
 

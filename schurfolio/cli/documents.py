@@ -1,4 +1,4 @@
-"""What `--json` prints: one strict JSON document, alone on standard output."""
+"""With `--json`, a command prints one strict JSON document, and nothing else, on stdout."""
 
 import json
 import math
@@ -17,24 +17,31 @@ Emit: TypeAlias = Callable[[Mapping[str, Any]], None]
 
 @contextmanager
 def reserved_stdout() -> Iterator[Emit]:
-    """The one way to standard output. Whatever else prints, such as a rule, goes to stderr."""
+    """Yield a function that prints a JSON document on standard output.
+
+    Inside the block, anything else that prints, such as a user's rule, goes to standard error.
+    """
     stdout = sys.stdout
 
     def emit(document: Mapping[str, Any]) -> None:
-        print(json.dumps(_plain(document), indent=2, allow_nan=False, default=str), file=stdout)
+        print(json.dumps(_jsonable(document), indent=2, allow_nan=False, default=str), file=stdout)
 
     with redirect_stdout(sys.stderr):
         yield emit
 
 
-def _plain(value: Any) -> Any:
-    """A table is a list of rows, with its index if that is named. A missing number is null."""
+def _jsonable(value: Any) -> Any:
+    """Convert a value to the types that JSON can hold.
+
+    A table becomes a list of rows, which include its index if that is named. A missing or infinite
+    number becomes null.
+    """
     if isinstance(value, pd.DataFrame):
-        return _plain(value.reset_index(drop=not any(value.index.names)).to_dict("records"))
+        return _jsonable(value.reset_index(drop=not any(value.index.names)).to_dict("records"))
     if isinstance(value, Mapping | pd.Series):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [*map(_plain, value)]
+        return [*map(_jsonable, value)]
     if isinstance(value, pd.Timestamp):
         return show(value)
     if isinstance(value, np.generic):

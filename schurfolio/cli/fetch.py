@@ -1,10 +1,10 @@
-"""`schurfolio fetch`."""
+"""`schurfolio fetch` downloads or converts prices, and writes them as one wide file."""
 
 from pathlib import Path
 from typing import Any
 
 from schurfolio.cli import terminal
-from schurfolio.cli.sources import extent, take_quotes
+from schurfolio.cli.sources import describe_extent, take_quotes
 from schurfolio.data.export import check_destination, save_panel
 from schurfolio.errors import InputError
 
@@ -23,4 +23,4 @@ def main(options: dict[str, Any]) -> None:
             raise InputError("These sources have no volumes. Leave out --volumes-out.")
         save_panel(quotes.traded, volumes_out)
     save_panel(quotes.prices, out)
-    terminal.console().print(f"Wrote {out}: {extent(quotes)}", soft_wrap=True)
+    terminal.console().print(f"Wrote {out}: {describe_extent(quotes)}", soft_wrap=True)

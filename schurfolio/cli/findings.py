@@ -1,4 +1,4 @@
-"""The audit's findings, in words."""
+"""The audit's findings are put into words here, for `check` and for other commands' warnings."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
@@ -8,11 +8,11 @@ import pandas as pd
 from schurfolio.cli import terminal
 from schurfolio.data.quality.calendar import show
 
-_MOST_WARNINGS = 12
+_MAX_WARNINGS = 12
 
 
 def describe(finding: Any) -> str:
-    """One row of the audit, on one line."""
+    """Return one row of the audit as a line of text."""
     when = show(finding.first) + (
         f" to {show(finding.last)}" if finding.last > finding.first else ""
     )
@@ -20,19 +20,23 @@ def describe(finding: Any) -> str:
 
 
 def warn(
-    heading: str, findings: pd.DataFrame, kept: Iterable[Hashable], stake: Callable[[Any], str]
+    heading: str,
+    findings: pd.DataFrame,
+    kept: Iterable[Hashable],
+    describe_weight: Callable[[Any], str],
 ) -> None:
-    """On standard error, in their order but with likely faults before mere jumps and gaps.
+    """Print findings on standard error: likely faults first, then jumps, then gaps.
 
-    A pinned or cash-like asset is left out of the book, and so of this, unless it is `kept`.
+    Within each of those groups the order is kept, and `describe_weight` gives the end of each line.
+    A pinned or cash-like asset is never held, so it is not mentioned unless it is among the `kept`.
     """
-    calm = findings["finding"].isin(["pinned", "cash-like"])
-    findings = findings[~calm | findings["asset"].isin([*kept])]
+    is_quiet = findings["finding"].isin(["pinned", "cash-like"])
+    findings = findings[~is_quiet | findings["asset"].isin([*kept])]
     if findings.empty:
         return
     mildness = findings["finding"].map({"jump": 1, "gap": 2}).fillna(0).to_numpy(float)
-    shown = findings.iloc[mildness.argsort(kind="stable")[:_MOST_WARNINGS]]
-    lines = [f"  {describe(finding)}, {stake(finding)}" for finding in shown.itertuples()]
-    if len(findings) > _MOST_WARNINGS:
-        lines.append(f"  and {len(findings) - _MOST_WARNINGS} more; see `schurfolio check`.")
+    shown = findings.iloc[mildness.argsort(kind="stable")[:_MAX_WARNINGS]]
+    lines = [f"  {describe(finding)}, {describe_weight(finding)}" for finding in shown.itertuples()]
+    if len(findings) > _MAX_WARNINGS:
+        lines.append(f"  and {len(findings) - _MAX_WARNINGS} more; see `schurfolio check`.")
     terminal.console(stderr=True).print("", heading, *lines, sep="\n", soft_wrap=True)

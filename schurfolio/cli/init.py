@@ -1,4 +1,4 @@
-"""`schurfolio init`."""
+"""`schurfolio init` writes a study file in which every setting is explained."""
 
 import json
 import os
@@ -29,7 +29,7 @@ def main(options: dict[str, Any]) -> None:
     path = Path(given.file)
     if path.suffix.lower() != ".toml":
         raise InputError(f"A study file's name ends in .toml. For its prices: --prices {path}")
-    text = "\n".join(_lines([_from_folder(source, path.parent) for source in given.prices]))
+    text = "\n".join(_lines([_relative_source(source, path.parent) for source in given.prices]))
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -41,6 +41,7 @@ def main(options: dict[str, Any]) -> None:
 
 
 def _lines(sources: list[str]) -> Iterator[str]:
+    """Yield the file's lines: the settings that `run` and `weights` share, then each one's own."""
     settings = {command: settings_of(command) for command in SECTIONS}
     run, weights = settings.values()
     shared = {name: entry for name, entry in run.items() if weights.get(name) == entry}
@@ -60,6 +61,7 @@ def _lines(sources: list[str]) -> Iterator[str]:
 
 
 def _entry(setting: Setting) -> Iterator[str]:
+    """Yield a setting's help, and a commented-out line with its default or a placeholder."""
     default = setting.default
     shown = isinstance(default, int | float | str) or (isinstance(default, tuple) and default)
     form = f"<{form_of(setting)}>"
@@ -72,17 +74,17 @@ def _comment(text: str) -> list[str]:
 
 
 def _toml(value: Any) -> str:
-    """JSON and TOML write these alike."""
+    """Return a value as TOML, which writes numbers, strings and lists just as JSON does."""
     return json.dumps(value, ensure_ascii=False)
 
 
-def _from_folder(source: str, folder: Path) -> str:
-    """A source as a study file in that folder names it."""
+def _relative_source(source: str, folder: Path) -> str:
+    """Rewrite any relative path in a source so that it starts from the study file's `folder`."""
 
-    def moved(path: str) -> str:
+    def relative(path: str) -> str:
         return path if Path(path).expanduser().is_absolute() else os.path.relpath(path, folder)
 
     if not is_download(source):
-        return moved(source)
+        return relative(source)
     provider, listed, path = source.partition(":@")
-    return provider + listed + moved(path) if listed else source
+    return provider + listed + relative(path) if listed else source

@@ -1,4 +1,4 @@
-"""`schurfolio list`."""
+"""`schurfolio list` shows the estimators, allocators and signals, with their settings."""
 
 import inspect
 from typing import Any
@@ -28,7 +28,7 @@ def main(options: dict[str, Any]) -> None:
 
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
-    """By kind: each name, with its default settings and a line on what it is."""
+    """Return the name, default settings and summary of every estimator, allocator and signal."""
     found = {
         f"{registry.kind}s": [
             _entry(name, maker, maker().get_params(deep=False))
@@ -36,11 +36,13 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
         ]
         for registry in (ESTIMATORS, ALLOCATORS)
     }
-    return found | {"signals": [_entry(name, its.compute, {}) for name, its in SIGNALS.items()]}
+    return found | {
+        "signals": [_entry(name, signal.compute, {}) for name, signal in SIGNALS.items()]
+    }
 
 
 def written(settings: dict[str, Any]) -> list[str]:
-    """As a spec would give them. One without a default is only named."""
+    """Return each setting as `key=default`, as in a spec, or as `key` if its default is None."""
     return [key if default is None else f"{key}={default}" for key, default in settings.items()]
 
 

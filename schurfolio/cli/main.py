@@ -1,4 +1,4 @@
-"""The `schurfolio` command."""
+"""The entry point of the `schurfolio` command, which turns errors into messages and exit codes."""
 
 import gc
 import io
@@ -25,18 +25,23 @@ class _TerminalFormatter(logging.Formatter):
 
 
 def program() -> int:
-    """`main`, as the whole of a process."""
+    """Run `main` in a process that does nothing else, and so can be tuned for it."""
     claim()
     try:
         return main()
     finally:
-        gc.freeze()  # or every object would be searched for cycles once more
+        gc.freeze()  # spares the garbage collector a last pass over every object at exit
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit 0 on success, 2 on bad input, 1 if good input led to no answer, 3 if none was due."""
+    """Run one command, and return its exit code.
+
+    The code is 0 on success, 1 if good input led to no answer, 2 on bad input, 3 if no decision was
+    due, and 130 after an interrupt.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
+        # An asset's name may have characters that the terminal cannot encode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     notices = logging.StreamHandler(sys.stderr)
     notices.setFormatter(_TerminalFormatter())
     logger = logging.getLogger("schurfolio")

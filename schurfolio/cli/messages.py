@@ -1,4 +1,4 @@
-"""The library's messages, as the command line shows them."""
+"""The library's messages name Python keywords, which the command line rewrites as flags."""
 
 import re
 
@@ -11,12 +11,15 @@ _FLAGS = {"`long_only=False`": "--long-short"} | {
 
 
 def for_terminal(message: str) -> str:
-    """With each keyword in backticks as its flag: `as_of='2024'` becomes --as-of 2024."""
+    """Rewrite each keyword in backticks as its flag, and escape any control characters.
+
+    For example, `as_of='2024'` becomes --as-of 2024.
+    """
 
     def flag(found: re.Match[str]) -> str:
         name = _FLAGS.get(found[1], found[1]).replace("_", "-")
         value = re.sub(r"^True$|[]['()]|(?<=,) ", "", found[2] or "")
-        if (found[2] or "").startswith("("):  # a range
+        if (found[2] or "").startswith("("):  # a range, written MIN:MAX on the command line
             value = value.replace(",", ":").replace("None", "")
         return _FLAGS.get(found[0], f"--{name} {value}".strip())
 

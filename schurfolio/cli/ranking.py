@@ -1,4 +1,4 @@
-"""A result in the terminal."""
+"""A result is printed here, as a ranking of its strategies with notes and warnings."""
 
 from typing import Any
 
@@ -9,15 +9,16 @@ from schurfolio.analysis.columns import ALL_COLUMNS, essential
 from schurfolio.analysis.record import are_given, label, written
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.documents import Emit
-from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE
+from schurfolio.cli.sources import CONCENTRATED_WEIGHT, CONCENTRATION_ADVICE
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing
 
-_MOST_ROWS = 40  # of a sweep's table
-_KEY = "* cannot be told from the best. {}cost: a year."
+_MOST_ROWS = 40  # the most that are printed in a sweep's table
+_LEGEND = "* cannot be told from the best. {}cost: a year."
 
 
 def print_result(result: Result, emit: Emit | None = None) -> None:
+    """Print a result as tables, or as JSON through `emit`, and then warn of doubtful prices."""
     if emit:
         emit(_document(result))
     else:
@@ -26,6 +27,7 @@ def print_result(result: Result, emit: Emit | None = None) -> None:
 
 
 def _document(result: Result) -> dict[str, Any]:
+    """Return what `--json` prints."""
     document = {
         "verdict": result.verdict,
         "remarks": result.remarks,
@@ -44,7 +46,7 @@ def _document(result: Result) -> dict[str, Any]:
 def _print_tables(result: Result) -> None:
     console, data = terminal.console(), result.provenance["data"]
     console.print(data["source"] or "Prices", style="bold", soft_wrap=True)
-    console.print(_conditions(result, len(data["assets"])), end="\n\n")
+    console.print(_describe_setup(result, len(data["assets"])), end="\n\n")
 
     names, shown = result.levels, essential(result)
     most = _MOST_ROWS if result.varied else None
@@ -61,8 +63,8 @@ def _print_tables(result: Result) -> None:
     console.print(table)
     if most and len(result.summary) > most:
         console.print(f"and {len(result.summary) - most} more, which --out saves")
-    key = _KEY.format("ratio: variance over base. " * ("variance_ratio" in shown))
-    console.print(key, style="dim", end="\n\n")
+    legend = _LEGEND.format("ratio: variance over base. " * ("variance_ratio" in shown))
+    console.print(legend, style="dim", end="\n\n")
     console.print(result.verdict, soft_wrap=not console.is_terminal)
     if notes := _notes(result):
         console.print("", *notes, sep="\n", soft_wrap=True)
@@ -73,6 +75,7 @@ def _print_tables(result: Result) -> None:
 
 
 def _cells(row: pd.Series, names: list[str]) -> dict[str, str]:
+    """Format the named figures of a row, with a dash for each that is missing."""
     return {
         name: "-" if pd.isna(row[name]) else ALL_COLUMNS[name].form(row[name]).replace(" ", "")
         for name in names
@@ -104,7 +107,7 @@ def _print_scores(result: Result) -> None:
 
 
 def _warn(result: Result) -> None:
-    """Prices that were set aside; then doubtful ones that touched a holding, heaviest first."""
+    """Warn of prices that were set aside, then of doubtful ones in held assets, heaviest first."""
     aside = result.events.query("event == 'set aside'")
     if len(aside):
         named = listing(f"{row.asset} on {show(row.date)}" for row in aside.itertuples())
@@ -126,7 +129,8 @@ def _warn(result: Result) -> None:
     )
 
 
-def _conditions(result: Result, assets: int) -> str:
+def _describe_setup(result: Result, assets: int) -> str:
+    """Return two lines on the assets, the dates and the settings that all strategies share."""
     settings, dates = result.settings, result.returns.index
     every, given = settings.rebalance, result.provenance["settings"]
     limits = {"top": given["top"]} | given["constraints"]
@@ -151,6 +155,7 @@ def _conditions(result: Result, assets: int) -> str:
 
 
 def _notes(result: Result) -> list[str]:
+    """Return the lines under the verdict: remarks, exclusions, concentration and delistings."""
     notes = (
         result.remarks
         + result.notes
@@ -166,11 +171,11 @@ def _notes(result: Result) -> list[str]:
         notes.append(f"Excluded on some dates ({reason}): {listing(assets)}")
     largest = result.weights(*result.summary.index[0]).max().nlargest(3)
     chosen = not are_given(result.strategies) and len(result.provenance["data"]["assets"]) > 10
-    if chosen and largest.iloc[0] > CONCENTRATED:
+    if chosen and largest.iloc[0] > CONCENTRATED_WEIGHT:
         shares = listing(
             f"{asset} ({weight:.0%})" for asset, weight in largest[largest > 0].items()
         )
-        notes.append(f"The winner's largest weights: {shares}. {CONCENTRATION_CURE}")
+        notes.append(f"The winner's largest weights: {shares}. {CONCENTRATION_ADVICE}")
     delisted = result.events.query("event == 'delisted'")
     heaviest = delisted.sort_values("weight", key=abs, ascending=False, kind="stable")
     if len(heaviest):

@@ -1,4 +1,4 @@
-"""`schurfolio report`."""
+"""`schurfolio report` shows a saved run again, and rewrites its report.html."""
 
 from typing import Any
 

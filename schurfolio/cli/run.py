@@ -1,4 +1,4 @@
-"""`schurfolio run`."""
+"""`schurfolio run` backtests strategies or given weights, prints the ranking and saves it."""
 
 from itertools import product
 from pathlib import Path
@@ -6,8 +6,7 @@ from typing import Any
 
 from schurfolio.analysis import Result
 from schurfolio.analysis.record import GIVEN, Strategy
-from schurfolio.analysis.storage import run_folder
-from schurfolio.analysis.storage import writing as storage
+from schurfolio.analysis.storage import run_folder, writing
 from schurfolio.backtest import simulate, walk_forward
 from schurfolio.backtest.runner.checkpoints import clear_checkpoints
 from schurfolio.backtest.simulation import by_label
@@ -16,7 +15,7 @@ from schurfolio.cli import terminal
 from schurfolio.cli.commands import RunFiles
 from schurfolio.cli.ranking import print_result
 from schurfolio.cli.sources import take_quotes
-from schurfolio.cli.values import take
+from schurfolio.cli.values import pop_settings
 from schurfolio.config.arguments import (
     DEFAULT_ALLOCATORS,
     DEFAULT_WITH_BARS,
@@ -32,15 +31,15 @@ from schurfolio.strategies import ALLOCATORS
 
 
 def main(options: dict[str, Any]) -> None:
-    files, command = RunFiles(**take(options, RunFiles)), options.pop("command")
+    files, command = RunFiles(**pop_settings(options, RunFiles)), options.pop("command")
     emit = options.pop("emit", None)
     out, given = files.out, [*map(Path, options.get("targets", ()))]
     checkpoints = out / ".unfinished" if out else None
     extra = [name for name in ("scores", "periods", "benchmark") if options.get(name)]
     extra += ["cash"] * (not isinstance(options.get("cash_rate", 0.0), float))
-    names = storage.file_names(_strategies(options), files.report, extra)
+    names = writing.file_names(_strategies(options), files.report, extra)
     if out:
-        run_folder.check(out, names)  # before any download
+        run_folder.check(out, names)  # so as to fail before any download
     hints = [options.get(name) for name in ("date_order", "decimal", "encoding")]
     quotes = take_quotes(options, demo=True)
     if out:
@@ -56,7 +55,7 @@ def main(options: dict[str, Any]) -> None:
     result.command = command
     try:
         print_result(result, emit)
-    finally:  # a closed pipe must not cost a long run its files
+    finally:  # save even if printing fails, as it does when a pipe is closed
         if checkpoints:
             _save(result, checkpoints, files.report)
     if result.summary["availability"].max() == 0:
@@ -64,6 +63,7 @@ def main(options: dict[str, Any]) -> None:
 
 
 def _strategies(options: dict[str, Any]) -> list[Strategy]:
+    """List the strategies that the options ask for, so that their files can be checked early."""
     if "targets" in options:
         pairs = product([GIVEN], by_label(options["targets"]))
     else:
@@ -78,6 +78,7 @@ def _strategies(options: dict[str, Any]) -> list[Strategy]:
 
 
 def _for_simulation(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options for `simulate`, refusing any that only serve to choose weights."""
     options.pop("jobs", None)  # there is nothing to estimate
     if deciding := [name for name in options if name not in declarations(SimulateArguments)]:
         what = "the constraints" if deciding[0] == "constraints" else f"`{deciding[0]}`"
@@ -86,6 +87,7 @@ def _for_simulation(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _save(result: Result, checkpoints: Path, report: bool) -> None:
+    """Save the result in the folder that holds the `checkpoints`, and then remove those."""
     out = checkpoints.parent
     try:
         result.save(out, report)

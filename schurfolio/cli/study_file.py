@@ -1,4 +1,4 @@
-"""study.toml: the flags, written down."""
+"""A study file, such as study.toml, holds the flags of a command in TOML."""
 
 import tomllib
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ SECTIONS = ("run", "weights")
 
 
 def with_study_file(flags: dict[str, Any], command: str) -> dict[str, Any]:
-    """What the study file among the sources says, if there is one, overridden by the flags."""
+    """Merge in the study file among the sources, if there is one. The flags override it."""
     sources = flags.pop("sources", [])
     studies = [Path(source) for source in sources if source.lower().endswith(".toml")]
     if others := [source for source in sources if not source.lower().endswith(".toml")]:
@@ -37,13 +37,14 @@ def with_study_file(flags: dict[str, Any], command: str) -> dict[str, Any]:
 
 
 def is_download(source: str) -> bool:
-    """Whether it starts with the name of a provider, and not with the letter of a drive."""
+    """Return whether a source starts with a provider's name, and not with a drive's letter."""
     return source.find(":") > 1
 
 
 def _options(
     document: dict[str, Any], command: str, folder: Path, flags: dict[str, Any]
 ) -> dict[str, Any]:
+    """Return a command's options: the top-level keys, then its own section, then the `flags`."""
     if document.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"This schurfolio reads format_version {FORMAT_VERSION}. Upgrade it.")
     sections = {name: document.pop(name, {}) for name in SECTIONS}
@@ -54,12 +55,12 @@ def _options(
     if "report" in document:  # a switch for run, and a file for weights
         section = "run" if isinstance(document["report"], bool) else "weights"
         sections[section] = {"report": document.pop("report")} | dict(sections[section])
-    shared = _read(document, _keys("run") | _keys("weights") | _keys(command), folder)
-    own = {name: _read(section, _keys(name), folder) for name, section in sections.items()}
+    shared = _read_section(document, _keys("run") | _keys("weights") | _keys(command), folder)
+    own = {name: _read_section(section, _keys(name), folder) for name, section in sections.items()}
     wanted = settings_of(command)
     options = {name: value for name, value in shared.items() if name in wanted}
     options |= own.get(command, {}) | flags
-    if command == "weights":  # the default may be none of the values that were tried
+    if command == "weights":  # a varied setting's default may be a value that was never tested
         for name, _ in pairs(_keys("run")["vary"], shared.get("vary", [])):
             if (name := name.replace("-", "_")) in wanted and name not in options:
                 raise InputError(
@@ -70,7 +71,10 @@ def _options(
 
 
 def _keys(command: str) -> dict[str, Setting]:
-    """A setting goes by its keyword or its flag, with underscores; -e and -a also by plurals."""
+    """Return a command's settings under every key by which a study file may name them.
+
+    A key is a setting's keyword, or its flag with underscores. Specs may also be in the plural.
+    """
     keys: dict[str, Setting] = {}
     for _, setting in settings_of(command).values():
         flag = flags_of(setting)[-1].lstrip("-").replace("-", "_")
@@ -79,7 +83,8 @@ def _keys(command: str) -> dict[str, Setting]:
     return keys
 
 
-def _read(table: Any, settings: Mapping[str, Setting], folder: Path) -> dict[str, Any]:
+def _read_section(table: Any, settings: Mapping[str, Setting], folder: Path) -> dict[str, Any]:
+    """Return a TOML table's values by their settings' names, as argparse would give them."""
     if not isinstance(table, dict):
         raise InputError("run and weights are sections: write [run] or [weights].")
     options: dict[str, Any] = {}
@@ -97,13 +102,13 @@ def _read(table: Any, settings: Mapping[str, Setting], folder: Path) -> dict[str
 
 
 def _as_flag(key: str, value: Any, setting: Setting, folder: Path) -> Any:
-    """A value as argparse would give it, with any path relative to the study file."""
+    """Convert a TOML value to what argparse would give, with paths from the study's `folder`."""
     if setting.type is bool and isinstance(value, bool):
         return value != (setting.flag.negates and key != setting.name)
     form = form_of(setting)
     if setting.by_name and isinstance(value, dict):
         if form == "NAME=FILE":
-            return {name: _beside(str(path), "FILE", folder) for name, path in value.items()}
+            return {name: _resolve_path(str(path), "FILE", folder) for name, path in value.items()}
         return value
     text = value
     if isinstance(value, list) and not setting.repeats:  # a range, or the values of a sweep
@@ -116,10 +121,12 @@ def _as_flag(key: str, value: Any, setting: Setting, folder: Path) -> Any:
                 parse(setting, each)
     except InputError:
         raise InputError(f"{key} cannot be {value!r}. It takes {form}: {setting.help}") from None
-    return _beside(str(text), form, folder)
+    return _resolve_path(str(text), form, folder)
 
 
-def _beside(text: str, form: str, folder: Path) -> str:
+def _resolve_path(text: str, form: str, folder: Path) -> str:
+    """Prefix the study's `folder` to any path in `text`, whose placeholder is `form`."""
+
     def path(relative: str) -> str:
         return str(folder / Path(relative).expanduser())
 

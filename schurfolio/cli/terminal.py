@@ -1,4 +1,4 @@
-"""Consoles, tables and the progress bar."""
+"""The commands print through these consoles, tables and progress bars."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ class _PlainConsole(Console):
 
 
 def console(stderr: bool = False) -> Console:
-    """Prints names as they are, never as markup or codes, and squeezes no table for a pipe."""
+    """Return a console that never reads names as markup, nor narrows a table for a pipe."""
     made = _PlainConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = _PIPE_WIDTH
@@ -31,7 +31,10 @@ def console(stderr: bool = False) -> Console:
 
 
 def table(*headers: str, left: tuple[str, ...]) -> Table:
-    """Columns named in `left` hold text, which may fold; the others hold figures, which may not."""
+    """Return an empty table whose `left` columns hold text, which may wrap.
+
+    The other columns hold figures, which are aligned right and never wrap.
+    """
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
         if header in left:
@@ -43,7 +46,7 @@ def table(*headers: str, left: tuple[str, ...]) -> Table:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A function of (done, total) that draws on standard error once the work proves long."""
+    """Yield a function of (done, total) that draws a bar on standard error if the work is slow."""
     errors = console(stderr=True)
     columns = TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)

@@ -1,4 +1,4 @@
-"""From the text of flags to the values of settings."""
+"""The text of flags is converted here to the values of settings."""
 
 import inspect
 import math
@@ -17,7 +17,11 @@ from schurfolio.strategies.constraints import Constraints
 
 
 def read_options(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
-    """Keywords for the library. Files of settings are read, and constraints become one object."""
+    """Convert parsed flags to the library's keywords.
+
+    Files of values are read, the constraints become one object, and settings with several values
+    are gathered under `vary`.
+    """
     settings = settings_of(command)
     options: dict[str, Any] = {}
     varied: dict[str, list[Any]] = {}
@@ -30,10 +34,10 @@ def read_options(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
                 if key in flags:
                     raise InputError(f"`{key}` is both given and varied. Leave one out.")
                 values = values.split("/") if isinstance(values, str) else values
-                its = settings[key][1] if key in settings and isinstance(values, list) else None
-                varied[key] = [_value(its, each, options) for each in values] if its else values
+                swept = settings[key][1] if key in settings and isinstance(values, list) else None
+                varied[key] = [_value(swept, each, options) for each in values] if swept else values
         elif setting.by_name:
-            options[name] = _by_name(setting, given, options)
+            options[name] = _read_mapping(setting, given, options)
         elif setting.type == AssetNames:
             options[name] = [asset.strip() for assets in given for asset in assets.split(",")]
         elif isinstance(given, str) and len(each := alternatives(setting, given)) > 1:
@@ -42,25 +46,25 @@ def read_options(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
             varied[name] = [_value(setting, text, options) for text in each]
         else:
             options[name] = _value(setting, given, options)
-    if constraints := take(options, Constraints):
+    if constraints := pop_settings(options, Constraints):
         options["constraints"] = Constraints(**constraints)
     return options | ({"vary": varied} if varied else {})
 
 
 def alternatives(setting: Setting, text: str) -> list[str]:
-    """The values that slashes separate, unless they may be a path's."""
+    """Split a sweep's values at the slashes, unless the text may be a path or cannot be swept."""
     sweepable = setting.name in declarations(Settings) | declarations(Constraints)
     numeric = re.fullmatch(r"[-+\d.e/]+", text) and "X" in form_of(setting)
     return text.split("/") if sweepable and (numeric or "FILE" not in form_of(setting)) else [text]
 
 
-def take(options: dict[str, Any], kind: type[Declared]) -> dict[str, Any]:
-    """Remove from the options those that `kind` declares, and give them."""
+def pop_settings(options: dict[str, Any], kind: type[Declared]) -> dict[str, Any]:
+    """Remove the options that the class `kind` declares, and return them."""
     return {name: options.pop(name) for name in declarations(kind) if name in options}
 
 
 def parse(setting: Setting, text: str) -> Any:
-    """One flag's value, of its setting's type."""
+    """Convert one flag's text to its setting's type, and check it."""
     if text.lower() == "none" and type(None) in setting.kinds:
         return None
     if ":" in text and "MIN:MAX" in form_of(setting):
@@ -69,6 +73,7 @@ def parse(setting: Setting, text: str) -> Any:
 
 
 def _value(setting: Setting, given: Any, options: Mapping[str, Any]) -> Any:
+    """Return a setting's value, read from a file if the text names one, and otherwise parsed."""
     if not isinstance(given, str):
         return given
     if setting.flag.reader and not re.fullmatch(r"[-+\d.e%]+|none", given):
@@ -77,7 +82,7 @@ def _value(setting: Setting, given: Any, options: Mapping[str, Any]) -> Any:
 
 
 def pairs(setting: Setting, items: list[Any]) -> Iterator[tuple[str, Any]]:
-    """Each item is a NAME=VALUE, or a study file's table."""
+    """Yield (name, value) from items that are each a NAME=VALUE or a table of a study file."""
     for item in items:
         if isinstance(item, str) and "=" not in item:
             raise InputError(f"Cannot read {item!r}. Write `{setting.name}` {form_of(setting)}.")
@@ -89,13 +94,19 @@ def pairs(setting: Setting, items: list[Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _from_file(setting: Setting, path: str, options: Mapping[str, Any]) -> Any:
+    """Read a file with the setting's reader, passing on those options that the reader takes."""
     read = getattr(schurfolio.data, setting.flag.reader or "")
     hints = options.keys() & inspect.signature(read).parameters.keys()
     return read(path, **{name: options[name] for name in hints})
 
 
-def _by_name(setting: Setting, items: list[Any], options: Mapping[str, Any]) -> Any:
-    """An item may also be a file: of the values, or of one value that goes by the file's name."""
+def _read_mapping(setting: Setting, items: list[Any], options: Mapping[str, Any]) -> Any:
+    """Merge the items of a setting that has a value for each name.
+
+    An item is a NAME=VALUE, a study file's table, or a file. A file holds values by name or, for a
+    setting written NAME=FILE, one value that is named after the file. A dated table must be the
+    only item, and is returned as it is.
+    """
     merged: dict[str, Any] = {}
     form = form_of(setting)
     for item in items:
@@ -128,6 +139,7 @@ def _by_name(setting: Setting, items: list[Any], options: Mapping[str, Any]) -> 
 
 
 def _range(value: Any) -> tuple[float | None, ...]:
+    """Convert MIN:MAX, or a pair, to two floats, with None for a side that has no bound."""
     with suppress(TypeError, ValueError):
         least, most = value.split(":") if isinstance(value, str) else value
         return tuple(

@@ -1,4 +1,4 @@
-"""`schurfolio weights`."""
+"""`schurfolio weights` gives today's target weights, and the orders that reach them."""
 
 import re
 from typing import Any
@@ -9,8 +9,8 @@ import pandas as pd
 from schurfolio import data
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.commands import TradingFiles
-from schurfolio.cli.sources import CONCENTRATED, CONCENTRATION_CURE, take_quotes
-from schurfolio.cli.values import take
+from schurfolio.cli.sources import CONCENTRATED_WEIGHT, CONCENTRATION_ADVICE, take_quotes
+from schurfolio.cli.values import pop_settings
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing
 from schurfolio.trading import (
@@ -25,12 +25,12 @@ from schurfolio.trading import (
 from schurfolio.trading.files import plain_number
 from schurfolio.trading.lots import is_pair
 
-_LATELY = 21  # rows
+_RECENT_ROWS = 21  # about a month of daily prices
 _MOST_POSITIONS = 20  # to print
 
 
 def main(options: dict[str, Any]) -> None:
-    given, command = TradingFiles(**take(options, TradingFiles)), options.pop("command")
+    given, command = TradingFiles(**pop_settings(options, TradingFiles)), options.pop("command")
     emit = options.pop("emit", None)
     out, orders_out, holdings, cash = given.out, given.orders, given.holdings, given.cash
     files.check_destinations(out, orders_out, given.covariance, given.report)
@@ -40,7 +40,7 @@ def main(options: dict[str, Any]) -> None:
         raise InputError("--orders needs --holdings FILE, --cash X, or both.")
     if given.if_due and not orders_out:
         raise InputError("--if-due goes by the orders that were last written. Pass --orders FILE.")
-    venues = _venues(given.exchange, options.get("sources", []))
+    exchanges = _exchanges(given.exchange, options.get("sources", []))
     lookup: dict[str, Any] = {
         name: options[name] for name in ("offline", "cache") if name in options
     }
@@ -55,9 +55,10 @@ def main(options: dict[str, Any]) -> None:
     )
     orders = None
     if account:
-        lots = given.lot_size or _lots(targets, venues, lookup)
+        lots = given.lot_size or _lots(targets, exchanges, lookup)
         orders = plan_orders(targets, account, lots, given.min_order)
-    doubtful = _doubtful(targets)  # so that little can fail once the orders count as written
+    # Found before saving, so that little can fail once the orders count as written.
+    doubtful = _doubtful_prices(targets)
     files.save_trading_files(
         targets,
         out,
@@ -87,36 +88,37 @@ def main(options: dict[str, Any]) -> None:
         terminal.console(stderr=True).print(f"Wrote {listing(written)}", soft_wrap=True)
 
 
-def _venues(exchange: str | None, sources: list[str]) -> list[str]:
+def _exchanges(exchange: str | None, sources: list[str]) -> list[str]:
+    """Return the exchange that was given, or else those that the sources name."""
     # binance-archive holds Binance's pairs.
     matches = (re.match(r"(\w\w+)(?:-archive)?:", source.lower()) for source in sources)
     named = {match[1] for match in matches if match}
     return [exchange.lower()] if exchange else sorted(named - {"yahoo", "french"})
 
 
-def _lots(targets: Targets, venues: list[str], lookup: dict[str, Any]) -> dict[str, data.Lot]:
-    """The exchange's rules for every pair that may be traded, if an exchange is known."""
-    traded = targets.weights.index[_involved(targets) & (targets.study.market.quoted[-1] > 0)]
-    pairs = [*filter(is_pair, traded)] if venues else []
-    if pairs and len(venues) > 1:
+def _lots(targets: Targets, exchanges: list[str], lookup: dict[str, Any]) -> dict[str, data.Lot]:
+    """Return the exchange's lot sizes for each pair that may be traded, if an exchange is known."""
+    traded = targets.weights.index[_held_or_wanted(targets) & (targets.study.market.quoted[-1] > 0)]
+    pairs = [*filter(is_pair, traded)] if exchanges else []
+    if pairs and len(exchanges) > 1:
         raise InputError(
             f"Whose lot sizes apply to {pairs[0]}? Pass --exchange ID or --lot-size X."
         )
-    if venues and not any("/" in str(asset) for asset in targets.weights.index):
+    if exchanges and not any("/" in str(asset) for asset in targets.weights.index):
         name = targets.weights.index[0]
         raise InputError(
-            f"{venues[0]} knows pairs such as BTC/USDT, not {name}. Pass --lot-size X."
+            f"{exchanges[0]} knows pairs such as BTC/USDT, not {name}. Pass --lot-size X."
         )
-    return data.load_lots(venues[0], pairs, **lookup) if pairs else {}
+    return data.load_lots(exchanges[0], pairs, **lookup) if pairs else {}
 
 
-def _involved(targets: Targets) -> pd.Series:
-    """By asset, whether it is held or wanted."""
+def _held_or_wanted(targets: Targets) -> pd.Series:
+    """Return, by asset, whether it is held now or has a target weight."""
     return (targets.weights != 0) | (False if targets.before is None else targets.before != 0)
 
 
 def _details(targets: Targets, orders: Orders | None) -> dict[str, Any]:
-    """What `--json` adds to the file of weights."""
+    """Return what `--json` prints beyond the contents of the file of weights."""
     account = ("cash", "gap", "outside", "unpriced", "delisted")
     return {
         "forecast_tracking_error": targets.tracking_error,
@@ -144,23 +146,28 @@ def _print_targets(targets: Targets) -> None:
     if len(rest := held.iloc[_MOST_POSITIONS:]):
         size = f"{rest.abs().sum():.1%} of the book"
         console.print(f"and {len(rest)} smaller positions, {size}; --out and --json have them all")
-    if len(weights) > 10 and held.max() > CONCENTRATED:
-        console.print(f"Over half the book is in {held.idxmax()}. {CONCENTRATION_CURE}")
+    if len(weights) > 10 and held.max() > CONCENTRATED_WEIGHT:
+        console.print(f"Over half the book is in {held.idxmax()}. {CONCENTRATION_ADVICE}")
     for reason, assets in targets.left_out.items():
         console.print(f"Excluded ({reason}): {listing(assets)}", soft_wrap=True)
     for note in targets.notes:
         console.print(note, soft_wrap=True)
 
 
-def _doubtful(targets: Targets) -> pd.DataFrame:
-    """Doubtful prices in the window. One that is not held may be why it is not."""
+def _doubtful_prices(targets: Targets) -> pd.DataFrame:
+    """Return the audit's findings that may have affected the targets, largest weight first.
+
+    A finding in an asset that is neither held nor wanted counts too, since a bad price may be why
+    the asset got no weight. It must be a suspected split, a unit switch, or recent and in an
+    eligible asset.
+    """
     found = targets.findings
-    stakes = (targets.weights.abs() + _involved(targets)).reindex(found["asset"]).to_numpy()
-    lately = found["first"] >= targets.study.market.dates[-_LATELY:][0]
-    lately &= found["asset"].isin(targets.snapshot.assets)  # the others were never candidates
-    misleading = (lately | found["finding"].isin(["suspected split", "unit switch"])).to_numpy()
-    order = np.argsort(-stakes, kind="stable")
-    return found.iloc[order[((stakes > 0) | misleading)[order]]]
+    priority = (targets.weights.abs() + _held_or_wanted(targets)).reindex(found["asset"]).to_numpy()
+    recent = found["first"] >= targets.study.market.dates[-_RECENT_ROWS:][0]
+    recent &= found["asset"].isin(targets.snapshot.assets)  # the others were never candidates
+    misleading = (recent | found["finding"].isin(["suspected split", "unit switch"])).to_numpy()
+    order = np.argsort(-priority, kind="stable")
+    return found.iloc[order[((priority > 0) | misleading)[order]]]
 
 
 def _print_orders(orders: Orders, currency: str | None) -> None:
