@@ -1,4 +1,4 @@
-"""The errors that schurfolio raises, and the checks that word them."""
+"""These are the errors that schurfolio raises, and the helpers that check input and word them."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 
 class SchurfolioError(Exception):
-    """Base of every error raised on purpose. Its message is meant for the user."""
+    """This is the base of every error raised on purpose. Its message is meant for the user."""
 
 
 class InputError(SchurfolioError, ValueError):
@@ -33,29 +33,29 @@ class ProviderError(SchurfolioError):
 
 
 def plain(text: str) -> str:
-    """With the codes that a terminal would obey, such as a name may hold, spelled out."""
+    """Escape the control characters in a text, so that a name cannot send codes to a terminal."""
     codes = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
     return re.sub(codes, lambda code: code[0].encode("unicode_escape").decode(), text)
 
 
 def listing(names: Iterable[object], most: int = 6) -> str:
-    """The first few names, and a count of the rest."""
+    """Join the first `most` names with commas, and add a count of the rest."""
     texts = [plain(str(name)) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
-    """The error for a name that is not among `known`, with the nearest one that is."""
-    by_folded = {str(option).casefold(): str(option) for option in known}
-    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    """Return the error for a name that is not among `known`, suggesting the nearest that is."""
+    by_lowercase = {str(option).casefold(): str(option) for option in known}
+    nearest = get_close_matches(str(name).casefold(), by_lowercase, n=1)
     if nearest:
-        cure = f"Did you mean {by_folded[nearest[0]]!r}?"
-    elif by_folded:
-        cure = f"Choose from {listing(by_folded.values(), 20)}."
+        advice = f"Did you mean {by_lowercase[nearest[0]]!r}?"
+    elif by_lowercase:
+        advice = f"Choose from {listing(by_lowercase.values(), 20)}."
     else:
-        cure = "There are none to choose from."
-    return InputError(f"Unknown {what} {name!r}. {cure}")
+        advice = "There are none to choose from."
+    return InputError(f"Unknown {what} {name!r}. {advice}")
 
 
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:
@@ -64,14 +64,14 @@ def require_choice(what: str, value: object, choices: Collection[str]) -> None:
 
 
 def as_mapping(what: str, given: Any) -> dict[Any, Any]:
-    """A dict from any mapping or Series. None is an empty one."""
+    """Convert a mapping or a Series to a dict, and None to an empty one."""
     if given is not None and not hasattr(given, "items"):
         raise InputError(f"{what} must be a mapping by name, not {given!r}.")
     return {} if given is None else dict(given.items())
 
 
 def as_names(what: str, given: Any) -> tuple[Hashable, ...]:
-    """From one name, several, or None."""
+    """Convert one name, several names or None to a tuple of names."""
     if isinstance(given, bool):
         raise InputError(f"{what} takes the names of assets, not {given!r}.")
     if isinstance(given, Iterable) and not isinstance(given, str):
@@ -87,6 +87,7 @@ def require_integer(what: str, value: object, least: int) -> None:
 def require_number(
     what: str, value: object, least: float = -math.inf, most: float = math.inf
 ) -> None:
+    """Raise an `InputError` unless the value is a finite number from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{what} must be a number, not {value!r}.")
     if not least <= float(value) <= most:

@@ -1,4 +1,4 @@
-"""Writing files so that nothing is lost, and so that names stay text."""
+"""Files are replaced atomically here, and CSV cells are kept from being run as formulas."""
 
 import glob
 import hashlib
@@ -22,18 +22,18 @@ _FORMULA = r"'*[=+\-@\t\r]"
 
 
 def protect(name: object) -> str:
-    """A name as a CSV cell that no spreadsheet takes for a formula."""
+    """Return a name as a CSV cell that no spreadsheet takes for a formula."""
     text = str(name)
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
 def unprotect(cell: str) -> str:
-    """The name that `protect` was given."""
+    """Undo `protect`, and return the original name."""
     return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
 
 
 def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
-    """A CSV in which no text can pass for a formula."""
+    """Write a table as CSV, without its index, so that no text in it can pass for a formula."""
 
     def safe(cell: object) -> object:
         return f"{cell:f}" if isinstance(cell, Decimal) else protect(cell)
@@ -44,7 +44,10 @@ def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
 
 
 def without_folders(word: str) -> str:
-    """A source or an argument with any absolute path cut to its last name, for others to read."""
+    """Cut a path in a source or an argument to its last name, so that it is safe to share.
+
+    Only paths that are absolute, or start with `~` or `..`, are cut.
+    """
     return re.sub(r"(^|=|:@)(?:[/\\~]|[A-Za-z]:[/\\]|\.\.[/\\]).*?([^/\\]+)[/\\]*$", r"\1\2", word)
 
 
@@ -53,6 +56,7 @@ def to_json(document: Mapping[str, Any]) -> str:
 
 
 def digest(path: Path) -> str:
+    """Return the SHA-256 hash of a file's contents."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -65,18 +69,19 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
-    """A draft to write to, which takes the place of `path` only once the block has succeeded.
+    """Yield a draft's path, and move the draft over `path` only if the block succeeds.
 
-    Unless it is to be `durable`, a power cut may leave it damaged.
+    If `durable` is False the draft is not flushed to disk first, so a power cut may damage the
+    file.
     """
     path = path.resolve()  # write through a link, not over it
     path.parent.mkdir(parents=True, exist_ok=True)
     stem = f".{path.name[:100]}.draft-"
-    for left in path.parent.glob(f"{glob.escape(stem)}*"):
-        writer = re.match(r"(\d+)-[0-9a-f]{8}\b", left.name.removeprefix(stem))
-        if writer and not psutil.pid_exists(int(writer[1])):  # it was killed
-            left.unlink(missing_ok=True)
-    ending = "".join(path.suffixes[-2:])  # by which libraries choose a format
+    for stale in path.parent.glob(f"{glob.escape(stem)}*"):
+        writer = re.match(r"(\d+)-[0-9a-f]{8}\b", stale.name.removeprefix(stem))
+        if writer and not psutil.pid_exists(int(writer[1])):  # its writer was killed
+            stale.unlink(missing_ok=True)
+    ending = "".join(path.suffixes[-2:])  # kept, since libraries choose the format by it
     draft = path.with_name(f"{stem}{os.getpid()}-{uuid.uuid4().hex[:8]}{ending}")
     try:
         yield draft
@@ -88,7 +93,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 
 
 def save_arrays(path: Path, arrays: dict[str, Any], durable: bool = True) -> None:
-    """As an npz file, without those that are None."""
+    """Write arrays to an npz file atomically, leaving out those that are None."""
     packed = io.BytesIO()
     np.savez(packed, **{name: array for name, array in arrays.items() if array is not None})
     with replacing(path, durable) as draft:

@@ -1,4 +1,4 @@
-"""Progress in a Jupyter notebook. Anywhere else, the library draws nothing."""
+"""The library draws a progress bar in a Jupyter notebook, and nowhere else."""
 
 import sys
 import time
@@ -7,19 +7,22 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-Report = Callable[[int, int], None]  # told how much is done, and the total
+Report = Callable[[int, int], None]  # called with the amount done and the total
 PATIENCE = 1.0  # seconds of work before a bar appears
-_PAUSE = 0.2  # seconds between drawings
+_REDRAW_INTERVAL = 0.2  # seconds
 
 
 @contextmanager
 def progress(title: str, given: Report | None = None) -> Iterator[Report | None]:
-    """The `given` function; or else, in a notebook, one that draws a bar until the block ends."""
+    """Yield the function that is to be told of progress, or None if there is none.
+
+    That is `given` if there is one. Otherwise, in a notebook, it draws a bar until the block ends.
+    """
     ipython = sys.modules.get("IPython")
     if given or not (ipython and hasattr(ipython.get_ipython(), "kernel")):
         yield given
         return
-    # The browser's own bar, since rich's can move in a notebook only if ipywidgets is installed.
+    # Use the browser's own bar, since rich's only moves in a notebook that has ipywidgets.
     display, due = import_module("IPython.display").display, time.monotonic() + PATIENCE
     bar: Any = None
 
@@ -27,7 +30,7 @@ def progress(title: str, given: Report | None = None) -> Iterator[Report | None]
         nonlocal bar, due
         if time.monotonic() < due:
             return
-        due, text = time.monotonic() + _PAUSE, f"{title}: {done:,} of {total:,}"
+        due, text = time.monotonic() + _REDRAW_INTERVAL, f"{title}: {done:,} of {total:,}"
         html = f'<progress value="{done}" max="{total}"></progress> {text}'
         content = {"text/plain": text, "text/html": html}
         if bar:

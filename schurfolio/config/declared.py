@@ -1,4 +1,4 @@
-"""Settings that are declared once, as the fields of frozen classes.
+"""Each setting is declared once, as a field of a frozen class:
 
     window: Annotated[int, Ge(2), "Returns behind each decision."] = 252
 
@@ -42,14 +42,14 @@ Range: TypeAlias = Annotated[Sequence[float | None], Len(2, 2)]  # least and mos
 
 @runtime_checkable
 class Table(Protocol):
-    """A pandas Series or DataFrame, which cannot be imported here."""
+    """This stands for a pandas Series or DataFrame, since pandas may not be imported here."""
 
     def to_numpy(self) -> Any: ...
 
 
 @dataclass(frozen=True)
 class Flag:
-    """How a setting is written on the command line, where its name and type do not say.
+    """A flag says how a setting is written on the command line, where its name and type do not.
 
     Attributes
     ----------
@@ -58,9 +58,9 @@ class Flag:
     names
         The flags, in place of the setting's name with hyphens. One without hyphens is positional.
     repeats
-        It may be given several times.
+        Whether it may be given several times.
     negates
-        It switches the setting off.
+        Whether it switches the setting off.
     reader
         The function of `schurfolio.data` that reads a file of its values.
     """
@@ -77,7 +77,7 @@ VARIADIC = Flag("SOURCE", ("sources",), repeats=True)  # takes all the positiona
 
 
 class Setting:
-    """One declaration, taken apart."""
+    """A setting holds the parts of one declared field: its name, type, help, flag and default."""
 
     def __init__(self, declared: Field[Any]) -> None:
         self.name = declared.name
@@ -87,14 +87,17 @@ class Setting:
         self.flag = next((note for note in reversed(notes) if isinstance(note, Flag)), Flag())
         factory = declared.default_factory
         self.default = declared.default if factory is MISSING else factory()
-        self.kinds = _alternatives(self.type)
+        self.kinds = _union_members(self.type)
         self.by_name = any(get_origin(kind) is Mapping for kind in self.kinds)
         self.repeats = self.flag.repeats or self.by_name or self.type == AssetNames
         literals = (kind for kind in self.kinds if get_origin(kind) is Literal)
         self.choices = [choice for literal in literals for choice in get_args(literal)]
 
     def checked(self, value: Any, from_text: bool = False) -> Any:
-        """The value in its plain form, unless it is of the wrong type or out of range."""
+        """Return the value in plain Python types, or raise if its type or range is wrong.
+
+        With `from_text`, a string such as "252" is first parsed into the setting's type.
+        """
         if self.type == AssetNames:
             return as_names(self.name, value)
         if self.type is Any or self.flag is PYTHON_ONLY:
@@ -103,15 +106,15 @@ class Setting:
             return value
         if self.by_name and getattr(value, "ndim", 0) > 1:
             raise InputError(f"`{self.name}` takes a mapping by name, and not a bare table.")
-        value = _plain(as_mapping(self.name, value) if self.by_name else value)
+        value = _python_scalars(as_mapping(self.name, value) if self.by_name else value)
         if self.by_name and not value:
             return value
-        from pydantic import ValidationError  # only now, so that --help does not wait for it
+        from pydantic import ValidationError  # imported late, so that --help is quick
 
         try:
             parsed = self._adapter.validate_python(value, strict=not from_text)
         except ValidationError as error:
-            raise self._refusal(value, error.errors()) from None
+            raise self._as_input_error(value, error.errors()) from None
         return parsed if from_text else value
 
     @cached_property
@@ -121,7 +124,8 @@ class Setting:
         config: Any = {"allow_inf_nan": False, "arbitrary_types_allowed": True}
         return TypeAdapter(self._annotation, config=config)
 
-    def _refusal(self, value: Any, faults: list[Any]) -> InputError:
+    def _as_input_error(self, value: Any, faults: list[Any]) -> InputError:
+        """Turn pydantic's `faults` into one error that says what the value must be."""
         if self.choices and isinstance(value, str) and not value.lstrip("-").isdecimal():
             return unknown(self.name.replace("_", " "), value, self.choices)
         what = f"`{self.name}`"
@@ -129,13 +133,16 @@ class Setting:
         if self.by_name:
             name = next(place for place in faults[0]["loc"] if place in value)
             what, value = f"{what} of {name}", value[name]
-        demands = dict.fromkeys(_demand(fault) for fault in faults)
-        return InputError(f"{what} must be {' or '.join(demands)}, not {value!r}.")
+        requirements = dict.fromkeys(_requirement(fault) for fault in faults)
+        return InputError(f"{what} must be {' or '.join(requirements)}, not {value!r}.")
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
 class Declared:
-    """Base of the classes of settings. A subclass's `__post_init__` checks them together."""
+    """A subclass of this is a frozen dataclass of settings, each checked as it is built.
+
+    A subclass may extend `__post_init__` to check its settings against one another.
+    """
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, frozen=True, kw_only=True)
@@ -146,23 +153,23 @@ class Declared:
                 vars(self)[name] = setting.checked(value)
 
     def completed(self, **found: Any) -> Self:
-        """A copy with settings that we have worked out ourselves, and so need not check."""
+        """Return a copy with values that the library worked out itself, which are not checked."""
         other = copy.copy(self)
         vars(other).update(found)
         return other
 
     def values(self, kind: type["Declared"]) -> dict[str, Any]:
-        """By name, those of its settings that `kind` declares."""
+        """Return, by name, those of its settings that the class `kind` declares."""
         return {name: getattr(self, name) for name in declarations(kind) if hasattr(self, name)}
 
 
 def declarations(kind: Any) -> dict[str, Setting]:
-    """A class's settings by name, the positional ones first."""
+    """Return a class's settings by name, with the positional ones first."""
     declared = sorted(fields(kind), key=lambda each: bool(each.kw_only))
     return {each.name: _setting(each) for each in declared}
 
 
-_setting = cache(Setting)  # subclasses share their fields
+_setting = cache(Setting)  # subclasses share their fields, so each is taken apart only once
 _Keywords = ParamSpec("_Keywords")
 _Call = TypeVar("_Call")
 _Answer = TypeVar("_Answer")
@@ -171,15 +178,18 @@ _Answer = TypeVar("_Answer")
 def called_with(
     kind: Callable[_Keywords, _Call],
 ) -> Callable[[Callable[[_Call], _Answer]], Callable[_Keywords, _Answer]]:
-    """Turn a function of one object of settings into a function of those settings."""
+    """Make a function that takes one `kind` object take that class's settings as its arguments.
+
+    The decorated function's signature and docstring list those settings.
+    """
 
     def decorate(function: Callable[[_Call], _Answer]) -> Callable[_Keywords, _Answer]:
         settings: dict[str, Setting] = declarations(kind)
         variadic = next(iter(settings.values())).flag is VARIADIC
 
         def call(*arguments: Any, **keywords: Any) -> _Answer:
-            if strangers := [name for name in keywords if name not in settings]:
-                raise unknown("setting", strangers[0], settings)
+            if unknown_names := [name for name in keywords if name not in settings]:
+                raise unknown("setting", unknown_names[0], settings)
             make: Callable[..., _Call] = kind
             return function(make(*([arguments] if variadic else arguments), **keywords))
 
@@ -205,14 +215,20 @@ def called_with(
 
 
 def documented(public: object, kind: Any) -> str:
-    """The docstring of `public`, with a section on the settings of `kind` before any other."""
+    """Return the docstring of `public`, with a Parameters section on the settings of `kind`.
+
+    The section goes before Returns, if there is one, and otherwise at the end.
+    """
     summary, heading, rest = inspect.cleandoc(public.__doc__ or "").partition("\n\nReturns\n")
     entries = (f"{name}\n    {setting.help}" for name, setting in declarations(kind).items())
     return "\n".join([summary, "", "Parameters", "----------", *entries]) + heading + rest
 
 
 def _is_table(value: Any, by_name: bool) -> bool:
-    """Whether it is a file or a frame. A plain Series is not, where it stands for a mapping."""
+    """Return whether a value is a file's path or a table.
+
+    For a setting that is given `by_name`, a Series with a simple index is a mapping and no table.
+    """
     if isinstance(value, PathLike) or hasattr(value, "collect_schema"):  # as Polars' frames have
         return True
     if isinstance(value, str):
@@ -221,26 +237,26 @@ def _is_table(value: Any, by_name: bool) -> bool:
     return isinstance(value, Table) and getattr(value, "ndim", 0) + levels - 1 > by_name
 
 
-def _alternatives(kind: Any) -> list[Any]:
-    """The types that an annotation allows, without their limits."""
+def _union_members(kind: Any) -> list[Any]:
+    """Return the types that an annotation allows, without their limits."""
     if get_origin(kind) is Annotated:
-        return _alternatives(get_args(kind)[0])
+        return _union_members(get_args(kind)[0])
     if get_origin(kind) in (Union, UnionType):
-        return [each for member in get_args(kind) for each in _alternatives(member)]
+        return [each for member in get_args(kind) for each in _union_members(member)]
     return [kind]
 
 
-def _plain(value: Any) -> Any:
-    """With NumPy's scalars as Python's."""
+def _python_scalars(value: Any) -> Any:
+    """Replace NumPy's scalars by Python's, inside lists, tuples and dicts too."""
     if type(value) in (tuple, list):
-        return type(value)(map(_plain, value))
+        return type(value)(map(_python_scalars, value))
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _python_scalars(item) for key, item in value.items()}
     return value.item() if getattr(value, "shape", None) == () else value
 
 
-def _demand(fault: Mapping[str, Any]) -> str:
-    """What pydantic found wanting, in our words."""
+def _requirement(fault: Mapping[str, Any]) -> str:
+    """Word one of pydantic's errors as what the value must be, such as "a whole number"."""
     kind = fault["type"].partition("_")[0]
     ours = {"int": "a whole number", "float": "a number", "finite": "a number"}
     ours |= {"bool": "True or False", "string": "text"}

@@ -1,4 +1,4 @@
-"""The settings of `load_quotes` and `load_prices`."""
+"""The settings of `load_quotes` and `load_prices` are declared here."""
 
 from collections.abc import Callable
 from dataclasses import field
@@ -15,7 +15,7 @@ DATE, FILE, NAME = Flag("DATE"), Flag("FILE"), Flag("NAME")
 
 
 class ReadOptions(Declared):
-    """What a file cannot always say for itself."""
+    """These settings say how to read a file, where that cannot be told from the file itself."""
 
     returns: Annotated[bool, "The files hold returns, as fractions."] = False
     percent: Annotated[bool, "The files hold returns, in percent."] = False
@@ -31,7 +31,7 @@ class ReadOptions(Declared):
 
 
 class Loading(ReadOptions):
-    """Where prices come from, and how they are put on one calendar."""
+    """These settings say where prices come from, and how they are put on one calendar."""
 
     sources: Annotated[
         Any,

@@ -1,4 +1,4 @@
-"""Specs such as `schur:gamma=0/0.5/1`, and the registries that turn them into objects."""
+"""A spec, such as `schur:gamma=0/0.5/1`, names objects as text, and a registry builds them."""
 
 import copy
 import dataclasses
@@ -17,13 +17,13 @@ _WORDS = {"true": True, "false": False, "none": None}
 
 @dataclasses.dataclass(eq=False)
 class Configurable:
-    """Gives a dataclass scikit-learn's parameter protocol, so that `clone` works on it."""
+    """This base gives a dataclass scikit-learn's parameter protocol, so that `clone` works."""
 
     def __post_init__(self) -> None:
         """Subclasses check their settings here, and derive what follows from them."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings by name.
+        """Return the settings by name.
 
         Parameters
         ----------
@@ -56,12 +56,18 @@ class Configurable:
         return self
 
     def _nested_object(self, name: str) -> Any:
-        """The object that `name__...` addresses. A subclass that takes a spec there builds it."""
+        """Return the object that `name__...` addresses.
+
+        A subclass whose setting may be a spec overrides this to build the object.
+        """
         return getattr(self, name)
 
 
 def split_nested(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """An object's own settings, and the nested ones by the setting that holds their object."""
+    """Split settings into an object's own, and nested ones such as `inner__window`.
+
+    The nested ones are grouped by their first part, as in {"inner": {"window": 60}}.
+    """
     own: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {}
     for key, value in settings.items():
@@ -78,7 +84,11 @@ def _has_settings(item: object) -> bool:
 
 
 def _changed_copy(part: Any, name: str, settings: dict[str, Any]) -> Any:
-    """A copy, since other libraries' `set_params` store some values before they refuse one."""
+    """Return a copy of the nested object `part` with the settings changed.
+
+    The original is left alone, since other libraries' `set_params` may store some values before
+    they refuse one.
+    """
     if not _has_settings(part):
         raise InputError(
             f"Cannot set {name}__{next(iter(settings))}: {name} is {part!r}, not one object with "
@@ -97,24 +107,27 @@ _Product = TypeVar("_Product", bound=Configurable)
 
 @dataclasses.dataclass(frozen=True)
 class Registry(Generic[_Product]):
-    """The classes of one kind by name. `adapt` wraps an object from another library."""
+    """A registry holds the classes of one kind by name, and builds objects from specs.
+
+    `adapt` wraps an object from another library so that it has our interface.
+    """
 
     kind: str
     classes: dict[str, type[_Product]]
     adapt: Callable[[Any], _Product]
 
     def build(self, spec: str) -> _Product:
-        """The one object that a spec names."""
+        """Build the object that a spec names, refusing a spec that names several."""
         specs = expand(spec)
         if len(specs) > 1:
             raise InputError(f"{spec!r} names {len(specs)} {self.kind}s, and one is needed here.")
-        name, texts = _split(spec)
+        name, texts = _parse_spec(spec)
         maker = self._find(name)
-        settings = {key: _value(text) for key, text in texts.items()}
+        settings = {key: _parse_value(text) for key, text in texts.items()}
         own = split_nested(settings)[0] if hasattr(maker, "set_params") else settings
         _require_known(maker, name, own)
         try:
-            made = _made(maker, own)
+            made = _instantiate(maker, own)
             if nested := {key: value for key, value in settings.items() if key not in own}:
                 made.set_params(**nested)
             return self.adapt(made)
@@ -122,7 +135,7 @@ class Registry(Generic[_Product]):
             raise InputError(f"{spec}: {error}") from error
 
     def resolve(self, given: Any) -> dict[str, _Product]:
-        """Objects by label, from specs and objects: one, a list, or a mapping from labels."""
+        """Return objects by label, from a spec or an object, a list of them, or a mapping."""
         if isinstance(given, str) or not isinstance(given, Iterable):
             given = [given]
         found: dict[str, _Product] = {}
@@ -134,20 +147,21 @@ class Registry(Generic[_Product]):
                 if isinstance(item, str):
                     found.update({spec: self.build(spec) for spec in expand(item)})
                 else:
-                    found[_unused(self._label(item), found)] = self.adapt(item)
+                    found[_unique_label(self._label(item), found)] = self.adapt(item)
         if not found:
             raise InputError(f"Name at least one {self.kind}; `schurfolio list` shows them.")
         return found
 
     def name_of(self, item: object) -> str | None:
-        """The name that an object's class is registered under, if it is one of ours."""
+        """Return the name that an object's class is registered under, or None."""
         return next((name for name, maker in self.classes.items() if type(item) is maker), None)
 
     def owns(self, item: object) -> bool:
-        """Whether the object is one of ours, whose output needs no checking."""
+        """Return whether the object is one of ours, whose output needs no checking."""
         return self.name_of(item) is not None
 
     def _find(self, name: str) -> Callable[..., Any]:
+        """Return the class registered under a name, or import what a `py:` name points to."""
         if name.startswith("py:"):
             try:
                 return pkgutil.resolve_name(name.removeprefix("py:"))
@@ -163,7 +177,7 @@ class Registry(Generic[_Product]):
         return self.classes[name.lower()]
 
     def _label(self, item: object) -> str:
-        """The spec that would rebuild one of our objects; the class name of any other."""
+        """Label one of our objects by its spec, and any other by its class or function."""
         name = self.name_of(item)
         if not isinstance(item, Configurable) or name is None:
             named = getattr(item, "func", item)  # a partial goes by its function
@@ -178,8 +192,8 @@ class Registry(Generic[_Product]):
 
 
 def expand(spec: str) -> list[str]:
-    """One spec for each combination of the alternatives that slashes separate."""
-    name, texts = _split(spec)
+    """Return one spec for each combination of the alternatives that slashes separate."""
+    name, texts = _parse_spec(spec)
     if not texts:
         return [name]
     choices = [
@@ -188,7 +202,8 @@ def expand(spec: str) -> list[str]:
     return [f"{name}:{','.join(chosen)}" for chosen in itertools.product(*choices)]
 
 
-def _split(spec: str) -> tuple[str, dict[str, str]]:
+def _parse_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """Split a spec into its name and the text of each setting."""
     prefix = "py:" if spec.startswith("py:") else ""
     name, _, rest = spec.removeprefix(prefix).partition(":")
     texts: dict[str, str] = {}
@@ -203,8 +218,11 @@ def _split(spec: str) -> tuple[str, dict[str, str]]:
     return prefix + name.strip(), texts
 
 
-def _made(maker: Callable[..., Any], settings: dict[str, Any]) -> Any:
-    """Call a class or factory. A function with a required first argument is only bound."""
+def _instantiate(maker: Callable[..., Any], settings: dict[str, Any]) -> Any:
+    """Call a class or a factory with the settings.
+
+    A function that still lacks its first argument is not called, but bound to the settings.
+    """
     if inspect.isfunction(maker):
         first = next(iter(inspect.signature(maker).parameters.values()), None)
         positional = first and first.kind <= first.POSITIONAL_OR_KEYWORD
@@ -213,7 +231,8 @@ def _made(maker: Callable[..., Any], settings: dict[str, Any]) -> Any:
     return maker(**settings)
 
 
-def _value(text: str) -> Any:
+def _parse_value(text: str) -> Any:
+    """Read text as an integer, a float, True, False or None, or else leave it as text."""
     for number in (int, float):
         with suppress(ValueError):
             return number(text)
@@ -221,6 +240,7 @@ def _value(text: str) -> Any:
 
 
 def _require_known(maker: Callable[..., Any], name: str, keys: Iterable[str]) -> None:
+    """Raise an `InputError` unless `maker` is callable and accepts all of the `keys`."""
     if not callable(maker):
         raise InputError(f"{name} is not a class. Write py:package.module.Class.")
     parameters = inspect.signature(maker).parameters
@@ -230,6 +250,7 @@ def _require_known(maker: Callable[..., Any], name: str, keys: Iterable[str]) ->
                 raise unknown(f"{name} setting", key, parameters)
 
 
-def _unused(label: str, taken: Mapping[str, object]) -> str:
+def _unique_label(label: str, taken: Mapping[str, object]) -> str:
+    """Return the label, with #2, #3 and so on added if it is taken."""
     numbered = (f"{label}#{number}" for number in itertools.count(2))
     return next(option for option in itertools.chain([label], numbered) if option not in taken)
