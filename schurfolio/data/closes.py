@@ -1,4 +1,7 @@
-"""From finer bars to daily closes. A bar is stamped at its open, and is known once it closes."""
+"""Intraday bars are reduced here to daily closes.
+
+A bar is stamped at its open, and is known only once it closes.
+"""
 
 import logging
 from dataclasses import replace
@@ -15,12 +18,12 @@ from schurfolio.errors import InputError
 
 _DAY, _SECOND = pd.Timedelta(days=1), pd.Timedelta(seconds=1)
 _CLOCK_CHANGE = pd.Timedelta(hours=1)
-_LATELY = pd.Timedelta(weeks=4)  # the days that show what a whole one looks like
-_LEAST_WEEKS = 2  # from which a day of the week is taken to have hours of its own
+_LOOKBACK = pd.Timedelta(weeks=4)  # the recent days that show what a complete day looks like
+_LEAST_WEEKS = 2  # with this many earlier weeks, a day is compared only with the same weekday
 
 
 def traded_on(prices: pd.DataFrame | Quotes, trade_on: str | None, as_of: Any = None) -> Quotes:
-    """The prices that the books go by, with any finer ones kept as their `bars`.
+    """Return the prices that the backtest trades at, with any finer ones kept as their `bars`.
 
     Parameters
     ----------
@@ -50,16 +53,16 @@ def traded_on(prices: pd.DataFrame | Quotes, trade_on: str | None, as_of: Any = 
 
 
 def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:
-    """How many of the first rows belong to days that are over."""
+    """Return how many of the first rows belong to days that are over."""
     stamps = bars.index.tz_localize(None)
     days, closed = stamps.normalize(), len(bars)
-    moment = None if as_of is None else _moment(as_of)
+    moment = None if as_of is None else _cutoff(as_of)
     if moment is not None:
         closed = int(np.sum(stamps < moment))
     if not closed:
         return 0
     today = int(days.searchsorted(days[closed - 1]))
-    first = int(days.searchsorted(days[today] - _LATELY))
+    first = int(days.searchsorted(days[today] - _LOOKBACK))
     length = _bar_length(bars.index[first:closed])
     if moment is not None:
         # No bar outlasts its day, though one of several hours may seem to.
@@ -71,7 +74,7 @@ def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:
 
     now = calendar.now().tz_localize("UTC" if bars.index.tz else None)
     is_open = bars.index[closed - 1] <= now < bars.index[closed - 1] + length
-    if not is_open and _ends_whole(stamps[first:closed], bars.iloc[first:closed], length):
+    if not is_open and _last_day_is_complete(stamps[first:closed], bars.iloc[first:closed], length):
         return closed
     logging.getLogger(__name__).warning(
         "%s is left out, since it is unfinished: its last bar opens at %s.",
@@ -80,21 +83,23 @@ def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:
     return today
 
 
-def _moment(as_of: Any) -> pd.Timestamp:
-    """A time as it is, and a date as the midnight that ends it."""
+def _cutoff(as_of: Any) -> pd.Timestamp:
+    """Return `as_of` as a point in time. A date stands for the midnight that ends it."""
     first, last = date_span(as_of, as_of)
     assert first is not None and last is not None
     return last + _SECOND if last + _SECOND - first >= _DAY else first
 
 
 def _bar_length(dates: pd.DatetimeIndex) -> pd.Timedelta:
-    """The usual step within a day, which no night lengthens."""
+    """Return the median step between bars of the same day, so that nights do not count."""
     steps = (dates[1:] - dates[:-1])[dates.normalize().duplicated()[1:]]
     return steps.median() if len(steps) else _DAY
 
 
-def _ends_whole(stamps: pd.DatetimeIndex, bars: pd.DataFrame, length: pd.Timedelta) -> bool:
-    """Whether the last day is whole, both for the market and for most of its assets."""
+def _last_day_is_complete(
+    stamps: pd.DatetimeIndex, bars: pd.DataFrame, length: pd.Timedelta
+) -> bool:
+    """Return whether the last day has all its bars, both for the market and for most assets."""
     priced, days = bars.notna().to_numpy(), stamps.normalize()
     starts = np.flatnonzero(~days.duplicated())
     hours = (stamps - days).to_numpy()
@@ -107,13 +112,18 @@ def _ends_whole(stamps: pd.DatetimeIndex, bars: pd.DataFrame, length: pd.Timedel
         market.append(hours[[start, end - 1]])
         typical.append(hours[[firsts[len(firsts) // 2], lasts[(len(lasts) - 1) // 2]]])
     return all(
-        _is_whole(pd.DataFrame(np.array(each), days[starts], ["first", "last"]), length)
+        _last_session_is_complete(
+            pd.DataFrame(np.array(each), days[starts], ["first", "last"]), length
+        )
         for each in (market, typical)
     )
 
 
-def _is_whole(sessions: pd.DataFrame, length: pd.Timedelta) -> bool:
-    """From the times of day of each day's first and last bar. In doubt, the last is not whole."""
+def _last_session_is_complete(sessions: pd.DataFrame, length: pd.Timedelta) -> bool:
+    """Return whether the last session ran as long or as late as usual. In doubt, it did not.
+
+    `sessions` holds the time of day of each day's first and last bar.
+    """
     (first, last), earlier = sessions.iloc[-1], sessions.iloc[:-1]
     if last + length >= _DAY:
         return True

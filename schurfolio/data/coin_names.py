@@ -1,4 +1,4 @@
-"""Recognising pairs, stablecoins and wrapped or leveraged tokens by their symbols."""
+"""Pairs, stablecoins and wrapped or leveraged tokens are recognised here by their symbols."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -30,19 +30,22 @@ _PAIR = re.compile(r"(\w+?)(?:[/_-](?:USD[TC]?|BUSD|EUR)\b.*|USD[TC](?:[\W_].*)?
 
 
 def split_pair(name: object) -> tuple[str, bool]:
-    """The BTC of BTC/USDT, btc-usd, BTCUSDT or BTC, and whether the name has a quote currency."""
+    """Return a name's base coin, and whether the name also has a quote currency.
+
+    The base of BTC/USDT, btc-usd, BTCUSDT and BTC is BTC.
+    """
     text = str(name).upper()
     pair = None if text in DOLLARS else _PAIR.fullmatch(text)
     return (pair[1], True) if pair else (re.split(r"[/_-]", text)[0], "/" in text)
 
 
 def is_money(base: str) -> bool:
-    """Whether it is a stablecoin, a currency or a precious metal."""
+    """Return whether a symbol is a stablecoin, a currency or a precious metal."""
     return base in _MONEY or bool(re.search(r"^.{0,2}USD|^.?EUR", base))
 
 
 def underlying(base: str, listed: Collection[str]) -> str | None:
-    """The coin that a wrapped or leveraged token follows."""
+    """Return the coin that a wrapped or leveraged token follows, or None for any other symbol."""
     # BTCUP is leveraged, but JUP and SYRUP are coins: the stem must be a coin of its own.
     levered = LEVERAGED.fullmatch(base)
     if levered and levered[1] in listed:
@@ -51,11 +54,12 @@ def underlying(base: str, listed: Collection[str]) -> str | None:
 
 
 def is_plain_coin(base: str, listed: Collection[str]) -> bool:
+    """Return whether a symbol is neither money nor a wrapped or leveraged token."""
     return not (is_money(base) or "USD" in base or underlying(base, listed))
 
 
 def tokens(names: Iterable[object]) -> list[tuple[int, int]]:
-    """The positions of each wrapped or leveraged token and of its coin, where both are named."""
+    """Return the positions (token, coin) of each wrapped or leveraged token whose coin is named."""
     bases = [split_pair(name)[0] for name in names]
     places: dict[str | None, list[int]] = {}  # a redenominated coin has several
     for place, base in enumerate(bases):

@@ -1,4 +1,4 @@
-"""Writing a panel in a form that `load_prices` reads back unchanged."""
+"""A panel is written here in a form that `load_prices` reads back unchanged."""
 
 from pathlib import Path
 
@@ -15,7 +15,10 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def check_destination(path: Path) -> str:
-    """The kind of file to write. Refuses to replace anything but an earlier one of ours."""
+    """Return the suffix that gives the file's format, or raise if it may not be written.
+
+    An existing file is replaced only if schurfolio wrote it.
+    """
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     if kind not in _SEPARATORS and path.suffix.lower() != ".parquet":
         raise InputError(
@@ -37,4 +40,5 @@ def save_panel(panel: pd.DataFrame, path: Path) -> None:
 
 
 def _is_marked(path: Path) -> bool:
+    """Return whether a Parquet file carries the mark that `save_panel` puts in its metadata."""
     return _MARK.encode() in pa.parquet.read_schema(path).metadata[b"PANDAS_ATTRS"]

@@ -1,4 +1,4 @@
-"""A simulated market, for examples and tests."""
+"""A simulated market supplies prices for examples and tests."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from schurfolio.errors import require_integer
 from schurfolio.numerics.arrays import Matrix
 
 _SECTORS = ("TECH", "BANK", "FUEL", "CARE", "SHOP", "GRID")
-_TAIL = 5  # degrees of freedom
+_DEGREES_OF_FREEDOM = 5  # of the shocks' Student t distribution
 
 
 def simulated_market(
@@ -34,20 +34,23 @@ def simulated_market(
     random = np.random.default_rng(seed)
     sectors = np.arange(assets) % len(_SECTORS)
 
-    def wander(width: int, halflife: float) -> Matrix:
-        """Mean-reverting paths of unit variance."""
-        keep = 0.5 ** (1 / halflife)
+    def ar1_paths(width: int, halflife: float) -> Matrix:
+        """Draw `width` mean-reverting paths of unit variance."""
+        persistence = 0.5 ** (1 / halflife)
         paths = random.standard_normal((rows, width))
         for row in range(1, rows):
-            paths[row] = keep * paths[row - 1] + np.sqrt(1 - keep**2) * paths[row]
+            paths[row] = persistence * paths[row - 1] + np.sqrt(1 - persistence**2) * paths[row]
         return paths
 
     def shocks(width: int) -> Matrix:
-        tails = random.standard_t(_TAIL, (rows, width)) * np.sqrt(1 - 2 / _TAIL)
-        return tails * np.exp(0.3 * wander(width, halflife=40) - 0.09)
+        """Draw fat-tailed shocks of unit variance, whose volatility comes in clusters."""
+        tails = random.standard_t(_DEGREES_OF_FREEDOM, (rows, width)) * np.sqrt(
+            1 - 2 / _DEGREES_OF_FREEDOM
+        )
+        return tails * np.exp(0.3 * ar1_paths(width, halflife=40) - 0.09)
 
-    betas = random.uniform(0.5, 1.4, assets) + 0.2 * wander(assets, halflife=250)
-    loadings = random.uniform(0.6, 1.3, assets) + 0.3 * wander(assets, halflife=250)
+    betas = random.uniform(0.5, 1.4, assets) + 0.2 * ar1_paths(assets, halflife=250)
+    loadings = random.uniform(0.6, 1.3, assets) + 0.3 * ar1_paths(assets, halflife=250)
     log_returns = (
         0.0003
         + 0.009 * betas * shocks(1)

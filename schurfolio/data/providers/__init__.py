@@ -1,1 +1,1 @@
-"""Downloads, and the cache that they pass through."""
+"""These modules download prices from providers, and keep them in a cache on disk."""

@@ -1,4 +1,4 @@
-"""Spot pairs from Binance's public archive, which keeps those that were delisted."""
+"""Binance's public archive provides the bars of spot pairs, including those that were delisted."""
 
 import logging
 import re
@@ -17,12 +17,13 @@ from schurfolio.data.quality.calendar import now
 from schurfolio.errors import InputError, ProviderError
 
 _DAY = BARS["1d"]
-_PAIR = re.compile(r"\w{1,20}/\w{1,10}")  # nothing else may reach a path or an address
-_LONG_QUOTES = (*DOLLARS, "AEUR", "BIDR")  # which may end in another's name
+_PAIR = re.compile(r"\w{1,20}/\w{1,10}")  # strict, since a pair becomes part of a path and a URL
+# These may end in another currency's name, as AEUR ends in EUR.
+_LONG_QUOTE_CURRENCIES = (*DOLLARS, "AEUR", "BIDR")
 
 
 class Archive:
-    """A provider of bars of one `interval`, for pairs such as BTC/USDT."""
+    """This provider serves the archive's bars of one `interval`, for pairs such as BTC/USDT."""
 
     name, exchange, workers = "binance-archive", "binance", 8
     lateness = 14 * _DAY  # uploads have stalled for a week
@@ -31,9 +32,9 @@ class Archive:
         self.interval, self._bar, self._bucket = interval, BARS[interval], Bucket(interval)
 
     def pairs(self, quote: str) -> list[str]:
-        """Every pair that ever traded against the currency `quote`."""
+        """Return every pair that ever traded against the currency `quote`."""
         symbols = self._bucket.symbols()
-        longer = tuple(name for name in _LONG_QUOTES if len(name) > len(quote))
+        longer = tuple(name for name in _LONG_QUOTE_CURRENCIES if len(name) > len(quote))
         pairs = []
         for symbol in sorted(symbols):
             base = symbol.removesuffix(quote)
@@ -50,7 +51,7 @@ class Archive:
         return since, min(until, now().normalize())
 
     def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]:
-        """A year at a time, and at least one page, though it may be empty."""
+        """Yield the bars a year at a time. There is always one page, though it may be empty."""
         if not _PAIR.fullmatch(symbol):
             raise InputError(f"Cannot read {symbol!r} as a pair. Write it as BTC/USDT.")
         base, quote = symbol.split("/")
@@ -71,7 +72,7 @@ class Archive:
             since = reached
 
     def _candles(self, symbol: str, files: set[pd.Period]) -> pd.DataFrame:
-        """Those of the monthly files, then of the daily ones for the days that are not whole."""
+        """Read the monthly files, and then the daily ones for days that those lack or cut short."""
         months, days = (sorted(p for p in files if p.freqstr == unit) for unit in "MD")
         read, nothing = partial(self._bucket.candles, symbol), History.empty().bars
 

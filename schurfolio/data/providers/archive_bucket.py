@@ -1,4 +1,4 @@
-"""The listings and files of Binance's public archive, which is an S3 bucket."""
+"""Binance's public archive is an S3 bucket, whose listings and files are read here."""
 
 import hashlib
 import io
@@ -26,13 +26,16 @@ _FILES = "https://data.binance.vision"
 _LISTINGS = "https://s3-ap-northeast-1.amazonaws.com/data.binance.vision"
 _FOLDERS = {"M": "data/spot/monthly/klines/", "D": "data/spot/daily/klines/"}
 _DATES = {"M": r"20\d\d-\d\d", "D": r"20\d\d-\d\d-\d\d"}
-_OPEN_TIME, _CLOSE, _QUOTE_VOLUME = 0, 4, 7  # columns
-_MICROSECONDS = 10**14  # a larger stamp is not in milliseconds
+_OPEN_TIME, _CLOSE, _QUOTE_VOLUME = 0, 4, 7  # column numbers in the archive's CSV files
+_MICROSECONDS = 10**14  # timestamps from this size on are microseconds, not milliseconds
 _Parsed = TypeVar("_Parsed")
 
 
 class Bucket:
-    """The spot candles of one `interval`. A symbol is a pair without its slash: BTCUSDT."""
+    """A bucket reads the archive's spot candles of one `interval`.
+
+    A symbol here is a pair without its slash, such as BTCUSDT.
+    """
 
     def __init__(self, interval: str) -> None:
         mirror = os.environ.get(ADDRESS_VARIABLE, "").rstrip("/")
@@ -45,13 +48,16 @@ class Bucket:
         )
 
     def symbols(self) -> set[str]:
-        """All that ever traded. One that listed this month has daily files only."""
+        """Return every symbol that ever traded. One listed this month has only daily files."""
         return {
             name.removesuffix("/") for folder in _FOLDERS.values() for name in self._list(folder)
         }
 
     def periods(self, symbol: str, first: pd.Period) -> list[pd.Period]:
-        """The months or days, as `first` is one, from `first` on for which `symbol` has a file."""
+        """Return the periods from `first` on for which `symbol` has a file.
+
+        They are months if `first` is a month, and days if it is a day.
+        """
         unit, stem = first.freqstr, self._key(symbol, first)
         folder = stem[: stem.rindex("/") + 1]
         pattern = re.compile(rf"{re.escape(symbol)}-{self._interval}-({_DATES[unit]})\.zip")
@@ -60,7 +66,10 @@ class Bucket:
         return [*dates.dropna().to_period(unit)]
 
     def candles(self, symbol: str, period: pd.Period) -> pd.DataFrame:
-        """Close and traded value by opening time, from the verified file of a month or a day."""
+        """Download a month's or a day's file, and verify its checksum.
+
+        The result holds the close and the traded value, by opening time.
+        """
         url = f"{self._files}/{quote(self._key(symbol, period))}.zip"
         checksum = self._get(f"{url}.CHECKSUM", _read_checksum)
         return self._get(url, partial(_read_candles, checksum))
@@ -70,7 +79,7 @@ class Bucket:
         return f"{folder}/{symbol}-{self._interval}-{period}"
 
     def _list(self, folder: str, after: str = "") -> Iterator[str]:
-        """The names of the files and folders in a folder."""
+        """Yield the names of the files and folders in a folder, starting past the key `after`."""
         while True:
             query = {"prefix": folder, "delimiter": "/", "marker": after}
             keys, more = self._get(f"{self._listings}/", _read_listing, query)
@@ -84,7 +93,7 @@ class Bucket:
     def _get(
         self, url: str, parse: Callable[[bytes], _Parsed], query: dict[str, str] | None = None
     ) -> _Parsed:
-        """A reply that cannot be parsed is asked for again, as one that did not arrive is."""
+        """Download and parse a URL, retrying if the reply does not arrive or cannot be parsed."""
 
         def attempt() -> _Parsed:
             try:
@@ -108,7 +117,7 @@ class Bucket:
 
 
 def _read_listing(content: bytes) -> tuple[list[str], bool]:
-    """Its keys and folders, and whether more follow."""
+    """Return the keys and folders in one page of a listing, and whether more pages follow."""
     root = ElementTree.fromstring(content)
     if not root.tag.endswith("ListBucketResult"):
         raise ValueError("the reply is no listing")

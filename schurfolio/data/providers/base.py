@@ -1,4 +1,4 @@
-"""The interface of a provider of bars, its errors, and retries."""
+"""Every provider of bars shares this interface, these errors and this way of retrying."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -27,37 +27,45 @@ class RateLimitError(ProviderError):
 
 
 class RefusedError(ProviderError):
-    """A failure that a repeat will not cure."""
+    """The provider refused the request, and repeating it will not help."""
 
 
 @dataclass(frozen=True)
 class Page:
-    """Finished bars (columns close and traded), and all that there are from `since` to `until`."""
+    """A page holds all of a symbol's finished bars from `since` to `until`.
+
+    The columns of `bars` are close and traded.
+    """
 
     bars: pd.DataFrame
     since: pd.Timestamp
     until: pd.Timestamp  # not included
     currency: str | None
     market: str | None
-    last_action: pd.Timestamp | None = None  # a dividend or split, which restates earlier closes
+    last_action: pd.Timestamp | None = None  # the latest dividend or split, which restates closes
 
 
 class Provider(Protocol):
+    """A provider downloads bars of one `interval`, for up to `workers` symbols at once."""
+
     name: str
     interval: str
     workers: int
-    lateness: pd.Timedelta  # for which a day without bars may yet get some
+    lateness: pd.Timedelta  # how long after a day its bars may still be published
 
     def span(
         self, start: pd.Timestamp | None, end: pd.Timestamp | None
     ) -> tuple[pd.Timestamp, pd.Timestamp]:
-        """The span of time that the cache must cover to serve a request."""
+        """Return the span of time that the cache must cover to serve a request."""
 
     def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]: ...
 
 
 def with_retries(request: Callable[[], _Reply]) -> _Reply:
-    """Repeat a failed `request` after 1, 2 and 4 seconds; if it is rate limited, 1, 8 and 64."""
+    """Call `request`, and repeat it up to three times while it fails with a passing fault.
+
+    The pauses are 1, 2 and 4 seconds, or 1, 8 and 64 if the provider asks for fewer requests.
+    """
 
     def pause(state: tenacity.RetryCallState) -> float:
         limited = state.outcome and isinstance(state.outcome.exception(), RateLimitError)
@@ -72,5 +80,5 @@ def with_retries(request: Callable[[], _Reply]) -> _Reply:
 
 
 def brief(error: Exception) -> str:
-    """A library's error on one line; some carry a whole web page."""
+    """Return a library's error as one short line, since some carry a whole web page."""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"

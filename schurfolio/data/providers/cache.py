@@ -1,4 +1,4 @@
-"""Downloaded bars on disk: one Parquet file a symbol, replaced atomically, under a lock."""
+"""The cache keeps each symbol's downloaded bars in one Parquet file, replaced atomically."""
 
 import json
 import os
@@ -20,31 +20,32 @@ from schurfolio.errors import InputError
 from schurfolio.files import replacing
 
 FORMAT_VERSION = 2
-_KEY = b"schurfolio"
+_METADATA_KEY = b"schurfolio"
 _COLUMNS = pd.Index(["close", "traded"])
-_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|COM\d|LPT\d)\.", re.IGNORECASE)
+_WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|COM\d|LPT\d)\.", re.IGNORECASE)
 Span = tuple[pd.Timestamp, pd.Timestamp]
 
 
 def cache_folder(given: str | os.PathLike[str] | None = None) -> Path:
-    """The folder given, else the environment's, else the user's own."""
+    """Return the folder given, or else $SCHURFOLIO_CACHE, or else the user's cache folder."""
     if given is not None:
         return Path(given).expanduser()
     return Path(os.environ.get("SCHURFOLIO_CACHE") or platformdirs.user_cache_dir("schurfolio"))
 
 
 def entry(folder: Path, provider: str, interval: str, symbol: str) -> Path:
-    """A `symbol`'s file."""
+    """Return the path of the file that caches a `symbol`."""
     name = f"{quote(symbol, safe='')}.parquet"
-    # Windows takes CON.DE.parquet for a device. Elsewhere the plain name is kept, so caches open.
-    if sys.platform == "win32" and _DEVICE.match(name):
+    # Windows takes CON.DE.parquet for a device, so its first letter is escaped there. Other systems
+    # keep the plain name, so that their existing caches are still found.
+    if sys.platform == "win32" and _WINDOWS_DEVICE.match(name):
         name = f"%{ord(name[0]):02X}{name[1:]}"
     return folder / provider / interval / name
 
 
 @dataclass(frozen=True)
 class History:
-    """A symbol's bars, and the spans of time for which they are all that the provider had."""
+    """A history holds a symbol's bars, and the spans of time that were downloaded in full."""
 
     bars: pd.DataFrame
     spans: tuple[Span, ...] = ()
@@ -62,14 +63,18 @@ class History:
         return cls(pd.DataFrame(np.empty((0, 2)), pd.DatetimeIndex([]), _COLUMNS))
 
     def holes(self, since: pd.Timestamp, until: pd.Timestamp) -> list[Span]:
-        """The parts of a span that were never downloaded."""
+        """Return the parts of a span that were never downloaded."""
         edges = [since, *(edge for span in self.spans for edge in span), until]
         pairs = zip(edges[::2], edges[1::2], strict=True)
         clipped = ((max(first, since), min(stop, until)) for first, stop in pairs)
         return [(first, stop) for first, stop in clipped if first < stop]
 
-    def awaited(self, lateness: pd.Timedelta) -> pd.DatetimeIndex:
-        """The days without bars that were so recent, when last asked for, that they may come."""
+    def pending_days(self, lateness: pd.Timedelta) -> pd.DatetimeIndex:
+        """Return the days without bars that the provider may yet publish.
+
+        They are those within `lateness` of the end of the last download. A symbol whose bars ended
+        before that has none.
+        """
         days = self.bars.index.normalize()
         if not (self.spans and len(days) and lateness):
             return days[:0]
@@ -80,6 +85,7 @@ class History:
         return pd.date_range(first, until, inclusive="left").difference(days)
 
     def extended(self, page: Page) -> Self:
+        """Return a copy with a page added, whose bars replace any of the same dates."""
         spans: list[Span] = []
         for first, stop in sorted([*self.spans, (page.since, page.until)]):
             if spans and first <= spans[-1][1]:
@@ -93,10 +99,11 @@ class History:
 
 
 def read(path: Path) -> History:
+    """Read a cached history. If there is no file, the history is empty."""
     try:
         with pa.parquet.ParquetFile(path) as file:
             table = file.read(use_threads=False)
-        about = json.loads(table.schema.metadata[_KEY])
+        about = json.loads(table.schema.metadata[_METADATA_KEY])
         version = about["format_version"]
     except FileNotFoundError:
         return History.empty()
@@ -117,7 +124,7 @@ def write(path: Path, history: History) -> None:
     columns = {name: history.bars[name].to_numpy(float) for name in _COLUMNS}
     table = pa.table(
         {"date": history.bars.index.to_numpy("M8[us]"), **columns},
-        metadata={_KEY: json.dumps(about, default=str)},
+        metadata={_METADATA_KEY: json.dumps(about, default=str)},
     )
     with replacing(path) as draft:
         pa.parquet.write_table(table, draft, use_dictionary=False)

@@ -1,4 +1,4 @@
-"""From cached histories to quotes, refusing those that were downloaded in part."""
+"""Cached histories become quotes here, and those that were only partly downloaded are refused."""
 
 import logging
 
@@ -11,7 +11,7 @@ from schurfolio.errors import InputError
 
 
 def as_quotes(symbol: str, history: cache.History, span: cache.Span) -> Quotes:
-    """A `symbol`'s `history`, which must have no hole within `span`."""
+    """Convert a symbol's `history` to quotes, refusing it if it has a hole within `span`."""
     known_until = history.spans[-1][1]
     if holes := history.holes(max(span[0], history.spans[0][0]), min(span[1], known_until)):
         raise _never_downloaded(symbol, *holes[0])
@@ -29,7 +29,10 @@ def as_quotes(symbol: str, history: cache.History, span: cache.Span) -> Quotes:
 
 
 def require_same_start(histories: dict[str, cache.History], since: pd.Timestamp) -> None:
-    """If only some pairs were downloaded further back, the early years would hold only those."""
+    """Raise an `InputError` if some pairs were downloaded further back than others.
+
+    The early years would then hold only those pairs.
+    """
     starts = {pair: max(since, history.spans[0][0]) for pair, history in histories.items()}
     latest, earliest = max(starts, key=starts.__getitem__), min(starts.values())
     if starts[latest] > earliest:

@@ -1,4 +1,4 @@
-"""What the candles of every coin exchange have in common."""
+"""The candles of every coin exchange share these intervals, spans and this grid of UTC bars."""
 
 import pandas as pd
 
@@ -6,13 +6,13 @@ from schurfolio.data.quality.calendar import now
 
 BARS = {"1d": pd.Timedelta(days=1), "1h": pd.Timedelta(hours=1)}
 FIRST_CANDLE = pd.Timestamp("2010-07-01")  # no exchange is older
-_HOURLY_HISTORY = pd.Timedelta(days=730)  # unless a start is given
+_HOURLY_HISTORY = pd.Timedelta(days=730)  # how far back hourly bars go, unless a start is given
 
 
 def candle_span(
     interval: str, start: pd.Timestamp | None, end: pd.Timestamp | None
 ) -> tuple[pd.Timestamp, pd.Timestamp]:
-    """The first finished bar of an `interval` from `start` to `end`, and one past the last."""
+    """Return the span of the finished bars from `start` to `end`, with an exclusive end."""
     bar = BARS[interval]
     until = min(now(), now() if end is None else end + bar).floor(bar)
     if start is None:
@@ -21,7 +21,7 @@ def candle_span(
 
 
 def on_utc_grid(candles: pd.DataFrame, bar: pd.Timedelta) -> pd.DataFrame:
-    """Each candle under the UTC bar in which it closes, so that no price is dated early.
+    """Put each candle under the UTC bar in which it closes, so that no price is dated early.
 
     Parameters
     ----------

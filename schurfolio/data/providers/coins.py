@@ -1,15 +1,18 @@
-"""An exchange's most traded coins, without stablecoins and wrapped or leveraged tokens."""
+"""An exchange's coins are ranked here, without stablecoins and wrapped or leveraged tokens."""
 
 from typing import Any
 
 from schurfolio.data.coin_names import DOLLARS, is_plain_coin
 from schurfolio.data.providers.exchange import Exchange
-from schurfolio.data.providers.quirks import BARE_TICKERS
+from schurfolio.data.providers.quirks import TICKERS_WITHOUT_VOLUMES
 from schurfolio.errors import InputError
 
 
 def rank_markets(exchange: Exchange, quote: str | None) -> list[str]:
-    """Spot pairs by the last day's traded value, in `quote` or else in the busiest dollar."""
+    """Return an exchange's spot pairs, with the most traded in the last day first.
+
+    The pairs are those in `quote` or, without one, in whichever dollar currency trades most.
+    """
     markets = exchange.load_markets()
     spot = {name: m for name, m in markets.items() if m["spot"] and m["active"] is not False}
     bases = {market["base"] for market in spot.values()}
@@ -34,8 +37,9 @@ def rank_markets(exchange: Exchange, quote: str | None) -> list[str]:
 
 
 def _tickers(exchange: Exchange, pairs: list[str]) -> dict[str, Any]:
+    """Fetch the pairs' tickers: in one request if that gives volumes, and otherwise one by one."""
     client = exchange.client
-    if exchange.name in BARE_TICKERS or not client.has["fetchTickers"]:
+    if exchange.name in TICKERS_WITHOUT_VOLUMES or not client.has["fetchTickers"]:
         return {pair: exchange.ask(client.fetch_ticker, pair) for pair in pairs}
     client.options["defaultType"] = "spot"
     tickers = exchange.ask(client.fetch_tickers)

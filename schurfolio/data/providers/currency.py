@@ -1,4 +1,4 @@
-"""Bringing quotes into one currency, with Yahoo's rates."""
+"""Quotes are converted to one currency here, at Yahoo's exchange rates."""
 
 import logging
 from dataclasses import replace
@@ -16,15 +16,20 @@ _MINOR_UNITS = {
     "GBp": ("GBP", 100), "GBX": ("GBP", 100), "ZAc": ("ZAR", 100), "ILA": ("ILS", 100),
     "KWF": ("KWD", 1000), "USX": ("USD", 100),
 }  # fmt: skip
-_STALE_RATE = pd.Timedelta(days=5)
+_MAX_RATE_AGE = pd.Timedelta(days=5)
 _log = logging.getLogger(__name__)
 
 
 def in_one_currency(
     parts: list[Quotes], wanted: str | None, downloader: Downloader
 ) -> list[Quotes]:
-    """Converted to `wanted`; without one, refused unless they agree. Dollar coins count as USD."""
-    examples = {_plain(part.currency): part.prices.columns[0] for part in parts if part.currency}
+    """Convert the quotes to the currency `wanted` or, if that is None, check that they agree.
+
+    Dollar stablecoins count as USD.
+    """
+    examples = {
+        _dollars_as_usd(part.currency): part.prices.columns[0] for part in parts if part.currency
+    }
     if wanted is None:
         if len(examples) > 1:
             mixed = listing(f"{currency} ({asset})" for currency, asset in examples.items())
@@ -32,8 +37,8 @@ def in_one_currency(
         return parts
     if unknown := [part.prices.columns[0] for part in parts if not part.currency]:
         _log.warning("No currency is known for %s, so %s is assumed.", listing(unknown), wanted)
-    target, target_units = _major(wanted)
-    majors = sorted({_major(currency)[0] for currency in examples} - {target})
+    target, target_units = _major_unit(wanted)
+    majors = sorted({_major_unit(currency)[0] for currency in examples} - {target})
     if majors and downloader.interval != "1d":
         raise InputError("Yahoo's exchange rates are daily. Use pairs with one quote currency.")
     coins = {
@@ -45,25 +50,27 @@ def in_one_currency(
     converted = []
     for part in parts:
         if part.currency:
-            major, units = _major(part.currency)
+            major, units = _major_unit(part.currency)
             part = _convert(part, rates.get(major), target_units / units)
         converted.append(replace(part, currency=wanted))
     return converted
 
 
-def _plain(currency: str) -> str:
+def _dollars_as_usd(currency: str) -> str:
     return "USD" if currency in DOLLARS else currency
 
 
-def _major(currency: str) -> tuple[str, int]:
-    return _MINOR_UNITS.get(currency, (_plain(currency.upper()), 1))
+def _major_unit(currency: str) -> tuple[str, int]:
+    """Return a currency's major unit, and how many units make one: ("GBP", 100) for GBp."""
+    return _MINOR_UNITS.get(currency, (_dollars_as_usd(currency.upper()), 1))
 
 
 def _convert(part: Quotes, rate: Quotes | None, scale: float) -> Quotes:
+    """Multiply prices and traded values by `scale`, and by the latest `rate` if there is one."""
     factor = pd.Series(scale, part.prices.index)
     if rate is not None:
         factor *= rate.prices.iloc[:, 0].reindex(
-            factor.index, method="ffill", tolerance=_STALE_RATE
+            factor.index, method="ffill", tolerance=_MAX_RATE_AGE
         )
         limits = [limit for limit in (part.known_until, rate.known_until) if limit]
         part = replace(part, known_until=min(limits, default=None))

@@ -1,4 +1,4 @@
-"""From `yahoo:AAPL,MSFT` or `kraken:top=30` to quotes, by way of the cache."""
+"""A source such as `yahoo:AAPL,MSFT` or `kraken:top=30` becomes quotes, by way of the cache."""
 
 import json
 import logging
@@ -29,12 +29,14 @@ from schurfolio.data.readers import text
 from schurfolio.errors import InputError, listing
 from schurfolio.files import replacing
 
-_LATE = pd.Timedelta(days=7)  # a first bar later than asked by more than any holiday
+_LONGER_THAN_HOLIDAY = pd.Timedelta(days=7)  # a first bar that is this late earns a warning
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Downloader:
+    """A downloader loads sources for one span of dates, through the cache in `folder`."""
+
     start: pd.Timestamp | None
     end: pd.Timestamp | None
     interval: str
@@ -43,6 +45,7 @@ class Downloader:
     progress: Callable[[int, int], None] | None
 
     def source(self, name: str, request: str) -> list[Quotes]:
+        """Return the quotes for the source `name:request`, one for each symbol or table."""
         if name in ("yahoo", "french") and self.interval != "1d":
             raise InputError(f"{name} is read in daily bars only. Leave out `interval`.")
         if name == "french":
@@ -53,25 +56,27 @@ class Downloader:
             return self._archive(request)
         provider = Yahoo() if name == "yahoo" else Exchange(name, self.interval, self.folder)
         if isinstance(provider, Exchange) and "=" in request:
-            symbols = self._top(provider, request)
+            symbols = self._top_pairs(provider, request)
         else:
-            symbols = _symbols(request)
+            symbols = _parse_symbols(request)
         parts = self.symbols(provider, symbols)
         self._warn_if_short(provider, parts)
         return parts
 
     def symbols(self, provider: Provider, symbols: Sequence[str]) -> list[Quotes]:
+        """Return the quotes of each symbol, refreshing the cache first unless offline."""
         span = provider.span(self.start, self.end)
         histories = self._histories(provider, symbols, span)
         return [as_quotes(symbol, history, span) for symbol, history in histories.items()]
 
     def _archive(self, request: str) -> list[Quotes]:
+        """Load pairs from Binance's archive, giving each coin that used a symbol its own quotes."""
         archive = Archive(self.interval)
         span, everything = archive.span(self.start, self.end), "=" in request
         dates = f"from {show(span[0])} to {show(span[1])}"
         if span[0] >= span[1]:
             raise InputError(f"{archive.name} has no prices {dates}. It ends yesterday.")
-        pairs = self._every_pair(archive, request) if everything else _symbols(request)
+        pairs = self._every_pair(archive, request) if everything else _parse_symbols(request)
         histories = self._histories(archive, pairs, span, allow_empty=everything)
         if everything:
             require_same_start(histories, span[0])
@@ -88,7 +93,7 @@ class Downloader:
         if late := [
             pair
             for pair, history in histories.items()
-            if any(recent <= day < span[1] for day in history.awaited(archive.lateness))
+            if any(recent <= day < span[1] for day in history.pending_days(archive.lateness))
         ]:
             _log.warning(
                 "%s: no files for some recent days, as if halted or delisted. The archive has been "
@@ -109,6 +114,7 @@ class Downloader:
         span: cache.Span,
         allow_empty: bool = False,
     ) -> dict[str, cache.History]:
+        """Return each symbol's cached history, refreshing it first unless offline."""
         if not self.offline:
             refresh_all(provider, symbols, span, self.folder, self.progress, allow_empty)
         histories = {}
@@ -130,26 +136,38 @@ class Downloader:
         return histories
 
     def _warn_if_short(self, provider: Provider, parts: list[Quotes]) -> None:
+        """Warn of the symbols whose prices start more than a week later than was asked."""
         firsts = {part.prices.columns[0]: part.prices.index[0] for part in parts}
         asked, most = provider.span(self.start, self.end)[0], LATEST_BARS.get(provider.name)
         oldest = now() - most * BARS[self.interval] if most else asked
         if self.start is None and asked <= FIRST_CANDLE:
             # All that there is was asked for, so a later listing is no shortfall.
-            firsts = {name: first for name, first in firsts.items() if first <= oldest + _LATE}
+            firsts = {
+                name: first
+                for name, first in firsts.items()
+                if first <= oldest + _LONGER_THAN_HOLIDAY
+            }
         asked = self.start or asked
-        if late := [f"{name} ({show(at)})" for name, at in firsts.items() if at > asked + _LATE]:
+        if late := [
+            f"{name} ({show(at)})"
+            for name, at in firsts.items()
+            if at > asked + _LONGER_THAN_HOLIDAY
+        ]:
             why = f" It serves only its latest {most:,} bars." if most and oldest > asked else ""
             _log.warning(
                 "%s's history is shorter than asked for %s.%s", provider.name, listing(late), why
             )
 
-    def _top(self, exchange: Exchange, request: str) -> list[str]:
+    def _top_pairs(self, exchange: Exchange, request: str) -> list[str]:
+        """Return the most traded pairs, for a request such as `top=30,quote=EUR`."""
         asked = re.fullmatch(r"top=([1-9]\d*)(?:,quote=(\w+))?", request.replace(" ", ""))
         if not asked:
             raise InputError(f"Cannot read {request!r}. Write top=30 or top=30,quote=EUR.")
         count, currency = int(asked[1]), asked[2] and asked[2].upper()
         file = f"top-{quote(currency or 'dollars')}.json"
-        pairs = self._list(exchange, file, lambda _: rank_markets(exchange, currency))[:count]
+        pairs = self._cached_pairs(exchange, file, lambda _: rank_markets(exchange, currency))[
+            :count
+        ]
         _log.warning(
             "These are %s's top %d coins of today. A list chosen today favours survivors, so its "
             "past looks better than it was.", exchange.name, len(pairs),
@@ -157,6 +175,7 @@ class Downloader:
         return pairs
 
     def _every_pair(self, archive: Archive, request: str) -> list[str]:
+        """Return every pair that the archive ever had, for a request such as `quote=USDT`."""
         asked = re.fullmatch(r"QUOTE=(\w{1,10})", request.replace(" ", "").upper())
         if not asked:
             raise InputError(
@@ -168,12 +187,12 @@ class Downloader:
                 return pairs
             raise InputError(f"{archive.name} has no pairs in {asked[1]}. Try quote=USDT.")
 
-        return self._list(archive, f"pairs-{quote(asked[1])}.json", listed)
+        return self._cached_pairs(archive, f"pairs-{quote(asked[1])}.json", listed)
 
-    def _list(
+    def _cached_pairs(
         self, provider: Provider, file: str, update: Callable[[list[str]], list[str]]
     ) -> list[str]:
-        """A cached list of pairs. Online, `update` makes the new one from it."""
+        """Return a cached list of pairs. Unless offline, `update` first makes a new one from it."""
         path = self.folder / provider.name / file
         try:
             pairs = json.loads(path.read_text())["pairs"]
@@ -192,8 +211,11 @@ class Downloader:
         return pairs
 
 
-def _symbols(request: str) -> list[str]:
-    """From a list with commas, or from `@file`: a few to a line, with # for comments."""
+def _parse_symbols(request: str) -> list[str]:
+    """Return the symbols in a comma-separated list, or in the file that `@file` names.
+
+    The file may have several symbols on a line, and comments after a #.
+    """
     if request.startswith("@"):
         with text.about(request[1:]):
             request = re.sub("#.*", "", str(text.load(Path(request[1:]).expanduser())))

@@ -1,4 +1,4 @@
-"""Candles and markets of any exchange that ccxt knows."""
+"""This provider reads the candles and markets of any exchange that ccxt knows."""
 
 import json
 import logging
@@ -28,7 +28,7 @@ from schurfolio.data.quality.calendar import now
 from schurfolio.errors import InputError, ProviderError, unknown
 from schurfolio.files import replacing
 
-_RATE_LIMIT = re.compile(r"rate.?limit", re.IGNORECASE)  # Bitfinex's has no class of its own
+_RATE_LIMIT = re.compile(r"rate.?limit", re.IGNORECASE)  # Bitfinex says so only in the text
 _REGIONAL_BLOCK = re.compile(r"restricted location|your country|\b451\b Unavail", re.IGNORECASE)
 _DEFAULT_STEP = 1e-8  # units of a coin, where the exchange states no lot size
 
@@ -38,13 +38,16 @@ def lots_file(folder: Path, exchange: str) -> Path:
 
 
 class Exchange:
-    """One client, used serially, since ccxt's rate limiter is per client and has no lock."""
+    """This provider wraps one ccxt client.
+
+    It makes one request at a time, since ccxt's rate limiter is per client and has no lock.
+    """
 
     workers, lateness = 1, pd.Timedelta(0)
 
     def __init__(self, name: str, interval: str, folder: Path) -> None:
         self.name, self.interval, self._bar = name, interval, BARS[interval]
-        self._folder, self._told_of_day = folder, False
+        self._folder, self._warned_of_close_time = folder, False
 
     @cached_property
     def client(self) -> Any:
@@ -66,7 +69,10 @@ class Exchange:
         return client
 
     def ask(self, request: Callable[..., Any], *arguments: Any) -> Any:
-        """A call to the client, repeated while the exchange is busy or out of reach."""
+        """Call the client, retrying while the exchange is busy or out of reach.
+
+        ccxt's errors are raised as ours.
+        """
         import ccxt
 
         def attempt() -> Any:
@@ -75,7 +81,7 @@ class Exchange:
             except ccxt.BadSymbol as error:
                 raise NotServedError("it has no such market; write pairs as BTC/USDT") from error
             except ccxt.BaseError as error:
-                if _REGIONAL_BLOCK.search(str(error)):  # arrives dressed as a passing fault
+                if _REGIONAL_BLOCK.search(str(error)):  # ccxt reports it as a passing fault
                     raise BlockedError(
                         f"{self.name} does not serve your region. Use another exchange, or "
                         "`offline` for what is cached."
@@ -89,7 +95,7 @@ class Exchange:
         return with_retries(attempt)
 
     def load_markets(self) -> dict[str, Any]:
-        """Today's markets. Their lot sizes are kept, for orders that are planned offline."""
+        """Return today's markets, and cache their lot sizes for orders that are planned offline."""
         import ccxt
 
         if self.client.markets:
@@ -112,7 +118,7 @@ class Exchange:
         return markets
 
     def market(self, symbol: str) -> dict[str, Any]:
-        """ccxt's description of `symbol`."""
+        """Return ccxt's description of the market for `symbol`."""
         self.load_markets()
         return self.ask(self.client.market, symbol)
 
@@ -133,7 +139,7 @@ class Exchange:
 
         unfinished = now().floor(bar)
         first = since - bar  # a candle that is off the grid opens before its bar
-        if self.name in quirks.GATE:  # a few bars spare, for overlap and its running clock
+        if self.name in quirks.GATE:  # keep 3 bars inside its limit, for overlap and delay
             first = max(first, unfinished - (quirks.LATEST_BARS[self.name] - 3) * bar)
         for candles, reached in pager.pages(first, max(until, first + bar)):
             bars = on_utc_grid(candles, bar).loc[since : unfinished - bar]
@@ -141,14 +147,15 @@ class Exchange:
             since = reached
 
     def _candles(self, market: dict[str, Any], since: pd.Timestamp, count: int) -> pd.DataFrame:
+        """Fetch up to `count` candles from `since`, as close and traded value by opening time."""
         milliseconds = since.value // 10**6
         rows = self.ask(
             self.client.fetch_ohlcv, market["symbol"], self.interval, milliseconds, count
         )
         table = pd.DataFrame([row[:6] for row in rows], columns=range(6), dtype=float)
         table.index = opens = pd.DatetimeIndex(table[0].to_numpy("int64").astype("M8[ms]"))
-        if self.interval == "1d" and not opens.is_normalized and not self._told_of_day:
-            self._told_of_day = True
+        if self.interval == "1d" and not opens.is_normalized and not self._warned_of_close_time:
+            self._warned_of_close_time = True
             logging.getLogger(__name__).warning(
                 "%s's days close at %s UTC, which lowers their correlations with other sources.",
                 self.name, f"{opens[-1]:%H:%M}",

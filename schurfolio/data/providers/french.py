@@ -1,4 +1,4 @@
-"""Ken French's data library."""
+"""Tables of returns are downloaded here from Ken French's data library."""
 
 import io
 import re
@@ -15,7 +15,10 @@ LIBRARY = "https://mba.tuck.dartmouth.edu/pages/faculty/ken.french/ftp"
 
 
 def load_french(name: str, folder: Path, offline: bool) -> Quotes:
-    """The first table, compounded. Each release revises history, so it replaces the cached one."""
+    """Return the first table of the named file, with its returns compounded into prices.
+
+    Each release revises history, so a download replaces the cached file whole.
+    """
     if not re.fullmatch(r"\w[\w-]*", name):
         raise InputError(
             f"{name!r} is no name in Ken French's library. Try 49_Industry_Portfolios."
@@ -29,6 +32,7 @@ def load_french(name: str, folder: Path, offline: bool) -> Quotes:
 
 
 def _download(path: Path) -> str:
+    """Download the zip file that `path` names, cache it there, and return its text."""
     import requests
 
     try:

@@ -1,4 +1,4 @@
-"""Splitting the history of a symbol that passed to another coin, as LUNA's did in May 2022."""
+"""A symbol's history is split here where it passed to another coin, as LUNA's did in May 2022."""
 
 from dataclasses import replace
 
@@ -9,14 +9,18 @@ from schurfolio.data.coin_names import LEVERAGED
 from schurfolio.data.quotes import Quotes
 
 _DAY = pd.Timedelta(days=1)
-_HALT = _DAY / 2  # without a bar; Binance halts a pair for a day or more to swap its coin
-_REVERSE_SPLIT = np.log(10)  # a leveraged token's, whose halt can hide within a daily bar
-_OTHER_UNIT = np.log(2)  # a move across a halt
-_DELISTING = 14 * _DAY  # whatever the price is afterwards
+# Binance halts a pair for a day or more to swap its coin. This long without a bar is a halt.
+_MIN_HALT = _DAY / 2
+# A leveraged token's halt can hide within a daily bar, so a rise this large is a break by itself.
+_REVERSE_SPLIT = np.log(10)
+_REDENOMINATION = np.log(2)  # a move this large across a halt means another coin
+_DELISTING_GAP = 14 * _DAY  # a longer gap is a break, whatever the price is afterwards
 
 
 def lifetimes(pair: Quotes, start: pd.Timestamp | None, until: pd.Timestamp) -> list[Quotes]:
-    """Each coin of a pair: the last under its name, earlier ones as LUNA-20220513/USDT.
+    """Split a pair's bars into one set of quotes for each coin that used its symbol.
+
+    The latest coin keeps the name. An earlier one is named by its last day, as LUNA-20220513/USDT.
 
     A break is known from the first bar after it, so no later price changes an earlier decision.
 
@@ -35,11 +39,16 @@ def lifetimes(pair: Quotes, start: pd.Timestamp | None, until: pd.Timestamp) -> 
         return []
     pauses, moves = closes.index.diff(), np.log(closes).diff()
     bar = _DAY if closes.index.is_normalized else pd.Timedelta(0)
-    breaks = (pauses > _DELISTING) | ((pauses >= bar + _HALT) & (moves.abs() >= _OTHER_UNIT))
+    breaks = (pauses > _DELISTING_GAP) | (
+        (pauses >= bar + _MIN_HALT) & (moves.abs() >= _REDENOMINATION)
+    )
     if LEVERAGED.fullmatch(str(closes.name).partition("/")[0]):
         breaks |= moves >= _REVERSE_SPLIT
-    # A whole day without a bar is an end, where a provider that is behind would cut the panel.
-    silent = pair.known_until and pair.prices.index[-1].normalize() + 2 * _DAY <= pair.known_until
+    # After a whole day without a bar, the pair has ended. If it were taken for a late feed instead,
+    # the whole panel would be cut short at its last bar.
+    has_ended = (
+        pair.known_until and pair.prices.index[-1].normalize() + 2 * _DAY <= pair.known_until
+    )
     coins = []
     for _, life in closes.groupby(breaks.cumsum()):
         if start is not None and life.index[-1] < start:
@@ -51,7 +60,7 @@ def lifetimes(pair: Quotes, start: pd.Timestamp | None, until: pd.Timestamp) -> 
                 pair,
                 prices=life.to_frame(name),
                 traded=pair.traded.loc[life.index].set_axis([name], axis=1),
-                known_until=pair.known_until if latest and not silent else None,
+                known_until=pair.known_until if latest and not has_ended else None,
             )
         )
     return coins

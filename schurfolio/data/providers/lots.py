@@ -1,4 +1,4 @@
-"""The sizes in which an exchange trades."""
+"""Lot sizes say in which quantities an exchange trades."""
 
 import json
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ _BITHUMB_STEP = 1e-4
 
 @dataclass(frozen=True)
 class Lot:
-    """The order sizes that a venue accepts for an asset.
+    """A lot gives the order sizes that a venue accepts for an asset.
 
     Parameters
     ----------
@@ -40,20 +40,21 @@ def load_lots(
     offline: bool = False,
     cache: str | PathLike[str] | None = None,
 ) -> dict[str, Lot]:
-    """The `Lot` of each spot pair on a coin exchange.
+    """Return the `Lot` of each spot pair on a coin exchange.
 
     Parameters
     ----------
     exchange
-        Its name in ccxt, such as "kraken".
+        The exchange's name in ccxt, such as "kraken".
     pairs
-        Such as "BTC/USD".
+        The pairs to look up, such as "BTC/USD".
     offline
         Use the rules of the last download, instead of today's.
     cache
         The cache's folder, if not the default one.
     """
-    from schurfolio.data.providers.exchange import Exchange, lots_file  # shares need neither
+    # Imported here, since orders for shares do not need the exchange's client.
+    from schurfolio.data.providers.exchange import Exchange, lots_file
 
     folder = cache_folder(cache)
     if not offline:
@@ -63,7 +64,7 @@ def load_lots(
         raise InputError(f"{exchange}'s lot sizes are not cached. Run once without `offline`.")
     saved = json.loads(path.read_text())
     known, pairs = saved["lots"], [*pairs]
-    if exchange == "bithumb" and saved["format_version"] == 1:  # it held steps of 1e-8
+    if exchange == "bithumb" and saved["format_version"] == 1:  # which wrongly held steps of 1e-8
         known = {pair: [_BITHUMB_STEP, *least] for pair, (_, *least) in known.items()}
     if missing := [pair for pair in pairs if pair not in known]:
         raise InputError(f"{exchange} has no spot market for {listing(missing)}. Pass `lot_size`.")

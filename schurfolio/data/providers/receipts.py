@@ -1,4 +1,4 @@
-"""Telling the files that schurfolio wrote from the user's own, so as never to replace those.
+"""Receipts tell the files that schurfolio wrote from the user's own, which it never replaces.
 
 A plain table has no room for a mark, so the cache's folder remembers its path and its hash.
 """
@@ -14,16 +14,17 @@ from schurfolio.files import digest, replacing
 
 
 def require_replaceable(path: Path, kind: str, looks_ours: Callable[[Path], bool]) -> None:
-    """Refuse unless the path is free, or holds a file of this `kind` that we wrote, unchanged.
+    """Raise an `InputError` unless the path is free, or holds our own unchanged `kind` of file.
 
-    `looks_ours` decides for a path that is not remembered, as on a fresh machine.
+    An empty file counts as free. For a path with no receipt, as on a new machine, `looks_ours`
+    decides.
     """
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
-    if path.is_file() and _of_content(path, kind).exists():
+    if path.is_file() and _content_receipt(path, kind).exists():
         return
     with suppress(ValueError, LookupError, TypeError, OSError):
-        if not _of_path(path).exists() and looks_ours(path):
+        if not _path_receipt(path).exists() and looks_ours(path):
             return
     raise InputError(
         f"{path} holds something else, or was changed since schurfolio wrote it. "
@@ -33,18 +34,18 @@ def require_replaceable(path: Path, kind: str, looks_ours: Callable[[Path], bool
 
 @contextmanager
 def remembering(path: Path, kind: str) -> Iterator[Path]:
-    """`replacing`, which also records the file's path and hash."""
+    """Replace a file as `replacing` does, and keep receipts for its path and its contents."""
     with replacing(path) as draft:
         yield draft
-        with suppress(OSError):  # a read-only cache must not cost the user the file
-            for receipt in (_of_content(draft, kind), _of_path(path)):
+        with suppress(OSError):  # write the file even if the cache is read-only
+            for receipt in (_content_receipt(draft, kind), _path_receipt(path)):
                 receipt.parent.mkdir(parents=True, exist_ok=True)
                 receipt.touch()
 
 
-def _of_content(path: Path, kind: str) -> Path:
+def _content_receipt(path: Path, kind: str) -> Path:
     return cache_folder() / "written" / ("" if kind == "prices" else kind) / digest(path)
 
 
-def _of_path(path: Path) -> Path:
+def _path_receipt(path: Path) -> Path:
     return cache_folder() / "written" / f"at-{hashlib.sha256(bytes(path.resolve())).hexdigest()}"

@@ -1,4 +1,4 @@
-"""Bringing cached symbols up to date, without ever losing a bar."""
+"""Cached symbols are brought up to date here, without ever losing a bar."""
 
 import logging
 import threading
@@ -13,13 +13,14 @@ from filelock import FileLock
 from schurfolio.data.providers import cache
 from schurfolio.data.providers.base import BlockedError, NotServedError, Page, Provider
 from schurfolio.data.providers.cache import History
-from schurfolio.data.providers.upgrade import revalued, upgraded
+from schurfolio.data.providers.upgrade import upgraded, with_contract_sizes
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, ProviderError, SchurfolioError, listing
 
 _OVERLAP = 5  # bars fetched again, to see whether history was restated
-_SAME = 1e-5  # Yahoo's adjusted closes wobble in the sixth digit from one request to the next
-_PATIENCE = 3  # symbols that may fail in a row before the provider is taken to be down
+# Yahoo's adjusted closes wobble in the sixth digit from one request to the next.
+_RESTATEMENT_TOLERANCE = 1e-5
+_MAX_FAILURES_IN_A_ROW = 3  # after this many symbols, the provider is taken to be down
 
 
 def refresh_all(
@@ -30,7 +31,9 @@ def refresh_all(
     progress: Callable[[int, int], None] | None,
     allow_empty: bool = False,
 ) -> None:
-    """Try every symbol, then raise one error that names all that failed.
+    """Bring each symbol up to date, then raise one error that names all that failed.
+
+    It stops early if the provider blocks us, or seems to be down.
 
     With `allow_empty`, a symbol that has no bars in the span is no failure, and is cached as such.
     """
@@ -56,7 +59,7 @@ def refresh_all(
             in_a_row = in_a_row + 1 if isinstance(error, ProviderError) else 0
             if error:
                 failures[symbol] = error
-            if in_a_row == _PATIENCE:
+            if in_a_row == _MAX_FAILURES_IN_A_ROW:
                 break
             if progress:
                 progress(done, len(symbols))
@@ -65,10 +68,10 @@ def refresh_all(
         pool.shutdown(cancel_futures=True)
     if failures:
         mistyped = all(isinstance(error, NotServedError) for error in failures.values())
-        cure = "Correct or remove them." if mistyped else "Run again, or pass `offline=True`."
+        advice = "Correct or remove them." if mistyped else "Run again, or pass `offline=True`."
         raise (InputError if mistyped else ProviderError)(
             f"{provider.name} gave no prices for {listing(failures, 50)} "
-            f"({next(iter(failures.values()))}). What did arrive is cached. {cure}"
+            f"({next(iter(failures.values()))}). What did arrive is cached. {advice}"
         )
 
 
@@ -80,16 +83,17 @@ def _refresh(
     stopping: threading.Event,
     allow_empty: bool,
 ) -> None:
+    """Download what one symbol's cache lacks, under a lock, and reload it if it was restated."""
     path = cache.entry(folder, provider.name, provider.interval, symbol)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         history = upgraded(provider, symbol, cache.read(path))
         try:
             if history.outdated and not stopping.is_set():
-                old = revalued(provider, symbol, history)
+                old = with_contract_sizes(provider, symbol, history)
                 cache.write(path, _reload(provider, symbol, old, span))
                 return
-            for since, until in _requests(provider, history, span):
+            for since, until in _spans_to_request(provider, history, span):
                 for page in [] if stopping.is_set() else provider.pages(symbol, since, until):
                     if _restates(page, history):
                         cache.write(path, _reload(provider, symbol, history, span))
@@ -107,9 +111,9 @@ def _refresh(
             raise NotServedError(f"it has no bars from {show(span[0])} to {show(span[1])}")
 
 
-def _requests(provider: Provider, history: History, span: cache.Span) -> list[cache.Span]:
-    """The holes, and any days that are late, widened to take in a few bars on either side."""
-    if len(late := history.awaited(provider.lateness)):
+def _spans_to_request(provider: Provider, history: History, span: cache.Span) -> list[cache.Span]:
+    """Return the spans that are missing or late, widened to overlap a few cached bars."""
+    if len(late := history.pending_days(provider.lateness)):
         trusted = ((first, min(stop, late[0])) for first, stop in history.spans if first < late[0])
         history = replace(history, spans=tuple(trusted))
     dates = history.bars.index
@@ -121,15 +125,16 @@ def _requests(provider: Provider, history: History, span: cache.Span) -> list[ca
 
 
 def _restates(page: Page, history: History) -> bool:
+    """Return whether a page changes cached closes, or has a newer dividend or split."""
     if not len(history.bars):
         return False
     changes = (page.bars["close"] / history.bars["close"]).dropna()
     new_action = page.last_action is not None and page.last_action > history.bars.index[-1]
-    return new_action or bool((np.abs(changes - 1) > _SAME).any())
+    return new_action or bool((np.abs(changes - 1) > _RESTATEMENT_TOLERANCE).any())
 
 
 def _reload(provider: Provider, symbol: str, old: History, span: cache.Span) -> History:
-    """Everything anew. Bars that are no longer served are kept, scaled to join on."""
+    """Download a whole history again. Bars that are no longer served are scaled to join it."""
     new = History.empty()
     since, until = min(span[0], old.spans[0][0]), max(span[1], old.spans[-1][1])
     for page in provider.pages(symbol, since, until):

@@ -1,4 +1,4 @@
-"""Upgrading histories from version 1 of the cache. No bar is lost."""
+"""Histories from version 1 of the cache are upgraded here, without losing a bar."""
 
 import re
 from dataclasses import replace
@@ -13,24 +13,25 @@ from schurfolio.data.providers.yahoo import is_exchange_rate
 
 
 def upgraded(provider: Provider, symbol: str, history: History) -> History:
-    """A symbol's `history` in today's format, or as it is if only its `provider` can mend it."""
+    """Return a history in the current format, or unchanged if only a new download can mend it."""
     if not history.outdated:
         return history
     bars, spans = history.bars, history.spans
     if isinstance(provider, Exchange):
         if not searches_full_window(provider.name, symbol):  # pages may have been skipped
             return history
-    elif is_exchange_rate(symbol):  # each close was that of the day before
+    elif is_exchange_rate(symbol):  # version 1 dated each close a day late
         dates = bars.index
         bars = bars.set_axis(dates[:-1].insert(0, dates[0] - pd.offsets.BDay()))
         spans = ((spans[0][0], dates[-1]),)
     elif re.search(r"-[A-Z]{3,}$", symbol) and (bars.index.day_of_week > 4).any():
-        bars = bars.assign(traded=bars["traded"] / bars["close"])  # a coin's volume was money
+        # Yahoo gives a coin's volume in money, and version 1 multiplied it by the price again.
+        bars = bars.assign(traded=bars["traded"] / bars["close"])
     return replace(history, bars=bars, spans=spans, format_version=FORMAT_VERSION)
 
 
-def revalued(provider: Provider, symbol: str, history: History) -> History:
-    """An outdated `history` with its contracts at the size that the `provider` gives today."""
+def with_contract_sizes(provider: Provider, symbol: str, history: History) -> History:
+    """Recompute an outdated history's traded values, with the contract size of today's market."""
     if not isinstance(provider, Exchange):
         return history
     close, traded = history.bars["close"], history.bars["traded"]

@@ -1,4 +1,4 @@
-"""Adjusted daily closes from Yahoo, through yfinance."""
+"""This provider reads adjusted daily closes from Yahoo, through yfinance."""
 
 import itertools
 import re
@@ -31,7 +31,7 @@ def is_exchange_rate(symbol: str) -> bool:
 
 
 class Yahoo:
-    """One `Ticker` a symbol: `yfinance.download` turns failures into columns of NaN."""
+    """This provider uses one `Ticker` a symbol, since `yfinance.download` hides failures as NaN."""
 
     name, interval, workers, lateness = "yahoo", "1d", 4, pd.Timedelta(0)
 
@@ -46,6 +46,7 @@ class Yahoo:
 
 
 def _request(symbol: str, since: pd.Timestamp) -> Page:
+    """Download a symbol's bars from `since` on, raising yfinance's errors as ours."""
     import yfinance
 
     yfinance.config.debug.hide_exceptions = False
@@ -76,7 +77,7 @@ def _request(symbol: str, since: pd.Timestamp) -> Page:
 
 
 def _look_up(isin: str, timeout: float) -> str:
-    """The ticker. yfinance's own look-up does not tell an unknown ISIN from a fault."""
+    """Return an ISIN's ticker. yfinance's own look-up cannot tell an unknown ISIN from a fault."""
     import yfinance
 
     search = yfinance.Search(isin, max_results=1, timeout=timeout)
@@ -87,26 +88,27 @@ def _look_up(isin: str, timeout: float) -> str:
     return search.quotes[0]["symbol"]
 
 
-def _page(symbol: str, table: pd.DataFrame, about: Any, since: pd.Timestamp) -> Page:
-    zone = about["exchangeTimezoneName"]
+def _page(symbol: str, table: pd.DataFrame, metadata: Any, since: pd.Timestamp) -> Page:
+    """Convert yfinance's table to a page of finished bars, dated in the market's time zone."""
+    zone = metadata["exchangeTimezoneName"]
     moment = now().tz_localize("UTC").tz_convert(zone)
     today = moment.tz_localize(None).normalize()
     # Today's bar is sent unflagged while it is still forming.
-    close = about.get("currentTradingPeriod", {}).get("regular", {}).get("end")
+    close = metadata.get("currentTradingPeriod", {}).get("regular", {}).get("end")
     closed = close is not None and close.date() == moment.date() and close <= moment
     table = table.set_axis(table.index.tz_localize(None).normalize())
     until = today + _DAY if closed and today in table.index else today
 
     actions = table.filter(["Dividends", "Stock Splits", "Capital Gains"]).fillna(0).any(axis=1)
     last_action = table.index[actions].max() if actions.any() else None
-    in_money = about.get("instrumentType") == "CRYPTOCURRENCY"
+    in_money = metadata.get("instrumentType") == "CRYPTOCURRENCY"
     traded = table["Volume"] * (1.0 if in_money else table["Close"])
     bars = pd.DataFrame({"close": table["Adj Close"], "traded": traded})
     if is_exchange_rate(symbol):
         # Yahoo's close of a past day is about that day's open, so the next open stands for it.
         opens = table["Open"].where(table["Open"] > 0, table["Close"]).groupby(level=0).first()
-        latest = about.get("regularMarketPrice")
+        latest = metadata.get("regularMarketPrice")
         bars["close"] = opens.shift(-1, fill_value=latest or float("nan"))
         until = until if latest else min(until, opens.index[-1])
     bars = bars[bars.index < until].dropna(subset="close").groupby(level=0).last()
-    return Page(bars, since, until, about.get("currency"), zone, last_action)
+    return Page(bars, since, until, metadata.get("currency"), zone, last_action)

@@ -1,1 +1,1 @@
-"""What can be trusted in a panel of prices: its calendar, jumps, pegs, and the audit."""
+"""These modules judge what can be trusted in a panel of prices: its calendar, jumps and pegs."""

@@ -1,4 +1,4 @@
-"""Bar length, periods a year and gaps, inferred from a panel's dates."""
+"""The length of a bar, the periods in a year and any gaps are inferred from a panel's dates."""
 
 import time
 
@@ -11,22 +11,22 @@ from schurfolio.errors import InputError
 _DAY = np.timedelta64(1, "D")
 # Bars of about this many days come this many times a year.
 _LONG_BARS = ((7, 52), (14, 26), (30.4, 12), (91.3, 4), (365.25, 1))
-_SPELL = 7  # steps, which outnumber those that holidays can lengthen in a row
-_OTHER_BAR = 4.5  # times longer
+_STREAK = 7  # steps in a row, which is more than holidays can lengthen
+_BAR_CHANGE_FACTOR = 4.5  # steps this many times longer are bars of another length
 
 
 def bar_days(dates: pd.DatetimeIndex) -> float:
-    """The usual time from one row to the next, in days."""
+    """Return the median time from one row to the next, in days."""
     return float(np.median(np.diff(dates.tz_localize(None).to_numpy()) / _DAY))
 
 
 def periods_per_year(dates: pd.DatetimeIndex) -> float:
-    """The number of rows in a year, by which returns and variances are annualised.
+    """Return the number of rows in a year, by which returns and variances are annualised.
 
     Parameters
     ----------
     dates
-        Two or more, ascending.
+        The rows' dates: two or more, ascending.
 
     Returns
     -------
@@ -45,7 +45,7 @@ def periods_per_year(dates: pd.DatetimeIndex) -> float:
 
 
 def describe_holes(dates: pd.DatetimeIndex) -> str | None:
-    """A warning if some rows lie much further apart than any holiday explains."""
+    """Return a warning if some rows lie further apart than any holiday explains, or else None."""
     steps = np.diff(dates.tz_localize(None).to_numpy()) / _DAY
     holes = np.sum(steps > max(12, 3 * np.median(steps))) if len(steps) else 0
     if not holes:
@@ -61,17 +61,17 @@ def describe_holes(dates: pd.DatetimeIndex) -> str | None:
 def require_one_bar(dates: pd.DatetimeIndex) -> None:
     """Refuse rows whose spacing changes for good, as when monthly history precedes daily."""
     steps = np.diff(dates.tz_localize(None).to_numpy()) / _DAY
-    if len(steps) < _SPELL or np.sum(steps > _OTHER_BAR * steps.min()) < _SPELL:
+    if len(steps) < _STREAK or np.sum(steps > _BAR_CHANGE_FACTOR * steps.min()) < _STREAK:
         return
-    spells = np.sort(sliding_window_view(steps, _SPELL), axis=1)
-    least, usual = spells[:, 0], spells[:, _SPELL // 2]
-    if least.max() > _OTHER_BAR * usual.min():
+    spells = np.sort(sliding_window_view(steps, _STREAK), axis=1)
+    least, usual = spells[:, 0], spells[:, _STREAK // 2]
+    if least.max() > _BAR_CHANGE_FACTOR * usual.min():
         (early, first), (late, second) = sorted(
             (at, _duration(usual[at])) for at in (least.argmax(), usual.argmin())
         )
         raise InputError(
-            f"The rows are {first} apart around {show(dates[early + _SPELL // 2])}, and {second} "
-            f"apart around {show(dates[late + _SPELL // 2])}. Risk needs bars of one length: keep "
+            f"The rows are {first} apart around {show(dates[early + _STREAK // 2])}, and {second} "
+            f"apart around {show(dates[late + _STREAK // 2])}. Risk needs bars of one length: keep "
             "one span with `start` or `end`, or resample the prices."
         )
 
@@ -81,12 +81,12 @@ def _duration(days: float) -> str:
 
 
 def now() -> pd.Timestamp:
-    """The present time in UTC, without a zone, as all timestamps here are."""
+    """Return the present time in UTC, without a zone, as all timestamps here are."""
     return pd.Timestamp(time.time(), unit="s").floor("s")
 
 
 def is_out_of_date(dates: pd.DatetimeIndex, moment: pd.Timestamp) -> bool:
-    """Whether more rows have gone missing by `moment` than a holiday or a slow feed explains."""
+    """Return whether more rows are missing by `moment` than a holiday or a slow feed explains."""
     last, bar = dates[-1].tz_localize(None), bar_days(dates)
     if bar > 1.5:
         return (moment - last) / _DAY > 2 * bar
@@ -96,5 +96,5 @@ def is_out_of_date(dates: pd.DatetimeIndex, moment: pd.Timestamp) -> bool:
 
 
 def show(date: pd.Timestamp) -> str:
-    """A date for a message, with its time of day only if it has one."""
+    """Format a date for a message, with its time of day only if it has one."""
     return f"{date:%Y-%m-%d}" if date == date.normalize() else f"{date:%Y-%m-%d %H:%M}"

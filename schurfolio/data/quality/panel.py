@@ -1,4 +1,4 @@
-"""The checks that make a table a price panel."""
+"""A table is checked here, and turned into a panel of prices."""
 
 import logging
 from typing import Any, get_args
@@ -74,7 +74,7 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
 
 
 def has_daily_bars(table: pd.DataFrame) -> bool:
-    """Whether each asset has about one price a day at most, at whatever hour it is stamped."""
+    """Return whether each asset has about one price a day at most, whatever its hour."""
     days = table.index.normalize()
     if days.nunique() == table.index.nunique():
         return True
@@ -86,7 +86,7 @@ def has_daily_bars(table: pd.DataFrame) -> bool:
 
 
 def merge_repeats(table: pd.DataFrame, what: str = "prices") -> pd.DataFrame:
-    """One row per date, in order. Rows of one date merge, unless they disagree."""
+    """Sort a table by date and merge the rows of each date, raising if they disagree."""
     if table.index.is_unique:
         return table if table.index.is_monotonic_increasing else table.sort_index()
     by_date = table.groupby(level=0)

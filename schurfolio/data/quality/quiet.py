@@ -1,8 +1,10 @@
-"""Detecting cash-like and pinned assets, whose low volatility a risk model should not reward.
+"""Cash-like and pinned assets are detected, so that a risk model does not reward their calm.
 
 Among coins, these are pegs, currencies and gold. Elsewhere they are pegs, and stocks that are
 pinned by a takeover bid. A fund that is quiet by nature is neither. Assets are classified once a
 week, from the rows up to then, and the threshold for clearing one is far above that for flagging.
+
+A "move" is a mean absolute return, and the "peers' move" is that of the median asset.
 """
 
 from dataclasses import dataclass
@@ -19,68 +21,81 @@ from schurfolio.numerics.compiled import kernel
 
 CASH_LIKE, PINNED = 1, 2
 _MONTH, _QUARTER, _HALF_YEAR, _YEAR = 4, 13, 26, 52  # weeks
-_ENOUGH = 20  # returns, to speak of a usual move
-_TO_VOLATILITY = np.sqrt(np.pi / 2)  # of a mean absolute return
-_FEW_MAJORS = 0.02  # of the names; in a wide list of stocks, some are spelled like coins
-_WILD, _TAME = 0.45, 0.3  # the median asset's volatility a year, as among coins and among stocks
+_MIN_RETURNS = 20  # with fewer, a usual move means little
+_MOVE_TO_VOLATILITY = np.sqrt(np.pi / 2)  # for normally distributed returns
+# In a wide list of stocks a few are spelled like major coins, so up to this share proves nothing.
+_MIN_MAJOR_SHARE = 0.02
+# The median asset's yearly volatility suggests coins above the first, and stocks below the second.
+_COIN_VOLATILITY, _STOCK_VOLATILITY = 0.45, 0.3
 
-# Moves are mean absolute returns. These are shares of the median asset's.
+# As shares of the peers' move: cash-like among coins, quiet enough to be a peg, and cleared again.
 _MONEY_AMONG_COINS, _QUIET, _LIVELY = 0.15, 0.25, 0.5
-_RISKLESS = 0.002  # volatility a year
-_ANCHORED = 0.12  # of how far a random walk would have gone
-_ANCHOR_ROWS = 60
+_RISKLESS_VOLATILITY = 0.002  # a year
+_PEG_SPREAD = 0.12  # a peg's price spreads over less than this share of a random walk's distance
+_MIN_PEG_ROWS = 60
 
 
-class _Collapse(NamedTuple):
-    """A stock is pinned if its move over `weeks` is under these shares of its and its peers'."""
+class _PinTest(NamedTuple):
+    """This is one test of whether a stock's volatility has collapsed.
+
+    The stock's move over the last `weeks` must be under `of_own` times its own earlier move, and
+    under `of_peers` times its peers' move.
+    """
 
     weeks: int
     of_own: float
     of_peers: float
     bid: float  # the least rise in one row, beyond the market's, that must have come before
-    since: int  # weeks in which to look for that
+    since: int  # the number of past weeks in which to look for that rise
 
 
-_COLLAPSES = (
-    _Collapse(_MONTH, 0.2, 0.2, bid=0, since=0),
-    _Collapse(_MONTH, 0.4, 0.3, bid=0.1, since=_HALF_YEAR),
-    _Collapse(_QUARTER, 0.45, 0.35, bid=0.06, since=_YEAR + _HALF_YEAR),  # a deal long in doubt
+_PIN_TESTS = (
+    _PinTest(_MONTH, 0.2, 0.2, bid=0, since=0),
+    _PinTest(_MONTH, 0.4, 0.3, bid=0.1, since=_HALF_YEAR),
+    _PinTest(_QUARTER, 0.45, 0.35, bid=0.06, since=_YEAR + _HALF_YEAR),  # a deal long in doubt
 )
 _BID_IN_MOVES = 6
-_PINNED_VOLATILITY = 0.1  # a year, at most: in a crisis, a third of the market is no calm
-_ORDINARY = 0.4  # of its peers' move, before; a bond fund's is less
-_ROUGHEST = 1.5  # the most that a rough market is taken to raise a pinned stock's move
-_RECOVERED = 0.75
+_PINNED_VOLATILITY = 0.1  # a year, at most; in a crisis, a share of the peers' is too lax
+_MIN_STOCK_MOVE = 0.4  # the share of its peers' move that it had before; a bond fund has less
+_MAX_MARKET_FACTOR = 1.5  # the most that a rough market is taken to raise a pinned stock's move
+_RECOVERED = 0.75  # a stock is free again once its move passes this share of its normal one
 
 
 @dataclass(frozen=True)
 class Quiet:
-    """`verdicts` holds 0, CASH_LIKE or PINNED by asset, for every `week` rows from the first."""
+    """This holds each asset's verdict for each week: 0, CASH_LIKE or PINNED.
+
+    A week is `week` rows long, and the first starts on the panel's first row.
+    """
 
     verdicts: NDArray[np.int8]
     week: int
-    among_coins: Mask  # likewise by week
+    among_coins: Mask  # by week, whether the market is one of coins
 
     def on(self, row: int) -> NDArray[np.int8]:
+        """Return each asset's verdict as it stands on a row."""
         return self.verdicts[row // self.week]
 
 
 def find_quiet(
     prices: Matrix, returns: Matrix, dates: pd.DatetimeIndex, assets: Names, periods: float
 ) -> Quiet:
-    """`returns[t]` leads up to row t, and `periods` is the number of rows in a year."""
+    """Classify every asset in every week as cash-like, pinned or neither.
+
+    `returns[t]` is the return that ends on row t, and `periods` is the number of rows in a year.
+    """
     weeks = _Weeks(returns, int(np.clip(round(periods / _YEAR), 5, 168)))
-    move = weeks.move(_YEAR, _ENOUGH)
-    peers, yearly = _row_medians(move)[:, None], _TO_VOLATILITY * np.sqrt(periods)
+    move = weeks.move(_YEAR, _MIN_RETURNS)
+    peers, yearly = _row_medians(move)[:, None], _MOVE_TO_VOLATILITY * np.sqrt(periods)
 
     bases, paired = zip(*map(coin_names.split_pair, assets.tolist()), strict=True)
     money = np.array([*map(coin_names.is_money, bases)])
     others = _row_medians(move[:, ~money])[:, None] if 0 < money.mean() < 1 else peers
     majors = sum(base in coin_names.MAJORS for base in bases) / max(np.sum(~money), 2)
     pairs, volatility = np.sum(np.array(paired) & ~money) / max(np.sum(~money), 1), others * yearly
-    wild = _latched(volatility > _WILD, volatility < _TAME)[:, 0]
+    wild = _latched(volatility > _COIN_VOLATILITY, volatility < _STOCK_VOLATILITY)[:, 0]
     among_coins = _mostly_seven_day(returns, dates, move > 0, weeks.length)
-    among_coins |= (max(pairs, majors) > 0.5) | ((majors > _FEW_MAJORS) & wild)
+    among_coins |= (max(pairs, majors) > 0.5) | ((majors > _MIN_MAJOR_SHARE) & wild)
     coins = among_coins[:, None]
     peers = np.where(coins, others, peers)  # or several pegs would set the standard
 
@@ -91,28 +106,35 @@ def find_quiet(
     )
     if not money.all():
         cash_like |= coins & money
-    stocks = ~coins & np.logical_or.accumulate(move >= _ORDINARY * peers)
+    stocks = ~coins & np.logical_or.accumulate(move >= _MIN_STOCK_MOVE * peers)
     verdicts = np.where(cash_like, CASH_LIKE, PINNED * _pinned(weeks, move, stocks, yearly))
     return Quiet(verdicts.astype(np.int8), weeks.length, among_coins)
 
 
 class _Weeks:
-    """Returns in weeks of `length` rows. Week k ends on row k x `length`."""
+    """This groups returns into weeks of `length` rows. Week k ends on row k x `length`."""
 
     def __init__(self, returns: Matrix, length: int) -> None:
         self.length, self.returns = length, returns
         self._known, self._sizes = _running_sums(frozen(returns), length)
 
     def move(self, weeks: int, least: float) -> Matrix:
-        """The mean absolute return of the last `weeks`; NaN with fewer than `least` returns."""
+        """Return, by week and asset, the mean absolute return over the last `weeks`.
+
+        It is NaN where there are fewer than `least` returns.
+        """
         known, sizes = self._known.copy(), self._sizes.copy()
         known[weeks:] -= self._known[:-weeks]
         sizes[weeks:] -= self._sizes[:-weeks]
         known[known < least] = np.nan
         return sizes / known
 
-    def has_bid(self, week: int, column: int, test: _Collapse) -> bool:
-        """Whether an asset lately leapt, beyond the market and beyond its own month before."""
+    def has_bid(self, week: int, column: int, test: _PinTest) -> bool:
+        """Return whether an asset lately leapt as if on a takeover bid.
+
+        The leap is one row's return beyond the median asset's. It must pass both `test.bid` and six
+        times the asset's move in the month before.
+        """
         lately, own = self._rows(week, test.since), self.returns[:, column]
         for row in (lately.start + np.flatnonzero(own[lately] > test.bid)).tolist():
             before = np.abs(own[max(row - _MONTH * self.length, 0) : row])
@@ -122,16 +144,17 @@ class _Weeks:
         return False
 
     def is_stale(self, week: int, column: int) -> bool:
+        """Return whether the price moved on under a quarter of the last month's rows."""
         return bool(np.mean(np.abs(self.returns[self._rows(week, _MONTH), column]) > 0) < 0.25)
 
     def _rows(self, week: int, weeks: int) -> slice:
-        """The rows of the `weeks` that end with `week`."""
+        """Return the rows of the `weeks` that end with `week`."""
         return slice(max(week - weeks, 0) * self.length + 1, week * self.length + 1)
 
 
 @kernel
 def _running_sums(returns: Matrix, length: int) -> tuple[Matrix, Matrix]:
-    """The number of returns up to the end of each week, and the sum of their sizes."""
+    """Return the running count of returns and sum of their sizes, at the end of each week."""
     weeks, count = (len(returns) - 1) // length + 1, returns.shape[1]
     known, sizes = np.zeros((weeks, count)), np.zeros((weeks, count))
     for week in range(1, weeks):
@@ -146,8 +169,11 @@ def _running_sums(returns: Matrix, length: int) -> tuple[Matrix, Matrix]:
 
 
 def _row_medians(values: Matrix) -> Vector:
-    """Of the positive values: what never moves is stale, and no standard for the rest."""
-    ordered, positive = values.astype(np.float32), values > 0  # which sorts twice as fast
+    """Return the median of each row's positive values.
+
+    Zeros are left out, since an asset that never moves is stale, and no standard for the rest.
+    """
+    ordered, positive = values.astype(np.float32), values > 0  # float32 sorts twice as fast
     ordered[~positive] = np.nan
     ordered.sort(axis=1)
     rows, counts = np.arange(len(values)), np.count_nonzero(positive, axis=1)
@@ -155,7 +181,7 @@ def _row_medians(values: Matrix) -> Vector:
 
 
 def _mostly_seven_day(returns: Matrix, dates: pd.DatetimeIndex, live: Mask, week: int) -> Mask:
-    """By week, whether most of the `live` assets have been seen to move on a Saturday."""
+    """Return, by week, whether most of the `live` assets have been seen to move on a Saturday."""
     saturdays = np.flatnonzero(dates.day_of_week == 5)
     if len(saturdays) < 2 or bar_days(dates[:28]) > 1.5:
         return np.zeros(len(live), bool)
@@ -166,19 +192,22 @@ def _mostly_seven_day(returns: Matrix, dates: pd.DatetimeIndex, live: Mask, week
 
 
 def _pegged(prices: Matrix, move: Matrix, columns: Indices, weeks: _Weeks, periods: float) -> Mask:
-    """Where a price has no risk at all, or keeps coming back, as a bond fund's does not."""
+    """Mark, by week, those of the `columns` whose price is riskless or keeps to one level.
+
+    A bond fund is quiet too, but its price drifts away as a random walk does.
+    """
     pegged, year = np.zeros(move.shape, bool), _YEAR * weeks.length
     if len(columns):
-        levels = pd.DataFrame(np.log(prices[:, columns])).rolling(year, _ANCHOR_ROWS)
+        levels = pd.DataFrame(np.log(prices[:, columns])).rolling(year, _MIN_PEG_ROWS)
         spread = (levels.std() / np.sqrt(levels.count())).to_numpy()[:: weeks.length]
-        risk = pd.DataFrame(weeks.returns[:, columns]).rolling(year, _ENOUGH).std().to_numpy()
-        riskless = risk[:: weeks.length] * np.sqrt(periods) < _RISKLESS
-        pegged[:, columns] = riskless | (spread < _ANCHORED * move[:, columns])
+        risk = pd.DataFrame(weeks.returns[:, columns]).rolling(year, _MIN_RETURNS).std().to_numpy()
+        riskless = risk[:: weeks.length] * np.sqrt(periods) < _RISKLESS_VOLATILITY
+        pegged[:, columns] = riskless | (spread < _PEG_SPREAD * move[:, columns])
     return pegged
 
 
 def _latched(on: Mask, off: Mask) -> Mask:
-    """True from each week that is `on` until the next that is `off`."""
+    """Return a mask that is True from each week that is `on` until the next that is `off`."""
     latched, columns = np.zeros_like(on), on.any(axis=0)
     weeks = np.arange(1, len(on) + 1)[:, None]
     last_on, last_off = (np.maximum.accumulate(weeks * flags[:, columns]) for flags in (on, off))
@@ -187,9 +216,10 @@ def _latched(on: Mask, off: Mask) -> Mask:
 
 
 def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
-    """`year` is the move over a year, and `stocks` are the assets that can be pinned.
+    """Mark, by week and asset, the stocks that are pinned: from a collapse until they recover.
 
-    `yearly` turns a move into a yearly volatility.
+    `year` holds the moves over a year, and `stocks` marks the assets that can be pinned.
+    Multiplying a move by `yearly` gives a yearly volatility.
     """
     pinned = np.zeros(year.shape, bool)
     if not stocks.any():
@@ -197,11 +227,11 @@ def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
     moves = {span: weeks.move(span, 0.75 * span * weeks.length) for span in (_MONTH, _QUARTER)}
     peers = {span: _row_medians(move) for span, move in moves.items()}
     # The liveliest year so far is cheap to find, and lets through all that the exact test would.
-    ceiling = _ROUGHEST * np.fmax.accumulate(year)
+    ceiling = _MAX_MARKET_FACTOR * np.fmax.accumulate(year)
     most = _PINNED_VOLATILITY / yearly
     candidates = sorted(
         (week, column, test)
-        for test in _COLLAPSES
+        for test in _PIN_TESTS
         for week, column in np.argwhere(
             stocks
             & (moves[test.weeks] < np.minimum(test.of_peers * peers[test.weeks], most)[:, None])
@@ -217,9 +247,12 @@ def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
         if not before.size or weeks.is_stale(week, column):
             continue
         own, usual = np.median(before, axis=1)
-        # The market's own mood is allowed for: when it calms down, this stock's calm is no news.
-        mood = min(peers[test.weeks][week] / usual, _ROUGHEST if test.bid else 1)
-        if own >= _ORDINARY * usual and moves[test.weeks][week, column] < test.of_own * own * mood:
+        # Scale by the market's move: if the whole market calms down, this stock's calm is no news.
+        market_factor = min(peers[test.weeks][week] / usual, _MAX_MARKET_FACTOR if test.bid else 1)
+        if (
+            own >= _MIN_STOCK_MOVE * usual
+            and moves[test.weeks][week, column] < test.of_own * own * market_factor
+        ):
             normal = own * np.fmin(peers[_QUARTER][week:] / max(own, usual), 1)
             free = moves[_QUARTER][week:, column] > _RECOVERED * normal
             free[: _QUARTER - _MONTH] = False  # until then, the quarter holds the bid itself
