@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from schurfolio.analysis.statistics.criteria import VARIANCE
-from schurfolio.analysis.tables import Tables
+import pandas as pd
+
+from schurfolio.analysis.statistics.criteria import CRITERIA, VARIANCE
 from schurfolio.analysis.verdict import p_text
+from schurfolio.config.settings import Settings
 
 
 class Column(NamedTuple):
@@ -43,15 +45,14 @@ ACTIVE_COLUMNS = {
 ALL_COLUMNS = COLUMNS | ACTIVE_COLUMNS
 
 
-def essential(run: Tables) -> list[str]:
+def essential(summary: pd.DataFrame, settings: Settings) -> list[str]:
     """The few columns that answer the run's own question."""
-    names = [run.criterion.column, "volatility", "annual_return", "forecast_volatility"]
-    names += ["expected_shortfall"] * any(
-        "cvar" in allocator for _, allocator, *_ in run.strategies
-    )
+    criterion = CRITERIA[settings.rank_by]
+    names = [criterion.column, "volatility", "annual_return", "forecast_volatility"]
+    names += ["expected_shortfall"] * any("cvar" in allocator for _, allocator, *_ in summary.index)
     names += ["tracking_error", "forecast_tracking_error", "beta", "information_ratio"]
-    if run.settings.signals or run.criterion.is_ratio or "capital" in run.varied:
-        names += ["sharpe"] * (run.benchmark is None)
-    names += ["variance_ratio"] * (run.criterion is VARIANCE)
+    if settings.signals or criterion.is_ratio or "capital" in summary.index.names:
+        names += ["sharpe"] * ("tracking_error" not in summary)
+    names += ["variance_ratio"] * (criterion is VARIANCE)
     names += ["p_value", "turnover", "cost_drag", "availability"]
-    return [name for name in dict.fromkeys(names) if name in run.summary]
+    return [name for name in dict.fromkeys(names) if name in summary]

@@ -1,12 +1,12 @@
 """What a run recorded, whether it has just finished or was read from its folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.errors import unknown
+from schurfolio.errors import InputError, unknown
 from schurfolio.numerics.arrays import Matrix
 
 Strategy = tuple[Any, ...]  # the labels of its estimator, its allocator and any varied settings
@@ -111,3 +111,18 @@ def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:
             if name in (labels, [*labels], *(joined(labels, joint) for joint in (" | ", *"| /+,"))):
                 return strategy
     raise unknown("strategy", name, map(joined, strategies))
+
+
+def strategy_from_labels(
+    record: Record, in_order: Sequence[Any], by_level: Mapping[str, Any]
+) -> Strategy:
+    """Return the strategy with these labels. Each level takes one, by position or by name."""
+    levels = record.levels
+    given = dict(zip(levels, in_order, strict=False)) | dict(by_level)
+    if given.keys() != {*levels} or len(in_order) + len(by_level) != len(levels):
+        raise InputError(f"A strategy of this run is named by {', '.join(levels)}.")
+    strategy = tuple(level_label(given[level], str(given[level])) for level in levels)
+    for place, level in enumerate(levels):
+        if strategy[place] not in (labels := [each[place] for each in record.strategies]):
+            raise unknown(level, strategy[place], labels)
+    return strategy

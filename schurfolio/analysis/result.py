@@ -1,6 +1,7 @@
-"""A run's result: its tables, with their plots, report and files."""
+"""This module defines `Result`, through which users read a run, and loads saved ones."""
 
 import ast
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -9,10 +10,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from schurfolio.analysis.columns import essential
-from schurfolio.analysis.judgement import Judgement
-from schurfolio.analysis.record import joined
-from schurfolio.analysis.storage import writing as storage
+from schurfolio.analysis.model_selection import ModelSelection
+from schurfolio.analysis.record import Record, Strategy, strategy_from_labels
+from schurfolio.analysis.statistics import forecasts
+from schurfolio.analysis.statistics.criteria import Criterion
+from schurfolio.analysis.statistics.whitening import Selection
+from schurfolio.analysis.storage import writing
 from schurfolio.analysis.storage.reading import SavedRecord
+from schurfolio.analysis.tables import Tables
 from schurfolio.analysis.verdict import remarks, verdict
 from schurfolio.config.settings import Settings
 from schurfolio.strategies import Constraints
@@ -21,31 +26,304 @@ if TYPE_CHECKING:
     from schurfolio.analysis.report.plots import Plots
 
 
-class Result(Judgement):
-    """What `walk_forward` gives, and `load_result` gives back."""
+class Result:
+    """A result holds what a run found. `walk_forward`, `simulate` and `load_result` return one.
+
+    Each table is built when it is first read.
+
+    Attributes
+    ----------
+    strategies : list of tuple
+        Each strategy's estimator and allocator, and in a sweep its value of each varied setting.
+    levels : list of str
+        The names of the items in those tuples.
+    decision_dates : DatetimeIndex
+        The dates on which any strategy was due to decide its weights.
+    command : str or None
+        The command line that made the run, if one did.
+    """
+
+    def __init__(self, record: Record, settings: Settings, baseline: Any = None) -> None:
+        self._tables = Tables(record, settings, baseline)
+        self._selection = ModelSelection(self._tables)
+        self.strategies, self.levels = record.strategies, record.levels
+        self.decision_dates = record.decision_dates
+        self.command: str | None = None
+
+    @property
+    def settings(self) -> Settings:
+        """These are the run's settings; in a sweep, those of its first variant."""
+        return self._tables.settings
+
+    @property
+    def baseline(self) -> Strategy:
+        """The baseline is the strategy that the others are tested against."""
+        return self._tables.baseline
+
+    @property
+    def criterion(self) -> Criterion:
+        """The criterion is the measure, named by `rank_by`, that ranks the strategies."""
+        return self._tables.criterion
+
+    @property
+    def varied(self) -> list[str]:
+        """These are the names of the settings that a sweep varies."""
+        return self._tables.varied
+
+    @property
+    def periods_per_year(self) -> float:
+        """This is the number of rows in a year, by which figures are annualised."""
+        return self._tables.periods_per_year
+
+    @property
+    def notes(self) -> list[str]:
+        """Each note is a sentence of caution, such as that a setting had no effect."""
+        return self._tables.record.notes
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """This holds the run's versions and settings, and the prices' source, span and hash."""
+        return self._tables.record.provenance
+
+    def label(self, strategy: Strategy) -> str:
+        """Return a `strategy` in words, as in "nls with hrp"."""
+        return self._tables.label(strategy)
+
+    # Performance
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """The summary has a row of figures for each strategy, with the best by `rank_by` first."""
+        return self._tables.summary
+
+    @property
+    def ranked(self) -> list[Strategy]:
+        """These are the strategies that have a rank, with the best first."""
+        return self._tables.ranked
+
+    @property
+    def returns(self) -> pd.DataFrame:
+        """These are the returns net of costs, by date and strategy."""
+        return self._tables.returns
+
+    @property
+    def benchmark(self) -> pd.Series | None:
+        """These are the benchmark's returns, if any; in a sweep that varies it, the baseline's."""
+        return self._tables.benchmark
+
+    def excess_returns(self, reference: str | None) -> pd.DataFrame:
+        """Return `returns` less those of a reference.
+
+        Parameters
+        ----------
+        reference
+            "cash", "benchmark", or None to subtract nothing.
+        """
+        return self._tables.excess_returns(reference)
+
+    @property
+    def by_year(self) -> pd.DataFrame:
+        """This table has the summary's figures for each strategy and calendar year.
+
+        Its returns are what was earned, and are not annualised in part years: `total_return`,
+        and with a benchmark, `benchmark_return`.
+        """
+        return self._tables.by_year
+
+    def periods(self, spans: Mapping[str, Sequence[Any]] | None = None) -> pd.DataFrame:
+        """Return the summary's figures and `total_return` for each strategy and named period.
+
+        Parameters
+        ----------
+        spans
+            Each period's first and last date, both of which count. By default the run's `periods`.
+        """
+        return self._tables.periods(spans)
+
+    # Decisions and data
+
+    def weights(self, estimator: str, allocator: str, *values: Any, **named: Any) -> pd.DataFrame:
+        """Return a strategy's target weights, by decision date and asset.
+
+        A weight is 0 where the asset is not held, and NaN on a date without an answer.
+
+        Parameters
+        ----------
+        estimator, allocator
+            The strategy's labels, as in the summary.
+        *values, **named
+            In a sweep, its value of each varied setting: in order, or by name.
+        """
+        record = self._tables.record
+        return record.weights(strategy_from_labels(record, (estimator, allocator, *values), named))
+
+    @property
+    def rebalances(self) -> pd.DataFrame:
+        """Each row shows what a strategy traded and forecast on a date, and what followed."""
+        return self._tables.rebalances
+
+    def by_date(self, figure: str) -> pd.DataFrame:
+        """Return one column of `rebalances`, as a table by decision date and strategy.
+
+        Parameters
+        ----------
+        figure
+            The column's name, such as "turnover".
+        """
+        return self._tables.by_date(figure)
+
+    @property
+    def exposures(self) -> list[str]:
+        """These are the names of the columns of `rebalances` that are exposures."""
+        return self._tables.exposures
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """This table lists exclusions, data set aside, halts, delistings and missing answers."""
+        return self._tables.events
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        """By reason and asset, this counts the dates excluded, and gives the first and last."""
+        return self._tables.exclusions
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """This table lists the doubtful prices that the audit found.
+
+        `held` is the largest target weight that a finding touched, and the columns after it name
+        the strategy that had it.
+        """
+        return self._tables.findings
+
+    # Estimators
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Each row shows what an estimator forecast and learned on a date, and what followed."""
+        return self._tables.estimates
+
+    @property
+    def spectra(self) -> pd.DataFrame:
+        """These are each estimate's eigenvalues on the last decision date, beside the sample's."""
+        return self._tables.spectra
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """These are each estimator's mean losses out of sample. Lower is better."""
+        return self._tables.scores
+
+    def informative_forecasts(self, **options: Any) -> Selection:
+        """Select the estimators whose log forecasts help to explain the log realised variance.
+
+        Parameters
+        ----------
+        **options
+            The options of `select_regression`.
+        """
+        return forecasts.informative_forecasts(self.estimates, **options)
+
+    # Model selection
+
+    @property
+    def trials(self) -> list[Strategy]:
+        """The trials are the strategies that the winner was picked from, failed ones included.
+
+        They are all those that share its costs, its capital and its lag.
+        """
+        return self._selection.trials
+
+    @property
+    def can_test_overfitting(self) -> bool:
+        """This is True if there is a winner, and enough trials and rows, for `overfitting`."""
+        return self._selection.can_test_overfitting
+
+    @property
+    def overfitting(self) -> pd.Series:
+        """These figures say how far to believe the best of the trials.
+
+        Returns
+        -------
+        Series
+            `probability` is the probability of backtest overfitting: how often the winner on half
+            of the history is below the median on the other half, by `rank_by`. It is about 0.5
+            among equals. `deflated_sharpe` is the confidence that the best Sharpe ratio,
+            `best_sharpe`, is above `sharpe_by_luck`, which as many `trials` without skill would
+            reach. These ratios are of the returns over `skill_reference`, since a long book earns
+            the market's return without any skill.
+        """
+        return self._selection.overfitting
+
+    @property
+    def skill_reference(self) -> str:
+        """This names, in words, what the deflated Sharpe ratio measures returns against."""
+        return self._selection.skill_reference
+
+    @property
+    def candidates(self) -> list[Strategy]:
+        """`choices` picks from these, which share the first strategy's costs, capital and lag."""
+        return self._selection.candidates
+
+    @property
+    def choices(self) -> pd.Series:
+        """Each year's choice is the candidate that ranked first on all earlier rows.
+
+        A year needs half a year of rows before it. A strategy that failed later can be chosen.
+        """
+        return self._selection.choices
+
+    @property
+    def chosen_so_far(self) -> pd.Series:
+        """These are the returns of holding each year's entry in `choices`. Switching is free."""
+        return self._selection.chosen_so_far
+
+    def followed(self, returns: pd.DataFrame) -> pd.Series:
+        """Return one series that takes each year from the column that `choices` names for it.
+
+        Parameters
+        ----------
+        returns
+            Dates by strategies, laid out like the run's `returns`.
+        """
+        return self._selection.followed(returns)
+
+    @property
+    def timing_luck(self) -> pd.DataFrame:
+        """This table shows how the ranked figure varies over `offset`, all else being the same.
+
+        Its columns are the mean, the standard deviation, the minimum and the maximum.
+        """
+        return self._selection.timing_luck
+
+    @property
+    def importance(self) -> pd.Series:
+        """This is the share of the ranked figure's variance that each varying level explains."""
+        return self._selection.importance
+
+    # Words, figures and files
 
     @property
     def verdict(self) -> str:
-        """What won, whether that is more than luck, and what it costs to trade."""
-        return verdict(self)
+        """The verdict says what won, whether that is more than luck, and what it costs to trade."""
+        return verdict(self._tables, self._selection)
 
     @property
     def remarks(self) -> list[str]:
-        """What a sweep shows beyond the `verdict`: of hindsight, timing and capacity."""
-        return remarks(self)
+        """The remarks add to the `verdict` a sentence each on hindsight, timing and capacity."""
+        return remarks(self._tables, self._selection)
 
     @property
     def plot(self) -> "Plots":
-        """Each of its methods gives one of the report's figures."""
+        """Each method of this object draws one of the report's figures, or gives its data."""
         from schurfolio.analysis.report.plots import Plots  # matplotlib is slow to import
 
-        return Plots(self)
+        return Plots(self._tables, self._selection)
 
     def report(self) -> str:
-        """One self-contained HTML page."""
+        """Return the report, as one self-contained HTML page."""
         from schurfolio.analysis.report.page import render
 
-        return render(self)
+        return render(self._tables, self._selection, self.command)
 
     def save(self, folder: str | PathLike[str], report: bool = True) -> None:
         """Write the run's files. An earlier run there is replaced; any other file is left alone.
@@ -53,9 +331,9 @@ class Result(Judgement):
         Parameters
         ----------
         folder
-            Made if it is not there.
+            The folder to write in. It is made if it does not exist.
         report
-            Write report.html too.
+            Whether to write report.html too.
 
         Raises
         ------
@@ -64,45 +342,27 @@ class Result(Judgement):
         NoAnswerError
             If no strategy is ranked, and the earlier run has one that is.
         """
-        dated = {"returns": self.returns} | self._record.references
-        tables = {
-            name: table.set_axis([*map(joined, self.strategies)], axis=1).reset_index()
-            for name, table in dated.items()
-        } | {
-            "summary": self.summary.reset_index(),
-            "by_year": self.by_year.reset_index(),
-            "rebalances": self.rebalances.reset_index(),
-            "events": self.events,
-            "audit": self.findings,
-            "estimates": self.estimates.reset_index(),
-            "spectra": self.spectra.reset_index(),
-        }
-        if (equal := self._record.equal_returns) is not None:
-            tables["equal"] = equal.reset_index()
-        tables |= {"scores": self.scores.reset_index()} if self.settings.scores else {}
-        tables |= {"periods": self.periods().reset_index()} if self.settings.periods else {}
-        about = {"command": self.command, "baseline": self.baseline}
-        storage.save(Path(folder), self._record, tables, about, self.report() if report else None)
+        writing.save(Path(folder), self._tables, self.command, self.report() if report else None)
 
     def __repr__(self) -> str:
-        shown = ["rank", *essential(self)]
+        shown = ["rank", *essential(self.summary, self.settings)]
         return "\n\n".join([self.verdict, str(self.summary[shown]), *self.remarks, *self.notes])
 
     def _repr_html_(self) -> str:
         from schurfolio.analysis.report.page import render_brief
 
-        return render_brief(self)
+        return render_brief(self._tables, self._selection)
 
 
 def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
-    """A saved run, compared with its own baseline or with another.
+    """Load a saved run, and compare it with its own baseline or with another.
 
     Parameters
     ----------
     folder
-        As `Result.save` or `schurfolio run --out` wrote it, in any released format.
+        A folder that `Result.save` or `schurfolio run --out` wrote, in any released format.
     baseline
-        The strategy to test the others against, as in "nls | hrp".
+        The strategy to test the others against, as in "nls | hrp". By default, the saved one.
     """
     record = SavedRecord(Path(folder))
     saved = dict(record.provenance["settings"])
@@ -111,7 +371,7 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
     groups = {key: of if isinstance(of, list | None) else str(of) for key, of in groups.items()}
     saved["constraints"] = Constraints(**saved["constraints"] | {"groups": groups})
     if "views" in saved:
-        saved["views"] = {_subject(text): view for text, view in saved["views"].items()}
+        saved["views"] = {_view_key(text): view for text, view in saved["views"].items()}
     saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
     # A table is recorded only by its hash. What the statistics need of it is in the run's files.
     for name in ("costs", "cash_rate", "financing_rate"):
@@ -122,8 +382,8 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
     return result
 
 
-def _subject(text: str) -> Any:
-    """What a view is of. JSON wrote a pair of assets as text."""
+def _view_key(text: str) -> Any:
+    """Return the asset or pair of assets that a view is about. JSON wrote a pair as text."""
     with suppress(ValueError, SyntaxError):
         if text.startswith("(") and isinstance(pair := ast.literal_eval(text), tuple):
             return pair

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from schurfolio.analysis.judgement import Judgement
+from schurfolio.analysis.model_selection import ModelSelection
 from schurfolio.analysis.statistics.criteria import VARIANCE
 from schurfolio.analysis.statistics.significance import LEAST_ROWS, LEVEL, SHORT_RUN
+from schurfolio.analysis.tables import Tables
 from schurfolio.data.quality.calendar import show
 
 _HEAVY_ROW = 0.1  # of a strategy's variance
@@ -15,10 +16,10 @@ _SWING = 0.02  # in a ratio of variances; any row can settle a near tie
 _RELIABLE, _UNRELIABLE = 0.1, 0.3  # probabilities of overfitting
 
 
-def verdict(run: Judgement) -> str:
+def verdict(tables: Tables, selection: ModelSelection) -> str:
     """What won, what it costs to trade, and whether its lead is more than luck."""
-    ranked = run.summary[run.summary["rank"].notna()]
-    rows, criterion = len(run.returns), run.criterion
+    ranked = tables.summary[tables.summary["rank"].notna()]
+    rows, criterion = len(tables.returns), tables.criterion
     if rows < 2:
         return "A run of one row is too short to rank."
     if ranked.empty:
@@ -31,41 +32,47 @@ def verdict(run: Judgement) -> str:
         had = f"{figure} volatility a year"
     else:
         had = f"{figure} as its {criterion.words}"
-    first = f"{run.label(best.name)} had {had}"
+    first = f"{tables.label(best.name)} had {had}"
     if pd.notna(best["turnover"]):
         first += f", trading {best['turnover']:.0%} a rebalance"
         first += f" at a cost of {best['cost_drag']:.2%} a year"
-    rivals = ranked[ranked.index.isin(run.trials)]
-    if len(run.trials) == 1:
-        others = "The others differ only in costs" if run.varied else "No other strategy was ranked"
+    rivals = ranked[ranked.index.isin(selection.trials)]
+    if len(selection.trials) == 1:
+        others = (
+            "The others differ only in costs" if tables.varied else "No other strategy was ranked"
+        )
         alone = f"{others}, so there is nothing to compare it with."
-        return " ".join([f"{first}.", alone, *_on_capacity(run)])
+        return " ".join([f"{first}.", alone, *_on_capacity(tables)])
     if len(rivals) == 1 and not criterion.is_ratio:
         return f"{first}. No other strategy was ranked, so there is nothing to compare it with."
     if rows < LEAST_ROWS:
         return f"{first}. A run of {rows} rows is too short to tell whether that is luck."
-    if criterion.is_ratio and run.can_test_overfitting:
-        return " ".join([f"{first}.", *_on_skill(run)])
+    if criterion.is_ratio and selection.can_test_overfitting:
+        return " ".join([f"{first}.", *_on_skill(selection)])
 
     tied = int(rivals["in_confidence_set"].sum()) - 1
     company = f"{tied} of the {len(rivals) - 1} others"
     if tied == len(rivals) - 1:
         company = "the others" if tied > 1 else "the other"
     company = f"{company} cannot be told from it" if tied else "it stands clear of every other"
-    caveats = [] if criterion.is_ratio else [*_deciding_row(run)]
-    if run.varied and run.can_test_overfitting:
-        caveats += _on_picking(run)
+    caveats = [] if criterion.is_ratio else [*_deciding_row(tables)]
+    if tables.varied and selection.can_test_overfitting:
+        caveats += _on_picking(selection)
     if rows < SHORT_RUN and tied:
         caveats.append(f"A run of {rows} rows is too short to tell all but large gaps.")
-    return " ".join([f"{first}.", f"{_against_baseline(best, run)}, and {company}.", *caveats[:1]])
+    return " ".join(
+        [f"{first}.", f"{_against_baseline(best, tables)}, and {company}.", *caveats[:1]]
+    )
 
 
-def remarks(run: Judgement) -> list[str]:
+def remarks(tables: Tables, selection: ModelSelection) -> list[str]:
     """A sentence each on hindsight, timing and capacity, where they apply."""
-    if not run.ranked or not (run.varied or run.criterion.is_ratio):
+    if not tables.ranked or not (tables.varied or tables.criterion.is_ratio):
         return []
-    capacity = _on_capacity(run) if len(run.trials) > 1 else ()  # or else the verdict has it
-    return [*_on_hindsight(run), *_on_timing(run), *capacity]
+    capacity = (
+        _on_capacity(tables) if len(selection.trials) > 1 else ()
+    )  # or else the verdict has it
+    return [*_on_hindsight(tables, selection), *_on_timing(tables), *capacity]
 
 
 def p_text(p_value: float, sign: bool = False) -> str:
@@ -73,9 +80,9 @@ def p_text(p_value: float, sign: bool = False) -> str:
     return "< 0.001" if p_value < 0.001 else f"{'= ' * sign}{int(p_value * 1000) / 1000:.3f}"
 
 
-def _against_baseline(best: pd.Series, run: Judgement) -> str:
-    criterion, baseline = run.criterion, run.label(run.baseline)
-    if best.name == run.baseline:
+def _against_baseline(best: pd.Series, tables: Tables) -> str:
+    criterion, baseline = tables.criterion, tables.label(tables.baseline)
+    if best.name == tables.baseline:
         return "It is the baseline"
     if pd.isna(best["p_value"]):
         return f"It cannot be tested against the baseline, {baseline}"
@@ -88,9 +95,9 @@ def _against_baseline(best: pd.Series, run: Judgement) -> str:
     return f"Its {lead} that of {baseline}, which {luck} (p {p_text(best['p_value'], sign=True)})"
 
 
-def _deciding_row(run: Judgement) -> Iterator[str]:
+def _deciding_row(tables: Tables) -> Iterator[str]:
     """A sentence if the winner would lose without one heavy row."""
-    returns = run.excess_returns(run.criterion.reference)[run.ranked]
+    returns = tables.excess_returns(tables.criterion.reference)[tables.ranked]
     squares = (returns - returns.mean()).to_numpy() ** 2
     totals = squares.sum(axis=0)
     without = totals - squares * len(squares) / (len(squares) - 1)
@@ -101,48 +108,53 @@ def _deciding_row(run: Judgement) -> Iterator[str]:
     if decisive.any():
         row = np.where(decisive, squares / totals, 0).max(axis=1).argmax()
         leader, place = without[row].argmin(), 1 + np.sum(without[row] < without[row, 0])
+        rival, winner = tables.label(tables.ranked[leader]), tables.label(tables.ranked[0])
         yield (
             f"One day decides it: without {show(returns.index[row])}, "
-            f"{run.label(run.ranked[leader])} would win, and {run.label(run.ranked[0])} would "
-            f"rank {place} of {len(totals)}."
+            f"{rival} would win, and {winner} would rank {place} of {len(totals)}."
         )
 
 
-def _on_skill(run: Judgement) -> Iterator[str]:
+def _on_skill(selection: ModelSelection) -> Iterator[str]:
     """One answer, which is skill only if both tests of picking a winner agree."""
-    found = run.overfitting
+    found = selection.overfitting
     confidence, chance = found["deflated_sharpe"], found["probability"]
     if pd.isna(confidence):
-        yield f"It earns just what {run.skill_reference} would, so it shows no skill."
+        yield f"It earns just what {selection.skill_reference} would, so it shows no skill."
         return
     skilled = confidence > 1 - LEVEL and not chance >= _UNRELIABLE
     overfit = (
         "" if pd.isna(chance) else f", and the probability of backtest overfitting {chance:.0%}"
     )
+    trials = len(selection.trials)
     yield f"That {'is more than luck' if skilled else 'may be luck'}."
     yield (
-        f"Over {run.skill_reference} its Sharpe ratio is {found['best_sharpe']:z.2f}, where "
-        f"{len(run.trials)} trials reach {found['sharpe_by_luck']:.2f} by chance: the deflated "
+        f"Over {selection.skill_reference} its Sharpe ratio is {found['best_sharpe']:z.2f}, "
+        f"where {trials} trials reach {found['sharpe_by_luck']:.2f} by chance: the deflated "
         f"Sharpe ratio is {confidence:.0%}{overfit}."
     )
 
 
-def _on_picking(run: Judgement) -> Iterator[str]:
-    chance = run.overfitting["probability"]
+def _on_picking(selection: ModelSelection) -> Iterator[str]:
+    chance = selection.overfitting["probability"]
     doubt = "is doubtful" if chance < _UNRELIABLE else "is little better than chance"
     worth = "holds up" if chance < _RELIABLE else doubt
     yield (
-        f"Picking the best of these {len(run.trials)} {worth}: the probability of backtest "
+        f"Picking the best of these {len(selection.trials)} {worth}: the probability of backtest "
         f"overfitting is {chance:.0%}."
     )
 
 
-def _on_hindsight(run: Judgement) -> Iterator[str]:
-    criterion, excess = run.criterion, run.excess_returns(run.criterion.reference)
-    winners = [*filter({*run.candidates}.__contains__, run.ranked)]
-    if len(run.trials) > 1 and winners and len(followed := run.followed(excess)) >= LEAST_ROWS:
+def _on_hindsight(tables: Tables, selection: ModelSelection) -> Iterator[str]:
+    criterion, excess = tables.criterion, tables.excess_returns(tables.criterion.reference)
+    winners = [*filter({*selection.candidates}.__contains__, tables.ranked)]
+    if (
+        len(selection.trials) > 1
+        and winners
+        and len(followed := selection.followed(excess)) >= LEAST_ROWS
+    ):
         picked, hindsight = (
-            criterion.form(criterion.yearly(returns.to_numpy(), run.periods_per_year))
+            criterion.form(criterion.yearly(returns.to_numpy(), tables.periods_per_year))
             for returns in (followed, excess[winners[0]][followed.index])
         )
         yield (
@@ -151,20 +163,20 @@ def _on_hindsight(run: Judgement) -> Iterator[str]:
         )
 
 
-def _on_timing(run: Judgement) -> Iterator[str]:
-    if "offset" in run.varied:
-        criterion = run.criterion
-        figures = _along(run, "offset")[criterion.column]
+def _on_timing(tables: Tables) -> Iterator[str]:
+    if "offset" in tables.varied:
+        criterion = tables.criterion
+        figures = _along(tables, "offset")[criterion.column]
         yield (
             f"The day of the rebalance alone moves its {criterion.words} between "
             f"{criterion.form(figures.min())} and {criterion.form(figures.max())}."
         )
 
 
-def _on_capacity(run: Judgement) -> Iterator[str]:
-    if "capital" not in run.varied:
+def _on_capacity(tables: Tables) -> Iterator[str]:
+    if "capital" not in tables.varied:
         return
-    returns = _along(run, "capital")["annual_return"]
+    returns = _along(tables, "capital")["annual_return"]
     sizes = sorted(size for size in returns.index if not isinstance(size, str))
     if len(sizes) > 1:
         least, most = sizes[0], sizes[-1]
@@ -174,8 +186,8 @@ def _on_capacity(run: Judgement) -> Iterator[str]:
         )
 
 
-def _along(run: Judgement, level: str) -> pd.DataFrame:
+def _along(tables: Tables, level: str) -> pd.DataFrame:
     """By one varied setting, the ranked strategies that are otherwise the winner."""
-    ranked = run.summary.loc[run.ranked]
+    ranked = tables.summary.loc[tables.ranked]
     others = ranked.index.droplevel(level)
     return ranked[others.isin(others[:1])].droplevel(others.names)

@@ -46,7 +46,7 @@ def _print_tables(result: Result) -> None:
     console.print(data["source"] or "Prices", style="bold", soft_wrap=True)
     console.print(_conditions(result, len(data["assets"])), end="\n\n")
 
-    names, shown = result.levels, essential(result)
+    names, shown = result.levels, essential(result.summary, result.settings)
     most = _MOST_ROWS if result.varied else None
     table = terminal.table(
         "#", *names, *(ALL_COLUMNS[name].brief for name in shown), left=("#", *names)

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import schurfolio as sf
-from schurfolio.analysis.storage import writing as storage
+from schurfolio.analysis.storage import writing
 from schurfolio.estimators import save_state
 from schurfolio.files import protect, replacing, unprotect
 
@@ -76,7 +76,7 @@ def test_a_failed_save_leaves_the_earlier_run_whole(market, tmp_path, monkeypatc
     def disk_full(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(storage, "_write_weights", disk_full)
+    monkeypatch.setattr(writing, "_write_weights", disk_full)
     with pytest.raises(OSError, match="No space"):
         run(market).save(tmp_path, report=False)
     assert contents(tmp_path) == before
@@ -219,7 +219,7 @@ def killed_at(step, action):
 def test_a_kill_at_any_step_leaves_the_old_run_or_the_new_one(market, tmp_path, monkeypatch):
     old, new = run(market, "equal"), run(market[:-9], "hrp")
     monkeypatch.setattr(
-        storage, "_write_weights", lambda _, path: path.write_text("date,asset,weight\n")
+        writing, "_write_weights", lambda _, path: path.write_text("date,asset,weight\n")
     )
     wholes = []
     for result, name in ((old, "old"), (new, "new")):

@@ -1,4 +1,4 @@
-"""Figures that set strategies side by side."""
+"""These functions draw the figures that compare strategies. `Plots` describes each."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,15 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from schurfolio.analysis.report.figures import Figures
-from schurfolio.analysis.report.style import (
-    GREY,
-    canvas,
-    legend,
-    percent,
-    short,
-    styled,
-)
+from schurfolio.analysis.report.context import PlotContext
+from schurfolio.analysis.report.style import GREY, canvas, legend, percent, short, styled
 from schurfolio.analysis.statistics.criteria import CRITERIA, VARIANCE
 from schurfolio.analysis.statistics.significance import TESTS
 from schurfolio.analysis.statistics.summary import DIFFERENCES
@@ -28,160 +21,156 @@ _MOST_BARS = 30
 _DASHES = ("-", "--", ":", "-.")  # one for each linkage
 
 
-class ComparisonPlots(Figures):
-    def worth_drawing(self) -> Iterator[str]:
-        yield from super().worth_drawing()
-        yield from ["ratios"] * bool(self._intervals().iloc[:, 1].notna().any())
-        yield from ["heatmap"] * (len(self._alike) > 1)
-        yield from ["gamma_curve"] * (len(self.gammas()) > 1)
-        yield from ["risk_and_turnover"] * (len(self._ranked) > 1)
+def worth_drawing(context: PlotContext) -> Iterator[str]:
+    """Yield the names of this module's figures that have something to show."""
+    yield from ["ratios"] * bool(_intervals(context).iloc[:, 1].notna().any())
+    yield from ["heatmap"] * (len(context.rows_at_best_settings) > 1)
+    yield from ["gamma_curve"] * (len(gammas(context)) > 1)
+    yield from ["risk_and_turnover"] * (len(context.ranked_rows) > 1)
 
-    def _intervals(self) -> pd.DataFrame:
-        """The estimate against the baseline, and the ends of its interval."""
-        names = TESTS[:3] if self._result.criterion is VARIANCE else DIFFERENCES
-        return self._result.summary.loc[self._leaders(_MOST_BARS), names]
 
-    @styled
-    def ratios(self) -> Figure:
-        """Up to 30 against the baseline, with 95% intervals; filled if in the confidence set."""
-        rows, criterion = (
-            self._result.summary.loc[self._leaders(_MOST_BARS)],
-            self._result.criterion,
-        )
-        middle, low, high = self._intervals().to_numpy().T
-        figure, axes = canvas(0.9 + 0.22 * len(rows))
-        colours = [self._palette.colour(estimator) for estimator, *_ in rows.index]
-        faces, places = np.where(rows["in_confidence_set"], colours, "white"), np.arange(len(rows))
-        axes.axvline(1 if criterion is VARIANCE else 0, color=GREY, linewidth=1)
-        axes.hlines(places, low, high, colors=colours, linewidth=1.6)
-        axes.scatter(middle, places, 34, faces, edgecolors=colours, zorder=3)
-        axes.set_yticks(places, [short(self._name(strategy), 70) for strategy in rows.index])
-        axes.set_ylim(len(rows) - 0.4, -0.6)
-        baseline = short(self._name(self._result.baseline), 70)
-        if criterion is VARIANCE:
-            axes.set_xlabel(f"variance over that of {baseline}")
-        else:
-            self._label_criterion(axes.xaxis, f"{criterion.words}, less that of {baseline}")
-        return figure
+def _intervals(context: PlotContext) -> pd.DataFrame:
+    """The estimate against the baseline, and the ends of its interval."""
+    names = TESTS[:3] if context.tables.criterion is VARIANCE else DIFFERENCES
+    return context.tables.summary.loc[context.leaders(_MOST_BARS), names]
 
-    @styled
-    def heatmap(self) -> Figure:
-        """The ranked figure, by estimator and allocator; in a sweep, at the winner's settings."""
-        palette, criterion = self._palette, self._result.criterion
-        grid = self._alike[criterion.column].unstack()
-        grid = grid.reindex(index=palette.estimators, columns=palette.allocators)
-        figure, axes = canvas(min(1.3 + 0.36 * len(grid), 14))
-        image = axes.imshow(grid, cmap="Blues", aspect="auto")
-        crowded = grid.shape[1] > 6 or grid.shape[1] * max(map(len, grid.columns)) > 100
-        axes.set_xticks(
-            range(grid.shape[1]),
-            map(short, grid.columns),
-            rotation=35 * crowded,
-            ha="right" if crowded else "center",
-        )
-        axes.set_yticks(range(len(grid)), map(short, grid.index))
-        axes.grid(False)
-        for (row, column), value in np.ndenumerate(
-            grid if grid.shape[1] <= 16 and len(grid) <= 36 else []
-        ):
-            if np.isfinite(value):
-                ink = "white" if image.norm(value) > 0.55 else "black"
-                axes.text(
-                    column,
-                    row,
-                    criterion.form(value),
-                    ha="center",
-                    va="center",
-                    color=ink,
-                    fontsize=9 - 2 * crowded,
-                )
-        bar = figure.colorbar(image, pad=0.015, aspect=max(12, 2 * len(grid)))
-        self._label_criterion(bar.ax.yaxis, criterion.words)
-        return figure
 
-    def gammas(self) -> pd.DataFrame:
-        """Realised volatility by gamma, from HRP (0) through `schur` to minimum variance (1).
+@styled
+def ratios(context: PlotContext) -> Figure:
+    rows, criterion = (
+        context.tables.summary.loc[context.leaders(_MOST_BARS)],
+        context.tables.criterion,
+    )
+    middle, low, high = _intervals(context).to_numpy().T
+    figure, axes = canvas(0.9 + 0.22 * len(rows))
+    colours = [context.palette.colour(estimator) for estimator, *_ in rows.index]
+    faces, places = np.where(rows["in_confidence_set"], colours, "white"), np.arange(len(rows))
+    axes.axvline(1 if criterion is VARIANCE else 0, color=GREY, linewidth=1)
+    axes.hlines(places, low, high, colors=colours, linewidth=1.6)
+    axes.scatter(middle, places, 34, faces, edgecolors=colours, zorder=3)
+    axes.set_yticks(places, [short(context.short_name(strategy), 70) for strategy in rows.index])
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    baseline = short(context.short_name(context.tables.baseline), 70)
+    if criterion is VARIANCE:
+        axes.set_xlabel(f"variance over that of {baseline}")
+    else:
+        context.label_criterion(axes.xaxis, f"{criterion.words}, less that of {baseline}")
+    return figure
 
-        There is a column for each estimator and linkage, named "nls" or "nls, single".
-        """
-        points: dict[str, dict[float, float]] = {}
-        ends: dict[str, float] = {}
-        for (estimator, allocator), volatility in self._alike["volatility"].items():
-            built = None
-            with suppress(InputError):  # a label need not be a spec
-                built = None if allocator.startswith("py:") else ALLOCATORS.build(allocator)
-            if isinstance(built, MinVariance):
-                ends[estimator] = volatility
-            elif isinstance(built, HRP | Schur) and getattr(built, "gamma", 0) != "auto":
-                name = estimator + f", {built.linkage}" * (built.linkage != HRP.linkage)
-                points.setdefault(name, {})[float(getattr(built, "gamma", 0))] = volatility
-        for name, curve in points.items():  # minimum variance ends the curve of every linkage
-            if (estimator := self._estimator_of(name)) in ends:
-                curve.setdefault(1.0, ends[estimator])
-        return pd.DataFrame(points).sort_index()
 
-    def _estimator_of(self, curve: str) -> str:
-        return curve if curve in self._palette.estimators else curve.rpartition(", ")[0]
-
-    @styled
-    def gamma_curve(self) -> Figure:
-        """Realised volatility from HRP (gamma 0) to minimum variance (gamma 1)."""
-        figure, axes = canvas(3.6, 5)
-        curves = self.gammas()
-        lines, drawn = {}, Counter[str]()
-        for name, curve in curves.items():
-            estimator = self._estimator_of(name)
-            (lines[name],) = axes.plot(
-                curve.dropna(), marker="o", markersize=4, color=self._palette.colour(estimator),
-                linestyle=_DASHES[drawn[estimator]],
-            )  # fmt: skip
-            drawn[estimator] += 1
-        axes.set(xlabel="gamma, from HRP to minimum variance", ylabel="realised volatility")
-        percent(axes.yaxis)
-        named = [name for name in lines if self._estimator_of(name) in self._palette.coloured]
-        legend(
-            axes, [lines[name] for name in named], [short(name, 22) for name in named], below=True
-        )
-        return figure
-
-    @styled
-    def risk_and_turnover(self) -> Figure:
-        """Each ranked strategy's risk against its turnover. Nothing beats the line on both."""
-        figure, axes = canvas(3.6, 5)
-        palette, criterion = self._palette, self._result.criterion
-        criterion = CRITERIA["tracking_error"] if criterion.reference == "benchmark" else VARIANCE
-        # Turnover a rebalance would flatter whatever rebalances most often.
-        yearly = "rebalance" in self._result.varied
-        years = len(self._result.returns) / self._result.periods_per_year
-        turnover = (
-            self._result.by_date("turnover").sum() / years if yearly else self._ranked["turnover"]
-        )
-        points = self._ranked.assign(turnover=turnover).sort_values("turnover")
-        risks = points[criterion.column]
-        frontier = points[risks <= risks.cummin()]
-        axes.plot(frontier["turnover"], frontier[criterion.column], color=GREY, zorder=0.9)
-        for allocator, rows in points.groupby(level="allocator"):
-            colours = [palette.colour(estimator) for estimator, *_ in rows.index]
-            axes.scatter(
-                rows["turnover"],
-                rows[criterion.column],
-                30,
-                colours,
-                marker=palette.marker(allocator),
-                linewidths=0,
+@styled
+def heatmap(context: PlotContext) -> Figure:
+    palette, criterion = context.palette, context.tables.criterion
+    grid = context.rows_at_best_settings[criterion.column].unstack()
+    grid = grid.reindex(index=palette.estimators, columns=palette.allocators)
+    figure, axes = canvas(min(1.3 + 0.36 * len(grid), 14))
+    image = axes.imshow(grid, cmap="Blues", aspect="auto")
+    crowded = grid.shape[1] > 6 or grid.shape[1] * max(map(len, grid.columns)) > 100
+    axes.set_xticks(
+        range(grid.shape[1]),
+        map(short, grid.columns),
+        rotation=35 * crowded,
+        ha="right" if crowded else "center",
+    )
+    axes.set_yticks(range(len(grid)), map(short, grid.index))
+    axes.grid(False)
+    for (row, column), value in np.ndenumerate(
+        grid if grid.shape[1] <= 16 and len(grid) <= 36 else []
+    ):
+        if np.isfinite(value):
+            ink = "white" if image.norm(value) > 0.55 else "black"
+            axes.text(
+                column,
+                row,
+                criterion.form(value),
+                ha="center",
+                va="center",
+                color=ink,
+                fontsize=9 - 2 * crowded,
             )
-        axes.set(
-            xlabel=f"turnover a {'year' if yearly else 'rebalance'}",
-            ylabel=f"realised {criterion.words}",
+    bar = figure.colorbar(image, pad=0.015, aspect=max(12, 2 * len(grid)))
+    context.label_criterion(bar.ax.yaxis, criterion.words)
+    return figure
+
+
+def gammas(context: PlotContext) -> pd.DataFrame:
+    points: dict[str, dict[float, float]] = {}
+    ends: dict[str, float] = {}
+    for (estimator, allocator), volatility in context.rows_at_best_settings["volatility"].items():
+        built = None
+        with suppress(InputError):  # a label need not be a spec
+            built = None if allocator.startswith("py:") else ALLOCATORS.build(allocator)
+        if isinstance(built, MinVariance):
+            ends[estimator] = volatility
+        elif isinstance(built, HRP | Schur) and getattr(built, "gamma", 0) != "auto":
+            name = estimator + f", {built.linkage}" * (built.linkage != HRP.linkage)
+            points.setdefault(name, {})[float(getattr(built, "gamma", 0))] = volatility
+    for name, curve in points.items():  # minimum variance ends the curve of every linkage
+        if (estimator := _estimator_of(context, name)) in ends:
+            curve.setdefault(1.0, ends[estimator])
+    return pd.DataFrame(points).sort_index()
+
+
+def _estimator_of(context: PlotContext, curve: str) -> str:
+    return curve if curve in context.palette.estimators else curve.rpartition(", ")[0]
+
+
+@styled
+def gamma_curve(context: PlotContext) -> Figure:
+    figure, axes = canvas(3.6, 5)
+    curves = gammas(context)
+    lines, drawn = {}, Counter[str]()
+    for name, curve in curves.items():
+        estimator = _estimator_of(context, name)
+        (lines[name],) = axes.plot(
+            curve.dropna(), marker="o", markersize=4, color=context.palette.colour(estimator),
+            linestyle=_DASHES[drawn[estimator]],
+        )  # fmt: skip
+        drawn[estimator] += 1
+    axes.set(xlabel="gamma, from HRP to minimum variance", ylabel="realised volatility")
+    percent(axes.yaxis)
+    named = [name for name in lines if _estimator_of(context, name) in context.palette.coloured]
+    legend(axes, [lines[name] for name in named], [short(name, 22) for name in named], below=True)
+    return figure
+
+
+@styled
+def risk_and_turnover(context: PlotContext) -> Figure:
+    figure, axes = canvas(3.6, 5)
+    palette, criterion = context.palette, context.tables.criterion
+    criterion = CRITERIA["tracking_error"] if criterion.reference == "benchmark" else VARIANCE
+    # Turnover a rebalance would flatter whatever rebalances most often.
+    yearly = "rebalance" in context.tables.varied
+    years = len(context.tables.returns) / context.tables.periods_per_year
+    turnover = (
+        context.tables.by_date("turnover").sum() / years
+        if yearly
+        else context.ranked_rows["turnover"]
+    )
+    points = context.ranked_rows.assign(turnover=turnover).sort_values("turnover")
+    risks = points[criterion.column]
+    frontier = points[risks <= risks.cummin()]
+    axes.plot(frontier["turnover"], frontier[criterion.column], color=GREY, zorder=0.9)
+    for allocator, rows in points.groupby(level="allocator"):
+        colours = [palette.colour(estimator) for estimator, *_ in rows.index]
+        axes.scatter(
+            rows["turnover"],
+            rows[criterion.column],
+            30,
+            colours,
+            marker=palette.marker(allocator),
+            linewidths=0,
         )
-        percent(axes.xaxis)
-        percent(axes.yaxis)
-        marked = palette.marked[:6]
-        keys = [
-            Line2D([], [], color=palette.colour(name), linewidth=4) for name in palette.coloured
-        ]
-        keys += [
-            Line2D([], [], color=GREY, marker=palette.marker(name), linestyle="") for name in marked
-        ]
-        legend(axes, keys, [short(name, 22) for name in palette.coloured + marked], below=True)
-        return figure
+    axes.set(
+        xlabel=f"turnover a {'year' if yearly else 'rebalance'}",
+        ylabel=f"realised {criterion.words}",
+    )
+    percent(axes.xaxis)
+    percent(axes.yaxis)
+    marked = palette.marked[:6]
+    keys = [Line2D([], [], color=palette.colour(name), linewidth=4) for name in palette.coloured]
+    keys += [
+        Line2D([], [], color=GREY, marker=palette.marker(name), linestyle="") for name in marked
+    ]
+    legend(axes, keys, [short(name, 22) for name in palette.coloured + marked], below=True)
+    return figure

@@ -9,32 +9,33 @@ from typing import Any
 
 from schurfolio import forks
 from schurfolio.analysis.columns import ACTIVE_COLUMNS, ALL_COLUMNS, COLUMNS, essential
-from schurfolio.analysis.judgement import Judgement
+from schurfolio.analysis.model_selection import ModelSelection
 from schurfolio.analysis.record import are_given
 from schurfolio.analysis.report.templates import origin, template
-from schurfolio.analysis.verdict import verdict
+from schurfolio.analysis.tables import Tables
+from schurfolio.analysis.verdict import remarks, verdict
 
 _MOST_WORKERS = 4
 
 
-def render_brief(result: Judgement) -> str:
+def render_brief(tables: Tables, selection: ModelSelection) -> str:
     """The verdict and the ranked table, for a notebook."""
     return template("brief_result.html").render(
-        result=result, columns=ALL_COLUMNS, shown=essential(result), verdict=verdict(result),
-        notes=result.notes, brief=True,
+        tables=tables, columns=ALL_COLUMNS, shown=essential(tables.summary, tables.settings),
+        verdict=verdict(tables, selection), notes=tables.record.notes, brief=True,
     )  # fmt: skip
 
 
-def render(result: Judgement) -> str:
+def render(tables: Tables, selection: ModelSelection, command: str | None) -> str:
     from schurfolio.analysis.report.plots import Plots  # matplotlib is slow to import
 
-    plot, events, summary = Plots(result), result.events, result.summary
-    made = origin(result.provenance, result.command)
-    if given := are_given(result.strategies):
+    plot, events, summary = Plots(tables, selection), tables.events, tables.summary
+    made = origin(tables.record.provenance, command)
+    if given := are_given(tables.strategies):
         for name in ("window", "rebalance", "offset", "long_only"):
             made["settings"].pop(name, None)
-    for name in result.varied:
-        made["settings"][name] = " / ".join(map(str, result.returns.columns.unique(name)))
+    for name in tables.varied:
+        made["settings"][name] = " / ".join(map(str, tables.returns.columns.unique(name)))
     delistings = events.query("event == 'delisted'")
     names = [*plot.worth_drawing()]
     images = forks.spread(
@@ -44,25 +45,28 @@ def render(result: Judgement) -> str:
     )
     return template("report.html").render(
         **made,
-        result=result,
-        verdict=verdict(result),
+        tables=tables,
+        verdict=verdict(tables, selection),
+        remarks=remarks(tables, selection),
+        notes=tables.record.notes,
         columns=ALL_COLUMNS,
         absolute=COLUMNS,
         active=ACTIVE_COLUMNS,
         shown=[
-            name for name in dict.fromkeys([result.criterion.column, *COLUMNS]) if name in summary
+            name for name in dict.fromkeys([tables.criterion.column, *COLUMNS]) if name in summary
         ],
         brief=False,
         given=given,
         figures={names[place]: image for place, image in images},
-        years=result.by_year.xs(plot.best, level=result.levels).drop(columns="annual_return"),
+        years=tables.by_year.xs(plot.best, level=tables.levels).drop(columns="annual_return"),
         best=plot.best,
-        overfitting=result.overfitting if result.can_test_overfitting else None,
+        selection=selection,
+        overfitting=selection.overfitting if selection.can_test_overfitting else None,
         event_counts=events["event"].value_counts(),
         delistings=delistings.sort_values("weight", key=abs, ascending=False).drop_duplicates(
             "asset"
         ),
-        findings=result.findings.sort_values("held", ascending=False, kind="stable"),
+        findings=tables.findings.sort_values("held", ascending=False, kind="stable"),
     )
 
 

@@ -1,4 +1,4 @@
-"""Figures of a sweep."""
+"""These functions draw the figures of a sweep. `Plots` describes each."""
 
 from collections.abc import Iterator
 
@@ -6,96 +6,85 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from schurfolio.analysis.record import written
-from schurfolio.analysis.report.figures import MOST_LINES, Figures
-from schurfolio.analysis.report.style import (
-    COLOURS,
-    canvas,
-    legend,
-    money,
-    percent,
-    short,
-    styled,
-)
+from schurfolio.analysis.report.context import MOST_LINES, PlotContext
+from schurfolio.analysis.report.style import COLOURS, canvas, legend, money, percent, short, styled
 from schurfolio.errors import InputError
 
 _ACROSS = 4  # panels
 
 
-class SweepPlots(Figures):
-    def worth_drawing(self) -> Iterator[str]:
-        yield from super().worth_drawing()
-        if self._result.varied and len(self._ranked) > 1:
-            yield "sensitivity"
-            yield from ["capacity"] * ("capital" in self._result.varied)
-            yield from ["chosen_so_far"] * bool(len(self._result.choices))
+def worth_drawing(context: PlotContext) -> Iterator[str]:
+    """Yield the names of this module's figures that have something to show."""
+    if context.tables.varied and len(context.ranked_rows) > 1:
+        yield "sensitivity"
+        yield from ["capacity"] * ("capital" in context.tables.varied)
+        yield from ["chosen_so_far"] * bool(len(context.selection.choices))
 
-    @styled
-    def sensitivity(self) -> Figure:
-        """The ranked figure by each thing that varies, with the one that matters most first.
 
-        A dot is a strategy, and the line their mean. The share is of all the differences.
-        """
-        criterion, values = self._result.criterion, self._ranked[self._result.criterion.column]
-        shares = self._result.importance
-        rows, columns = -(-len(shares) // _ACROSS), min(len(shares), _ACROSS)
-        figure, grid = canvas(2.7 * rows, nrows=rows, ncols=columns, sharey=True, squeeze=False)
-        for axes, (level, share) in zip(grid.flat, shares.items(), strict=False):
-            labels = self._result.returns.columns.unique(level)
-            places = labels.get_indexer(values.index.get_level_values(level))
-            spread = np.random.default_rng(0).uniform(-0.15, 0.15, len(places))
-            axes.scatter(places + spread, values, 9, COLOURS[0], alpha=0.45, linewidths=0)
-            axes.plot(values.groupby(places).mean(), color="black", marker="o", markersize=3)
-            step = 1 + len(labels) // 13
-            names = [short(written(label), 18) for label in labels[::step]]
-            slanted = sum(map(len, names)) > 100 / columns
-            axes.set_xticks(
-                range(0, len(labels), step), names, rotation=35 * slanted,
-                ha="right" if slanted else "center",
-            )  # fmt: skip
-            axes.set(title=f"{level}: {share:.0%}", xlim=(-0.5, len(labels) - 0.5))
-        for axes in grid.flat[len(shares) :]:
-            axes.set_visible(False)
-        for axes in grid[:, 0]:
-            self._label_criterion(axes.yaxis, criterion.words)
-        return figure
+@styled
+def sensitivity(context: PlotContext) -> Figure:
+    criterion, values = (
+        context.tables.criterion,
+        context.ranked_rows[context.tables.criterion.column],
+    )
+    shares = context.selection.importance
+    rows, columns = -(-len(shares) // _ACROSS), min(len(shares), _ACROSS)
+    figure, grid = canvas(2.7 * rows, nrows=rows, ncols=columns, sharey=True, squeeze=False)
+    for axes, (level, share) in zip(grid.flat, shares.items(), strict=False):
+        labels = context.tables.returns.columns.unique(level)
+        places = labels.get_indexer(values.index.get_level_values(level))
+        spread = np.random.default_rng(0).uniform(-0.15, 0.15, len(places))
+        axes.scatter(places + spread, values, 9, COLOURS[0], alpha=0.45, linewidths=0)
+        axes.plot(values.groupby(places).mean(), color="black", marker="o", markersize=3)
+        step = 1 + len(labels) // 13
+        names = [short(written(label), 18) for label in labels[::step]]
+        slanted = sum(map(len, names)) > 100 / columns
+        axes.set_xticks(
+            range(0, len(labels), step), names, rotation=35 * slanted,
+            ha="right" if slanted else "center",
+        )  # fmt: skip
+        axes.set(title=f"{level}: {share:.0%}", xlim=(-0.5, len(labels) - 0.5))
+    for axes in grid.flat[len(shares) :]:
+        axes.set_visible(False)
+    for axes in grid[:, 0]:
+        context.label_criterion(axes.yaxis, criterion.words)
+    return figure
 
-    @styled
-    def capacity(self) -> Figure:
-        """Return after costs, and costs, as the book grows: for the best few strategies."""
-        if "capital" not in self._result.varied:
-            raise InputError("A capacity curve needs a sweep over `capital`.")
-        figure, panels = canvas(3.2, ncols=2)
-        others = [level for level in self._result.levels if level != "capital"]
-        curves, lines, names = self._ranked.groupby(others, sort=False), [], []
-        for colour, (_, rows) in zip(COLOURS[:MOST_LINES], curves, strict=False):
-            curve = rows.droplevel(others).sort_index()
-            for axes, column in zip(panels, ("annual_return", "cost_drag"), strict=True):
-                (line,) = axes.plot(curve[column], color=colour, marker="o", markersize=3)
-            lines.append(line)
-            names.append(self._name(rows.index[0], without="capital"))
-        for axes, words in zip(panels, ("return after costs", "costs"), strict=True):
-            axes.set(xscale="log", xlabel="first value of the book", ylabel=f"{words}, a year")
-            axes.xaxis.set_major_formatter(lambda value, _: money(value))
-            axes.xaxis.set_minor_formatter("")
-            percent(axes.yaxis)
-        legend(panels[0], lines, names, below=True)
-        return figure
 
-    @styled
-    def chosen_so_far(self) -> Figure:
-        """Holding each year the strategy that led until then, beside the winner in hindsight."""
-        figure, axes = canvas(2.8)
-        chosen = self._result.chosen_so_far
-        returns = self._result.returns.loc[chosen.index, self._ranked.index]
-        growth = (1 + returns).cumprod()
-        lines = [
-            axes.fill_between(
-                growth.index, growth.min(axis=1), growth.max(axis=1), color="#e3e6ea"
-            ),
-            axes.plot(growth.iloc[:, 0], color=COLOURS[1], linewidth=1)[0],
-            axes.plot((1 + chosen).cumprod(), color=COLOURS[0], linewidth=1)[0],
-        ]
-        axes.margins(x=0)
-        axes.set_ylabel("value of 1")
-        legend(axes, lines, ["all strategies", "the winner", "the leader so far"])
-        return figure
+@styled
+def capacity(context: PlotContext) -> Figure:
+    if "capital" not in context.tables.varied:
+        raise InputError("A capacity curve needs a sweep over `capital`.")
+    figure, panels = canvas(3.2, ncols=2)
+    others = [level for level in context.tables.levels if level != "capital"]
+    curves, lines, names = context.ranked_rows.groupby(others, sort=False), [], []
+    for colour, (_, rows) in zip(COLOURS[:MOST_LINES], curves, strict=False):
+        curve = rows.droplevel(others).sort_index()
+        for axes, column in zip(panels, ("annual_return", "cost_drag"), strict=True):
+            (line,) = axes.plot(curve[column], color=colour, marker="o", markersize=3)
+        lines.append(line)
+        names.append(context.short_name(rows.index[0], without="capital"))
+    for axes, words in zip(panels, ("return after costs", "costs"), strict=True):
+        axes.set(xscale="log", xlabel="first value of the book", ylabel=f"{words}, a year")
+        axes.xaxis.set_major_formatter(lambda value, _: money(value))
+        axes.xaxis.set_minor_formatter("")
+        percent(axes.yaxis)
+    legend(panels[0], lines, names, below=True)
+    return figure
+
+
+@styled
+def chosen_so_far(context: PlotContext) -> Figure:
+    figure, axes = canvas(2.8)
+    chosen = context.selection.chosen_so_far
+    returns = context.tables.returns.loc[chosen.index, context.ranked_rows.index]
+    growth = (1 + returns).cumprod()
+    lines = [
+        axes.fill_between(growth.index, growth.min(axis=1), growth.max(axis=1), color="#e3e6ea"),
+        axes.plot(growth.iloc[:, 0], color=COLOURS[1], linewidth=1)[0],
+        axes.plot((1 + chosen).cumprod(), color=COLOURS[0], linewidth=1)[0],
+    ]
+    axes.margins(x=0)
+    axes.set_ylabel("value of 1")
+    legend(axes, lines, ["all strategies", "the winner", "the leader so far"])
+    return figure

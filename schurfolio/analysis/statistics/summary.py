@@ -22,7 +22,7 @@ def drawdowns(returns: Matrix) -> Matrix:
     return growth / np.maximum(np.maximum.accumulate(growth), 1) - 1
 
 
-def figures(
+def performance_metrics(
     returns: Matrix, cash: Matrix, benchmark: Matrix | None, rebalances: Mapping[str, Matrix],
     traded: Mask, periods: float,
 ) -> dict[str, Vector]:  # fmt: skip

@@ -1,18 +1,18 @@
 """A run as a folder of files."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from schurfolio.analysis.record import LEVELS, Record, Strategy
+from schurfolio.analysis.record import LEVELS, Strategy, joined
 from schurfolio.analysis.storage import run_folder
 from schurfolio.analysis.storage.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REPORT
+from schurfolio.analysis.tables import Tables
 from schurfolio.errors import NoAnswerError
 from schurfolio.files import digest, protect, to_json, write_table
 
@@ -28,16 +28,11 @@ def file_names(strategies: Sequence[Strategy], report: bool, extra: Iterable[str
     return [MANIFEST, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
 
 
-def save(
-    folder: Path,
-    record: Record,
-    tables: Mapping[str, pd.DataFrame],
-    about: Mapping[str, Any],
-    report: str | None,
-) -> None:
+def save(folder: Path, tables: Tables, command: str | None, report: str | None) -> None:
     """Write a run in place of the folder's earlier one: all of it, or nothing."""
+    record, csv_tables = tables.record, _csv_tables(tables)
     weights = _weight_files(record.strategies)
-    files = [*(f"{name}.csv" for name in tables), *weights.values()]
+    files = [*(f"{name}.csv" for name in csv_tables), *weights.values()]
     with run_folder.drafting(folder, [MANIFEST, *[REPORT] * bool(report), *files]) as draft:
         earlier = run_folder.read_manifest(folder)
         if earlier and all(record.reasons) and not all(s["reason"] for s in earlier["strategies"]):
@@ -45,7 +40,7 @@ def save(
                 f"No strategy can be ranked, so the earlier run in {folder} is kept. "
                 "To save this one, choose another folder."
             )
-        for name, table in tables.items():
+        for name, table in csv_tables.items():
             write_table(table, draft / f"{name}.csv")
         for strategy, name in weights.items():
             _write_weights(record.weights(strategy), draft / name)
@@ -56,12 +51,37 @@ def save(
             for (strategy, name), reason in zip(weights.items(), record.reasons, strict=True)
         ]
         manifest = {
-            "format": FORMAT, "format_version": FORMAT_VERSION, **about, **record.provenance,
+            "format": FORMAT, "format_version": FORMAT_VERSION, "command": command,
+            "baseline": tables.baseline, **record.provenance,
             "varied": record.levels[len(LEVELS) :], "strategies": strategies, "notes": record.notes,
             "files": {name: digest(draft / name) for name in files},
         }  # fmt: skip
         sealed = manifest | {"sha256": run_folder.seal(manifest)}
         (draft / MANIFEST).write_text(to_json(sealed), encoding="utf-8")
+
+
+def _csv_tables(tables: Tables) -> dict[str, pd.DataFrame]:
+    """Return the tables to write, by file stem, with their indexes turned into columns."""
+    dated = {"returns": tables.returns} | tables.record.references
+    flat = {
+        name: table.set_axis([*map(joined, tables.strategies)], axis=1).reset_index()
+        for name, table in dated.items()
+    } | {
+        "summary": tables.summary.reset_index(),
+        "by_year": tables.by_year.reset_index(),
+        "rebalances": tables.rebalances.reset_index(),
+        "events": tables.events,
+        "audit": tables.findings,
+        "estimates": tables.estimates.reset_index(),
+        "spectra": tables.spectra.reset_index(),
+    }
+    if (equal := tables.record.equal_returns) is not None:
+        flat["equal"] = equal.reset_index()
+    if tables.settings.scores:
+        flat["scores"] = tables.scores.reset_index()
+    if tables.settings.periods:
+        flat["periods"] = tables.periods().reset_index()
+    return flat
 
 
 def _write_weights(weights: pd.DataFrame, path: Path) -> None:
