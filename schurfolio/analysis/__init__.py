@@ -1,4 +1,4 @@
-"""What a run found: its tables, their storage, their significance, and the report."""
+"""This package turns a run's record into tables, tests, a verdict, files and a report."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""How the summary's columns are shown, in the terminal and in the report."""
+"""This module says how the summary's columns are shown in the terminal and in the report."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from schurfolio.config.settings import Settings
 
 
 class Column(NamedTuple):
+    """A column has a heading for the report and a function that formats its values."""
+
     heading: str
     form: Callable[[float], str]
     brief: str = ""  # its heading in the terminal
@@ -46,7 +48,7 @@ ALL_COLUMNS = COLUMNS | ACTIVE_COLUMNS
 
 
 def essential(summary: pd.DataFrame, settings: Settings) -> list[str]:
-    """The few columns that answer the run's own question."""
+    """Return the few columns of the summary that matter most, given the run's settings."""
     criterion = CRITERIA[settings.rank_by]
     names = [criterion.column, "volatility", "annual_return", "forecast_volatility"]
     names += ["expected_shortfall"] * any("cvar" in allocator for _, allocator, *_ in summary.index)

@@ -20,7 +20,7 @@ _NEUTRAL_NET_WEIGHT = 0.1  # a book whose mean net weight is within this of zero
 
 
 class ModelSelection:
-    """This class measures how far to trust the choice of a winner is_candidate a run's strategies.
+    """This class measures how far to trust the choice of a winner among a run's strategies.
 
     Users read it through `Result`, which documents each member under the same name.
     """
@@ -103,11 +103,8 @@ class ModelSelection:
         return self.followed(self._tables.returns)
 
     def followed(self, returns: pd.DataFrame) -> pd.Series:
-        places = (
-            self.choices.map(self._tables.strategies.index)
-            .reindex(returns.index.year)
-            .to_numpy(float)
-        )
+        by_year = self.choices.map(self._tables.strategies.index)
+        places = by_year.reindex(returns.index.year).to_numpy(float)
         rows = np.flatnonzero(~np.isnan(places))
         values = returns.to_numpy()[rows, places[rows].astype(int)]
         return pd.Series(values, returns.index[rows], name="chosen so far")
@@ -133,7 +130,7 @@ class ModelSelection:
         return shares.sort_values(ascending=False, kind="stable").rename("importance")
 
     def _with_same_frictions(self, strategy: Strategy) -> list[Strategy]:
-        """Return the strategies that share this one's costs, capital and lag, in the run's order."""
+        """Return the strategies that share this one's costs, capital and lag, in run order."""
         fixed = [at for at, level in enumerate(self._tables.levels) if level in _TRADING_FRICTIONS]
         return [
             each
@@ -151,7 +148,7 @@ class ModelSelection:
 
     @cached_property
     def _net_weights(self) -> Vector:
-        """Each is a strategy's mean sum of weights, or 0 if it is neutral or not a trial."""
+        """This holds each strategy's mean sum of weights, or 0 if it is neutral or not a trial."""
         tables = self._tables
         nets = np.zeros(len(tables.strategies))
         for place in np.flatnonzero(tables.returns.columns.isin(self.trials)).tolist():
@@ -166,12 +163,8 @@ class ModelSelection:
         the trial's net weight in the market and the rest in cash.
         """
         tables = self._tables
-        active = tables.excess_returns(
-            "benchmark" if tables.criterion.reference == "benchmark" else "cash"
-        )
-        if (
-            tables.criterion.reference != "benchmark"
-            and (market := self._market_returns) is not None
-        ):
+        against_benchmark = tables.criterion.reference == "benchmark"
+        active = tables.excess_returns("benchmark" if against_benchmark else "cash")
+        if not against_benchmark and (market := self._market_returns) is not None:
             active = active - self._net_weights * (market - tables.reference_returns("cash"))
         return active.loc[:, active.columns.isin(self.trials)]

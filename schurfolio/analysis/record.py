@@ -1,4 +1,4 @@
-"""What a run recorded, whether it has just finished or was read from its folder."""
+"""This module defines what a run records, and how its strategies are named."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
@@ -15,48 +15,54 @@ LEVELS = ["estimator", "allocator"]
 
 
 class Record(Protocol):
-    """Statistics, files and the report are all derived from these."""
+    """A record is the raw output of a run, whether just finished or read from its folder.
+
+    The statistics, the saved files and the report are all derived from it.
+    """
 
     @property
     def levels(self) -> list[str]:
-        """`LEVELS`, and then the varied settings."""
+        """The levels name a strategy's labels: `LEVELS`, and then the varied settings."""
 
     @property
     def strategies(self) -> list[Strategy]: ...
     @property
     def reasons(self) -> list[str]:
-        """Why each strategy is not ranked; empty if it is."""
+        """Each reason says why a strategy is not ranked. It is empty for one that is."""
 
     @property
     def notes(self) -> list[str]:
-        """Settings that had no effect."""
+        """Each note is a sentence of caution, such as that a setting had no effect."""
 
     @property
     def decision_dates(self) -> pd.DatetimeIndex: ...
     @property
     def rebalances(self) -> dict[str, Matrix]:
-        """Figures by decision date and strategy; NaN on a date that is not the strategy's own."""
+        """Each array is by decision date and strategy, with NaN off a strategy's schedule."""
 
     @property
     def returns(self) -> pd.DataFrame: ...
     @property
     def references(self) -> dict[str, pd.DataFrame]:
-        """Laid out like `returns`: those of any "benchmark", and of "cash" if its rate varies."""
+        """These are the returns of any "benchmark", and of "cash" if its rate varies.
+
+        Each table is laid out like `returns`.
+        """
 
     @property
     def equal_returns(self) -> pd.Series | None:
-        """Those of equal weights in the eligible assets; None if the run did not keep them."""
+        """These are the returns of equal weights in the eligible assets, if the run kept them."""
 
     @property
     def provenance(self) -> dict[str, Any]: ...
     def table(self, name: str) -> pd.DataFrame:
-        """events, audit, estimates or spectra."""
+        """Return the table named "events", "audit", "estimates" or "spectra"."""
 
     def weights(self, strategy: Strategy) -> pd.DataFrame: ...
 
 
 def strategy_index(strategies: Sequence[Strategy], levels: Sequence[str]) -> pd.MultiIndex:
-    """With each level's labels in the order given, which also spares pandas sorting them."""
+    """Return an index of strategies whose levels keep the order given, without sorting."""
     columns = [*zip(*strategies, strict=True)]
     places = [{name: at for at, name in enumerate(dict.fromkeys(column))} for column in columns]
     codes = [[at[name] for name in column] for at, column in zip(places, columns, strict=True)]
@@ -64,17 +70,20 @@ def strategy_index(strategies: Sequence[Strategy], levels: Sequence[str]) -> pd.
 
 
 def are_given(strategies: Sequence[Strategy]) -> bool:
-    """Whether a run only kept books, for weights that were decided elsewhere."""
+    """Return whether the run only kept books, for weights that were decided elsewhere."""
     return strategies[0][0] == GIVEN
 
 
-def joined(strategy: Strategy, joint: str = " | ") -> str:
-    """As files and flags name it."""
-    return joint.join(map(str, strategy))
+def joined(strategy: Strategy, separator: str = " | ") -> str:
+    """Return a strategy's name as files and flags spell it, as in "nls | hrp"."""
+    return separator.join(map(str, strategy))
 
 
 def label(strategy: Strategy, levels: Sequence[str] = ()) -> str:
-    """As a sentence names it. `levels` name its varied settings."""
+    """Return a strategy's name for a sentence, as in "nls with hrp (window 60)".
+
+    The varied settings are included only if `levels` is given to name them.
+    """
     estimator, allocator, *values = strategy
     named = zip(levels[len(LEVELS) :], values, strict=False)
     varied = ", ".join(f"{name} {written(value)}" for name, value in named)
@@ -83,7 +92,10 @@ def label(strategy: Strategy, levels: Sequence[str] = ()) -> str:
 
 
 def level_label(value: Any, otherwise: Any) -> Any:
-    """What a setting's value is called in a sweep's index, if it is a word, a number or a pair."""
+    """Return the label of a setting's value in a sweep's index.
+
+    Text, numbers, pairs and None have labels of their own. Anything else gets `otherwise`.
+    """
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, tuple | list) and len(value) == 2:
@@ -94,21 +106,25 @@ def level_label(value: Any, otherwise: Any) -> Any:
 
 
 def written(value: Any) -> str:
-    """A setting's value, without needless digits."""
+    """Return a setting's value as text, without needless digits."""
     if isinstance(value, list):  # a range
         return ":".join("" if side is None else written(side) for side in value)
     return f"{value:,.12g}" if isinstance(value, float) else str(value)
 
 
 def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:
-    """From its labels, or from them in one text, as in "nls | hrp".
+    """Return the strategy that `name` gives as labels, or as one text such as "nls | hrp".
 
     In a sweep, the estimator and allocator alone stand for their first variant.
     """
     for length in (None, len(LEVELS)):
         for strategy in strategies:
             labels = strategy[:length]
-            if name in (labels, [*labels], *(joined(labels, joint) for joint in (" | ", *"| /+,"))):
+            if name in (
+                labels,
+                [*labels],
+                *(joined(labels, separator) for separator in (" | ", *"| /+,")),
+            ):
                 return strategy
     raise unknown("strategy", name, map(joined, strategies))
 

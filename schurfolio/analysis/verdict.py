@@ -1,4 +1,4 @@
-"""A run in two or three plain sentences, and what else a sweep shows."""
+"""This module puts a run's outcome into a few plain sentences."""
 
 from collections.abc import Iterator
 
@@ -11,13 +11,13 @@ from schurfolio.analysis.statistics.significance import LEAST_ROWS, LEVEL, SHORT
 from schurfolio.analysis.tables import Tables
 from schurfolio.data.quality.calendar import show
 
-_HEAVY_ROW = 0.1  # of a strategy's variance
-_SWING = 0.02  # in a ratio of variances; any row can settle a near tie
+_OUTLIER_SHARE = 0.1  # a row is an outlier above this share of a strategy's variance
+_LEAST_SWING = 0.02  # in a variance ratio, since any row can settle a near tie
 _RELIABLE, _UNRELIABLE = 0.1, 0.3  # probabilities of overfitting
 
 
 def verdict(tables: Tables, selection: ModelSelection) -> str:
-    """What won, what it costs to trade, and whether its lead is more than luck."""
+    """Say what won, what it costs to trade, and whether its lead is more than luck."""
     ranked = tables.summary[tables.summary["rank"].notna()]
     rows, criterion = len(tables.returns), tables.criterion
     if rows < 2:
@@ -27,7 +27,7 @@ def verdict(tables: Tables, selection: ModelSelection) -> str:
     best = ranked.iloc[0]
     figure = criterion.form(np.nan_to_num(best[criterion.column]))
     if len(ranked) > 1:
-        had = criterion.best.format(figure)
+        had = criterion.winner_phrase.format(figure)
     elif criterion is VARIANCE:
         had = f"{figure} volatility a year"
     else:
@@ -51,22 +51,20 @@ def verdict(tables: Tables, selection: ModelSelection) -> str:
         return " ".join([f"{first}.", *_on_skill(selection)])
 
     tied = int(rivals["in_confidence_set"].sum()) - 1
-    company = f"{tied} of the {len(rivals) - 1} others"
+    ties = f"{tied} of the {len(rivals) - 1} others"
     if tied == len(rivals) - 1:
-        company = "the others" if tied > 1 else "the other"
-    company = f"{company} cannot be told from it" if tied else "it stands clear of every other"
-    caveats = [] if criterion.is_ratio else [*_deciding_row(tables)]
+        ties = "the others" if tied > 1 else "the other"
+    ties = f"{ties} cannot be told from it" if tied else "it stands clear of every other"
+    caveats = [] if criterion.is_ratio else [*_on_outlier(tables)]
     if tables.varied and selection.can_test_overfitting:
-        caveats += _on_picking(selection)
+        caveats += _on_overfitting(selection)
     if rows < SHORT_RUN and tied:
         caveats.append(f"A run of {rows} rows is too short to tell all but large gaps.")
-    return " ".join(
-        [f"{first}.", f"{_against_baseline(best, tables)}, and {company}.", *caveats[:1]]
-    )
+    return " ".join([f"{first}.", f"{_against_baseline(best, tables)}, and {ties}.", *caveats[:1]])
 
 
 def remarks(tables: Tables, selection: ModelSelection) -> list[str]:
-    """A sentence each on hindsight, timing and capacity, where they apply."""
+    """Return a sentence each on hindsight, timing and capacity, where they apply."""
     if not tables.ranked or not (tables.varied or tables.criterion.is_ratio):
         return []
     capacity = (
@@ -76,11 +74,15 @@ def remarks(tables: Tables, selection: ModelSelection) -> list[str]:
 
 
 def p_text(p_value: float, sign: bool = False) -> str:
-    """Rounded down, so that one just under the level is not shown as the level."""
+    """Format a p-value, rounding down so that one just under 0.05 is not shown as 0.050.
+
+    With `sign`, the text starts with "=" unless it starts with "<".
+    """
     return "< 0.001" if p_value < 0.001 else f"{'= ' * sign}{int(p_value * 1000) / 1000:.3f}"
 
 
 def _against_baseline(best: pd.Series, tables: Tables) -> str:
+    """Say how far the winner leads the baseline, and whether that is significant."""
     criterion, baseline = tables.criterion, tables.label(tables.baseline)
     if best.name == tables.baseline:
         return "It is the baseline"
@@ -95,8 +97,8 @@ def _against_baseline(best: pd.Series, tables: Tables) -> str:
     return f"Its {lead} that of {baseline}, which {luck} (p {p_text(best['p_value'], sign=True)})"
 
 
-def _deciding_row(tables: Tables) -> Iterator[str]:
-    """A sentence if the winner would lose without one heavy row."""
+def _on_outlier(tables: Tables) -> Iterator[str]:
+    """Yield a sentence if the winner would lose without one outlying row of returns."""
     returns = tables.excess_returns(tables.criterion.reference)[tables.ranked]
     squares = (returns - returns.mean()).to_numpy() ** 2
     totals = squares.sum(axis=0)
@@ -104,7 +106,9 @@ def _deciding_row(tables: Tables) -> Iterator[str]:
     if not (without[:, 0] > 0).all():
         return
     swing = totals / totals[0] - without / without[:, :1]
-    decisive = (without < without[:, :1]) & (squares > _HEAVY_ROW * totals) & (swing > _SWING)
+    decisive = (
+        (without < without[:, :1]) & (squares > _OUTLIER_SHARE * totals) & (swing > _LEAST_SWING)
+    )
     if decisive.any():
         row = np.where(decisive, squares / totals, 0).max(axis=1).argmax()
         leader, place = without[row].argmin(), 1 + np.sum(without[row] < without[row, 0])
@@ -116,7 +120,7 @@ def _deciding_row(tables: Tables) -> Iterator[str]:
 
 
 def _on_skill(selection: ModelSelection) -> Iterator[str]:
-    """One answer, which is skill only if both tests of picking a winner agree."""
+    """Say whether the winner shows skill, which takes both tests of overfitting to agree."""
     found = selection.overfitting
     confidence, chance = found["deflated_sharpe"], found["probability"]
     if pd.isna(confidence):
@@ -135,7 +139,8 @@ def _on_skill(selection: ModelSelection) -> Iterator[str]:
     )
 
 
-def _on_picking(selection: ModelSelection) -> Iterator[str]:
+def _on_overfitting(selection: ModelSelection) -> Iterator[str]:
+    """Say how reliable the choice of winner is, by the probability of backtest overfitting."""
     chance = selection.overfitting["probability"]
     doubt = "is doubtful" if chance < _UNRELIABLE else "is little better than chance"
     worth = "holds up" if chance < _RELIABLE else doubt
@@ -146,6 +151,7 @@ def _on_picking(selection: ModelSelection) -> Iterator[str]:
 
 
 def _on_hindsight(tables: Tables, selection: ModelSelection) -> Iterator[str]:
+    """Compare holding each year's leader so far with holding the winner throughout."""
     criterion, excess = tables.criterion, tables.excess_returns(tables.criterion.reference)
     winners = [*filter({*selection.candidates}.__contains__, tables.ranked)]
     if (
@@ -154,7 +160,7 @@ def _on_hindsight(tables: Tables, selection: ModelSelection) -> Iterator[str]:
         and len(followed := selection.followed(excess)) >= LEAST_ROWS
     ):
         picked, hindsight = (
-            criterion.form(criterion.yearly(returns.to_numpy(), tables.periods_per_year))
+            criterion.form(criterion.annualised(returns.to_numpy(), tables.periods_per_year))
             for returns in (followed, excess[winners[0]][followed.index])
         )
         yield (
@@ -164,9 +170,10 @@ def _on_hindsight(tables: Tables, selection: ModelSelection) -> Iterator[str]:
 
 
 def _on_timing(tables: Tables) -> Iterator[str]:
+    """Say how far the rebalance day moves the winner's figure, if `offset` is varied."""
     if "offset" in tables.varied:
         criterion = tables.criterion
-        figures = _along(tables, "offset")[criterion.column]
+        figures = _winner_variants(tables, "offset")[criterion.column]
         yield (
             f"The day of the rebalance alone moves its {criterion.words} between "
             f"{criterion.form(figures.min())} and {criterion.form(figures.max())}."
@@ -174,9 +181,10 @@ def _on_timing(tables: Tables) -> Iterator[str]:
 
 
 def _on_capacity(tables: Tables) -> Iterator[str]:
+    """Say how the winner's net return changes with the book's size, if `capital` is varied."""
     if "capital" not in tables.varied:
         return
-    returns = _along(tables, "capital")["annual_return"]
+    returns = _winner_variants(tables, "capital")["annual_return"]
     sizes = sorted(size for size in returns.index if not isinstance(size, str))
     if len(sizes) > 1:
         least, most = sizes[0], sizes[-1]
@@ -186,8 +194,8 @@ def _on_capacity(tables: Tables) -> Iterator[str]:
         )
 
 
-def _along(tables: Tables, level: str) -> pd.DataFrame:
-    """By one varied setting, the ranked strategies that are otherwise the winner."""
+def _winner_variants(tables: Tables, level: str) -> pd.DataFrame:
+    """Return the summary's ranked rows that differ from the winner in `level` alone."""
     ranked = tables.summary.loc[tables.ranked]
     others = ranked.index.droplevel(level)
     return ranked[others.isin(others[:1])].droplevel(others.names)

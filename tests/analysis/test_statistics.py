@@ -9,7 +9,7 @@ from schurfolio.analysis.statistics import significance
 
 
 def garch(rows, draws, strategies, correlation, alpha, beta, seed=0):
-    """Strategies of equal true variance, each with its own GARCH, under t(5) shocks."""
+    """Simulate strategies of equal true variance, each with its own GARCH and t(5) shocks."""
     random = np.random.default_rng(seed)
     variance, paths = np.ones((draws, strategies)), np.empty((rows + 300, draws, strategies))
     mix = np.linalg.cholesky(correlation + (1 - correlation) * np.eye(strategies))
@@ -21,7 +21,7 @@ def garch(rows, draws, strategies, correlation, alpha, beta, seed=0):
 
 
 def rejections(draws):
-    """How often the last column differs from the first, any does, and any loses its star."""
+    """Return how often the last column differs from the first, any does, and any loses its star."""
     tables = [significance.compare(pd.DataFrame(draw), 0) for draw in draws]
     rates = np.mean(
         [[t["p_value"].iloc[-1] < 0.05, t["p_value"].min() < 0.05, not t["in_confidence_set"].all()] for t in tables],
@@ -52,7 +52,7 @@ def test_it_finds_a_real_difference(rows, strategies, power):
 
 
 def test_one_pair_is_a_t_test_on_blocks(monkeypatch):
-    monkeypatch.setattr(significance, "_allowance", lambda *_: 1.0)
+    monkeypatch.setattr(significance, "_serial_correlation_factor", lambda *_: 1.0)
     returns = pd.DataFrame(np.random.default_rng(0).normal(0.1, [1, 1.05], (800, 2)))
     squares = (returns - returns.mean()) ** 2
     blocks = (squares / squares.mean()).groupby(returns.index // 50).mean()

@@ -198,7 +198,7 @@ def test_a_stream_is_not_saved_over_another_file(tmp_path, market):
 
 
 def killed_at(step, action):
-    """Runs `action` in a child that dies at that rename or removal. False if it got to the end."""
+    """Run `action` in a child that dies at that rename or removal. Return False if it finished."""
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()
     if child:

@@ -1,4 +1,4 @@
-"""Figures and sentences of a run that could mislead, on cases whose right answer is known."""
+"""These tests check figures and sentences that could mislead, where the right answer is known."""
 
 import numpy as np
 import pandas as pd

@@ -1,1 +1,1 @@
-"""The HTML report and its figures."""
+"""This package makes the HTML report and its figures."""

@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from schurfolio.analysis.report.context import PlotContext
 from schurfolio.analysis.report.style import GREY, canvas, legend, percent, short, styled
 from schurfolio.analysis.statistics.criteria import CRITERIA, VARIANCE
-from schurfolio.analysis.statistics.significance import TESTS
-from schurfolio.analysis.statistics.summary import DIFFERENCES
+from schurfolio.analysis.statistics.significance import TEST_COLUMNS
+from schurfolio.analysis.statistics.summary import DIFFERENCE_COLUMNS
 from schurfolio.errors import InputError
 from schurfolio.strategies import ALLOCATORS, HRP, MinVariance, Schur
 
@@ -30,17 +30,15 @@ def worth_drawing(context: PlotContext) -> Iterator[str]:
 
 
 def _intervals(context: PlotContext) -> pd.DataFrame:
-    """The estimate against the baseline, and the ends of its interval."""
-    names = TESTS[:3] if context.tables.criterion is VARIANCE else DIFFERENCES
+    """Return the leaders' estimates against the baseline, and the ends of their intervals."""
+    names = TEST_COLUMNS[:3] if context.tables.criterion is VARIANCE else DIFFERENCE_COLUMNS
     return context.tables.summary.loc[context.leaders(_MOST_BARS), names]
 
 
 @styled
 def ratios(context: PlotContext) -> Figure:
-    rows, criterion = (
-        context.tables.summary.loc[context.leaders(_MOST_BARS)],
-        context.tables.criterion,
-    )
+    rows = context.tables.summary.loc[context.leaders(_MOST_BARS)]
+    criterion = context.tables.criterion
     middle, low, high = _intervals(context).to_numpy().T
     figure, axes = canvas(0.9 + 0.22 * len(rows))
     colours = [context.palette.colour(estimator) for estimator, *_ in rows.index]
@@ -112,6 +110,7 @@ def gammas(context: PlotContext) -> pd.DataFrame:
 
 
 def _estimator_of(context: PlotContext, curve: str) -> str:
+    """Return the estimator in the name of a gamma curve, such as "nls" in "nls, single"."""
     return curve if curve in context.palette.estimators else curve.rpartition(", ")[0]
 
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from schurfolio.analysis.report.context import PlotContext
 from schurfolio.analysis.report.style import GREY, canvas, legend, plain_log, short, styled
 
-_NULL = 1e-9  # of the largest eigenvalue; smaller ones are rounding error
+_ZERO_EIGENVALUE = 1e-9  # of the largest eigenvalue; smaller ones are rounding error
 
 
 def worth_drawing(context: PlotContext) -> Iterator[str]:
@@ -47,8 +47,8 @@ def forecasts(context: PlotContext) -> Figure:
     return figure
 
 
-def _shown(context: PlotContext, table: pd.DataFrame) -> list[str]:
-    """One label in the table for each estimator that has a colour."""
+def _coloured_estimators(context: PlotContext, table: pd.DataFrame) -> list[str]:
+    """Return the table's first label for each estimator that has a colour."""
     labels = table.index.unique("estimator")[::-1]
     first = {context.palette.colour(label): label for label in labels}
     return [
@@ -63,8 +63,8 @@ def spectrum(context: PlotContext) -> Figure:
     figure, axes = canvas(3.6, 5)
     spectra = context.tables.spectra
     lines: dict[str, Line2D] = {}
-    for name in _shown(context, spectra):
-        rows = spectra.loc[name].where(lambda cells: cells > _NULL * cells.max())
+    for name in _coloured_estimators(context, spectra):
+        rows = spectra.loc[name].where(lambda cells: cells > _ZERO_EIGENVALUE * cells.max())
         if not lines:
             lines["before: the sample"] = axes.plot(rows["sample"], color="black", linestyle=":")[0]
         lines[name] = axes.plot(rows["estimate"], color=context.palette.colour(name))[0]
@@ -80,7 +80,7 @@ def learned_values(context: PlotContext) -> dict[tuple[str, str], pd.Series]:
     estimates = context.tables.estimates
     return {
         (name, value): estimates.loc[name, value]
-        for name in _shown(context, estimates)
+        for name in _coloured_estimators(context, estimates)
         for value in estimates.columns.intersection(["gamma", "shrinkage"])
         if estimates.loc[name, value].notna().any()
     }

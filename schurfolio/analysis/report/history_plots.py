@@ -24,7 +24,8 @@ def worth_drawing(context: PlotContext) -> Iterator[str]:
         yield from ["exposures"] * (_drawn_exposures(context) != [])
 
 
-def _rolling(context: PlotContext, axes: Any, returns: pd.DataFrame, words: str) -> None:
+def _plot_rolling_risk(context: PlotContext, axes: Any, returns: pd.DataFrame, words: str) -> None:
+    """Draw the annualised deviation of `returns` over a window of about a quarter."""
     periods = context.tables.periods_per_year
     rows = int(np.clip(periods / 4, 6, max(len(returns) / 4, 2)))
     context.plot_over_time(
@@ -37,7 +38,7 @@ def _rolling(context: PlotContext, axes: Any, returns: pd.DataFrame, words: str)
 @styled
 def rolling_volatility(context: PlotContext) -> Figure:
     figure, axes = canvas(2.8)
-    _rolling(context, axes, context.tables.returns, "volatility")
+    _plot_rolling_risk(context, axes, context.tables.returns, "volatility")
     return figure
 
 
@@ -49,7 +50,7 @@ def active_risk(context: PlotContext) -> Figure:
     axes.step(
         forecast.index, np.sqrt(forecast * context.tables.periods_per_year), GREY, where="post"
     )
-    _rolling(context, axes, active, "tracking error")
+    _plot_rolling_risk(context, axes, active, "tracking error")
     return figure
 
 
@@ -65,6 +66,7 @@ def relative_growth(context: PlotContext) -> Figure:
 
 
 def _drawn_exposures(context: PlotContext) -> list[str]:
+    """Return the names of the first few exposures that have any value."""
     known = (
         name for name in context.tables.exposures if context.tables.by_date(name).count().any()
     )

@@ -1,4 +1,4 @@
-"""Filling the report's template."""
+"""This module fills the report's templates with a run's tables and figures."""
 
 import base64
 import inspect
@@ -19,7 +19,7 @@ _MOST_WORKERS = 4
 
 
 def render_brief(tables: Tables, selection: ModelSelection) -> str:
-    """The verdict and the ranked table, for a notebook."""
+    """Return the verdict and the ranked table as HTML, for a notebook."""
     return template("brief_result.html").render(
         tables=tables, columns=ALL_COLUMNS, shown=essential(tables.summary, tables.settings),
         verdict=verdict(tables, selection), notes=tables.record.notes, brief=True,
@@ -27,15 +27,16 @@ def render_brief(tables: Tables, selection: ModelSelection) -> str:
 
 
 def render(tables: Tables, selection: ModelSelection, command: str | None) -> str:
+    """Return the whole report as one HTML page, with its figures embedded."""
     from schurfolio.analysis.report.plots import Plots  # matplotlib is slow to import
 
     plot, events, summary = Plots(tables, selection), tables.events, tables.summary
-    made = origin(tables.record.provenance, command)
+    run_origin = origin(tables.record.provenance, command)
     if given := are_given(tables.strategies):
         for name in ("window", "rebalance", "offset", "long_only"):
-            made["settings"].pop(name, None)
+            run_origin["settings"].pop(name, None)
     for name in tables.varied:
-        made["settings"][name] = " / ".join(map(str, tables.returns.columns.unique(name)))
+        run_origin["settings"][name] = " / ".join(map(str, tables.returns.columns.unique(name)))
     delistings = events.query("event == 'delisted'")
     names = [*plot.worth_drawing()]
     images = forks.spread(
@@ -44,7 +45,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
         min(forks.available_cores(), _MOST_WORKERS),
     )
     return template("report.html").render(
-        **made,
+        **run_origin,
         tables=tables,
         verdict=verdict(tables, selection),
         remarks=remarks(tables, selection),
@@ -71,6 +72,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
 
 
 def _image(draw: Callable[[], Any]) -> dict[str, str]:
+    """Draw a figure, and return it as a base64 PNG with its docstring as the caption."""
     png = io.BytesIO()
     # A name in a script that the font lacks is drawn as boxes, and stands whole in the tables.
     with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -96,7 +96,7 @@ class Plots:
         return estimator_plots.forecasts(self._context)
 
     def spectrum(self) -> Figure:
-        """The lines show the last estimates' eigenvalues after cleaning, and the sample's before."""
+        """The last estimates' eigenvalues, after cleaning, are drawn beside the sample's."""
         return estimator_plots.spectrum(self._context)
 
     def learned_values(self) -> dict[tuple[str, str], pd.Series]:

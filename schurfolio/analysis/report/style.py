@@ -1,4 +1,4 @@
-"""One look for all figures: an estimator keeps its colour, an allocator its dash and marker."""
+"""This module gives all figures one look."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -35,31 +35,33 @@ _RC: dict[Any, Any] = {
     "legend.fontsize": 8, "xtick.color": "#444a52", "ytick.color": "#444a52",
     "date.converter": "concise", "text.parse_math": False,  # a $ in a name is not mathematics
 }  # fmt: skip
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def styled(method: _Method) -> _Method:
-    """Draw with our settings, and leave the user's own alone."""
+def styled(function: _Function) -> _Function:
+    """Make a function draw with our matplotlib settings, and leave the user's own alone."""
 
-    @functools.wraps(method)
+    @functools.wraps(function)
     def draw(*arguments: Any, **options: Any) -> Any:
         with matplotlib.rc_context(_RC):
-            return method(*arguments, **options)
+            return function(*arguments, **options)
 
     return draw  # type: ignore[return-value]
 
 
 def canvas(height: float, width: float = 10, **grid: Any) -> tuple[Figure, Any]:
+    """Return a new figure, sized in inches, and its axes. `grid` goes to `subplots`."""
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(**grid)
 
 
 def percent(axis: Any) -> None:
+    """Show an axis's ticks as percentages."""
     axis.set_major_formatter(PercentFormatter(1))
 
 
 def plain_log(axis: Any, form: str = "{x:g}") -> None:
-    """Labels for a log axis that need no mathematical text."""
+    """Give a log axis tick labels that need no mathematical text."""
     low, high = axis.get_view_interval()
     steps = (
         (1.0,) if high > 100 * low else (1.0, 2.0, 5.0) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
@@ -70,6 +72,7 @@ def plain_log(axis: Any, form: str = "{x:g}") -> None:
 
 
 def money(amount: float) -> str:
+    """Abbreviate an amount, as in "2.5M"."""
     units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
     size, unit = next((pair for pair in units if amount >= pair[0]), (1, ""))
     return f"{amount / size:g}{unit}"
@@ -78,6 +81,7 @@ def money(amount: float) -> str:
 def legend(
     axes: Axes, handles: Sequence[Any], labels: Sequence[object], below: bool = False
 ) -> None:
+    """Add a legend outside the axes, on the right or `below`."""
     names = [short(label, 60) for label in labels]
     figure: Any = axes.get_figure()
     if below:
@@ -92,11 +96,14 @@ def legend(
 
 
 def short(label: object, most: int = 44) -> str:
+    """Return a label as text, cut in the middle to at most `most` characters."""
     text = joined(label) if isinstance(label, tuple) else str(label)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 class Palette:
+    """A palette gives each estimator one colour, and each allocator one dash and marker."""
+
     def __init__(self, strategies: Sequence[Strategy], best_first: Sequence[Strategy]) -> None:
         self.estimators = [*dict.fromkeys(estimator for estimator, *_ in strategies)]
         self.allocators = [*dict.fromkeys(allocator for _, allocator, *_ in strategies)]
@@ -106,7 +113,10 @@ class Palette:
         self.marked = [*dict.fromkeys(allocator for _, allocator, *_ in best_first)]
 
     def colour(self, estimator: str) -> str:
-        """In a sweep, an estimate's label may go on with the settings that it was made under."""
+        """Return an estimator's colour, or grey if it has none.
+
+        In a sweep, the label may be followed by the settings that the estimate was made under.
+        """
         estimator = estimator if estimator in self.estimators else estimator.partition(" | ")[0]
         return COLOURS[self.coloured.index(estimator)] if estimator in self.coloured else GREY
 

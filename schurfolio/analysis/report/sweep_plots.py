@@ -10,7 +10,7 @@ from schurfolio.analysis.report.context import MOST_LINES, PlotContext
 from schurfolio.analysis.report.style import COLOURS, canvas, legend, money, percent, short, styled
 from schurfolio.errors import InputError
 
-_ACROSS = 4  # panels
+_PANELS_PER_ROW = 4
 
 
 def worth_drawing(context: PlotContext) -> Iterator[str]:
@@ -28,13 +28,13 @@ def sensitivity(context: PlotContext) -> Figure:
         context.ranked_rows[context.tables.criterion.column],
     )
     shares = context.selection.importance
-    rows, columns = -(-len(shares) // _ACROSS), min(len(shares), _ACROSS)
+    rows, columns = -(-len(shares) // _PANELS_PER_ROW), min(len(shares), _PANELS_PER_ROW)
     figure, grid = canvas(2.7 * rows, nrows=rows, ncols=columns, sharey=True, squeeze=False)
     for axes, (level, share) in zip(grid.flat, shares.items(), strict=False):
         labels = context.tables.returns.columns.unique(level)
         places = labels.get_indexer(values.index.get_level_values(level))
-        spread = np.random.default_rng(0).uniform(-0.15, 0.15, len(places))
-        axes.scatter(places + spread, values, 9, COLOURS[0], alpha=0.45, linewidths=0)
+        jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(places))
+        axes.scatter(places + jitter, values, 9, COLOURS[0], alpha=0.45, linewidths=0)
         axes.plot(values.groupby(places).mean(), color="black", marker="o", markersize=3)
         step = 1 + len(labels) // 13
         names = [short(written(label), 18) for label in labels[::step]]

@@ -1,4 +1,4 @@
-"""What the pages share: their templates, and how they say what made them."""
+"""This module loads the HTML templates, and describes what made a page."""
 
 import re
 import shlex
@@ -14,10 +14,11 @@ from schurfolio.data.quality.calendar import show
 from schurfolio.errors import listing
 from schurfolio.files import without_folders
 
-MOST_ROWS = 40  # of a list that stands whole in a CSV file
+MOST_ROWS = 40  # the rows shown of a long table, which a CSV file holds in full
 
 
 def template(name: str) -> jinja2.Template:
+    """Load a template, with HTML escaping and the functions that all pages use."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("schurfolio.analysis.report", "."),
         autoescape=True,
@@ -27,12 +28,15 @@ def template(name: str) -> jinja2.Template:
     environment.globals.update(
         known=pd.notna, day=show, written=written, listing=listing, most_rows=MOST_ROWS
     )
-    environment.filters["keywords"] = _keywords
+    environment.filters["keywords"] = _backticks_to_code
     return environment.get_template(name)
 
 
 def origin(provenance: Mapping[str, Any], command: str | None) -> dict[str, Any]:
-    """A page may be passed on, so it names files and not where they are kept."""
+    """Return the source, command and settings that a page shows for reproducing it.
+
+    A page may be passed on, so files are named without their folders.
+    """
     settings = dict(provenance["settings"])
     settings |= settings.pop("constraints")
     return {
@@ -40,19 +44,22 @@ def origin(provenance: Mapping[str, Any], command: str | None) -> dict[str, Any]
         "source": " ".join(map(without_folders, (provenance["data"]["source"] or "").split())),
         "command": shlex.join(map(without_folders, shlex.split(command or ""))),
         "settings": {
-            name: _named(value) for name, value in settings.items() if value not in (None, {}, [])
+            name: _display_value(value)
+            for name, value in settings.items()
+            if value not in (None, {}, [])
         },
     }
 
 
-def _named(value: Any) -> Any:
+def _display_value(value: Any) -> Any:
+    """Return a setting's value for display: a table by its hash, and a file by its name."""
     if isinstance(value, dict) and value.keys() >= {"shape", "sha256"}:
         return f"{' x '.join(map(str, value['shape']))} values with SHA-256 {value['sha256']}"
     if isinstance(value, dict):
-        return "; ".join(f"{key}: {_named(item)}" for key, item in value.items())
+        return "; ".join(f"{key}: {_display_value(item)}" for key, item in value.items())
     return without_folders(value) if isinstance(value, str) else value
 
 
-def _keywords(message: str) -> str:
-    """With what stands in backticks set as code."""
+def _backticks_to_code(message: str) -> str:
+    """Escape a message for HTML, and set what stands in backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))

@@ -1,1 +1,1 @@
-"""The figures of each strategy, and the tests that compare strategies."""
+"""This package computes each strategy's metrics, and the tests that compare strategies."""

@@ -1,4 +1,4 @@
-"""What strategies can be ranked by."""
+"""This module defines the criteria that strategies can be ranked by."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,25 +9,26 @@ from schurfolio.numerics.arrays import TINY, Matrix, Vector
 
 
 class Criterion(NamedTuple):
-    """Either the variance of some returns, or their mean over their standard deviation."""
+    """A criterion ranks returns by their variance, or by their mean over their deviation."""
 
-    column: str  # of the summary, that shows it
-    words: str
-    best: str  # what the winner had, with a place for its figure
+    column: str  # the summary's column that shows it
+    words: str  # its name in a sentence
+    winner_phrase: str  # what the winner had, with a place for its figure
     reference: str | None  # what the returns are taken in excess of
     is_ratio: bool
 
     def loss(self, mean: Matrix, variance: Matrix) -> Matrix:
-        """Lower is better."""
+        """Return the variance, or minus the ratio, so that lower is always better."""
         return -mean / np.sqrt(variance + TINY) if self.is_ratio else variance
 
-    def yearly(self, returns: Vector, periods: float) -> float:
-        """The figure, of returns that are already in excess of the reference."""
+    def annualised(self, returns: Vector, periods: float) -> float:
+        """Return the annualised volatility or ratio of returns that are already excess returns."""
         deviation = returns.std(ddof=1)
         return periods**0.5 * (returns.mean() / (deviation + TINY) if self.is_ratio else deviation)
 
     @property
     def form(self) -> Callable[[float], str]:
+        """This function formats the criterion's figure: a ratio as it is, a risk in percent."""
         return ("{:.2f}" if self.is_ratio else "{:.2%}").format
 
 

@@ -1,4 +1,4 @@
-"""How the estimators' forecasts fared on the rows that followed them."""
+"""This module scores the estimators' forecasts on the rows that followed them."""
 
 from typing import Any
 
@@ -10,7 +10,11 @@ from schurfolio.estimators.scores import LOSSES
 
 
 def mean_losses(estimates: pd.DataFrame) -> pd.DataFrame:
-    """By estimator. A loss that is missing on some date is missing here: the rest would flatter."""
+    """Return each estimator's mean losses, and the share of dates on which it was scored.
+
+    A mean is NaN if the loss is missing on a date that others were scored on, since the mean of
+    the remaining dates would flatter the estimator.
+    """
     losses = estimates.reindex(columns=[*LOSSES])
     scored = losses.notna().any(axis=1).groupby(level="date").transform("any")
     by_estimator = losses[scored].groupby(level="estimator", sort=False)
@@ -19,6 +23,7 @@ def mean_losses(estimates: pd.DataFrame) -> pd.DataFrame:
 
 
 def informative_forecasts(estimates: pd.DataFrame, **options: Any) -> Selection:
+    """Regress the log realised variance on the log forecasts, and select the best subset."""
     forecasts = estimates["forecast"].unstack("estimator")[estimates.index.unique("estimator")]
     realised = estimates["realised"].groupby(level="date").first()
     usable = (forecasts > 0).all(axis=1) & (realised > 0)

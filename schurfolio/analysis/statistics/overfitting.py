@@ -1,4 +1,4 @@
-"""Whether picking the winner among many trials picks anything but luck."""
+"""This module measures backtest overfitting: how much of a winner's lead is luck."""
 
 from itertools import combinations
 
@@ -15,7 +15,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def probability_of_overfitting(returns: Matrix, criterion: Criterion) -> float:
-    """How often the best in half of the rows is below the median in the other half.
+    """Return how often the best in half of the rows is below the median in the other half.
 
     This is the combinatorially symmetric cross-validation of Bailey, Borwein, López de Prado and
     Zhu (2017), over every way of halving 16 blocks. Among equals it is about 0.5.
@@ -23,6 +23,9 @@ def probability_of_overfitting(returns: Matrix, criterion: Criterion) -> float:
     Parameters
     ----------
     returns : ndarray of shape (rows, strategies)
+        The trials' returns, in excess of the criterion's reference.
+    criterion
+        The measure that picks the best.
     """
     starts = np.linspace(0, len(returns), _BLOCKS, endpoint=False).astype(int)
     counts = np.diff(starts, append=len(returns))
@@ -32,7 +35,7 @@ def probability_of_overfitting(returns: Matrix, criterion: Criterion) -> float:
     np.put_along_axis(chosen, halves, 1, axis=1)
 
     def losses(blocks: Matrix) -> Matrix:
-        """In single precision, so that copies of a strategy tie."""
+        """Return the losses over each set of blocks, in single precision so that copies tie."""
         rows = (blocks @ counts)[:, None]
         mean = blocks @ sums / rows
         variance = np.maximum(blocks @ squares / rows - mean**2, 0)
@@ -40,27 +43,27 @@ def probability_of_overfitting(returns: Matrix, criterion: Criterion) -> float:
 
     failures = 0.0
     for part in np.array_split(chosen, 1 + len(chosen) * returns.shape[1] // _CELLS_AT_ONCE):
-        later = losses(1 - part)
-        winners = np.take_along_axis(later, losses(part).argmin(axis=1)[:, None], axis=1)
+        out_of_sample = losses(1 - part)
+        winners = np.take_along_axis(out_of_sample, losses(part).argmin(axis=1)[:, None], axis=1)
         # At the median exactly, it counts as half a failure.
-        failures += np.sum(1 + np.sign(np.sign(winners - later).sum(axis=1))) / 2
+        failures += np.sum(1 + np.sign(np.sign(winners - out_of_sample).sum(axis=1))) / 2
     return failures / len(chosen)
 
 
 def deflated_sharpe(returns: Matrix, chosen: int | None = None) -> tuple[float, float]:
-    """Of one column among many trials (Bailey and López de Prado, 2014).
+    """Compute the deflated Sharpe ratio of one trial (Bailey and López de Prado, 2014).
 
     Parameters
     ----------
     returns : ndarray of shape (rows, strategies)
-        In excess of what needs no skill.
+        The trials' returns, in excess of what takes no skill to earn.
     chosen
         The column to test; by default that with the highest Sharpe ratio.
 
     Returns
     -------
     confidence : float
-        That its true ratio is above the hurdle, given its skewness and kurtosis.
+        The confidence that its true ratio is above the hurdle, given its skewness and kurtosis.
     hurdle : float
         The highest ratio, per period, to expect among so many trials without skill.
     """
@@ -71,21 +74,21 @@ def deflated_sharpe(returns: Matrix, chosen: int | None = None) -> tuple[float, 
     if trials > 1:
         first, second = ndtri(1 - 1 / trials), ndtri(1 - 1 / (trials * np.e))
         hurdle = ratios.std(ddof=1) * ((1 - np.euler_gamma) * first + np.euler_gamma * second)
-    standard, ratio = (best - best.mean()) / best.std(), ratios[chosen]
-    spread = 1 - np.mean(standard**3) * ratio + (np.mean(standard**4) - 1) / 4 * ratio**2
+    z_scores, ratio = (best - best.mean()) / best.std(), ratios[chosen]
+    spread = 1 - np.mean(z_scores**3) * ratio + (np.mean(z_scores**4) - 1) / 4 * ratio**2
     return float(ndtr((ratio - hurdle) * np.sqrt((len(best) - 1) / spread))), float(hurdle)
 
 
 def yearly_choices(
     returns: pd.DataFrame, criterion: Criterion, least_rows: int, failures: Indices
 ) -> dict[int, int]:
-    """For each year with `least_rows` before it, the place of the column that led until then.
+    """Return, for each year with `least_rows` before it, the column that led until then.
 
     A column can be chosen until its row in `failures`, from which it is known to have failed.
     """
     years, values, choices = returns.index.year.to_numpy(), returns.to_numpy(), {}
     for row in (1 + np.flatnonzero(np.diff(years))).tolist():
-        if row >= least_rows and (sound := failures >= row).any():
+        if row >= least_rows and (surviving := failures >= row).any():
             losses = criterion.loss(values[:row].mean(0), values[:row].var(0))
-            choices[int(years[row])] = int(np.where(sound, losses, np.inf).argmin())
+            choices[int(years[row])] = int(np.where(surviving, losses, np.inf).argmin())
     return choices

@@ -1,4 +1,4 @@
-"""Testing differences between strategies: the source of stars, p-values and the verdict.
+"""This module tests differences between strategies, for the stars, p-values and verdict.
 
 Every pair of strategies is compared by its log variance ratio, or by its difference of Sharpe
 ratios (Ledoit and Wolf 2011 and 2008), with a delta-method standard error from blocks of rows.
@@ -18,26 +18,28 @@ from schurfolio.numerics.arrays import TINY, Indices, Matrix, Vector
 
 LEVEL = 0.05
 LEAST_ROWS = 30
-SHORT_RUN = 500  # rows, below which only a very large difference can be told
+SHORT_RUN = 500  # with fewer rows than this, only a very large difference can be detected
 DEFAULT_BASELINE = ("ledoit-wolf", "min-variance")
-TESTS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value_alone"]
+TEST_COLUMNS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value_alone"]
 
 _BLOCKS = 16
 _DRAWS = 4000
-_PAIRS_AT_ONCE = 32  # whose draws stay in cache
-_OTHER_PAIRS = 0.7  # the weight of a pair without the baseline, which is of less interest
+_PAIRS_AT_ONCE = 32  # few enough that their draws stay in cache
+_NON_BASELINE_WEIGHT = 0.7  # the weight of a pair without the baseline, which is of less interest
 _CLUSTER_ROWS = 12  # blocks about this short cannot be independent, whatever the data show
-_LONGEST_MEMORY = 150  # rows; that of volatility as persistent as any market shows
-_SAME = 1e-7  # strategies whose variances agree this closely differ only by rounding
-_MOST_PERSISTENCE = 0.9  # an autocorrelation between blocks
+_LONGEST_MEMORY = 150  # in rows, of the most persistent volatility that markets show
+_ROUNDING = 1e-7  # strategies whose variances agree this closely differ only by rounding
+_MOST_PERSISTENCE = 0.9  # the cap on the autocorrelation between blocks
 
 
 def compare(
     returns: pd.DataFrame, baseline: Any = None, seed: int = 0, of_ratio: bool = False
 ) -> pd.DataFrame:
-    """By column: the `gap` in loss to the baseline, its interval and p-values, and the stars.
+    """Test each column's loss against the baseline's, and find the confidence set.
 
     The loss is the log of the variance; or if `of_ratio`, minus the Sharpe ratio per period.
+    Each row has the `gap` in loss to the baseline, its 95% interval, the p-values with and without
+    the correction for multiple tests, and `in_confidence_set`.
     """
     values, names = _centred(returns), [*returns.columns]
     if baseline is None:
@@ -48,33 +50,34 @@ def compare(
     starts = np.linspace(0, len(values), _BLOCKS, endpoint=False).astype(int)
     squares = np.add.reduceat(values**2, starts)
     variances = squares.sum(axis=0)
-    shares, levels, allowance = squares / variances, np.log(variances), 1.0
+    shares, losses, inflation = squares / variances, np.log(variances), 1.0
     if of_ratio:  # each block's influence on the estimate
         deviations = np.sqrt(variances / len(values))
-        levels = -returns.mean().to_numpy() / deviations
+        losses = -returns.mean().to_numpy() / deviations
         expected = np.diff(starts, append=len(values))[:, None] / len(values)
         sums = np.add.reduceat(values, starts) / len(values)
-        shares = -sums / deviations - levels / 2 * (shares - expected)
+        shares = -sums / deviations - losses / 2 * (shares - expected)
     else:
-        allowance = _allowance(values, starts)
+        inflation = _serial_correlation_factor(values, starts)
 
     first, second = np.triu_indices(count, 1)
     differences = shares[:, first] - shares[:, second]
     errors = np.linalg.norm(differences, axis=0) * np.sqrt(_BLOCKS / (_BLOCKS - 1))
-    errors = errors * allowance + TINY
-    gaps = np.abs(levels[first] - levels[second])
-    scores = np.where(gaps > _SAME, gaps / errors, 0.0)
-    alone = 2 * stdtr(_BLOCKS - 1, -scores)
-    weights = np.where((first == base) | (second == base), 1.0, _OTHER_PAIRS)
-    corrected = np.maximum(_step_down(scores, differences, weights, seed), alone)
+    errors = errors * inflation + TINY
+    gaps = np.abs(losses[first] - losses[second])
+    scores = np.where(gaps > _ROUNDING, gaps / errors, 0.0)
+    uncorrected = 2 * stdtr(_BLOCKS - 1, -scores)
+    weights = np.where((first == base) | (second == base), 1.0, _NON_BASELINE_WEIGHT)
+    corrected = np.maximum(_step_down(scores, differences, weights, seed), uncorrected)
 
     def by_pair(figures: Vector, with_itself: float) -> Matrix:
+        """Arrange one figure for each pair as a symmetric matrix."""
         square = np.full((count, count), with_itself)
         square[first, second] = square[second, first] = figures
         return square
 
-    p_values, gap = by_pair(corrected, 1.0), levels - levels[base]
-    against_best = p_values[levels.argmin()]
+    p_values, gap = by_pair(corrected, 1.0), losses - losses[base]
+    against_best = p_values[losses.argmin()]
     # Nothing loses to a rival unless it loses to the best too, so stars and p-values agree.
     p_value = np.maximum(p_values[base], np.where(gap > 0, against_best, against_best[base]))
     p_value[base] = np.nan
@@ -84,7 +87,7 @@ def compare(
         "gap_low": gap - half_width,
         "gap_high": gap + half_width,
         "p_value": p_value,
-        "p_value_alone": by_pair(alone, np.nan)[base],
+        "p_value_alone": by_pair(uncorrected, np.nan)[base],
         "in_confidence_set": against_best >= LEVEL,
     }
     return pd.DataFrame(table, returns.columns)
@@ -108,8 +111,8 @@ def variance_test(returns: pd.DataFrame, baseline: Any) -> pd.DataFrame:
         Romano and Wolf (2005), "Stepwise multiple testing as formalized data snooping".
     """
     table = compare(returns, baseline)
-    ratios = np.exp(table[["gap", "gap_low", "gap_high"]]).set_axis(TESTS[:3], axis=1)
-    return ratios.join(table[TESTS[3:]])
+    ratios = np.exp(table[["gap", "gap_low", "gap_high"]]).set_axis(TEST_COLUMNS[:3], axis=1)
+    return ratios.join(table[TEST_COLUMNS[3:]])
 
 
 def confidence_set(returns: pd.DataFrame, seed: int = 0, baseline: Any = None) -> pd.Series:
@@ -134,6 +137,7 @@ def confidence_set(returns: pd.DataFrame, seed: int = 0, baseline: Any = None) -
 
 
 def _centred(returns: pd.DataFrame) -> Matrix:
+    """Return the returns less their means, and refuse any that cannot be tested."""
     values = returns.dropna(how="all").to_numpy(float)
     if len(values) < LEAST_ROWS or not (values.std(axis=0) > 0).all():
         raise InputError(
@@ -142,36 +146,39 @@ def _centred(returns: pd.DataFrame) -> Matrix:
     return values - values.mean(axis=0)
 
 
-def _allowance(values: Matrix, starts: Indices) -> float:
-    """The factor that widens standard errors for the serial correlation between blocks.
+def _serial_correlation_factor(values: Matrix, starts: Indices) -> float:
+    """Return the factor that widens standard errors for serial correlation between blocks.
 
     The persistence is that of the strategies' volatilities relative to each other.
     """
     relative = np.log(np.add.reduceat(np.abs(values), starts) + TINY)
     relative -= relative.mean(axis=0)
     relative -= relative.mean(axis=1, keepdims=True)
-    persistence = np.sum(relative[1:] * relative[:-1]) / max(np.sum(relative**2), _SAME**2)
+    persistence = np.sum(relative[1:] * relative[:-1]) / max(np.sum(relative**2), _ROUNDING**2)
     persistence = np.clip(persistence, 0, _MOST_PERSISTENCE)
     block = len(values) / _BLOCKS
-    seen = (1 + (_CLUSTER_ROWS / block) ** 2) * (1 + persistence) / (1 - persistence)
-    return float(min(seen, np.sqrt(1 + _LONGEST_MEMORY / block)))
+    estimated = (1 + (_CLUSTER_ROWS / block) ** 2) * (1 + persistence) / (1 - persistence)
+    return float(min(estimated, np.sqrt(1 + _LONGEST_MEMORY / block)))
 
 
 def _step_down(scores: Vector, differences: Matrix, weights: Vector, seed: int) -> Vector:
-    """Each pair's p-value, against the largest bootstrap score of it and all weaker pairs."""
+    """Return each pair's p-value, corrected by Romano and Wolf's step-down.
+
+    A pair's score is compared with the largest bootstrap score among it and all weaker pairs.
+    """
     signs = np.random.default_rng(seed).choice([-1.0, 1.0], (_DRAWS, _BLOCKS)).astype(np.float32)
     # A copy of a strategy adds no pair of its own: what is left of their difference is rounding.
     lengths = np.linalg.norm(differences, axis=0)
-    directions = differences / np.where(lengths > _SAME, lengths, np.inf)
+    directions = differences / np.where(lengths > _ROUNDING, lengths, np.inf)
     weighted = scores * weights
     weakest_first = np.argsort(weighted, kind="stable")
     p_values, largest = np.empty(len(scores)), np.zeros(_DRAWS, np.float32)
     # Squared scores order as scores do, and single precision is ample for counting them.
-    hurdles = (weighted**2 / (_BLOCKS - 1)).clip(max=1 / _SAME**2).astype(np.float32)
+    hurdles = (weighted**2 / (_BLOCKS - 1)).clip(max=1 / _ROUNDING**2).astype(np.float32)
     for start in range(0, len(scores), _PAIRS_AT_ONCE):
         pairs = weakest_first[start : start + _PAIRS_AT_ONCE]
         drawn = np.square(directions[:, pairs].T.astype(np.float32) @ signs.T)
-        drawn /= np.maximum(_BLOCKS - drawn, _SAME)
+        drawn /= np.maximum(_BLOCKS - drawn, _ROUNDING)
         drawn *= np.square(weights[pairs, None], dtype=np.float32)
         for own in drawn:
             largest = np.maximum(own, largest, out=own)

@@ -1,4 +1,4 @@
-"""The figures of each strategy, and the ranked table."""
+"""This module computes each strategy's performance metrics, and ranks the strategies."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,16 +8,21 @@ import pandas as pd
 
 from schurfolio.analysis.record import Strategy
 from schurfolio.analysis.statistics.criteria import VARIANCE, Criterion
-from schurfolio.analysis.statistics.significance import DEFAULT_BASELINE, LEAST_ROWS, TESTS, compare
+from schurfolio.analysis.statistics.significance import (
+    DEFAULT_BASELINE,
+    LEAST_ROWS,
+    TEST_COLUMNS,
+    compare,
+)
 from schurfolio.numerics.arrays import Mask, Matrix, Vector
 
 _TAIL = 0.05
-_ROUNDING = 1e-10  # a yearly tracking error that is none at all
-DIFFERENCES = ["difference", "difference_low", "difference_high"]
+_ROUNDING = 1e-10  # a yearly tracking error below this is rounding error
+DIFFERENCE_COLUMNS = ["difference", "difference_low", "difference_high"]
 
 
 def drawdowns(returns: Matrix) -> Matrix:
-    """The fall from the last peak, the starting value included. Zero or negative."""
+    """Return the fall from the running peak, as zero or less. The start counts as a peak."""
     growth = np.cumprod(1 + returns, axis=0)
     return growth / np.maximum(np.maximum.accumulate(growth), 1) - 1
 
@@ -26,7 +31,11 @@ def performance_metrics(
     returns: Matrix, cash: Matrix, benchmark: Matrix | None, rebalances: Mapping[str, Matrix],
     traded: Mask, periods: float,
 ) -> dict[str, Vector]:  # fmt: skip
-    """By strategy, from rows of returns and of rebalances. A book that never `traded` has none."""
+    """Compute each strategy's metrics from rows of returns and of rebalances.
+
+    `periods` is the number of rows in a year. The metrics of returns are NaN for a strategy that
+    never `traded`.
+    """
     rows = len(returns)
     returns = np.where(traded, returns, np.nan)
 
@@ -72,54 +81,66 @@ def performance_metrics(
 
 
 def default_baseline(strategies: Sequence[Strategy], reasons: Sequence[str]) -> Strategy:
+    """Return `DEFAULT_BASELINE` if it is ranked, or else the first ranked strategy.
+
+    If none is ranked, return the first strategy.
+    """
     ranked = [strategy for strategy, reason in zip(strategies, reasons, strict=True) if not reason]
     usual = (strategy for strategy in ranked if strategy[:2] == DEFAULT_BASELINE)
     return next(usual, [*ranked, *strategies][0])
 
 
 def ranked_table(
-    columns: dict[str, Any], judged: pd.DataFrame, reasons: Sequence[str], baseline: Strategy,
+    columns: dict[str, Any], excess: pd.DataFrame, reasons: Sequence[str], baseline: Strategy,
     criterion: Criterion, periods: float,
 ) -> pd.DataFrame:  # fmt: skip
-    """The best first, by its `judged` returns. Those with a reason come last, untested."""
-    variance, base = columns["variance"], [*judged.columns].index(baseline)
+    """Return the summary: the metrics in `columns` with ranks and tests, and the best first.
+
+    The tests are run on the `excess` returns. A strategy with an entry in `reasons` comes last,
+    with no rank and no test.
+    """
+    variance, base = columns["variance"], [*excess.columns].index(baseline)
     measure = variance if criterion is VARIANCE else columns[criterion.column]
-    fair = np.array([not reason for reason in reasons]) & np.isfinite(variance)
+    rankable = np.array([not reason for reason in reasons]) & np.isfinite(variance)
     # Strategies that differ only by rounding, such as `equal` on two estimators, share a rank.
     loss = -np.nan_to_num(measure) if criterion.is_ratio else measure
-    comparable = np.where(fair, loss, np.inf).astype(np.float32)
-    ranks = pd.arrays.IntegerArray(1 + np.sort(comparable).searchsorted(comparable), ~fair)
+    comparable = np.where(rankable, loss, np.inf).astype(np.float32)
+    ranks = pd.arrays.IntegerArray(1 + np.sort(comparable).searchsorted(comparable), ~rankable)
 
-    tests = {name: np.full(len(reasons), np.nan) for name in TESTS}
+    tests = {name: np.full(len(reasons), np.nan) for name in TEST_COLUMNS}
     if criterion is not VARIANCE:
-        tests |= {name: np.full(len(reasons), np.nan) for name in DIFFERENCES}
-    in_set = fair & (comparable == comparable.min())
-    testable = fair & (judged.to_numpy().std(axis=0) > _ROUNDING / periods)
-    if len(judged) < LEAST_ROWS:
-        in_set = fair  # too few rows to rule any out
+        tests |= {name: np.full(len(reasons), np.nan) for name in DIFFERENCE_COLUMNS}
+    in_set = rankable & (comparable == comparable.min())
+    testable = rankable & (excess.to_numpy().std(axis=0) > _ROUNDING / periods)
+    if len(excess) < LEAST_ROWS:
+        in_set = rankable  # too few rows to rule any out
     elif testable.sum() > 1:
         against = baseline if testable[base] else None
-        compared = compare(judged.loc[:, testable], against, of_ratio=criterion.is_ratio)
+        compared = compare(excess.loc[:, testable], against, of_ratio=criterion.is_ratio)
         # One without any risk cannot be tested, and if it is the best, no other comes near.
         in_set[testable] = compared["in_confidence_set"] & (in_set <= testable).all()
         if testable[base]:
-            spreads = compared[["gap", "gap_low", "gap_high"]].to_numpy().T
+            gaps = compared[["gap", "gap_low", "gap_high"]].to_numpy().T
             if criterion is VARIANCE:
-                found = dict(zip(TESTS, np.exp(spreads), strict=False))
+                found = dict(zip(TEST_COLUMNS, np.exp(gaps), strict=False))
             elif criterion.is_ratio:  # in losses per period, so a yearly gain has the other sign
-                yearly = -(periods**0.5) * spreads[[0, 2, 1]]
-                found = dict(zip(DIFFERENCES, yearly, strict=True))
+                yearly = -(periods**0.5) * gaps[[0, 2, 1]]
+                found = dict(zip(DIFFERENCE_COLUMNS, yearly, strict=True))
             else:
-                found = dict(zip(DIFFERENCES, measure[base] * np.expm1(spreads / 2), strict=True))
+                found = dict(
+                    zip(DIFFERENCE_COLUMNS, measure[base] * np.expm1(gaps / 2), strict=True)
+                )
             for name, values in (found | dict(compared[["p_value", "p_value_alone"]])).items():
                 tests[name][testable] = values
-    if fair[base] and variance[base] > 0:
-        tests["variance_ratio"] = np.where(fair & (variance > 0), variance / variance[base], np.nan)
+    if rankable[base] and variance[base] > 0:
+        tests["variance_ratio"] = np.where(
+            rankable & (variance > 0), variance / variance[base], np.nan
+        )
     table = {
         "rank": ranks, **columns, **tests, "in_confidence_set": in_set,
         "reason": np.array(reasons, object),
     }  # fmt: skip
     order = np.argsort(comparable, kind="stable")
     return pd.DataFrame(
-        {name: column[order] for name, column in table.items()}, judged.columns[order]
+        {name: column[order] for name, column in table.items()}, excess.columns[order]
     )

@@ -1,4 +1,4 @@
-"""Choosing a regression by an information criterion, when its errors depend on each other."""
+"""This module selects a regression by an information criterion, under correlated errors."""
 
 import itertools
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _MOST_RHO = 0.9999  # at 1, AR(1) errors have no finite variance
 
 @dataclass(frozen=True)
 class Selection:
-    """The outcome of `select_regression`.
+    """A selection holds the predictors that `select_regression` chose, and their fit.
 
     Attributes
     ----------
@@ -36,7 +36,10 @@ class Selection:
 
 
 def banded_factor(autocovariances: Vector, rows: int) -> Matrix:
-    """The Cholesky factor of a banded Toeplitz matrix, in LAPACK's lower band form. O(n L^2)."""
+    """Return the Cholesky factor of a banded Toeplitz matrix, in LAPACK's lower band form.
+
+    It takes O(n L^2) operations for n rows and L lags.
+    """
     try:
         return cholesky_banded(np.tile(autocovariances[:rows, None], rows), lower=True)
     except LinAlgError:
@@ -46,12 +49,13 @@ def banded_factor(autocovariances: Vector, rows: int) -> Matrix:
 
 
 def whiten_ar1(data: Matrix, rho: float) -> tuple[Matrix, float]:
-    """Rows made white, and the log determinant of the covariance that was removed."""
+    """Whiten rows with AR(1) errors. Return them and the covariance's log determinant."""
     first = np.sqrt(1 - rho**2)
     return np.vstack([first * data[:1], data[1:] - rho * data[:-1]]), -2 * float(np.log(first))
 
 
 def whiten_banded(data: Matrix, autocovariances: Vector) -> tuple[Matrix, float]:
+    """Whiten rows with these autocovariances. Return them and the log determinant."""
     factor = banded_factor(autocovariances, len(data))
     return solve_banded((len(factor) - 1, 0), factor, data), 2 * float(np.log(factor[0]).sum())
 
@@ -73,12 +77,12 @@ def select_regression(
     Parameters
     ----------
     response : array of shape (rows,)
-        In time order, without gaps.
+        The values to explain, in time order and without gaps.
     predictors : array or DataFrame of shape (rows, predictors)
-        At most 14, since every subset is fitted.
+        The candidate predictors: at most 14, since every subset is fitted.
     errors
-        The model of their serial correlation: "white", "ar1", "tapered", or "truncated", which is
-        refused where it is no covariance.
+        The model of the errors' serial correlation: "white", "ar1", "tapered" or "truncated".
+        The last is refused if it does not give a valid covariance.
     rho
         The autocorrelation for "ar1". None estimates it.
     lags, kernel
@@ -89,8 +93,9 @@ def select_regression(
     intercept
         Whether every candidate has a constant.
     per_candidate
-        Estimate the serial correlation from each candidate's residuals, which selects worse. By
-        default it is estimated once, from the fullest's, so that its error cancels between them.
+        Whether to estimate the serial correlation from each candidate's residuals, which selects
+        worse. By default it is estimated once, from the model with all predictors, so that its
+        error cancels between candidates.
 
     Returns
     -------
@@ -113,11 +118,13 @@ def select_regression(
     weights = np.ones(lags + 1) if errors == "truncated" else taper(lags, kernel)
 
     def fit(rows: Matrix, subset: tuple[int, ...]) -> tuple[Vector, Vector]:
+        """Return the least-squares coefficients and residuals of a subset of predictors."""
         design = rows[:, [*subset, *[count] * intercept]]
         coefficients = np.linalg.lstsq(design, rows[:, -1])[0].astype(float)
         return coefficients, rows[:, -1] - design @ coefficients
 
     def whitened(subset: tuple[int, ...]) -> tuple[Matrix, float]:
+        """Whiten the data by the serial correlation of this subset's residuals."""
         if errors == "white":
             return data, 0.0
         e = fit(data, subset)[1]

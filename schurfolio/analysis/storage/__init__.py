@@ -1,1 +1,1 @@
-"""Saving a run as a folder of files, and reading it back."""
+"""This package saves a run as a folder of files, and reads it back."""

@@ -1,4 +1,4 @@
-"""The record of a run, read back from its folder."""
+"""This module reads a run's record back from its folder."""
 
 import json
 import re
@@ -14,8 +14,8 @@ from schurfolio.analysis.storage.run_folder import (
     FORMAT_VERSION,
     MANIFEST,
     OUR_FILE,
-    finish,
-    seal,
+    manifest_hash,
+    recover,
 )
 from schurfolio.data.stamps import on_bars
 from schurfolio.errors import InputError
@@ -28,11 +28,14 @@ _INDEXES = {"estimates": ["estimator", "date"], "spectra": ["estimator", "place"
 
 
 class SavedRecord:
-    """Everything is read at once, so that a later run into the folder cannot mix with it."""
+    """This is the `Record` of a saved run.
+
+    All files are read at once, so that a later run into the folder cannot mix with this one.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._reading = folder, MANIFEST
-        finish(folder)
+        recover(folder)
         try:
             self._load(json.loads((folder / MANIFEST).read_bytes()))
         except InputError:
@@ -49,7 +52,7 @@ class SavedRecord:
             raise InputError(
                 f"{self._folder} is not a run that this schurfolio can read. Upgrade it."
             )
-        if manifest.pop("sha256") != seal(manifest):
+        if manifest.pop("sha256") != manifest_hash(manifest):
             raise ValueError("it does not match its own hash")
         self.provenance = {key: manifest[key] for key in ("versions", "settings", "data")}
         self.baseline, self.command = tuple(manifest["baseline"]), manifest["command"]
@@ -90,6 +93,7 @@ class SavedRecord:
         )
 
     def weights(self, strategy: Strategy) -> pd.DataFrame:
+        """Return a strategy's targets by date and asset, from a file that lists only holdings."""
         place, assets = self.strategies.index(strategy), pd.Index(self.provenance["data"]["assets"])
         held, wide = self._weights[place], np.zeros((len(self.decision_dates), len(assets)))
         wide[self.decision_dates.get_indexer(held["date"]), assets.get_indexer(held["asset"])] = (
@@ -100,6 +104,7 @@ class SavedRecord:
         return on_bars(pd.DataFrame(wide, self.decision_dates, assets)[~np.isnan(available)])
 
     def _read(self, name: str) -> pd.DataFrame:
+        """Read one of the run's CSV files, after checking its hash against the manifest."""
         self._reading = name
         if not re.fullmatch(OUR_FILE, name) or digest(self._folder / name) != self._digests[name]:
             raise ValueError("it does not match run.json")

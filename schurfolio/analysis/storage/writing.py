@@ -1,4 +1,4 @@
-"""A run as a folder of files."""
+"""This module writes a run as a folder of files."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ TABLES = (
 
 
 def file_names(strategies: Sequence[Strategy], report: bool, extra: Iterable[str]) -> list[str]:
-    """Of all that a run writes, which is known before it starts. `extra` are further tables."""
+    """Return the names of all the files that a run will write. `extra` names further tables."""
     tables = (f"{name}.csv" for name in (*TABLES, *extra))
     return [MANIFEST, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
 
@@ -56,7 +56,7 @@ def save(folder: Path, tables: Tables, command: str | None, report: str | None) 
             "varied": record.levels[len(LEVELS) :], "strategies": strategies, "notes": record.notes,
             "files": {name: digest(draft / name) for name in files},
         }  # fmt: skip
-        sealed = manifest | {"sha256": run_folder.seal(manifest)}
+        sealed = manifest | {"sha256": run_folder.manifest_hash(manifest)}
         (draft / MANIFEST).write_text(to_json(sealed), encoding="utf-8")
 
 
@@ -85,7 +85,7 @@ def _csv_tables(tables: Tables) -> dict[str, pd.DataFrame]:
 
 
 def _write_weights(weights: pd.DataFrame, path: Path) -> None:
-    """Held assets only. These files can run to millions of lines, hence Arrow's writer."""
+    """Write a line for each date and held asset. Arrow is used, as there can be millions."""
     values = weights.to_numpy()
     listed = np.abs(values) > 0
     listed[:, 0] |= (values == 0).all(axis=1)  # all in cash, as opposed to no decision
@@ -101,7 +101,10 @@ def _write_weights(weights: pd.DataFrame, path: Path) -> None:
 
 
 def _weight_files(strategies: Iterable[Strategy]) -> dict[Strategy, str]:
-    """Names that are legal everywhere, and distinct even where letter case is not."""
+    """Return a file name for each strategy that is legal and unique on any file system.
+
+    The names differ even where upper and lower case count as the same.
+    """
     names: dict[Strategy, str] = {}
     taken: set[str] = set()
     for number, strategy in enumerate(strategies, start=1):
