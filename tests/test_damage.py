@@ -151,6 +151,12 @@ def test_a_full_disk_loses_nothing(cli, market, command):
     assert snapshot() == before
 
 
+def test_fetch_does_not_write_prices_over_volumes(cli, market):
+    market.to_csv("p.csv")
+    code, _, err = cli("fetch", "p.csv", "--volumes", "p.csv", "--out", "o.csv", "--volumes-out", "o.csv")  # fmt: skip
+    assert code == 2 and "one file" in err and not Path("o.csv").exists()
+
+
 def test_fetch_replaces_only_its_own_files(cli, market):
     (
         market.to_csv("p.csv"),

@@ -66,6 +66,25 @@ def test_the_examples_run(page, cli, internet, monkeypatch):
             assert " ".join(block.split()) in " ".join(printed.split()), printed
 
 
+def test_the_recipes_do_what_they_say():
+    names = {}
+    for language, _, block in BLOCK.findall((ROOT / "docs/architecture.md").read_text()):
+        exec(block if language == "python" else "", names)
+    prices = names["prices"]
+
+    def turnover(result):
+        return result.summary["turnover"].item()
+
+    gradual = names["gradual"]
+    direct = sf.walk_forward(prices, "nls", "inverse-volatility", constraints=gradual.settings.constraints)  # fmt: skip
+    assert 0 < turnover(gradual) < 0.5 * turnover(direct)
+    assert gradual.weights(*gradual.strategies[0]).max().max() == pytest.approx(0.1)
+    free = sf.walk_forward(prices, "nls", "min-variance", constraints=names["limits"][0])
+    assert turnover(names["patient"]) < min(12 * 0.025, 0.9 * turnover(free))
+    usual = sf.walk_forward(prices, "nls", "min-variance")
+    assert names["dearer"].summary["cost_drag"].item() > 1.5 * usual.summary["cost_drag"].item()
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^#)]+)", page.read_text()):

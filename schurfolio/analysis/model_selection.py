@@ -8,10 +8,10 @@ import pandas as pd
 from schurfolio.analysis.record import Strategy
 from schurfolio.analysis.statistics import overfitting
 from schurfolio.analysis.tables import Tables
+from schurfolio.config.costs import Costs
 from schurfolio.config.declared import declarations
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
-from schurfolio.config.costs import Costs
 
 # These settings describe trading, and nobody chooses them, so varying one adds no trials.
 _TRADING_FRICTIONS = {*declarations(Costs), "lag"}

@@ -11,6 +11,8 @@ from schurfolio.errors import InputError
 
 def main(options: dict[str, Any]) -> None:
     out, volumes_out = options["out"], options.get("volumes_out")
+    if volumes_out and volumes_out.resolve() == out.resolve():
+        raise InputError("--out and --volumes-out name one file. Give each its own.")
     for path in filter(None, (out, volumes_out)):
         check_destination(path)
         if path.resolve() in (

@@ -61,11 +61,11 @@ def load_state(path: str | PathLike[str]) -> StreamingEstimator:
         about = json.loads(arrays.pop("about").item())
         if about["format"] != FORMAT or about["format_version"] > FORMAT_VERSION:
             raise ValueError("it is of another or a later format")
+        stream = ESTIMATORS.classes[about["estimator"]](**about["settings"])
     except Exception as error:  # a damaged zip file can raise many kinds of error
         raise InputError(
             f"{path} is no saved stream that this schurfolio can read: {error}"
         ) from None
-    stream = ESTIMATORS.classes[about["estimator"]](**about["settings"])
     assert isinstance(stream, StreamingEstimator)
     stream.reset(np.array(about["assets"], object))
     stream.waiting_ = dict(about["waiting"])

@@ -51,7 +51,7 @@ class Holdings(NamedTuple):
 
 def is_user_code(defined: Any) -> bool:
     """Tell whether a class or a function was `defined` outside schurfolio."""
-    return not defined.__module__.startswith("schurfolio.")
+    return not str(defined.__module__).startswith("schurfolio.")
 
 
 def neutral_where_missing(values: Vector) -> Vector:

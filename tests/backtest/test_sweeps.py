@@ -71,7 +71,7 @@ def test_each_row_is_its_own_run_on_the_common_dates(market, vary, tmp_path):
 
 def test_a_cost_redoes_only_the_books_and_a_limit_only_the_decisions(market, monkeypatch):
     calls = Counter()
-    for kind, name in ((OAS, "estimate"), (MinVariance, "decide")):
+    for kind, name in ((OAS, "estimate"), (MinVariance, "checked_decision")):
         real = getattr(kind, name)
 
         def counted(*arguments, real=real, name=name):
@@ -81,7 +81,7 @@ def test_a_cost_redoes_only_the_books_and_a_limit_only_the_decisions(market, mon
         monkeypatch.setattr(kind, name, counted)
     vary = {"window": [60, 61], "max_weight": [0.2, 0.3, 0.4], "cost_bps": [0, 5, 10, 20]}
     dates = len(sf.walk_forward(market, "oas", "min-variance", vary=vary).decision_dates)
-    assert calls == {"estimate": 2 * dates, "decide": 6 * dates}
+    assert calls == {"estimate": 2 * dates, "checked_decision": 6 * dates}
 
 
 def test_a_sweep_resumes_and_does_not_take_one_signal_for_another(market, tmp_path, caplog):

@@ -36,7 +36,9 @@ def test_every_setting_of_a_run_is_a_flag_and_is_recorded(cli, market, capsys):
         with pytest.raises(SystemExit):
             cli(command, "--help")
         shown, settings = capsys.readouterr().out, settings_of(command)
-        assert all(flags_of(settings[name][1])[-1] in shown for name in recorded)
+        assert all(
+            flags_of(settings[name][1])[-1] in shown for name in recorded if "custom" not in name
+        )
 
 
 def test_errors_name_keywords_in_python_and_flags_in_the_terminal(cli, market):

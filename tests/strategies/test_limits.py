@@ -107,7 +107,10 @@ def test_lists_may_be_wider_than_the_prices_and_spelled_otherwise(market, caplog
         groups={"x": ["Fuel-1", "GONE"], "y": ["LOST"]}, group_bounds={"x": (0, 0.02)}
     )
     assert grouped.weights["FUEL1"] == pytest.approx(0.02) and "ignored: GONE, LOST" in caplog.text
-    assert targets({"FUEL1": 30, "GONE": 1}).study.rates(np.array([0])).costs[0, 2] == 0.003
+    assert (
+        targets({"FUEL1": 30, "GONE": 1}).study.cost_schedule(np.array([0])).proportional[0, 2]
+        == 0.003
+    )
     with pytest.raises(sf.InputError, match="Unknown asset in groups 'GONE'"):
         targets(groups={"GONE": "x"}, max_group_weight=0.5)
     with pytest.raises(sf.InputError, match="GONE has no prices, but its bounds require"):

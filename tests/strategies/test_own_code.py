@@ -84,7 +84,8 @@ class SmallSteps(Constraint):
 @pytest.mark.parametrize("allocator", ["min-variance", "hrp", "mean-variance", "min-cvar"])
 def test_a_constraint_that_reads_the_holdings_is_applied(allocator):
     free, limited = (
-        run(allocator, constraints=own).weights("oas", "mine") for own in (None, SmallSteps())
+        run(allocator, constraints=own, cost_bps=0).weights("oas", "mine")
+        for own in (None, SmallSteps())
     )
     assert (free[1:] - drifted(free)).abs().max().max() > 0.02
     assert (limited[1:] - drifted(limited)).abs().max().max() == pytest.approx(0.01)

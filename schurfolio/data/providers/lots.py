@@ -62,7 +62,10 @@ def load_lots(
     path = lots_file(folder, exchange)
     if not path.exists():
         raise InputError(f"{exchange}'s lot sizes are not cached. Run once without `offline`.")
-    saved = json.loads(path.read_text())
+    try:
+        saved = json.loads(path.read_text())
+    except ValueError:
+        raise InputError(f"The cached {path} is damaged. Run once without `offline`.") from None
     known, pairs = saved["lots"], [*pairs]
     if exchange == "bithumb" and saved["format_version"] == 1:  # which wrongly held steps of 1e-8
         known = {pair: [_BITHUMB_STEP, *least] for pair, (_, *least) in known.items()}
