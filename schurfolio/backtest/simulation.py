@@ -113,7 +113,7 @@ def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
             if known
             else table.iloc[:, :0].assign(**{str(market.assets[0]): 0.0})
         )
-    dated = Dated(label, table, market.dates, market.assets)
+    dated = Dated(label, table, market.timeline, market.assets)
     timely = dated.arrivals < len(market.dates)
     if moved := np.sum(
         market.dates.tz_localize(None)[dated.arrivals[timely]] != dated.known[timely]

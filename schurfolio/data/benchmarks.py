@@ -6,10 +6,12 @@ from typing import Any
 import pandas as pd
 
 from schurfolio.data.dated.files import dated_or
+from schurfolio.data.dated.table import as_numbers
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import ReadOptions
+from schurfolio.data.readers.fields import FIELD_WORDS
 from schurfolio.data.readers.lists import WEIGHT_WORDS, Source, read_numbers
-from schurfolio.data.readers.text import split_sheet
+from schurfolio.data.readers.text import advising, split_sheet, word
 from schurfolio.data.readers.values import split_column
 from schurfolio.data.sources import load_prices
 from schurfolio.errors import InputError, listing, unknown
@@ -26,6 +28,25 @@ def load_benchmark(source: Source, **loading: Any) -> pd.DataFrame | pd.Series:
     **loading
         Those of `load_quotes`.
     """
+    if loading:
+        return _load(source, loading)
+    with advising("Read it with schurfolio.data.load_benchmark(..., {})."):
+        return _load(source, {})
+
+
+def as_benchmark(given: Any) -> pd.DataFrame | pd.Series:
+    """Convert a frame or mapping to a benchmark's numbers. One asset's bars give its prices."""
+    table = as_numbers(given, WEIGHT_WORDS)
+    if table.ndim == 1 or table.shape[1] == 1:
+        return table
+    # LOW and OPEN are tickers too, so most of the headings must be those of bars.
+    is_bars = 2 * sum(word(str(name)) in FIELD_WORDS for name in table) > table.shape[1]
+    if is_bars and (prices := load_prices(table)).shape[1] == 1:
+        return prices.iloc[:, 0].rename(None)
+    return table
+
+
+def _load(source: Source, loading: dict[str, Any]) -> pd.DataFrame | pd.Series:
     file, asset = split_column(source)
     if asset is None and "#" in file and not split_sheet(file)[0].exists():  # of a download
         file, _, asset = file.rpartition("#")
@@ -53,6 +74,8 @@ def load_benchmark(source: Source, **loading: Any) -> pd.DataFrame | pd.Series:
     except InputError as error:
         raise (unread if unread and asset is None else error) from None
     if asset is not None:
+        if asset not in prices and values.shape[1] == 1:  # it is a field of one asset's bars
+            return values.iloc[:, 0].dropna()
         if asset not in prices:
             raise unknown(f"asset in {Path(file).name}", asset, prices)
         return prices[asset].dropna()

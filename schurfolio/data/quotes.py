@@ -38,6 +38,8 @@ class Quotes:
         The finer prices, if these are their daily closes.
     adjustments
         Dates by assets: the price that traded over the adjusted one, where a file has both.
+    stamps
+        For each series that was read, its stamps as they were written, by the rows of `prices`.
     """
 
     prices: pd.DataFrame
@@ -50,6 +52,7 @@ class Quotes:
     readings: tuple[str, ...] = ()
     bars: pd.DataFrame | None = None
     adjustments: pd.DataFrame | None = None
+    stamps: tuple[pd.Series, ...] = ()
 
     def __post_init__(self) -> None:
         vars(self).update(prices=by_date(self.prices), traded=to_pandas(self.traded))

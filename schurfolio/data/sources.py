@@ -15,6 +15,7 @@ from schurfolio.config.declared import called_with
 from schurfolio.config.loading import Loading
 from schurfolio.data.align import align
 from schurfolio.data.dated.table import as_numbers
+from schurfolio.data.dated.timeline import CLOSES, common_zone, record_closes
 from schurfolio.data.frames import to_pandas, widened
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quotes import Quotes
@@ -79,7 +80,13 @@ def _gathered(options: Loading) -> Quotes:
         from schurfolio.data.providers.currency import in_one_currency
 
         parts = in_one_currency(parts, options.currency, _downloader(options))
+    zone = _intraday_zone(parts)
     if first is not None or last is not None:
+        if zone:  # the span is in local time, and these parts are in UTC until they are aligned
+            first, last = (
+                end and end.tz_localize(zone, True, "shift_forward").tz_convert(None)
+                for end in (first, last)
+            )
         latest = max(part.prices.index.max() for part in parts)
         earliest = min(part.prices.index.min() for part in parts)
         parts = [replace(part, prices=part.prices.loc[first:last]) for part in parts]
@@ -88,7 +95,7 @@ def _gathered(options: Loading) -> Quotes:
                 f"No prices are in that span. They run from {show(earliest)} to {show(latest)}."
             )
     with text.about(", ".join(names[:3])):
-        quotes = align(parts, options.calendar)
+        quotes = _with_clock(align(parts, options.calendar), parts, zone)
     source = " ".join(map(without_folders, names[:9]))
     quotes.prices.attrs["source"] = source + " ..." * (len(names) > 9)
     if volumes is not None:
@@ -100,6 +107,31 @@ def _gathered(options: Loading) -> Quotes:
             _require_money(traded, quotes.prices)
         quotes = replace(quotes, traded=traded)
     return replace(quotes, files=files, readings=readings)
+
+
+def _intraday_zone(parts: list[Quotes]) -> str | None:
+    """Return the zone in which all sources stamp bars shorter than a day, unless it is UTC."""
+    if all(part.stamps and not part.prices.index.is_normalized for part in parts):
+        return common_zone([each for part in parts for each in part.stamps])
+    return None
+
+
+def _with_clock(quotes: Quotes, parts: list[Quotes], zone: str | None) -> Quotes:
+    """Keep the zone and closing times of daily bars, and put finer ones back in their zone."""
+    stamps = [each for part in parts for each in part.stamps]
+    if quotes.prices.index.is_normalized:
+        if closes := record_closes(stamps):
+            quotes.prices.attrs[CLOSES] = closes
+    elif zone:
+        tables = {
+            name: table.tz_localize("UTC").tz_convert(zone)
+            for name in ("prices", "traded", "adjustments")
+            if (table := getattr(quotes, name)) is not None
+        }
+        return replace(quotes, **tables)
+    elif all(each.dt.tz for each in stamps):  # as a benchmark, these are on no other prices' clock
+        quotes.prices.attrs["time_zone"] = "UTC"
+    return quotes
 
 
 def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:

@@ -18,22 +18,31 @@ _PERIODS = (
     r"(?P<year>\d{4})(?:[-/](?=\d\d)|[- ]?M)(?P<month>\d\d?)",
     r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
     rf"(?P<month>{_MONTH})[- ](?P<year>\d{{4}})",
+    rf"(?P<month>{_MONTH})-(?P<year>\d\d)",  # as spreadsheets write a month
+    rf"(?P<year>\d{{4}})[- ](?P<month>{_MONTH})",
+    r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월]",
+    r"(?P<quarter>[1-4])Q ?(?P<year>\d{4}|\d\d)",
     r"(?P<year>\d{4})[- ]?Q(?P<quarter>[1-4])",
     r"Q(?P<quarter>[1-4])[- /]?(?P<year>\d{4})",
     r"(?P<year>\d{4})-?W(?P<week>\d\d)",
     r"\d{4}-\d\d-\d\d/(?P<last>\d{4}-\d\d-\d\d)",  # as pandas writes a week
 )
 _PERIOD = "|".join(re.sub(r"\?P<\w+>", "?:", pattern) for pattern in _PERIODS)
+_FISCAL = r"(?:Q[1-4][- ]?)?FY[- ]?\d{4}(?:[- ]?Q[1-4])?"
+_DOTTED_MONTH = r"(?:19|20)\d\d\.(?:0[1-9]|1[0-2]?)"  # as a number, October is 2024.1
 _WRITTEN = re.compile(
-    rf"{_PERIOD}|(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|"
+    rf"{_PERIOD}|{_FISCAL}|(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|"
     r"\d{8}[ T]\d\d:?\d\d(?::?\d\d)?|"
     r"(?:[a-z]+,? )?"
     rf"(?:\d\d?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}})){_TIME}",
     re.IGNORECASE,
 )
-# Spreadsheet serials, 2024, 202401, 20240131, and seconds to nanoseconds since 1970.
-_COUNTED = re.compile(r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?")
+# Spreadsheet serials, 2024, 2024.01, 202401, 20240131, and seconds to nanoseconds since 1970.
+_COUNTED = re.compile(
+    r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?|" + _DOTTED_MONTH
+)
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
+_CENTURY_PIVOT = 60  # a year of two digits from here on is in the 1900s
 _ZONES = (
     "America/New_York", "America/Chicago", "America/Los_Angeles", "America/Denver", "Europe/London",
     "Europe/Berlin", "Europe/Helsinki", "Australia/Sydney", "Pacific/Auckland", "America/Sao_Paulo",
@@ -42,6 +51,11 @@ _ZONES = (
 
 def is_written_date(cell: str) -> bool:
     return bool(_WRITTEN.fullmatch(cell))
+
+
+def is_period(cell: str) -> bool:
+    """Tell whether text names a span of time, such as 2024Q1, rather than a day or an instant."""
+    return bool(re.fullmatch(f"{_PERIOD}|{_FISCAL}", cell, re.IGNORECASE))
 
 
 def is_counted_date(cell: str) -> bool:
@@ -71,6 +85,11 @@ def parse(
     for cell in text:
         if not is_written_date(cell):
             raise InputError(f"Cannot read {cell!r} as a date. Write dates as 2024-01-31.")
+    if (fiscal := text.str.fullmatch(f"(?i){_FISCAL}")).any():
+        raise InputError(
+            f"{text[fiscal].iloc[0]!r} is a fiscal period, which may end in any month. "
+            "Write the date on which each row became known, as 2024-01-31."
+        )
     if in_order and text.str.fullmatch(f"(?i){_PERIOD}").all():
         stamps = _checked(pd.DatetimeIndex([*map(_period_end, text)]), text)
         return stamps, stamps
@@ -106,7 +125,7 @@ def are_dates(labels: pd.Index) -> bool:
     return bool(len(steps) and np.median(steps) < 367)
 
 
-def as_dates(labels: pd.Index) -> pd.DatetimeIndex:
+def as_dates(labels: pd.Index, order: str | None = None) -> pd.DatetimeIndex:
     """A frame's dates, as a file's would be read. A zone is kept, and mixed ones become UTC."""
     if isinstance(labels, pd.PeriodIndex):
         # What is said of a month is known at its end, while a shorter bar is named by its open.
@@ -117,7 +136,8 @@ def as_dates(labels: pd.Index) -> pd.DatetimeIndex:
             shown = listing(labels[:3].tolist()) or "nothing"
             raise InputError(f"The table needs dates as its index, not {shown}.")
         if not labels.hasnans:
-            labels = zoned(*parse(pd.Series(labels.astype(str)), None))
+            cells = pd.Series(labels.astype(str))
+            labels = zoned(*parse(cells, order), cells)
     if labels.hasnans:
         raise InputError(f"Row {labels.isna().argmax() + 1} has no date.")
     return labels.rename("date")
@@ -129,14 +149,17 @@ def on_bars(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex) -> pd.DatetimeIndex:
+def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex, cells: pd.Series) -> pd.DatetimeIndex:
     """The stamps that `parse` gave, with a zone if they were written with offsets.
 
     It is one whose clocks agree with theirs, if a common one does, so that a day keeps its end.
     """
+    instants, own = utc.tz_localize("UTC"), getattr(cells.dtype, "tz", None)
+    if name := getattr(own, "key", None) or getattr(own, "zone", None):
+        return instants.tz_convert(name)
     if local.equals(utc):
-        return local
-    instants = utc.tz_localize("UTC")
+        says_utc = re.search(rf"{_ZONE}|^\d{{9,19}}(\.0+)?$", str(cells.iloc[0]).strip())
+        return instants if says_utc and not local.is_normalized else local
     offsets = (local - utc).unique()
     zones = [timezone(offsets[0])] if len(offsets) == 1 else _ZONES
     for stamps in (instants.tz_convert(zone) for zone in zones):
@@ -155,7 +178,9 @@ def _period_end(text: str) -> pd.Timestamp:
         if "week" in parts:
             return pd.Timestamp.fromisocalendar(int(parts["year"]), int(parts["week"]), 7)
         month = parts.get("month") or str(3 * int(parts["quarter"]))
-        return pd.Timestamp(f"{parts['year']}-{month[:3]}-01") + pd.offsets.MonthEnd(0)
+        year = int(parts["year"])
+        year += 0 if year > 99 else 2000 if year < _CENTURY_PIVOT else 1900
+        return pd.Timestamp(f"{year}-{month[:3]}-01") + pd.offsets.MonthEnd(0)
     except ValueError:
         return pd.NaT
 
@@ -171,6 +196,8 @@ def _from_counts(text: pd.Series) -> pd.DatetimeIndex:
     counts, text = text.astype(float).to_numpy(), text.str.replace(r"\.0+$", "", regex=True)
     if (text.str.len() == 4).all():
         return pd.DatetimeIndex(pd.to_datetime(text + "-12-31"))
+    if text.str.fullmatch(_DOTTED_MONTH).all():
+        text = text.str.replace(".", "").str.ljust(6, "0")
     if (text.str.len() == 6).all():  # a month's figure is known at its end
         months = pd.to_datetime(text, format="%Y%m", errors="coerce")
         return pd.DatetimeIndex(months) + pd.offsets.MonthEnd(0)
@@ -197,7 +224,7 @@ def _year_first(text: pd.Series, order: str | None, in_order: bool) -> pd.Series
     readings: dict[str, tuple[pd.Series, pd.Series]] = {}
     for candidate in [order] if order else get_args(DateOrder)[: 3 if short_year else 2]:
         year, month, day = (parts[candidate.index(field)].astype(int) for field in "ymd")
-        year = year.where(year > 99, year + np.where(year < 60, 2000, 1900))
+        year = year.where(year > 99, year + np.where(year < _CENTURY_PIVOT, 2000, 1900))
         dates = pd.to_datetime({"year": year, "month": month, "day": day}, errors="coerce")
         if not dates.hasnans and not any(dates.equals(other) for other, _ in readings.values()):
             readings[candidate] = dates, dates.drop_duplicates().diff().dropna().dt.days

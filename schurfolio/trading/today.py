@@ -132,6 +132,8 @@ def _study_as_of(call: TargetArguments) -> Study:
     if dates[-1] < panel.index[-1]:
         _say_last_full_row(dates[-1], panel)
     study.inputs.allows_stale = call.allow_stale
+    if dates.tz and not call.as_of:  # the present is in UTC, and the dates on their own clock
+        moment = moment.tz_localize("UTC").tz_convert(dates.tz).tz_localize(None)
     if not call.allow_stale and is_out_of_date(dates, moment):
         last = show(dates[-1])
         raise InputError(

@@ -163,9 +163,9 @@ def test_midnight_anywhere_is_one_row(tmp_path, monkeypatch, zone):
     assert prices.index.tolist() == monday.tolist() and prices.notna().all(axis=None)
 
 
-def test_hourly_stamps_are_utc(read):
+def test_hourly_stamps_keep_their_zone(read):
     prices = read("time,A\n2024-01-02 10:00+01:00,1\n2024-01-02 11:00+01:00,2\n")
-    assert prices.index.hour.tolist() == [9, 10]
+    assert prices.index.hour.tolist() == [10, 11] and prices.index[0].utcoffset().seconds == 3600
     assert read("Date,Time,Close\n2024-01-02,9:00,1\n2024-01-02,10:00,2\n").index.hour.tolist() == [
         9,
         10,

@@ -12,10 +12,10 @@ from schurfolio.accounting.books import DELISTED_AFTER
 from schurfolio.backtest.market.prices import Market
 from schurfolio.config.names import match
 from schurfolio.data import load_benchmark
-from schurfolio.data.dated.table import Dated, as_numbers
+from schurfolio.data.benchmarks import as_benchmark
+from schurfolio.data.dated.table import Dated
 from schurfolio.data.frames import to_pandas
 from schurfolio.data.quality.calendar import bar_days, show
-from schurfolio.data.readers.lists import WEIGHT_WORDS
 from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, NoAnswerError, listing, unknown
 from schurfolio.estimators.risk.model import RiskModel, Tracked
@@ -71,18 +71,21 @@ class Benchmark:
         self.series: Dated | None = None
         if hasattr(given, "keys"):
             with about("`benchmark`"):
-                numbers = as_numbers(given, WEIGHT_WORDS)
+                numbers = as_benchmark(given)
             if numbers.ndim == 2 and numbers.shape[1] == 1:
                 numbers = numbers.iloc[:, 0]
             given = numbers.name if numbers.ndim == 1 else None
             if numbers.ndim == 1 and isinstance(numbers.index, pd.DatetimeIndex):
-                self.series = Dated("`benchmark`", numbers, market.dates)
+                self.series = Dated("`benchmark`", numbers, market.timeline)
                 self.market, self.column = (
                     _beside(market, self.series, as_given),
                     len(market.assets),
                 )
             else:
-                self.table, given = Dated("`benchmark`", numbers, market.dates, market.assets), None
+                self.table, given = (
+                    Dated("`benchmark`", numbers, market.timeline, market.assets),
+                    None,
+                )
                 self.known_from = self.table.first_row
                 if not (np.nansum(self.table.values, axis=1) > 0).all():
                     raise InputError("Each row of the `benchmark` needs weights in priced assets.")

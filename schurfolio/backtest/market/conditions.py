@@ -42,12 +42,12 @@ class TradingConditions:
     def costs(self, given: Any) -> Dated:
         """A table of costs by asset, or by date and asset."""
         market = self._market
-        read = partial(Dated, "`costs`", given, market.dates, market.assets, True, COST_WORDS)
+        read = partial(Dated, "`costs`", given, market.timeline, market.assets, True, COST_WORDS)
         return self._once(given, ("costs", None), read)
 
     def rates(self, what: str, given: Any, unit: str | None) -> Dated:
         """The table of the setting `what`, as yearly fractions."""
-        read = partial(yearly_rates, f"`{what}`", given, self._market.dates, unit)
+        read = partial(yearly_rates, f"`{what}`", given, self._market.timeline, unit)
         return self._once(given, (what, unit), read)
 
     def by_asset(self, given: Any, others: float, rows: Indices) -> Matrix:

@@ -112,7 +112,9 @@ class DatedInputs:
 
     def _table(self, what: str, given: Any, carried: bool = False) -> Dated:
         if (key := (what, id(given))) not in self._read:
-            self._read[key] = Dated(what, given, self._market.dates, self._market.assets, carried)
+            self._read[key] = Dated(
+                what, given, self._market.timeline, self._market.assets, carried
+            )
         return self._read[key]
 
     def _volatility(self) -> float:

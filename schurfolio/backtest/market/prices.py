@@ -13,6 +13,7 @@ from schurfolio.backtest.market.prints import is_unproven_rise, read_prints, wro
 from schurfolio.config.names import match
 from schurfolio.data import Quotes, as_panel
 from schurfolio.data.dated.table import Dated, as_numbers
+from schurfolio.data.dated.timeline import CLOSES, Timeline
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quality.jumps import Jump, find_jumps
 from schurfolio.data.quality.open_days import moves_on_saturdays, partial_rows, resting
@@ -95,6 +96,11 @@ class Market:
             array.flags.writeable = False
 
     @property
+    def timeline(self) -> Timeline:
+        """The dates with their closing times, against which dated tables are read."""
+        return Timeline(self.dates, self._quotes.prices.attrs.get(CLOSES))
+
+    @property
     def panel(self) -> pd.DataFrame:
         """The quoted prices."""
         return pd.DataFrame(self.quoted, self.dates, self.columns, copy=False)
@@ -121,7 +127,7 @@ class Market:
         with about("`volumes`"):
             table = as_numbers(given, VOLUME_WORDS)
         known = [*match(table.columns, self.assets, "volumes")] if table.ndim == 2 else None
-        return Dated("`volumes`", table[known] if known else table, self.dates, self.assets)
+        return Dated("`volumes`", table[known] if known else table, self.timeline, self.assets)
 
     @cached_property
     def traded(self) -> Matrix | None:

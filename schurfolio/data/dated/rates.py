@@ -1,13 +1,16 @@
 """A table of interest rates as yearly fractions, refused where its unit is in doubt."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from schurfolio.data.dated.table import Dated, as_numbers
+from schurfolio.data.dated.timeline import Timeline
 from schurfolio.data.quality.calendar import bar_days, periods_per_year
 from schurfolio.data.readers.text import about
+from schurfolio.data.readers.values import PERCENT_SIGNS
 from schurfolio.errors import InputError
 
 _HIGHEST = 0.2  # a year; the few currencies that pay more need `rate_unit`
@@ -16,7 +19,7 @@ _ENOUGH = 5  # changes, to speak of a usual one
 _FRENCH_DECIMALS = 3
 
 
-def yearly_rates(what: str, given: Any, dates: pd.DatetimeIndex, unit: str | None) -> Dated:
+def yearly_rates(what: str, given: Any, timeline: Timeline, unit: str | None) -> Dated:
     """One series of rates on the prices' `dates`. Without a `unit`, it must look like fractions."""
     with about(what):
         table = as_numbers(given)
@@ -24,11 +27,15 @@ def yearly_rates(what: str, given: Any, dates: pd.DatetimeIndex, unit: str | Non
             table = table * _to_yearly(table if table.ndim == 1 else table.iloc[:, 0], unit)
             if (largest := np.abs(table.to_numpy()).max()) > 1:
                 raise InputError(f"As `rate_unit={unit!r}`, it reaches {largest:.0%} a year.")
-    return Dated(what, table, dates)
+    return Dated(what, table, timeline)
 
 
 def _to_yearly(rates: pd.Series, unit: str | None) -> float:
-    if unit is None and (doubt := _why_no_fraction(rates)):
+    signs = rates.attrs.get(PERCENT_SIGNS)
+    if signs == "some":
+        raise InputError("Only some of its rates have a percent sign. Write them all alike.")
+    percent = 1.0 if signs else 0.01  # the reader has already divided 5.25% by 100
+    if unit is None and not signs and (doubt := _why_no_fraction(rates)):
         raise InputError(
             f"{doubt}, so it is probably no yearly fraction. Pass `rate_unit='percent'`, "
             "`rate_unit='percent-per-period'`, or if it is one, `rate_unit='fraction'`."
@@ -36,8 +43,8 @@ def _to_yearly(rates: pd.Series, unit: str | None) -> float:
     if unit == "percent-per-period":
         if len(rates) < 2:
             raise InputError("One row does not show how long its period is.")
-        return periods_per_year(rates.index) / 100
-    return 0.01 if unit == "percent" else 1.0
+        return periods_per_year(rates.index) * percent
+    return percent if unit == "percent" else 1.0
 
 
 def _why_no_fraction(rates: pd.Series) -> str | None:
@@ -48,6 +55,9 @@ def _why_no_fraction(rates: pd.Series) -> str | None:
         months = bar_days(rates.index) / 30
         if steps.median() > _LARGEST_STEP * max(months / 2, 1) ** 0.5:
             return f"It often moves by {steps.median():.2g} from one row to the next"
+    # A heading outlives a division by 100, so it cannot settle the unit.
+    if re.search(r"(?i)%|per ?cent|(?<![a-z])(pct|bps)(?![a-z])", str(rates.name)):
+        return f"It is headed {rates.name}"
     # Ken French's library has it so, for a day or a month. Rescaling would add decimals.
     if str(rates.name).upper() == "RF" and np.allclose(
         rates, rates.round(_FRENCH_DECIMALS), 0, 1e-12

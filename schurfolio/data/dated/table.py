@@ -26,10 +26,11 @@ import pandas as pd
 from schurfolio.config.names import match_list
 from schurfolio.data import stamps
 from schurfolio.data.dated.files import load_values
+from schurfolio.data.dated.timeline import Timeline
 from schurfolio.data.frames import to_pandas, widened
 from schurfolio.data.quality.calendar import bar_days, show
-from schurfolio.data.readers.text import about
-from schurfolio.data.readers.values import read_frame_values
+from schurfolio.data.readers.text import about, advising
+from schurfolio.data.readers.values import read_frame_values, read_text_cells
 from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names
 
@@ -52,14 +53,16 @@ def as_numbers(given: Any, usual: Sequence[str] = ()) -> Numbers:
         Headings that tell the values from a long table's other numbers.
     """
     if isinstance(given, str | PathLike):
-        given = load_values(given, usual=usual)
+        with advising("Read it with schurfolio.data.load_table(..., {})."):
+            given = load_values(given, usual=usual)
     table = to_pandas(given)
     table = table if isinstance(table, pd.DataFrame | pd.Series) else pd.Series(table)
-    table = _with_dates(table, usual)
-    try:
-        table = table.astype(float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"It must be numbers, by date or by asset: {error}.") from None
+    with advising("Convert the frame's text first, as pd.to_datetime and pd.to_numeric do."):
+        table = _with_dates(table, usual)
+        try:
+            table = table.astype(float)
+        except (TypeError, ValueError):
+            table = read_text_cells(table)
     values = table.to_numpy().reshape(len(table), -1 if table.size else 0)
     if np.isinf(values).any():
         raise InputError("It has an infinite value. Leave that cell empty.")
@@ -84,7 +87,7 @@ def _with_dates(table: Numbers, usual: Sequence[str]) -> Numbers:
     if plain and stamps.are_dates(table.index):
         return table.set_axis(stamps.as_dates(table.index))
     if table.ndim == 1:
-        return table
+        return read_frame_values(table.to_frame("value")) if table.index.nlevels > 2 else table
     if stamps.are_dates(table.columns):
         return table.T.set_axis(stamps.as_dates(table.columns))
     return read_frame_values(table, usual)
@@ -101,7 +104,7 @@ class Dated:
         The table's name in a message.
     given, usual
         As for `as_numbers`.
-    dates, assets
+    timeline, assets
         Those of the prices. Without assets, the table is one series.
     carried
         An empty cell repeats the asset's last number.
@@ -124,19 +127,23 @@ class Dated:
         self,
         what: str,
         given: Any,
-        dates: pd.DatetimeIndex,
+        timeline: Timeline,
         assets: Names | None = None,
         carried: bool = False,
         usual: Sequence[str] = (),
     ) -> None:
-        self.what, self._dates = what, dates
+        self.what = what
+        self._dates = dates = timeline.dates
         with about(what):
             table = _by_row(as_numbers(given, usual), assets is not None)
             self.stamps = table.index if isinstance(table.index, pd.DatetimeIndex) else None
             self.arrivals = np.zeros(1, np.intp)
             if self.stamps is not None:
-                self.known = known_from(table, dates)
-                self.arrivals = dates.tz_localize(None).searchsorted(self.known)
+                # One series, such as an index, is in step with a row if any asset closes as late.
+                known = timeline.known_from(table, "last" if assets is None else "first")
+                self.known = known.tz_localize(None)
+                labels = dates if known.tz else dates.tz_localize(None)
+                self.arrivals = labels.searchsorted(known)
                 if self.arrivals[0] == len(dates):
                     raise InputError(f"It begins on {show(table.index[0])}, after the last price.")
         self.first_row = int(self.arrivals[0])
@@ -201,24 +208,6 @@ class Dated:
         gaps = pd.Series(self.known).diff() / _DAY
         usual = gaps.where(gaps > 0).rolling(_RECENT, 1).median().ffill()
         return usual.fillna(_UNKNOWN_INTERVAL).to_numpy()
-
-
-def known_from(table: Numbers, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """For each row of a dated `table`, the earliest of the prices' stamps that may know it.
-
-    They are on the clock of the prices' `dates`, and have no zone.
-    """
-    own, zone = table.index, dates.tz or "UTC"
-    if own.tz is None and "time_zone" in table.attrs:  # a file's days, whose zone it gave
-        own = own.tz_localize(table.attrs["time_zone"])
-    views = [own] if own.tz is None else [own, own.tz_convert(zone), own.tz_convert("UTC")]
-    days = next((view for view in views if view.is_normalized), None)
-    if days is not None and dates.tz_localize(None).normalize().is_unique:
-        return days.tz_localize(None)
-    if days is not None and not table.attrs.get("is_on_bars"):
-        own = days + pd.DateOffset(days=1)
-    instants = own if own.tz is None else own.tz_convert(zone).tz_localize(None)
-    return instants.normalize() if dates.is_normalized else instants
 
 
 def _by_row(table: Numbers, has_assets: bool) -> pd.DataFrame:

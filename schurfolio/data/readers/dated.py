@@ -1,6 +1,7 @@
 """Where a price table's dates are, and which asset each row is about."""
 
 import itertools
+import logging
 import re
 from dataclasses import replace
 
@@ -9,9 +10,11 @@ import pandas as pd
 
 from schurfolio.config.loading import Column
 from schurfolio.data import stamps
+from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import numbers
 from schurfolio.data.readers.table import Row, Start, Table, column_named, is_heading
 from schurfolio.data.readers.text import SEPARATORS, cells, word
+from schurfolio.errors import InputError
 
 # Best first. A bar is named after its opening time.
 DATE_WORDS = (
@@ -20,6 +23,8 @@ DATE_WORDS = (
     "period", "year",
 )  # fmt: skip
 _SAMPLE, _HEAD_SIZE = 20, 200_000  # rows, and characters
+_FUTURE_EVENT = re.compile(r"(?i)matur|expir|next")
+_LEAST_YYYYMMDD, _NEAR = 1.9e7, pd.Timedelta(days=731)
 _CLOCK = r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?"
 
 
@@ -49,7 +54,8 @@ def locate(head: list[Row], named: Column) -> Start | None:
         # Rows may begin empty, as a signal's do until it has enough history.
         headed = above and len(above[-1]) == len(row) and all(above[-1][1:])
         empty = written == [0] and headed and numbers.BLANKS.issuperset(others)
-        if key in ranks or empty or any(map(numbers.marks, others)):
+        flags = any(cell.lower() in numbers.BOOLEANS for cell in others)
+        if key in ranks or empty or flags or any(map(numbers.marks, others)):
             keys = {key, *written}
             return Start(line, key, len(row), lambda row: _is_dated(row, keys))  # noqa: B023
     return None
@@ -62,8 +68,8 @@ def _counts_time(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> 
     first = float(texts[0])
     if column == 0:  # where only a price, or the number of a stock, could be mistaken for one
         return first > 1e5 or (bool(above) and not heading and stamps.are_dates(pd.Index(texts)))
-    if first < 1.9e7 or re.search("(?i)date|time|^ts?$", heading):
-        return first >= 1.9e7
+    if first < _LEAST_YYYYMMDD or re.search("(?i)date|time|^ts?$", heading):
+        return first >= _LEAST_YYYYMMDD
     counts = [float(cell) for cell in texts if stamps.is_counted_date(cell)]
     days = first < 1e8 and stamps.are_dates(pd.Index([texts[0], *texts]))
     minutes = (
@@ -141,11 +147,90 @@ def _are_series(table: Table, spans: list[list[int]]) -> bool:
     filled = np.sum(~np.isnan(numbers.to_numbers(head, table.decimal)), axis=0) > 0
     widths = {filled[span[1:]].sum() for span in spans}
     agreement = (head[spans[0][0]] == head[spans[1][0]]).mean()
-    return 0 not in widths and (len(widths) == 1 or 0 < agreement < 1)
+    first_dates = head[spans[0][0]]
+    is_long = first_dates[numbers.filled(first_dates)].duplicated().mean() > 0.3
+    return not is_long and 0 not in widths and (len(widths) == 1 or 0 < agreement < 1)
+
+
+def _with_calendar_columns_joined(table: Table) -> Table:
+    """Join a column of years with those of months and days, or of quarters or weeks."""
+    if word(table.header[table.key]) != "year":
+        return table
+    columns = {word(table.header[column]): column for column in table.body}
+
+    def part(name: str) -> pd.Series:
+        cells = table.body[columns[name]].astype(str).str.strip()
+        return cells.str.replace(r"(?i)^[QWM](?=\d)|\.0$", "", regex=True)
+
+    if "month" in columns:
+        dates = part("year") + "-" + part("month").str.zfill(2)
+        dates = dates + "-" + part("day").str.zfill(2) if "day" in columns else dates
+    elif "week" in columns:
+        dates = part("year") + "-W" + part("week").str.zfill(2)
+    elif "quarter" in columns:
+        dates = part("year") + "Q" + part("quarter")
+    else:
+        return table
+    used = [columns[name] for name in ("month", "day", "week", "quarter") if name in columns]
+    body = table.body.drop(columns=used)
+    body[table.key] = dates
+    return replace(table, body=body)
+
+
+def take_latest_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex]:
+    """Date each row by the latest of its dates, such as a period's end or a day of release.
+
+    Returns the table without its other columns of dates, and the stamps with any zone.
+    """
+    table, local, utc = take_dates(table, order)
+    latest = stamps.zoned(local, utc, table.body[table.key])
+    for column in _other_date_columns(table, local):
+        heading, cells = table.header[column], table.body[column]
+        if not (filled := numbers.filled(cells).to_numpy()).all():
+            raise InputError(
+                f"A row of {show(local[filled.argmin()])} has no {heading}, and a row is known at "
+                "the latest of its dates. Fill it in, or remove the row or that column."
+            )
+        rest, *clocks = take_dates(replace(table, key=column), order)
+        table = replace(table, body=rest.body.drop(columns=column))
+        other = stamps.zoned(clocks[0], clocks[1], cells)
+        if zone := latest.tz or other.tz:
+            latest, other = (
+                each.tz_convert(zone) if each.tz else each.tz_localize(zone, True, "shift_forward")
+                for each in (latest, other)
+            )
+        if (is_later := other > latest).any():
+            logging.getLogger(__name__).warning(
+                "Rows count from their %s, if it is later.", heading
+            )
+            latest = other.where(is_later, latest)
+    return table, latest
+
+
+def _other_date_columns(table: Table, dates: pd.DatetimeIndex) -> list[int]:
+    """Find further columns of days or instants, except those that announce a future event."""
+    found = []
+    for column, kind in table.body.dtypes.drop(table.key).items():
+        # Most columns are plain numbers, and a table may have thousands.
+        if kind.kind in "fiu" and not table.body[column].max() > _LEAST_YYYYMMDD:
+            continue
+        cells = table.body[column].dropna().head(999)
+        cells = cells[numbers.filled(cells)].head(_SAMPLE)
+        texts = cells.astype(str).str.strip().str.removesuffix(".0")
+        if texts.empty or _FUTURE_EVENT.search(table.header[column]):
+            continue
+        if texts.str.fullmatch(r"\d{8}").all():  # an amount could look so, but not stay so near
+            days = pd.to_datetime(texts, format="%Y%m%d", errors="coerce")
+            is_dates = days.between(dates.min() - _NEAR, dates.max() + _NEAR).all()
+        else:
+            is_dates = all(stamps.is_written_date(t) and not stamps.is_period(t) for t in texts)
+        found += [column] if is_dates else []
+    return found
 
 
 def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex, pd.DatetimeIndex]:
     """The table without any column of times of day, and its rows' stamps: local, and in UTC."""
+    table = _with_calendar_columns_joined(table)
     dates, beside = table.body[table.key], table.key + 1
     if beside in table.body and (
         word(table.header[beside]) == "time"

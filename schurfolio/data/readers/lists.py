@@ -10,7 +10,12 @@ from schurfolio.data import stamps
 from schurfolio.data.readers import ReadOptions, numbers, read_records
 from schurfolio.data.readers.dated import DATE_WORDS
 from schurfolio.data.readers.text import about, word
-from schurfolio.data.readers.values import choose_column, is_funds_cash, split_column
+from schurfolio.data.readers.values import (
+    choose_column,
+    is_funds_cash,
+    split_column,
+    under_either_mark,
+)
 from schurfolio.errors import InputError
 
 Source = str | PathLike[str]
@@ -20,7 +25,10 @@ _RANGE = {
 }
 _GROUP = {"group": ("group", "sector", "gicssector", "industry", "country")}
 COST_WORDS = ("costbps", "bps", "cost")
-WEIGHT_WORDS = ("weight", "weights", "targetweight", "indexweight")
+WEIGHT_WORDS = (
+    "weight", "weights", "targetweight", "indexweight", "portfolioweight", "weighting",
+    "offunds", "offund", "ofnetassets", "ofassets", "ofportfolio",  # each after a percent sign
+)  # fmt: skip
 _TILT_WORDS = ("budget", "riskbudget", "view")
 _DATED = "It has dates that cannot be read, or dates where one number for each asset is wanted."
 _SPAN = {
@@ -58,7 +66,8 @@ def load_numbers(
 def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()) -> pd.Series:
     """`usual` headings tell the values from other numbers. An empty cell is left out."""
     file, named = split_column(source)
-    with about(file):
+
+    def read(options: ReadOptions) -> pd.Series:
         # No heading is taken for the value's here, since "value" may be one factor among several.
         records = read_records(file, {"value": ()}, options)
         header, decimal = records.attrs["header"], records.attrs["decimal"]
@@ -77,6 +86,9 @@ def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()
         chosen = records[[key, choose_column(fields, named, usual)]]
         listed = _listed(chosen.set_axis(["asset", "value"], axis=1))
         return _by_asset(listed, decimal)["value"].dropna()
+
+    with about(file):
+        return under_either_mark(read, options)
 
 
 def load_bounds(

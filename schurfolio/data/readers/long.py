@@ -137,4 +137,4 @@ def mend_crsp(
 
 
 def _is_name(cell: object) -> bool:
-    return isinstance(cell, str) and cell not in numbers.BLANKS - {"NA", "NAN"}
+    return isinstance(cell, str) and cell not in numbers.BLANKS - {*numbers.TICKER_BLANKS, "NAN"}

@@ -13,8 +13,10 @@ from schurfolio.numerics.arrays import Mask, Matrix, Vector
 # What vendors and spreadsheets write where there is no value.
 BLANKS = frozenset({
     "", "-", "--", ".", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None",
-    "#N/A", "#N/A N/A", "<NA>",
+    "#N/A", "#N/A N/A", "<NA>", "ND",
 })  # fmt: skip
+TICKER_BLANKS = frozenset({"NA", "ND"})  # among assets' names, these are tickers
+BOOLEANS = {"true": 1.0, "false": 0.0}
 _DECORATION = "[$€£¥₹₩'\u2019 ]"
 _MINUS = "[\u2212\u2013]"
 _SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9, r"^[-(]|-$": -1}
@@ -24,6 +26,10 @@ _NUMBERS = {
     mark: re.compile(r"[+-]?S|S-|\(S\)".replace("S", _SIZE).replace("P", point).replace("G", group))
     for mark, point, group in (("point", r"\.", ","), ("comma", ",", r"\."))
 }
+
+
+class DecimalMarkError(InputError):
+    """A number such as 1,234 could have either decimals or thousands."""
 
 
 def filled(cells: pd.Series) -> pd.Series:
@@ -46,7 +52,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
         if readings and ("," in cell or ("." in cell and separator == ";")):
             doubtful = doubtful or cell
     if doubtful:
-        raise InputError(
+        raise DecimalMarkError(
             f"{doubtful} has either decimals or thousands. "
             "Pass `decimal='point'` or `decimal='comma'`."
         )

@@ -17,7 +17,7 @@ from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.layout import Layout, recognise
 from schurfolio.data.readers.returns import compound, french_table
 from schurfolio.data.readers.table import Table, find_table
-from schurfolio.data.stamps import are_dates, as_dates
+from schurfolio.data.stamps import are_dates, as_dates, zoned
 from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Matrix, Vector
 
@@ -44,7 +44,7 @@ def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
     """Read a DataFrame. It is taken to be wide unless its numbers show another layout."""
     frame = widened(frame)
     if are_dates(frame.index) and not frame.index.hasnans:
-        frame = frame.set_axis(as_dates(frame.index))
+        frame = frame.set_axis(as_dates(frame.index, options.date_order))
     numeric = frame.columns.nlevels == 1 and all(kind.kind in "fiu" for kind in frame.dtypes)
     if numeric and isinstance(frame.index, pd.DatetimeIndex) and options.price_column is None:
         values = frame.sort_index().tail(bars.EVIDENCE).set_axis(range(frame.shape[1]), axis=1)
@@ -77,7 +77,8 @@ def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
         if (tables := [table for part in parts if (table := getattr(part, name)) is not None])
     }
     reading = f"{len(parts)} series side by side, each with its own dates"
-    return replace(parts[0], prices=prices, readings=(reading,), **beside)
+    stamps = tuple(each for part in parts for each in part.stamps)
+    return replace(parts[0], prices=prices, stamps=stamps, readings=(reading,), **beside)
 
 
 def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
@@ -87,7 +88,8 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
 
     values, returns = _values(table, layout, local, options), options.returns or options.percent
     prices, dates = long.widen(values, [*layout.assets], layout.symbols, local, utc)
-    prices = merge_repeats(prices)
+    prices, once = merge_repeats(prices), ~(utc.duplicated() & local.duplicated())
+    written = zoned(local[once], utc[once], table.body[table.key])
     if returns:
         signed = table.body[layout.prices[0]].astype(str).str.contains("%").any()
         prices = compound(prices, options.percent and not signed)
@@ -109,6 +111,7 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
         from_returns=returns,
         readings=(layout.reading,),
         adjustments=_by_asset(ratios, layout, dates),
+        stamps=(pd.Series(written, dates[once]),),
     )
 
 

@@ -46,7 +46,7 @@ def read_records(
     columns = {column: field for field, column in _columns(wanted, given, header).items()}
     others = {at: f"{cell} " * (cell in wanted) or cell for at, cell in enumerate(header)}
     records = table.body.map(
-        lambda cell: "" if cell in numbers.BLANKS - {"NA"} else unprotect(cell)
+        lambda cell: "" if cell in numbers.BLANKS - numbers.TICKER_BLANKS else unprotect(cell)
     )
     records = records.rename(columns=others | columns)
     records.attrs |= {"decimal": table.decimal, "header": header}

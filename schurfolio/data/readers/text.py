@@ -39,6 +39,20 @@ def about(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
 
 
+@contextmanager
+def advising(cure: str) -> Iterator[None]:
+    """Replace advice to pass `date_order` or `decimal`, for a caller that takes neither.
+
+    Any `{}` in the `cure` is filled with the keyword and its choices.
+    """
+    try:
+        yield
+    except InputError as error:
+        advice = r"Pass (`(?:date_order|decimal)=.*`)\."
+        message = re.sub(advice, lambda found: cure.format(found[1].replace("`", "")), str(error))
+        raise (error if message == str(error) else InputError(message)) from None
+
+
 def split_sheet(source: str | Path) -> tuple[Path, str | None]:
     """`book.xlsx#Prices` names one sheet."""
     book, _, sheet = str(source).rpartition("#")

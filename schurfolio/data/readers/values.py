@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,7 @@ from schurfolio.data.readers.layout import numeric_columns
 from schurfolio.data.readers.returns import french_table
 from schurfolio.data.readers.table import Table, column_named, find_table
 from schurfolio.errors import InputError, listing
-from schurfolio.numerics.arrays import Mask
+from schurfolio.numerics.arrays import Mask, Matrix
 
 UNDATED = (
     "It has no column of dates beside numbers. Give each date a row, as in date,AAA,BBB or "
@@ -27,6 +28,7 @@ UNDATED = (
 _FUNDS_CASH = re.compile(
     r"(?i)cash|\b(?:dollars?|euros?|sterling|yen|currency|money market|futures?|other assets)\b"
 )
+PERCENT_SIGNS = "percent_signs"  # in `attrs`, if "all" or "some" numbers were written as 5%
 _ROUNDING = 0.01  # of a total
 
 
@@ -53,27 +55,73 @@ def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ())
     """A wide or a long file. `usual` headings tell the values from a long file's other numbers."""
     file, column = split_column(source)
     path, sheet = text.split_sheet(file)
-    with text.about(file):
+
+    def read(options: ReadOptions) -> pd.DataFrame:
         content = text.load(path, sheet, options.encoding)
         if isinstance(content, str):
             content, locate = french_table(content) or content, partial(dated.locate, named=None)
             table = find_table(dated.upright(content), locate, options.decimal, dated=True)
         else:
             table = dated.from_frame(content, None)
-        values = _values(table, options, column, usual)
+        return _values(table, options, column, usual)
+
+    with text.about(file):
+        values = under_either_mark(read, options)
     if path.parent.name == "weights" and (path.parents[1] / "run.json").exists():
         return stamps.on_bars(values)  # a saved run's
     return values
 
 
+def under_either_mark(
+    read: Callable[[ReadOptions], pd.DataFrame | pd.Series], options: ReadOptions
+) -> pd.DataFrame | pd.Series:
+    """Call `read`, and let the decimal mark stay in doubt if the result does not depend on it."""
+    try:
+        return read(options)
+    except numbers.DecimalMarkError:
+        with_point = read(replace(options, decimal="point"))
+        if with_point.equals(read(replace(options, decimal="comma"))):
+            return with_point
+        raise
+
+
+def read_text_cells(table: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+    """Convert a frame's text, such as 5.25%, to floats as a file's would be."""
+    cells = pd.DataFrame(table)
+    mark = numbers.decimal_mark(map(str, cells.to_numpy().flat), ",")
+    values = numbers.to_numbers(
+        cells, mark, lambda row, _: f"It must be numbers, but the entry for {cells.index[row]}"
+    )
+    read = pd.DataFrame(values, cells.index, cells.columns)
+    read.attrs = table.attrs | _percent_signs(cells, values)
+    return read if table.ndim == 2 else read.iloc[:, 0].rename(table.name)
+
+
+def _percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
+    """Return the `attrs` that tell a series of rates that it is in fractions already."""
+    if cells.shape[1] > 1 or cells.dtypes.iloc[0].kind in "fiu":
+        return {}
+    signed = cells.iloc[np.abs(values[:, 0]) > 0, 0].astype(str).str.contains("%")
+    return {PERCENT_SIGNS: "all" if signed.all() else "some"} if signed.any() else {}
+
+
 def read_frame_values(frame: pd.DataFrame, usual: Sequence[str] = ()) -> pd.DataFrame | pd.Series:
     """The same from a frame whose dates are in any column. One without dates gives a Series."""
     if (table := dated.from_frame(frame, None)) is None:
-        names = frame.select_dtypes(exclude="number").columns[:1]
-        listed = (frame.set_index([*names]) if len(names) else frame).select_dtypes("number")
-        if listed.empty or isinstance(listed.index, pd.RangeIndex):
+        headings = dict(enumerate(map(str, frame)))
+        texts = {at: name for at, name in headings.items() if frame.dtypes.iloc[at].kind == "O"}
+        key = best(texts, SYMBOL_WORDS)
+        key = next(iter(texts), None) if key is None else key
+        fields = {
+            at: name
+            for at, name in headings.items()
+            if at != key
+            and (at not in texts or any(map(numbers.marks, map(str, frame.iloc[:, at]))))
+        }
+        names = frame.index if key is None else pd.Index(frame.iloc[:, key])
+        if frame.empty or not fields or isinstance(names, pd.RangeIndex):
             raise InputError(UNDATED)
-        return listed.iloc[:, choose_column(dict(enumerate(map(str, listed))), None, usual)]
+        return frame.iloc[:, choose_column(fields, None, usual)].set_axis(names)
     values = _values(table, ReadOptions(), None, usual)
     # Headings were read as text, and the prices may have their assets under other labels.
     return values.rename(columns={str(label): label for label in frame.columns})
@@ -95,11 +143,18 @@ def _part(
     table: Table, title: str, options: ReadOptions, column: str | None, usual: Sequence[str]
 ) -> pd.DataFrame:
     """The numbers under one column of dates. Series side by side go by the `title` over each."""
-    table, local, utc = dated.take_dates(table, options.date_order)
+    table, dates = dated.take_latest_dates(table, options.date_order)
+    local = dates.tz_localize(None)
     header, body = table.header, table.body.drop(columns=table.key)
     symbol = long.symbol_column(body, header, local, table.decimal)
     sample = body.drop(columns=[] if symbol is None else symbol).tail(bars.EVIDENCE)
-    fields = numeric_columns(table, sample)[1] or {at: header[at] for at in sample}
+    fields = numeric_columns(table, sample)[1]
+    if not fields or column is not None:  # beside numbers, a column of flags is only a note
+        for at in (at for at in sample if at not in fields):
+            flags = body[at].astype(str).str.strip().str.lower().map(numbers.BOOLEANS)
+            if (flags.notna() == numbers.filled(body[at])).all():
+                body[at], fields[at] = flags, header[at]
+    fields = fields or {at: header[at] for at in sample}
     notes = [at for at in sample if at not in fields and header[at] not in ("", "Unnamed: 0")]
     if not fields:
         raise InputError("It has no column of numbers.")
@@ -107,7 +162,7 @@ def _part(
         named = best({at: header[at] for at in notes}, SYMBOL_WORDS)
         symbol = max(notes, key=lambda at: body[at].nunique()) if named is None else named
     if symbol is not None and (cash := is_funds_cash(body, symbol)).any():
-        body, local, utc = body[~cash], local[~cash], utc[~cash]
+        body, local, dates = body[~cash], local[~cash], dates[~cash]
     if symbol is not None or column is not None:
         fields = {at: fields[at] for at in [choose_column(fields, column, usual)]}
     elif notes:
@@ -121,10 +176,10 @@ def _part(
         return f"{names[at] if symbols is None else symbols[row]} on {show(local[row])}"
 
     values = numbers.to_numbers(body[[*fields]], table.decimal, place)
-    dates = stamps.zoned(local, utc)
     names_days = dates.is_normalized
-    wide = long.widen(values, names, symbols, dates.tz_localize(None) if names_days else dates)[0]
+    wide = long.widen(values, names, symbols, local if names_days else dates)[0]
     wide = merge_repeats(wide, "values")
+    wide.attrs |= _percent_signs(body[[*fields]], values)
     if names_days and dates.tz:
         wide.attrs["time_zone"] = str(dates.tz)
     return wide
@@ -132,7 +187,7 @@ def _part(
 
 def is_funds_cash(rows: pd.DataFrame, symbol: Hashable) -> Mask:
     """Which rows of a fund's list have no ticker because they are its cash, or a future on it."""
-    cash = np.array(~numbers.filled(rows[symbol]) & rows[symbol].astype(str).ne("NA"))
+    cash = np.array(~numbers.filled(rows[symbol]) & ~rows[symbol].isin(numbers.TICKER_BLANKS))
     for at in np.flatnonzero(cash):
         cash[at] = bool(_FUNDS_CASH.search(" ".join(map(str, rows.iloc[at]))))
     return cash
