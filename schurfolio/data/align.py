@@ -1,4 +1,4 @@
-"""Putting prices from several places on one calendar, before any return is taken."""
+"""Put prices from several sources on one calendar, before any return is taken."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 def align(parts: Sequence[Quotes], calendar: str) -> Quotes:
-    """One panel, on the rows where every market was open and every provider has reported."""
+    """Join the parts on the rows where every market was open and every provider has reported."""
     _require_one_bar(parts)
     prices = _join([part.prices for part in parts])
     limits = [(part.known_until, part.prices.columns[0]) for part in parts if part.known_until]
@@ -50,7 +50,7 @@ def align(parts: Sequence[Quotes], calendar: str) -> Quotes:
 
 
 def _join(tables: Sequence[pd.DataFrame], strict: bool = True) -> pd.DataFrame:
-    """Side by side. An asset in several tables is pieced together; if `strict`, they must agree."""
+    """Join tables side by side, merging shared assets, whose values must agree if `strict`."""
     if len(tables) == 1:
         return tables[0]
     stamps = [table.index.to_numpy("M8[us]") for table in tables]

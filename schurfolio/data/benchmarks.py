@@ -1,11 +1,11 @@
-"""A benchmark from a file or a download, which may hold its prices or its weights."""
+"""Load a benchmark's prices or weights from a file, a frame or a download."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from schurfolio.data.dated.files import dated_or
+from schurfolio.data.dated.files import read_dated_or_list
 from schurfolio.data.dated.table import as_numbers
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import ReadOptions
@@ -18,7 +18,7 @@ from schurfolio.errors import InputError, listing, unknown
 
 
 def load_benchmark(source: Source, **loading: Any) -> pd.DataFrame | pd.Series:
-    """A benchmark's prices by date; or its weights, by asset or by date and asset.
+    """Load a benchmark's prices by date, or its weights by asset or by date and asset.
 
     Parameters
     ----------
@@ -26,7 +26,7 @@ def load_benchmark(source: Source, **loading: Any) -> pd.DataFrame | pd.Series:
         A file of one asset's prices, FILE#ASSET for one of several, the likes of yahoo:SPY, or a
         file of weights.
     **loading
-        Those of `load_quotes`.
+        The keywords of `load_quotes`.
     """
     if loading:
         return _load(source, loading)
@@ -56,7 +56,7 @@ def _load(source: Source, loading: dict[str, Any]) -> pd.DataFrame | pd.Series:
     options, values, unread = ReadOptions(**hints), pd.DataFrame(), None
     if (path := split_sheet(file)[0]).suffix and path.exists():
         try:
-            values = dated_or(
+            values = read_dated_or_list(
                 lambda: read_numbers(source, options, WEIGHT_WORDS), source, options, WEIGHT_WORDS
             )
         except InputError as error:  # it may yet be prices, which come in more layouts
@@ -88,7 +88,7 @@ def _load(source: Source, loading: dict[str, Any]) -> pd.DataFrame | pd.Series:
 
 
 def _as_weights(table: pd.DataFrame, source: Source) -> pd.DataFrame | None:
-    """If its rows sum to about 1 or 100, which leaves room for a fund's cash."""
+    """Return the table if its rows sum to about 1 or 100, allowing for a fund's cash; else None."""
     if table.shape[1] < 2:
         return None
     table = table[table.fillna(0).any(axis=1)]

@@ -1,4 +1,4 @@
-"""Frames of other shapes as pandas ones by date. Polars is no dependency, so it is not imported."""
+"""Convert Polars and long frames to wide pandas ones, without importing the optional Polars."""
 
 import sys
 from typing import Any
@@ -10,7 +10,7 @@ from schurfolio.errors import InputError, listing
 
 
 def to_pandas(table: Any) -> Any:
-    """A Polars frame with the same columns. Anything else is given back as it is."""
+    """Convert a Polars frame to pandas, and return anything else as it is."""
     polars = sys.modules.get("polars")
     if not (polars and isinstance(table, polars.DataFrame | polars.LazyFrame)):
         return table
@@ -18,7 +18,7 @@ def to_pandas(table: Any) -> Any:
 
 
 def widened(table: Any) -> Any:
-    """A column of numbers that is indexed by date and asset, in either order, made wide."""
+    """Pivot a column that is indexed by date and asset, in either order, to dates by assets."""
     is_long = isinstance(table, pd.Series | pd.DataFrame) and table.index.nlevels == 2
     if not is_long or table.size != len(table):
         return table
@@ -29,7 +29,7 @@ def widened(table: Any) -> Any:
 
 
 def by_date(table: Any) -> Any:
-    """Likewise, with the frame's column of dates as its index. A long one is made wide."""
+    """Return a pandas frame indexed by date, from a Polars frame or a long pandas one."""
     if (frame := to_pandas(table)) is table:
         return widened(table)
     dates = [name for name, kind in frame.dtypes.items() if kind.kind == "M"]

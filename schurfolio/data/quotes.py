@@ -1,4 +1,4 @@
-"""Prices with their traded values, currency and origin."""
+"""Define `Quotes`, which holds prices with their traded values, currency and origin."""
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ MOST_CELLS = 500_000_000  # 4 GB of prices
 
 @dataclass(frozen=True)
 class Quotes:
-    """Prices with their traded values, currency and origin, as `load_quotes` returns them.
+    """Quotes are prices with their traded values, currency and origin, as `load_quotes` returns.
 
     Parameters
     ----------
@@ -25,7 +25,7 @@ class Quotes:
         Dates by assets: the value traded, in money, for the assets that have it. Its bars may be
         of another length than the prices'.
     currency
-        That of both tables, if it is known.
+        The currency of both tables, if it is known.
     market
         Where the assets trade, if it is known. Those of one market share its holidays.
     known_until
@@ -58,7 +58,7 @@ class Quotes:
         vars(self).update(prices=by_date(self.prices), traded=to_pandas(self.traded))
 
     def bare_prices(self) -> pd.DataFrame:
-        """The prices alone. Their `attrs` keep the last adjustments, by which orders are sized."""
+        """Return the prices alone. Their `attrs` keep the last adjustments, which size orders."""
         if self.adjustments is not None:
             ratios = self.adjustments.iloc[-1]
             if (ratios := ratios[(ratios > 0) & (ratios != 1)]).size:
@@ -66,7 +66,13 @@ class Quotes:
         return self.prices
 
     def adjustments_on(self, date: pd.Timestamp) -> pd.Series:
-        """By asset, the price that traded on a date over the one in `prices`."""
+        """Return each asset's ratio of the price that traded on `date` to the one in `prices`.
+
+        Parameters
+        ----------
+        date
+            One of the prices' dates. An asset without an adjustment then has a ratio of 1.
+        """
         if self.adjustments is None:
             last = self.prices.attrs.get("adjustments", {}).get(str(date), {})
             ratios = pd.Series(last, dtype=float)
@@ -75,7 +81,13 @@ class Quotes:
         return ratios.reindex(self.prices.columns).fillna(1.0)
 
     def without(self, assets: Collection[Hashable]) -> Self:
-        """The quotes without the named `assets`. Names that they lack are ignored."""
+        """Return the quotes without some assets.
+
+        Parameters
+        ----------
+        assets
+            The names to drop. Any that the quotes lack are ignored.
+        """
         if not assets:
             return self
         return replace(self, prices=self.prices.drop(columns=[*assets], errors="ignore"))

@@ -1,4 +1,4 @@
-"""From the names of sources to one panel."""
+"""Load files, frames and downloads into one panel of prices."""
 
 import glob
 import re
@@ -29,40 +29,40 @@ if TYPE_CHECKING:
     from schurfolio.data.providers.download import Downloader
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
-_MOST_TRADED = 5e11  # in a bar of one asset
-_A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
+_MAX_TRADED_VALUE = 5e11  # in a bar of one asset
+_MARKET_MIN_ASSETS = 5  # if this many assets of a file all lack a price, their market was closed
 
 
 @called_with(Loading)
 def load_prices(options: Loading) -> pd.DataFrame:
-    """Prices from one or more sources, on one calendar.
+    """Load prices from one or more sources, and put them on one calendar.
 
     Returns
     -------
     DataFrame, dates x assets
         NaN where there is no price. The assets in `exclude` are dropped.
     """
-    return _quotes(options).without(options.exclude).bare_prices()
+    return _load_with_progress(options).without(options.exclude).bare_prices()
 
 
 @called_with(Loading)
 def load_quotes(options: Loading) -> Quotes:
-    """Prices and traded values from one or more sources, on one calendar.
+    """Load prices and traded values from one or more sources, and put them on one calendar.
 
     Returns
     -------
     Quotes
-        What is no price in the columns of `exclude` is left empty, and not refused.
+        The assets in `exclude` are kept, with any invalid prices left empty instead of refused.
     """
-    return _quotes(options)
+    return _load_with_progress(options)
 
 
-def _quotes(options: Loading) -> Quotes:
+def _load_with_progress(options: Loading) -> Quotes:
     with notebook.progress("Downloading", options.progress) as progress:
-        return _gathered(replace(options, progress=progress))
+        return _load_and_align(replace(options, progress=progress))
 
 
-def _gathered(options: Loading) -> Quotes:
+def _load_and_align(options: Loading) -> Quotes:
     sources, volumes = options.sources, options.volumes
     given = [
         widened(to_pandas(each))
@@ -135,11 +135,11 @@ def _with_clock(quotes: Quotes, parts: list[Quotes], zone: str | None) -> Quotes
 
 
 def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:
-    """Counted in coins, the cheapest would seem the most traded: volume falls as price rises."""
+    """Refuse volumes that fall as prices rise across assets, as counts of coins or shares do."""
     levels = pd.DataFrame({"price": prices.median(), "traded": traded.median()})
     price, volume = np.log(levels[(levels > 0).all(axis=1)]).to_numpy().T
     # Dear shares are thinly traded too, but as counts they would make impossible sums.
-    possible = (price + volume).max(initial=0) < np.log(_MOST_TRADED)
+    possible = (price + volume).max(initial=0) < np.log(_MAX_TRADED_VALUE)
     if possible and len(price) >= 4 and price.std() > 2 and np.polyfit(price, volume, 1)[0] < -0.6:
         raise InputError(
             "These volumes look like counts of coins or shares. Multiply them by the prices: "
@@ -148,7 +148,7 @@ def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:
 
 
 def date_span(start: Any, end: Any) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
-    """The first and last moment that two dates take in. An end of 2024-03 is all of that month."""
+    """Return the first and last moment of a span. An end of 2024-03 includes all of that month."""
     first = None if start is None else _period(start).start_time
     last = None if end is None else _period(end).end_time.floor("s")
     if first is not None and last is not None and first > last:
@@ -193,6 +193,6 @@ def _load(given: Source, options: Loading) -> list[Quotes]:
             raise InputError(f"{source}: no price files ({', '.join(text.SUFFIXES)}) are there.")
     parts = {file: read_prices(file, options) for file in files}
     return [
-        replace(part, market=file) if part.prices.shape[1] >= _A_MARKET else part
+        replace(part, market=file) if part.prices.shape[1] >= _MARKET_MIN_ASSETS else part
         for file, part in parts.items()
     ]

@@ -1,4 +1,4 @@
-"""Parsing dates and times in their common written forms."""
+"""Parse dates and times in their common written forms."""
 
 import re
 from datetime import timezone
@@ -30,7 +30,7 @@ _PERIODS = (
 _PERIOD = "|".join(re.sub(r"\?P<\w+>", "?:", pattern) for pattern in _PERIODS)
 _FISCAL = r"(?:Q[1-4][- ]?)?FY[- ]?\d{4}(?:[- ]?Q[1-4])?"
 _DOTTED_MONTH = r"(?:19|20)\d\d\.(?:0[1-9]|1[0-2]?)"  # as a number, October is 2024.1
-_WRITTEN = re.compile(
+_WRITTEN_DATE = re.compile(
     rf"{_PERIOD}|{_FISCAL}|(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|"
     r"\d{8}[ T]\d\d:?\d\d(?::?\d\d)?|"
     r"(?:[a-z]+,? )?"
@@ -38,7 +38,7 @@ _WRITTEN = re.compile(
     re.IGNORECASE,
 )
 # Spreadsheet serials, 2024, 2024.01, 202401, 20240131, and seconds to nanoseconds since 1970.
-_COUNTED = re.compile(
+_NUMERIC_DATE = re.compile(
     r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?|" + _DOTTED_MONTH
 )
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
@@ -50,7 +50,7 @@ _ZONES = (
 
 
 def is_written_date(cell: str) -> bool:
-    return bool(_WRITTEN.fullmatch(cell))
+    return bool(_WRITTEN_DATE.fullmatch(cell))
 
 
 def is_period(cell: str) -> bool:
@@ -58,29 +58,33 @@ def is_period(cell: str) -> bool:
     return bool(re.fullmatch(f"{_PERIOD}|{_FISCAL}", cell, re.IGNORECASE))
 
 
-def is_counted_date(cell: str) -> bool:
-    """Whether a number could be a date. Only its column's name or place can say that it is."""
-    return bool(_COUNTED.fullmatch(cell))
+def is_numeric_date(cell: str) -> bool:
+    """Tell whether a number could be a date. Only its column's name or place can say that it is."""
+    return bool(_NUMERIC_DATE.fullmatch(cell))
 
 
 def is_date(cell: str) -> bool:
-    return is_written_date(cell) or is_counted_date(cell)
+    return is_written_date(cell) or is_numeric_date(cell)
 
 
 def parse(
     cells: pd.Series, order: str | None, in_order: bool = True
 ) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
-    """Stamps on the local clock and in UTC. `in_order`: they are expected to rise or to fall."""
+    """Parse cells as timestamps, and return them both on the local clock and in UTC.
+
+    `order` is that of day, month and year, if known. `in_order` says that the dates are expected
+    to rise or fall, which helps to tell days from months.
+    """
     if pd.api.types.is_datetime64_any_dtype(cells):
         stamps = pd.DatetimeIndex(cells)
         return stamps.tz_localize(None), stamps.tz_convert(None) if stamps.tz else stamps
     text = cells.astype(str).str.strip()
     if text.str.fullmatch(r"\d{4}-\d\d-\d\d").all():  # the usual form, at no cost per cell
-        stamps = _checked(_from_text(text), text)
+        stamps = _require_valid(_from_text(text), text)
         return stamps, stamps
     text = text.astype(object)
-    if all(map(is_counted_date, text)):
-        stamps = _checked(_from_counts(text), text)
+    if all(map(is_numeric_date, text)):
+        stamps = _require_valid(_from_numbers(text), text)
         return stamps, stamps
     for cell in text:
         if not is_written_date(cell):
@@ -91,17 +95,17 @@ def parse(
             "Write the date on which each row became known, as 2024-01-31."
         )
     if in_order and text.str.fullmatch(f"(?i){_PERIOD}").all():
-        stamps = _checked(pd.DatetimeIndex([*map(_period_end, text)]), text)
+        stamps = _require_valid(pd.DatetimeIndex([*map(_period_end, text)]), text)
         return stamps, stamps
     if text.str.match(rf"{_THREE_PARTS}\b").any():
         text = _year_first(text, order, in_order)
-    utc = _checked(_from_text(text), text)
+    utc = _require_valid(_from_text(text), text)
     local = text.str.replace(_ZONE, "", regex=True)
     return utc if local.equals(text) else _from_text(local), utc
 
 
 def are_dates(labels: pd.Index) -> bool:
-    """Whether a frame's labels are dates or periods, however they are written, and not assets."""
+    """Tell whether a frame's labels are dates or periods, in any spelling, rather than assets."""
     if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
         return True
     if (
@@ -114,11 +118,11 @@ def are_dates(labels: pd.Index) -> bool:
     if all(map(is_written_date, texts)):
         return True
     # Some exchanges name their stocks by numbers, which do not come at a calendar's steady pace.
-    if not all(is_counted_date(text) and len(text) != 5 for text in texts):
+    if not all(is_numeric_date(text) and len(text) != 5 for text in texts):
         return False
     try:
         steps = np.abs(
-            np.diff(_from_counts(pd.Series(texts, dtype=object))) / np.timedelta64(1, "D")
+            np.diff(_from_numbers(pd.Series(texts, dtype=object))) / np.timedelta64(1, "D")
         )
     except ValueError:
         return False
@@ -126,7 +130,7 @@ def are_dates(labels: pd.Index) -> bool:
 
 
 def as_dates(labels: pd.Index, order: str | None = None) -> pd.DatetimeIndex:
-    """A frame's dates, as a file's would be read. A zone is kept, and mixed ones become UTC."""
+    """Read a frame's labels as a file's dates are read. A zone is kept; mixed ones become UTC."""
     if isinstance(labels, pd.PeriodIndex):
         # What is said of a month is known at its end, while a shorter bar is named by its open.
         starts, last_days = labels.to_timestamp(), labels.to_timestamp(how="end").floor("D")
@@ -150,9 +154,9 @@ def on_bars(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex, cells: pd.Series) -> pd.DatetimeIndex:
-    """The stamps that `parse` gave, with a zone if they were written with offsets.
+    """Combine the two results of `parse` into timestamps with a zone, if the `cells` had one.
 
-    It is one whose clocks agree with theirs, if a common one does, so that a day keeps its end.
+    Offsets are matched to a common named zone where one fits, so that days end at local midnight.
     """
     instants, own = utc.tz_localize("UTC"), getattr(cells.dtype, "tz", None)
     if name := getattr(own, "key", None) or getattr(own, "zone", None):
@@ -192,7 +196,7 @@ def _from_text(text: pd.Series) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(stamps).tz_localize(None)
 
 
-def _from_counts(text: pd.Series) -> pd.DatetimeIndex:
+def _from_numbers(text: pd.Series) -> pd.DatetimeIndex:
     counts, text = text.astype(float).to_numpy(), text.str.replace(r"\.0+$", "", regex=True)
     if (text.str.len() == 4).all():
         return pd.DatetimeIndex(pd.to_datetime(text + "-12-31"))
@@ -210,7 +214,7 @@ def _from_counts(text: pd.Series) -> pd.DatetimeIndex:
     return pd.to_datetime(np.floor(seconds).astype(np.int64), unit="s")
 
 
-def _checked(stamps: pd.DatetimeIndex, text: pd.Series) -> pd.DatetimeIndex:
+def _require_valid(stamps: pd.DatetimeIndex, text: pd.Series) -> pd.DatetimeIndex:
     wrong = ~((stamps.year > 1700) & (stamps.year < 2200))
     if wrong.any():
         raise InputError(f"{text.iloc[wrong.argmax()]!r} is not a date.")
@@ -234,12 +238,12 @@ def _year_first(text: pd.Series, order: str | None, in_order: bool) -> pd.Series
             f"from {text.iloc[0]!r} to {text.iloc[-1]!r}. Write dates as 2024-01-31."
         )
     # Prefer a reading under which the rows are in order, and then one that is not yearly.
-    merits = {
+    scores = {
         name: (bool((steps > 0).all() or (steps < 0).all()), bool(steps.abs().median() < 360))
         for name, (_, steps) in readings.items()
     }
-    best = [name for name, merit in merits.items() if merit == max(merits.values())]
-    if len(best) > 1 or (len(readings) > 1 and not (in_order and merits[best[0]][0])):
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1 or (len(readings) > 1 and not (in_order and scores[best[0]][0])):
         choices = " or ".join(f"`date_order={name!r}`" for name in readings)
         raise InputError(f"Day and month cannot be told apart in {text.iloc[0]!r}. Pass {choices}.")
     rewritten = readings[best[0]][0].dt.strftime("%Y-%m-%d").astype(object) + parts[3].astype(

@@ -1,1 +1,1 @@
-"""Tables other than prices, put on the prices' rows as they were known at the time."""
+"""This package puts tables other than prices on the prices' rows, as they were known then."""

@@ -1,4 +1,4 @@
-"""Files of numbers by date and asset: weights, signals, exposures, costs and rates."""
+"""Load files of numbers by date and asset: weights, signals, exposures, costs and rates."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -8,7 +8,7 @@ import pandas as pd
 from schurfolio.config.loading import DateOrder, DecimalMark
 from schurfolio.data.readers import ReadOptions
 from schurfolio.data.readers.lists import COST_WORDS, WEIGHT_WORDS, Source, load_costs, read_numbers
-from schurfolio.data.readers.values import UNDATED, read_values
+from schurfolio.data.readers.values import NO_DATE_COLUMN, read_values
 from schurfolio.errors import InputError
 
 _Listed = TypeVar("_Listed")
@@ -20,7 +20,7 @@ def load_table(
     decimal: DecimalMark | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Numbers by date and asset, such as weights or a signal. NaN where there is none.
+    """Load numbers by date and asset, such as weights or a signal, with NaN where there is none.
 
     Parameters
     ----------
@@ -41,7 +41,7 @@ def load_values(
     encoding: str | None = None,
     usual: Sequence[str] = (),
 ) -> pd.DataFrame | pd.Series:
-    """`load_table`; or, from a file of asset and value that has no dates, a Series by asset.
+    """Load a table as `load_table` does, or a Series by asset if the file has no dates.
 
     Parameters
     ----------
@@ -51,7 +51,7 @@ def load_values(
         Headings, in lower case and without spaces, that tell the values from other numbers.
     """
     options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding)
-    return dated_or(lambda: read_numbers(source, options, usual), source, options, usual)
+    return read_dated_or_list(lambda: read_numbers(source, options, usual), source, options, usual)
 
 
 def load_dated_costs(
@@ -60,22 +60,36 @@ def load_dated_costs(
     decimal: DecimalMark | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame | dict[str, float]:
-    """`load_costs`; or, from a file that has dates, basis points by date and asset."""
+    """Load trading costs in basis points: by date and asset, or by asset if there are no dates.
+
+    Parameters
+    ----------
+    source, date_order, decimal, encoding
+        As for `load_table`.
+    """
     options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding)
-    return dated_or(lambda: load_costs(source, decimal, encoding), source, options, COST_WORDS)
+    return read_dated_or_list(
+        lambda: load_costs(source, decimal, encoding), source, options, COST_WORDS
+    )
 
 
-def dated_or(
-    listed: Callable[[], _Listed], source: Source, options: ReadOptions, usual: Sequence[str] = ()
+def read_dated_or_list(
+    read_list: Callable[[], _Listed],
+    source: Source,
+    options: ReadOptions,
+    usual: Sequence[str] = (),
 ) -> pd.DataFrame | _Listed:
-    """A table by date, or else a list. A fault is told as of the kind that the file seems to be."""
+    """Read a file as a table by date, or failing that as a list, by calling `read_list`.
+
+    If both fail, the error is that of the kind which the file seems to be.
+    """
     try:
         return read_values(source, options, usual)
     except InputError as undated:
         try:
-            return listed()
+            return read_list()
         except InputError as unlisted:
-            if UNDATED not in str(undated):
+            if NO_DATE_COLUMN not in str(undated):
                 raise undated from None
             raise InputError(
                 f"{unlisted} If it goes by date, give each date a row, written as 2024-01-31."

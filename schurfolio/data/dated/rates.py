@@ -1,4 +1,4 @@
-"""A table of interest rates as yearly fractions, refused where its unit is in doubt."""
+"""Convert interest rates to yearly fractions, and refuse them where their unit is in doubt."""
 
 import re
 from typing import Any
@@ -13,14 +13,14 @@ from schurfolio.data.readers.text import about
 from schurfolio.data.readers.values import PERCENT_SIGNS
 from schurfolio.errors import InputError
 
-_HIGHEST = 0.2  # a year; the few currencies that pay more need `rate_unit`
-_LARGEST_STEP = 0.008  # the usual change of a rate over two months or less, at most
-_ENOUGH = 5  # changes, to speak of a usual one
+_MAX_RATE = 0.2  # a year; the few currencies that pay more need `rate_unit`
+_MAX_USUAL_CHANGE = 0.008  # the usual change of a rate over two months or less, at most
+_MIN_CHANGES = 5  # changes, to speak of a usual one
 _FRENCH_DECIMALS = 3
 
 
 def yearly_rates(what: str, given: Any, timeline: Timeline, unit: str | None) -> Dated:
-    """One series of rates on the prices' `dates`. Without a `unit`, it must look like fractions."""
+    """Put one series of rates on the prices' rows. Without a `unit`, it must be in fractions."""
     with about(what):
         table = as_numbers(given)
         if isinstance(table.index, pd.DatetimeIndex) and table.size == len(table):
@@ -35,7 +35,7 @@ def _to_yearly(rates: pd.Series, unit: str | None) -> float:
     if signs == "some":
         raise InputError("Only some of its rates have a percent sign. Write them all alike.")
     percent = 1.0 if signs else 0.01  # the reader has already divided 5.25% by 100
-    if unit is None and not signs and (doubt := _why_no_fraction(rates)):
+    if unit is None and not signs and (doubt := _reason_to_doubt_unit(rates)):
         raise InputError(
             f"{doubt}, so it is probably no yearly fraction. Pass `rate_unit='percent'`, "
             "`rate_unit='percent-per-period'`, or if it is one, `rate_unit='fraction'`."
@@ -47,13 +47,13 @@ def _to_yearly(rates: pd.Series, unit: str | None) -> float:
     return percent if unit == "percent" else 1.0
 
 
-def _why_no_fraction(rates: pd.Series) -> str | None:
-    if (highest := rates.abs().max()) > _HIGHEST:
+def _reason_to_doubt_unit(rates: pd.Series) -> str | None:
+    if (highest := rates.abs().max()) > _MAX_RATE:
         return f"It reaches {highest:g}"
     steps = rates.diff().abs()
-    if len(steps := steps[steps > 0]) >= _ENOUGH:
+    if len(steps := steps[steps > 0]) >= _MIN_CHANGES:
         months = bar_days(rates.index) / 30
-        if steps.median() > _LARGEST_STEP * max(months / 2, 1) ** 0.5:
+        if steps.median() > _MAX_USUAL_CHANGE * max(months / 2, 1) ** 0.5:
             return f"It often moves by {steps.median():.2g} from one row to the next"
     # A heading outlives a division by 100, so it cannot settle the unit.
     if re.search(r"(?i)%|per ?cent|(?<![a-z])(pct|bps)(?![a-z])", str(rates.name)):

@@ -1,18 +1,18 @@
-"""The one way in for dated tables: signals, exposures, benchmarks, rates, costs, volumes, weights.
+"""Read every dated table alike: signals, exposures, benchmarks, rates, costs, volumes, weights.
 
-`as_numbers` takes one from a file or from any kind of frame. `Dated` then puts it on the rows of
-the prices, and settles these things.
+`as_numbers` reads a table from a file or from any kind of frame. `Dated` then puts it on the rows
+of the prices, by these rules.
 
 When a row became known
-    At the close of its date. A period, such as a month, is known at its end. A day is not known
-    during that day, so among finer prices it first counts on the next.
+    A row is known at the close of its date, and a period, such as a month, at its end. A day is
+    not known during that day, so among finer prices it first counts on the next.
 Its zone
     A stamp at midnight names a day, in its own zone. Any other is an instant. A stamp without a
     zone is on the prices' clock, and prices without one are in UTC.
 Its bar length
-    The usual time between its rows, as far as they have come.
+    This is the usual time between the rows that are known so far.
 Its age
-    It is out of date after three of those.
+    A row is out of date after three bar lengths.
 """
 
 from collections.abc import Sequence
@@ -36,14 +36,14 @@ from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names
 
 Numbers: TypeAlias = pd.DataFrame | pd.Series
 _DAY = pd.Timedelta(days=1)
-_LIFE = 3  # of a row, in its table's usual intervals
-_RECENT = 21  # intervals, of which the median is the usual one
+_STALE_AFTER = 3  # of the table's usual intervals
+_RECENT_INTERVALS = 21  # intervals, of which the median is the usual one
 _UNKNOWN_INTERVAL = 366  # days, for a table's first row
-_SAME_BAR = 1.5  # the ratio within which two lengths of bar are one
+_SAME_BAR_RATIO = 1.5  # the ratio within which two lengths of bar are one
 
 
 def as_numbers(given: Any, usual: Sequence[str] = ()) -> Numbers:
-    """Floats by date and asset, or a Series by asset or by date, with the dates in order.
+    """Convert a table to floats by date and asset, or to a Series, with any dates in order.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ def as_numbers(given: Any, usual: Sequence[str] = ()) -> Numbers:
 
 
 def _with_dates(table: Numbers, usual: Sequence[str]) -> Numbers:
-    """With any dates as its index, wherever it had them, and its assets as they were labelled."""
+    """Move a table's dates, wherever they are, into its index, and keep its assets' labels."""
     table = widened(table)
     # Only a long table mixes numbers with text, which names its assets.
     plain = table.ndim == 1 or (
@@ -94,7 +94,7 @@ def _with_dates(table: Numbers, usual: Sequence[str]) -> Numbers:
 
 
 class Dated:
-    """A user's numbers by asset, as they were known on each row of the prices.
+    """A dated table holds a user's numbers as they were known on each row of the prices.
 
     A row holds from when it became known until the next one does.
 
@@ -105,9 +105,9 @@ class Dated:
     given, usual
         As for `as_numbers`.
     timeline, assets
-        Those of the prices. Without assets, the table is one series.
+        The prices' dates and assets. Without assets, the table is one series.
     carried
-        An empty cell repeats the asset's last number.
+        Whether an empty cell repeats the asset's last number.
 
     Attributes
     ----------
@@ -135,7 +135,7 @@ class Dated:
         self.what = what
         self._dates = dates = timeline.dates
         with about(what):
-            table = _by_row(as_numbers(given, usual), assets is not None)
+            table = _as_frame(as_numbers(given, usual), assets is not None)
             self.stamps = table.index if isinstance(table.index, pd.DatetimeIndex) else None
             self.arrivals = np.zeros(1, np.intp)
             if self.stamps is not None:
@@ -148,29 +148,29 @@ class Dated:
                     raise InputError(f"It begins on {show(table.index[0])}, after the last price.")
         self.first_row = int(self.arrivals[0])
         self._places = self.arrivals.searchsorted(np.arange(len(dates)), "right") - 1
-        sources = _sources(table.columns, assets, what)
+        sources = _asset_columns(table.columns, assets, what)
         numbers = (table.ffill() if carried else table).to_numpy()
         self._values = np.full((len(table) + 1, len(sources)), np.nan)  # -1 finds only NaN
         self.values = self._values[:-1]
         self.values[:, sources >= 0] = numbers[:, sources[sources >= 0]]
 
     def on(self, rows: Indices | int | slice) -> Matrix:
-        """What is known on one row of the prices, or on several."""
+        """Return the values that are known on one row of the prices, or on several."""
         return self._values[self._places[rows]]
 
     def changes(self, first_row: int) -> Indices:
-        """The rows on which something new becomes known, from that in force on `first_row`."""
+        """Return the rows on which new values arrive, from those in force on `first_row`."""
         rows = np.flatnonzero(np.diff(self._places, prepend=-1))
         return rows[rows.searchsorted(first_row, "right") - 1 :]
 
     def last_date(self, row: int) -> pd.Timestamp:
-        """The date of the latest row that is known on a `row` of the prices."""
+        """Return the date of the table's latest row that is known on a `row` of the prices."""
         assert self.stamps is not None
         return self.stamps[self._places[row]]
 
     @cached_property
     def is_stale(self) -> Mask:
-        """By row of the prices, whether the latest row that is known is out of date."""
+        """Tell, for each row of the prices, whether the latest known row is out of date."""
         if self.stamps is None:
             return np.zeros(len(self._dates), bool)
         now, then = self._dates.tz_localize(None), self.known[self._places]
@@ -179,22 +179,22 @@ class Dated:
         # A table of weekdays does not age at weekends, nor one of bars while the market is shut.
         weekends = np.maximum.accumulate(self.stamps.day_of_week >= 5)[self._places]
         weekdays = np.busday_count(*(each.to_numpy("M8[D]") for each in (then, now)))
-        age = np.where(~weekends & (interval < _SAME_BAR), np.minimum(age, weekdays), age)
+        age = np.where(~weekends & (interval < _SAME_BAR_RATIO), np.minimum(age, weekdays), age)
         rows = np.arange(len(now)) - self.arrivals[self._places]
-        waited = (rows > _LIFE) | (interval * _SAME_BAR < bar_days(self._dates))
-        return (self._places >= 0) & (age > _LIFE * interval) & waited
+        waited = (rows > _STALE_AFTER) | (interval * _SAME_BAR_RATIO < bar_days(self._dates))
+        return (self._places >= 0) & (age > _STALE_AFTER * interval) & waited
 
     def totals(self) -> Matrix:
-        """Amounts that accrue, such as traded values, for each of the prices' own bars.
+        """Return amounts that accrue, such as traded values, for each of the prices' own bars.
 
         Finer ones are summed. A longer one, once it is known, is spread evenly over the bars that
         follow it, since the share of each that has passed was not known at the time.
         """
         assert self.stamps is not None
         bar, length = bar_days(self._dates), bar_days(self.stamps) if len(self.stamps) > 1 else 0
-        if length > _SAME_BAR * bar:
+        if length > _SAME_BAR_RATIO * bar:
             arrived = self.changes(self.first_row)
-            bars = pd.Series(np.diff(arrived), arrived[1:]).rolling(_RECENT, 1).median()
+            bars = pd.Series(np.diff(arrived), arrived[1:]).rolling(_RECENT_INTERVALS, 1).median()
             bars = bars.reindex(range(len(self._dates))).ffill().fillna(length / bar).to_numpy()
             return np.where(self.is_stale[:, None], np.nan, self.on(slice(None)) / bars[:, None])
         first = self._dates[0].tz_localize(None) - bar * _DAY
@@ -204,14 +204,14 @@ class Dated:
 
     @cached_property
     def _intervals(self) -> Matrix:
-        """In days, the usual time between rows up to each: no later row may say when it is old."""
+        """Return the usual days between rows, judged at each row by the earlier ones alone."""
         gaps = pd.Series(self.known).diff() / _DAY
-        usual = gaps.where(gaps > 0).rolling(_RECENT, 1).median().ffill()
+        usual = gaps.where(gaps > 0).rolling(_RECENT_INTERVALS, 1).median().ffill()
         return usual.fillna(_UNKNOWN_INTERVAL).to_numpy()
 
 
-def _by_row(table: Numbers, has_assets: bool) -> pd.DataFrame:
-    """With a row for each date, or a single one if it has no dates."""
+def _as_frame(table: Numbers, has_assets: bool) -> pd.DataFrame:
+    """Return the table as a frame with a row for each date, or a single row if it has no dates."""
     is_dated = isinstance(table.index, pd.DatetimeIndex)
     if not has_assets:
         if not is_dated or (table.ndim == 2 and table.shape[1] > 1):
@@ -227,8 +227,8 @@ def _by_row(table: Numbers, has_assets: bool) -> pd.DataFrame:
     return table if table.ndim == 2 else table.to_frame().T
 
 
-def _sources(names: pd.Index, assets: Names | None, what: str) -> Indices:
-    """For each asset, its column among the table's `names`; -1 if it has none."""
+def _asset_columns(names: pd.Index, assets: Names | None, what: str) -> Indices:
+    """Return each asset's column among the table's `names`, or -1 if it has none."""
     if assets is None:
         return np.zeros(1, np.intp)
     columns = match_list(names, assets, what)

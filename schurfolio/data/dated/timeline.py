@@ -1,4 +1,4 @@
-"""The prices' rows in time, and the first of them on which a table's row may be used.
+"""Find the first row of the prices on which each row of a dated table may be used.
 
 Loading labels daily prices by their dates alone. Their zone and closing times are kept in the
 panel's `attrs`, so that a row stamped after a close still waits for the next one.
@@ -23,7 +23,7 @@ _EASTERN_ZONES = (
 
 
 class Timeline(NamedTuple):
-    """The prices' dates, with the closing times that loading took off them, if it did."""
+    """A timeline holds the prices' dates, and any closing times that loading took off them."""
 
     dates: pd.DatetimeIndex
     closes: dict[str, str] | None = None

@@ -1,4 +1,4 @@
-"""Readers of price files and lists, which infer the layout instead of knowing each vendor's."""
+"""These readers infer the layout of a price file or list, instead of knowing each vendor's."""
 
 from schurfolio.config.loading import ReadOptions
 from schurfolio.data.readers.prices import read_frame, read_prices, read_text_prices

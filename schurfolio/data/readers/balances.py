@@ -1,4 +1,4 @@
-"""The rows of a broker's export that are money, and how much of it can be spent on the assets."""
+"""Find the cash in a broker's export, and how much of it can be spent on the assets."""
 
 import logging
 import re
@@ -23,14 +23,18 @@ _TOTAL = re.compile(r"(?i)^(?:\w+ )?totals?\b(?! cash)")
 _OWED = re.compile(
     r"(?i)^(?:pending|unsettled)\b|\b(?:margin|debit) (?:balance|loan|debt)|^margin$"
 )
-_PAR = 1e-3  # by which a sum of money may differ from its own value
-_VALUES = ("market ?value|current ?value|mkt ?val", "^value|total ?value", "value|balance|amount")
-_NOT_VALUES = re.compile(r"(?i)%|percent|cost|invested|gain|change")
+_PAR_TOLERANCE = 1e-3  # by which a sum of money may differ from its own value
+_VALUE_HEADINGS = (
+    "market ?value|current ?value|mkt ?val",
+    "^value|total ?value",
+    "value|balance|amount",
+)
+_NOT_VALUE_HEADINGS = re.compile(r"(?i)%|percent|cost|invested|gain|change")
 _log = logging.getLogger(__name__)
 
 
 class Balance(NamedTuple):
-    """One row of money. It is `foreign` if the export's positions are in another currency."""
+    """A balance is one row of cash. It is `foreign` if the positions are in another currency."""
 
     line: int
     name: str
@@ -40,14 +44,14 @@ class Balance(NamedTuple):
 
 
 def is_cash(name: object) -> bool:
-    """Whether a holding's name is that of a currency, or says that it is cash."""
+    """Tell whether a holding's name is that of a currency, or says that it is cash."""
     return bool(_CODE.fullmatch(str(name).upper()) or _CASH.search(str(name)))
 
 
 def find_balances(
     rows: pd.DataFrame, names: pd.Series, quantities: pd.Series, priced: pd.Series
 ) -> list[Balance]:
-    """The rows that are named as cash, and are neither among the prices nor some units of a fund.
+    """Find the rows that are named as cash, and are neither priced assets nor units of a fund.
 
     Parameters
     ----------
@@ -63,11 +67,11 @@ def find_balances(
     usual = {_currency(row) for _, row in rows[~money & quantities.notna()].iterrows()} - {None}
     balances = []
     for line in rows.index[money].tolist():
-        name, quantity, values = labels[line], quantities[line], _values(rows, line)
+        name, quantity, values = labels[line], quantities[line], _amounts(rows, line)
         currency = _currency(pd.Series([name.upper(), *rows.loc[line]]))
         foreign = bool(currency and usual and currency not in usual)
         if quantity and not np.isnan(quantity):
-            is_par = not values or np.isclose(quantity, values, rtol=_PAR).any()
+            is_par = not values or np.isclose(quantity, values, rtol=_PAR_TOLERANCE).any()
             if not (is_par or _CODE.fullmatch(name.upper())):
                 continue  # shares that are merely named like cash
             values, foreign = [quantity], foreign or not is_par
@@ -78,7 +82,7 @@ def find_balances(
 
 
 def _labels(rows: pd.DataFrame, names: pd.Series, positions: pd.Series) -> pd.Series:
-    """Each row's asset. Without one, the words that it does not share with the positions."""
+    """Label each row by its asset, or else by the first text that no position's row shares."""
     shared = {*rows[positions].to_numpy().flat}  # such as the account's name
 
     def described(cells: pd.Series) -> str:
@@ -88,21 +92,22 @@ def _labels(rows: pd.DataFrame, names: pd.Series, positions: pd.Series) -> pd.Se
     return names.where(names != "", rows.apply(described, axis=1)) if len(rows) else names
 
 
-def _values(rows: pd.DataFrame, line: int) -> list[float]:
-    """The sums of money in a row: first any with its currency, and then by heading."""
+def _amounts(rows: pd.DataFrame, line: int) -> list[float]:
+    """Return the amounts of money in a row: first those with a currency code, then by heading."""
     cells, headings = rows.loc[[line]], rows.attrs["header"]
     bare = cells.map(lambda cell: _CODE.sub("", cell))
     figures = pd.Series(numbers.to_numbers(bare, rows.attrs["decimal"])[0]).dropna()
     coded = [at for at in figures.index if bare.iat[0, at] != cells.iat[0, at]]
     headed = [
-        at for words in _VALUES for at in figures.index
-        if re.search(words, headings[at], re.IGNORECASE) and not _NOT_VALUES.search(headings[at])
+        at for words in _VALUE_HEADINGS for at in figures.index
+        if re.search(words, headings[at], re.IGNORECASE)
+        and not _NOT_VALUE_HEADINGS.search(headings[at])
     ]  # fmt: skip
     return figures[coded + headed].tolist() or [*figures.unique()] * (figures.nunique() == 1)
 
 
 def spendable(balances: Sequence[Balance], currency: str | None) -> float:
-    """The sum of the `balances` that are in the prices' `currency`, which is None if unknown."""
+    """Sum the `balances` that are in the prices' `currency`, which is None if it is unknown."""
     balances = [each for each in balances if each.amount]
     if currency is None:
         counted = [each for each in balances if not each.foreign]
@@ -114,8 +119,8 @@ def spendable(balances: Sequence[Balance], currency: str | None) -> float:
     else:
         counted = [each for each in balances if each.currency in (currency, None)]
     # Two sums may be two pots, or one pot twice: as a total, or on two dates.
-    if len(pots := [each for each in counted if each.amount > 0]) > 1:
-        sums = listing(f"{each.amount:,.2f} on line {each.line}" for each in pots)
+    if len(positive := [each for each in counted if each.amount > 0]) > 1:
+        sums = listing(f"{each.amount:,.2f} on line {each.line}" for each in positive)
         raise InputError(f"It has several sums of cash: {sums}. Pass what you can spend as `cash`.")
     if others := [each for each in balances if each not in counted]:
         amounts = listing(f"{each.amount:,.2f} {each.currency}" for each in others)
@@ -130,7 +135,7 @@ def spendable(balances: Sequence[Balance], currency: str | None) -> float:
 
 
 def _currency(cells: pd.Series) -> str | None:
-    """The first that the cells name."""
+    """Return the first currency that the cells name, by its code or its symbol."""
     text = " ".join(cells)
     found = re.search(f"{_CODE.pattern}|[{''.join(_SYMBOLS)}]", text)
     return _SYMBOLS.get(found[0], found[0]) if found else None

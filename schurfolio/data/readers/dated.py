@@ -1,4 +1,4 @@
-"""Where a price table's dates are, and which asset each row is about."""
+"""Find the dates in a table, and parse them."""
 
 import itertools
 import logging
@@ -12,7 +12,7 @@ from schurfolio.config.loading import Column
 from schurfolio.data import stamps
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import numbers
-from schurfolio.data.readers.table import Row, Start, Table, column_named, is_heading
+from schurfolio.data.readers.table import Row, Table, TableStart, column_named, is_heading
 from schurfolio.data.readers.text import SEPARATORS, cells, word
 from schurfolio.errors import InputError
 
@@ -28,8 +28,8 @@ _LEAST_YYYYMMDD, _NEAR = 1.9e7, pd.Timedelta(days=731)
 _CLOCK = r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?"
 
 
-def locate(head: list[Row], named: Column) -> Start | None:
-    """The first row with a date beside a number, unless it is a title: a heading follows those."""
+def locate(head: list[Row], named: Column) -> TableStart | None:
+    """Find the first row with a date beside a number, passing over titles above the headings."""
     filled = [(line, row) for line, row in enumerate(head) if len(row) > 1 and any(row)]
     for at, (line, row) in enumerate(filled):
         above = [each for _, each in filled[:at] if is_heading(each) or each is filled[at - 1][1]]
@@ -43,8 +43,8 @@ def locate(head: list[Row], named: Column) -> Start | None:
         counted = [
             column
             for column, cell in enumerate(row[:9])
-            if stamps.is_counted_date(cell)
-            and (column in ranks or named or _counts_time(column, above, filled[at:]))
+            if stamps.is_numeric_date(cell)
+            and (column in ranks or named or _are_numeric_dates(column, above, filled[at:]))
         ]
         dates = sorted(written + counted, key=lambda column: ranks.get(column, len(DATE_WORDS)))
         if not dates or any(is_heading(each) for _, each in filled[at + 1 : at + 2]):
@@ -57,12 +57,12 @@ def locate(head: list[Row], named: Column) -> Start | None:
         flags = any(cell.lower() in numbers.BOOLEANS for cell in others)
         if key in ranks or empty or flags or any(map(numbers.marks, others)):
             keys = {key, *written}
-            return Start(line, key, len(row), lambda row: _is_dated(row, keys))  # noqa: B023
+            return TableStart(line, key, len(row), lambda row: _is_dated(row, keys))  # noqa: B023
     return None
 
 
-def _counts_time(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> bool:
-    """Whether numbers under no heading for dates are dates, and not sizes such as market values."""
+def _are_numeric_dates(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> bool:
+    """Tell whether numbers without a date's heading are dates, rather than amounts of money."""
     texts = [row[column] for _, row in rows[:_SAMPLE] if column < len(row)]
     heading = above[-1][column] if above and column < len(above[-1]) else ""
     first = float(texts[0])
@@ -70,7 +70,7 @@ def _counts_time(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> 
         return first > 1e5 or (bool(above) and not heading and stamps.are_dates(pd.Index(texts)))
     if first < _LEAST_YYYYMMDD or re.search("(?i)date|time|^ts?$", heading):
         return first >= _LEAST_YYYYMMDD
-    counts = [float(cell) for cell in texts if stamps.is_counted_date(cell)]
+    counts = [float(cell) for cell in texts if stamps.is_numeric_date(cell)]
     days = first < 1e8 and stamps.are_dates(pd.Index([texts[0], *texts]))
     minutes = (
         first > 1e8 and all(count % 60 == 0 for count in counts) and np.ptp(counts) < 0.1 * first
@@ -79,13 +79,13 @@ def _counts_time(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> 
 
 
 def _is_dated(row: Row, keys: set[int]) -> bool:
-    """A cell that starts as a date does is one, so that a mistyped last date is not a footer."""
+    """Tell whether a row has a date or the start of one, so that a typo is no footer."""
     texts = (row[key] for key in keys if key < len(row))
     return any(stamps.is_date(text) or (text[:1].isdigit() and " " not in text) for text in texts)
 
 
 def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
-    """The table in a Parquet file or a DataFrame."""
+    """Find the dated table in a DataFrame, or return None if it has no dates."""
     body, levels = frame.set_axis(range(frame.shape[1]), axis=1), range(frame.columns.nlevels)
     above = [[*map(str, frame.columns.get_level_values(level))] for level in levels]
     if not isinstance(frame.index, pd.RangeIndex):
@@ -100,8 +100,8 @@ def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
     return Table(above, body[body[start.key].notna()], start.key) if start else None
 
 
-def upright(content: str) -> str:
-    """A table that has its dates across the top, turned so that they run down. Others are kept."""
+def with_dates_down(content: str) -> str:
+    """Transpose text that has its dates across the top, and return any other text as it is."""
     head = content[:_HEAD_SIZE].splitlines()[:_SAMPLE]
     for separator in SEPARATORS:
         for at, line in enumerate(head):
@@ -115,9 +115,10 @@ def upright(content: str) -> str:
 
 
 def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
-    """The table; or its series, if they stand side by side, each after its own column of dates.
+    """Split a table into series that stand side by side, each after its own column of dates.
 
-    Each has a name, for an asset under a heading such as PX_LAST: the title over it, or `name`.
+    Each comes with a name for its asset: the title over it, or else `name`. A table with one
+    column of dates is returned whole.
     """
     heading = [row[table.key] for row in table.above if word(row[table.key]) in DATE_WORDS]
     keys = [
@@ -142,7 +143,7 @@ def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
 
 
 def _are_series(table: Table, spans: list[list[int]]) -> bool:
-    """Not if the other dates are the same rows' own, such as times of closing or settlement."""
+    """Tell whether the spans are separate series, rather than one whose rows have several dates."""
     head = table.body.head(999)
     filled = np.sum(~np.isnan(numbers.to_numbers(head, table.decimal)), axis=0) > 0
     widths = {filled[span[1:]].sum() for span in spans}
@@ -229,7 +230,7 @@ def _other_date_columns(table: Table, dates: pd.DatetimeIndex) -> list[int]:
 
 
 def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex, pd.DatetimeIndex]:
-    """The table without any column of times of day, and its rows' stamps: local, and in UTC."""
+    """Parse the dates, and return the table without any column of times, local stamps and UTC."""
     table = _with_calendar_columns_joined(table)
     dates, beside = table.body[table.key], table.key + 1
     if beside in table.body and (

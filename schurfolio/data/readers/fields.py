@@ -1,4 +1,4 @@
-"""Which of one asset's columns are its price and its volume: by numbers first, then by words."""
+"""Choose one asset's price and volume columns, by their numbers first and headings second."""
 
 from dataclasses import dataclass
 
@@ -19,22 +19,31 @@ _CLOSES = (
     "close", "closelast", "closeprice", "closingprice", "pxlast", "prc", "dlyprc", "prccd",
     "settle", "navpershare", "netassetvalue",
 )  # fmt: skip
-_LOOSE = ("last", "price", "nav")
-_PRICES = (*_ADJUSTED, *_CLOSES, *_LOOSE)
-RETURNS = ("return", "returns", "ret", "dlyret")
-_UNITS = ("volume", "vol", "totalvolume", "pxvolume")
-_VALUE = ("quoteassetvolume", "quotevolume", "volumeusdt", "volumeusd")
-VOLUME_WORDS = (*_VALUE, "dollarvolume", "traded", "amount", "turnover", *_UNITS)
-FIELD_WORDS = {*_PRICES, *RETURNS, *_UNITS, *_VALUE, "open", "high", "low", "marketcap"}
-NO_ASSET = {*_ADJUSTED, *_CLOSES, "adj", "volume", ""}
-CURE = "Pass `price_column` for one asset, or `wide=True` if every column is one."
-_USUAL_TRADING = 0.03  # of a coin's market value, in a day
+_VAGUE_PRICES = ("last", "price", "nav")
+_PRICES = (*_ADJUSTED, *_CLOSES, *_VAGUE_PRICES)
+RETURN_WORDS = ("return", "returns", "ret", "dlyret")
+_UNIT_VOLUMES = ("volume", "vol", "totalvolume", "pxvolume")
+_MONEY_VOLUMES = ("quoteassetvolume", "quotevolume", "volumeusdt", "volumeusd")
+VOLUME_WORDS = (*_MONEY_VOLUMES, "dollarvolume", "traded", "amount", "turnover", *_UNIT_VOLUMES)
+FIELD_WORDS = {
+    *_PRICES,
+    *RETURN_WORDS,
+    *_UNIT_VOLUMES,
+    *_MONEY_VOLUMES,
+    "open",
+    "high",
+    "low",
+    "marketcap",
+}
+NOT_ASSET_WORDS = {*_ADJUSTED, *_CLOSES, "adj", "volume", ""}
+LAYOUT_ADVICE = "Pass `price_column` for one asset, or `wide=True` if every column is one."
+_USUAL_TURNOVER = 0.03  # of a coin's market value, in a day
 Fields = dict[int, str]  # headings, by column
 
 
 @dataclass(frozen=True)
-class Asset:
-    """The columns of one asset. Traded value is the product of the columns in `traded`.
+class AssetColumns:
+    """These are the columns of one asset. Its traded value is the product of those in `traded`.
 
     If the `price` is adjusted for dividends, `close` is the one at which the asset traded.
     """
@@ -45,91 +54,111 @@ class Asset:
     scale: float = 1.0  # of that product, where a column is in thousands
 
 
-def best(fields: Fields, words: tuple[str, ...]) -> int | None:
-    """The column under the first of the words that heads one."""
+def find_heading(fields: Fields, words: tuple[str, ...]) -> int | None:
+    """Return the column whose heading comes earliest among `words`, or None if none is there."""
     columns = {word(name): column for column, name in reversed(fields.items())}
     return next((columns[name] for name in words if name in columns), None)
 
 
 def price_column(values: pd.DataFrame, fields: Fields, certain: bool, returns: bool) -> int | None:
-    """None if there is none, or if they are several assets, unless they are `certain` not to be."""
-    worded, words = best(fields, RETURNS * returns + _PRICES), [*map(word, fields.values())]
-    few = returns or len(values) < bars.ENOUGH
-    if not (returns or (few and worded is not None)) and (found := bars.find_bars(values)):
+    """Choose the price among one asset's fields, or return None if they have none.
+
+    None is also returned if the fields look like several assets, unless they are `certain` to be
+    one. With `returns`, a column of returns is preferred.
+    """
+    by_heading, words = (
+        find_heading(fields, RETURN_WORDS * returns + _PRICES),
+        [*map(word, fields.values())],
+    )
+    few = returns or len(values) < bars.MIN_ROWS
+    if not (returns or (few and by_heading is not None)) and (found := bars.find_bars(values)):
         return _close(values, fields, found)
-    if worded is not None and certain:
-        return worded
+    if by_heading is not None and certain:
+        return by_heading
     known = sum(name in FIELD_WORDS for name in words)
     if few:
-        if worded is None and {"open", "high", "low"} <= {*words}:
+        if by_heading is None and {"open", "high", "low"} <= {*words}:
             raise InputError("There is no Close or Price column.")
-        return worded if 2 * known > min(5, len(words)) else None
+        return by_heading if 2 * known > min(5, len(words)) else None
     like = bars.price_like(values)
-    if worded is not None:  # beside a price, large whole numbers are counts
-        like &= ~bars.count_like(values) | (values.columns == worded)
+    if by_heading is not None:  # beside a price, large whole numbers are counts
+        like &= ~bars.count_like(values) | (values.columns == by_heading)
     # A code that never changes is no price beside one that does.
     prices, extras = [*like.index[like & (values.nunique() > 1)]], like.index[~like]
     explained = any(values[c].min() >= 0 or bars.is_change(values, c, prices) for c in extras)
     if (
         len(prices) == 1
-        and worded in (None, *prices)
+        and by_heading in (None, *prices)
         and (explained or (certain and len(fields) > 1))
     ):
         return prices[0]
-    firm = worded is not None and word(fields[worded]) not in _LOOSE
-    if worded is not None and (
-        bars.moves_with(values, worded)[prices].all() or (firm and len(extras))
+    is_clearly_named = by_heading is not None and word(fields[by_heading]) not in _VAGUE_PRICES
+    if by_heading is not None and (
+        bars.moves_with(values, by_heading)[prices].all() or (is_clearly_named and len(extras))
     ):
-        return worded
-    if (firm and 2 * known >= len(words)) or (not certain and bars.are_tied(values[prices])):
-        raise InputError(f"Are {listing(fields.values())} one asset's, or several? {CURE}")
+        return by_heading
+    if (is_clearly_named and 2 * known >= len(words)) or (
+        not certain and bars.are_one_price(values[prices])
+    ):
+        raise InputError(f"Are {listing(fields.values())} one asset's, or several? {LAYOUT_ADVICE}")
     return None
 
 
 def is_loosely_named(fields: Fields) -> bool:
-    """Whether only a word such as Price speaks for one asset, as in Gold Price and Gold Miners."""
+    """Tell whether only a vague word suggests one asset, as in Gold Price beside Gold Miners."""
     unknown = {*map(word, fields.values())} - FIELD_WORDS
-    return bool(unknown) and best(fields, _PRICES) == best(fields, _LOOSE) is not None
+    return (
+        bool(unknown)
+        and find_heading(fields, _PRICES) == find_heading(fields, _VAGUE_PRICES) is not None
+    )
 
 
 def with_volume(
     values: pd.DataFrame, fields: Fields, price: int, named: int | None, name: str
-) -> Asset:
-    """With the columns whose product is the traded value, by the volume `named` if one is."""
+) -> AssetColumns:
+    """Return an asset's columns, including those of its traded value. A `named` volume is used."""
     close = _unadjusted(values, fields, price)
-    raw = best(fields, _CLOSES + _LOOSE) if word(fields[price]) in RETURNS else price
+    raw = (
+        find_heading(fields, _CLOSES + _VAGUE_PRICES)
+        if word(fields[price]) in RETURN_WORDS
+        else price
+    )
     raw = raw if close is None else close
-    value, units, whole = (best(fields, words) for words in (_VALUE, _UNITS, ("marketcap",)))
+    value, units, market_cap = (
+        find_heading(fields, words) for words in (_MONEY_VOLUMES, _UNIT_VOLUMES, ("marketcap",))
+    )
     scale = 1.0
-    if raw is not None and len(values) >= bars.ENOUGH:
-        jagged = bars.volume_like(values, raw)
-        value, scale = bars.traded_value(values[jagged], values[raw]) or (value, 1.0)
+    if raw is not None and len(values) >= bars.MIN_ROWS:
+        volumes = bars.volume_like(values, raw)
+        value, scale = bars.traded_value(values[volumes], values[raw]) or (value, 1.0)
         # Bars without a header are in the usual order, with the volume just after the prices.
-        headless = fields[price] == f"column {price + 1}" and price + 1 in jagged
-        if units is None and (len(jagged) == 1 or headless):
-            units = price + 1 if headless else jagged[0]
+        headless = fields[price] == f"column {price + 1}" and price + 1 in volumes
+        if units is None and (len(volumes) == 1 or headless):
+            units = price + 1 if headless else volumes[0]
     if named is not None and named != value:
         value, units = None, named
-    if value is None and None not in (units, raw, whole):
+    if value is None and None not in (units, raw, market_cap):
         # Aggregators count volume in money, unless only coins make a plausible day's trading.
-        share = (values[units] / values[whole] / _USUAL_TRADING).where(lambda shares: shares > 0)
+        share = (values[units] / values[market_cap] / _USUAL_TURNOVER).where(
+            lambda shares: shares > 0
+        )
         as_money, as_coins = (abs(np.log(each).median()) for each in (share, share * values[raw]))
         value = None if as_money > as_coins + 2 else units
     elif value is None and units is not None and name.upper().endswith("-USD"):
         value = None if (values[units] % 1 > 0).any() else units  # Yahoo's coins, in whole dollars
     if value is not None:
-        return Asset(price, (value,), close, scale)
-    return Asset(price, () if units is None or raw is None else (units, raw), close)
+        return AssetColumns(price, (value,), close, scale)
+    return AssetColumns(price, () if units is None or raw is None else (units, raw), close)
 
 
 def _unadjusted(values: pd.DataFrame, fields: Fields, price: int) -> int | None:
-    """The close of which `price` is the adjusted form, if it is one."""
+    """Return the close of which `price` is the adjusted form, or None if it is not adjusted."""
     heading = word(fields[price])
     if heading in _ADJUSTED:
-        return best(fields, _CLOSES + _LOOSE)
+        return find_heading(fields, _CLOSES + _VAGUE_PRICES)
     found = None if heading in FIELD_WORDS else bars.find_bars(values)
     closes = found.closes if found else []
-    return next((close for close in closes if bars.adjusted(values, close) == price), None)
+    return next((close for close in closes if bars.adjusted_close(values, close) == price), None)
 
 
 def _close(values: pd.DataFrame, fields: Fields, found: bars.Bars) -> int:
@@ -137,10 +166,12 @@ def _close(values: pd.DataFrame, fields: Fields, found: bars.Bars) -> int:
     if others and not bars.moves_with(values, found.columns[0])[others.columns[0]]:
         raise InputError("It has the bars of several assets. Add a row of tickers over them.")
     # Numbers tell an open from a close, and only words a close from a last trade or an average.
-    close = best({c: fields[c] for c in found.closes} or fields, _PRICES)
+    close = find_heading({c: fields[c] for c in found.closes} or fields, _PRICES)
     if close is None and not found.closes:
         named = listing(fields[column] for column in found.columns)
-        raise InputError(f"{named} look like one asset's bars, with no clear close. {CURE}")
+        raise InputError(
+            f"{named} look like one asset's bars, with no clear close. {LAYOUT_ADVICE}"
+        )
     close = found.closes[0] if close is None else close
-    choices = best(fields, _ADJUSTED), bars.adjusted(values, close), close
+    choices = find_heading(fields, _ADJUSTED), bars.adjusted_close(values, close), close
     return next(column for column in choices if column is not None)

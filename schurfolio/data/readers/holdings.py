@@ -1,4 +1,4 @@
-"""An account's positions, from a list as brokers export it."""
+"""Read an account's positions from a broker's export."""
 
 import itertools
 import logging
@@ -18,8 +18,14 @@ from schurfolio.data.readers.balances import Balance, find_balances
 from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError, listing
 
-_SURE = ("quantity", "qty", "shares", "units")
-_LOOSE = ("position", "balance", "holding", "amount", "total")  # these may be money too
+_QUANTITY_WORDS = ("quantity", "qty", "shares", "units")
+_VAGUE_QUANTITY_WORDS = (
+    "position",
+    "balance",
+    "holding",
+    "amount",
+    "total",
+)  # these may be money too
 _NOT_A_COUNT = r"weight|percent|%|value|price|cost|usd|eur|gbp"
 _PRODUCT_TOLERANCE = 1e-3  # relative: quantity x price misses a rounded value by less
 _SUM_DECIMALS = 12  # beyond them, a sum of lots has only rounding error
@@ -27,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 
 class Statement(NamedTuple):
-    """What a broker's export says: quantities by asset, and the rows that are money."""
+    """A statement holds what a broker's export says: quantities by asset, and cash balances."""
 
     holdings: dict[str, float]
     balances: list[Balance]
@@ -71,10 +77,12 @@ def read_statement(
     quantity_column: Column,
     assets: Iterable[object],
 ) -> Statement:
-    """The positions in a broker's file, and its cash. `load_holdings` explains the arguments."""
+    """Read the positions and cash in a broker's file. `load_holdings` explains the arguments."""
     known, named = np.array([*assets], object), {"asset": asset_column, "quantity": quantity_column}
     with about(source):
-        rows = read_records(source, {"quantity": _SURE + _LOOSE}, options, named)
+        rows = read_records(
+            source, {"quantity": _QUANTITY_WORDS + _VAGUE_QUANTITY_WORDS}, options, named
+        )
         mark = rows.attrs["decimal"]
         values = pd.DataFrame(numbers.to_numbers(rows, mark), rows.index)
         names = rows.iloc[:, _asset_column(rows, values, known, asset_column is not None)]
@@ -103,17 +111,17 @@ def read_statement(
 
 
 def _asset_column(rows: pd.DataFrame, values: pd.DataFrame, known: np.ndarray, named: bool) -> int:
-    """The column with the most of the prices' names; else that of symbols, or so headed."""
+    """Find the column of assets: by the prices' names, or else by its symbols or its heading."""
     headings = rows.columns.tolist()
-    worded = [headings.index("asset")] if "asset" in headings else []
+    by_heading = [headings.index("asset")] if "asset" in headings else []
     matches = [len(match({*cells} - {""}, known, "holdings")) for _, cells in rows.items()]
-    if not named and max(matches) > max((matches[at] for at in worded), default=0):
+    if not named and max(matches) > max((matches[at] for at in by_heading), default=0):
         return int(np.argmax(matches))
     texts = [at for at in values if values[at].isna().all() and rows.iloc[:, at].any()]
     symbols = [at for at in texts if _has_symbols(rows.iloc[:, at])]
-    if len(symbols) == 1 and not named and not (worded and _has_symbols(rows["asset"], 0)):
+    if len(symbols) == 1 and not named and not (by_heading and _has_symbols(rows["asset"], 0)):
         return symbols[0]
-    texts = worded or texts
+    texts = by_heading or texts
     if len(texts) != 1:
         raise InputError(f"Which of {_headings(rows)} names the assets? Pass `asset_column`.")
     return texts[0]
@@ -133,7 +141,7 @@ def _has_symbols(cells: pd.Series, variety: float = 0.5) -> bool:
 
 
 def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> int:
-    """The column headed as quantities, unless it holds values; else q in q x price = value."""
+    """Find the column of quantities: by its heading, or else as q in q x price = value."""
     headings, numeric = rows.columns.tolist(), [at for at in values if values[at].notna().any()]
     products = [
         (count, value)
@@ -143,11 +151,11 @@ def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> i
         and values[count].abs().ne(1).any() and values[price].abs().median() != 1
     ]  # fmt: skip
     if "quantity" in headings:
-        worded = headings.index("quantity")
-        if named or worded not in {value for _, value in products} - {
+        by_heading = headings.index("quantity")
+        if named or by_heading not in {value for _, value in products} - {
             count for count, _ in products
         }:
-            return worded
+            return by_heading
     counts = {count for count, _ in products}
     if len(counts) > 1:  # of a count and a price, the count is whole and the price has cents
         counts = {at for at in counts if not rows.iloc[:, at].str.contains(r"[.,]\d\d?\D*$").any()}
@@ -168,7 +176,7 @@ def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> i
 def _positions(
     names: pd.Series, quantities: pd.Series, figures: pd.Series, known: np.ndarray
 ) -> pd.Series:
-    """The rows that are holdings: not cash, a section's title, a total, or a holding's own lots."""
+    """Mark the rows that are holdings, rather than titles, totals or a holding's own lots."""
     priced = match({*names} - {""}, known, "holdings")
     uncounted = names[quantities.isna() & names.ne("")]
     for line, name in uncounted.items():
@@ -189,7 +197,7 @@ def _positions(
 
 
 def _signed(rows: pd.DataFrame, quantities: pd.Series) -> pd.Series:
-    """The quantities with shorts negative. A column of sides is recognised by its cells."""
+    """Return the quantities with shorts negative. A column of sides is recognised by its cells."""
     for heading, cells in rows.items():
         sides = cells.str.casefold()
         if heading in ("side", "longshort", "direction", "ls"):
@@ -210,7 +218,7 @@ def _signed(rows: pd.DataFrame, quantities: pd.Series) -> pd.Series:
 
 
 def _add_up(rows: pd.DataFrame, names: pd.Series, quantities: pd.Series) -> dict[str, float]:
-    """The total quantity by asset. A row that subtotals an asset's lots replaces them."""
+    """Sum the quantities by asset. A row that subtotals an asset's lots replaces them."""
     repeated = names.duplicated(keep=False)
     by_asset = quantities.groupby(names, sort=False)
     halves = repeated & np.isclose(2 * quantities, by_asset.transform("sum")) & quantities.ne(0)
@@ -218,9 +226,9 @@ def _add_up(rows: pd.DataFrame, names: pd.Series, quantities: pd.Series) -> dict
     for _, cells in rows.items():
         for label in cells[halves].unique():
             marked = cells.eq(label)
-            worded = cells.str.contains(r"(?i)\b(?:lots?|summary|total)\b").any()
+            is_labelled = cells.str.contains(r"(?i)\b(?:lots?|summary|total)\b").any()
             once = marked[repeated].groupby(names).sum().eq(1).all()
-            apart = label == "" or (cells[repeated].nunique() == 2 and (proven or worded))
+            apart = label == "" or (cells[repeated].nunique() == 2 and (proven or is_labelled))
             if once and apart and halves[marked & repeated].all() and not numbers.marks(label):
                 return quantities[marked | ~repeated].groupby(names, sort=False).sum().to_dict()
     # Rows that differ in an account or a date are lots, unless several assets fit the pattern.

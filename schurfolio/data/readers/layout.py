@@ -1,4 +1,4 @@
-"""What a price table's columns mean: wide, long, one asset's fields, or fields by asset."""
+"""Recognise a price table's layout: wide, long, one asset's fields, or fields by asset."""
 
 import logging
 import re
@@ -11,11 +11,11 @@ import pandas as pd
 from schurfolio.config.loading import ReadOptions
 from schurfolio.data.readers import bars, long, numbers
 from schurfolio.data.readers.fields import (
-    CURE,
     FIELD_WORDS,
-    NO_ASSET,
+    LAYOUT_ADVICE,
+    NOT_ASSET_WORDS,
     SYMBOL_WORDS,
-    Asset,
+    AssetColumns,
     Fields,
     is_loosely_named,
     price_column,
@@ -31,9 +31,12 @@ _Groups = dict[str, Fields]  # by asset
 
 @dataclass(frozen=True)
 class Layout:
-    """With `symbols`, one for each row, the table is long, and its one asset stands for all."""
+    """A layout says which columns hold each asset's prices and volumes.
 
-    assets: dict[str, Asset]
+    A long table has `symbols`, one for each row, and its single entry in `assets` serves them all.
+    """
+
+    assets: dict[str, AssetColumns]
     fields: Fields
     symbols: pd.Index | None
     reading: str  # all this, in a line
@@ -44,7 +47,7 @@ class Layout:
 
 
 def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOptions) -> Layout:
-    """`name` is for an asset that the table does not name."""
+    """Work out a table's layout. `name` is given to an asset that the table does not name."""
     header, body = table.header, table.body.drop(columns=table.key)
     symbol, price, volume = (
         None if given is None else column_named(given, table.above, len(header))
@@ -56,7 +59,7 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
         symbols = long.symbols(body.pop(symbol), dates)
         name = symbols.value_counts().index[0]
         rows = rows[symbols[rows] == name]
-    values, fields = numeric_columns(table, body.iloc[rows[-bars.EVIDENCE :]])
+    values, fields = numeric_columns(table, body.iloc[rows[-bars.SAMPLE_ROWS :]])
     if not fields or {price, volume} - {None, *fields}:
         raise InputError(f"It has no {'such ' * bool(fields)}column of prices or volumes.")
 
@@ -64,7 +67,7 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
     ways = [*_groupings(table, fields)] if symbol is None and table.above else []
     for groups in [] if options.wide else [*ways, {name: fields}]:
         certain = [*groups.values()] != [fields] or symbol is not None or len(fields) == 1
-        if assets := _choose(values, groups, certain, options, price, volume):
+        if assets := _choose_columns(values, groups, certain, options, price, volume):
             first, shape = next(iter(assets.values())), f"{len(assets)} assets' fields"
             shape = "one asset" if len(assets) == 1 else shape
             shape = shape if symbol is None else f"a row for each date and {header[symbol]}"
@@ -74,7 +77,9 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
                 assets, fields, symbols, reading + f", traded value {traded}" * bool(traded)
             )
     if header[table.key] == f"column {table.key + 1}" and not options.wide:
-        raise InputError(f"It has no header. Add one that names the date and each asset. {CURE}")
+        raise InputError(
+            f"It has no header. Add one that names the date and each asset. {LAYOUT_ADVICE}"
+        )
     if symbol is not None and len(fields) > 1:
         raise InputError(f"Which of {listing(fields.values())} is the price? Pass `price_column`.")
     columns = _side_by_side(values, fields, options)
@@ -83,11 +88,13 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
     shape = (
         "a column for each asset" if symbol is None else f"a row for each date and {header[symbol]}"
     )
-    return Layout({n: Asset(at) for n, at in columns.items()}, fields, symbols, f"{shape}, {dated}")
+    return Layout(
+        {n: AssetColumns(at) for n, at in columns.items()}, fields, symbols, f"{shape}, {dated}"
+    )
 
 
 def numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, Fields]:
-    """Without notes, and unnamed columns that are empty or number the rows."""
+    """Return a sample as floats, and its columns' headings, without notes and row numbers."""
     values = pd.DataFrame(numbers.to_numbers(sample, table.decimal), columns=sample.columns)
     values = values.where(values < np.inf)
     empty, fields = {*values.columns[values.isna().all()]}, {}
@@ -102,16 +109,19 @@ def numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, F
     return values, fields
 
 
-def _choose(
+def _choose_columns(
     values: pd.DataFrame, groups: _Groups, certain: bool, options: ReadOptions, *named: int | None
-) -> dict[str, Asset]:
-    """Empty unless each group has a price. A `named` price or volume serves for every group."""
+) -> dict[str, AssetColumns]:
+    """Choose each group's price and volume columns, or return nothing if a group has no price.
+
+    A `named` price or volume column serves for every group.
+    """
     headings = {column: field for fields in groups.values() for column, field in fields.items()}
     assets = {}
     for asset, fields in groups.items():
         columns, its = {field: column for column, field in fields.items()}, values[[*fields]]
         price, volume = (None if at is None else columns.get(headings[at]) for at in named)
-        if named[0] is None and len(fields) <= bars.MOST_FIELDS:
+        if named[0] is None and len(fields) <= bars.MAX_FIELDS:
             price = price_column(its, fields, certain, options.returns or options.percent)
         if price is None:
             return {}
@@ -120,24 +130,25 @@ def _choose(
 
 
 def _side_by_side(values: pd.DataFrame, fields: Fields, options: ReadOptions) -> dict[str, int]:
-    """Every column as an asset, but for those that hold another's changes."""
+    """Take every column as an asset, except those that hold another column's changes."""
     names = pd.Series(fields)
     if names.duplicated().any():
         raise InputError(f"More than one column for {listing(names[names.duplicated()].unique())}.")
-    if not (options.wide or options.returns or options.percent) and len(values) >= bars.ENOUGH:
+    if not (options.wide or options.returns or options.percent) and len(values) >= bars.MIN_ROWS:
         like = bars.price_like(values[names.index[~names.isin(options.exclude)]])
         for column in like.index[~like] if like.any() else ():
             if bars.is_change(values, column, like.index[like].tolist()):
                 del names[column]
             elif values[column].min() >= 0 and values[column].median() > 0:
                 raise InputError(
-                    f"{names[column]} zigzags as a volume does. `exclude` leaves it out. {CURE}"
+                    f"{names[column]} zigzags as a volume does. `exclude` leaves it out. "
+                    + LAYOUT_ADVICE
                 )
     return {name: column for column, name in names.items()}
 
 
 def _groupings(table: Table, fields: Fields) -> Iterator[_Groups]:
-    """The ways in which the headings may name each asset's fields: in two rows, or joined."""
+    """Yield each way in which the headings may name assets' fields: in two rows, or joined."""
     ways, rows = [], table.above[-3:]
     for names, tickers in ((a, b) for a in rows for b in rows if a is not b):
         # Merged cells in a spreadsheet leave a ticker over its first column only.
@@ -149,7 +160,7 @@ def _groupings(table: Table, fields: Fields) -> Iterator[_Groups]:
     joined = (
         re.search(r"[ _.:|-]", name) and word(name) not in FIELD_WORDS for name in fields.values()
     )
-    cuts = {column: _cuts(name) for column, name in fields.items()} if all(joined) else {}
+    cuts = {column: _heading_splits(name) for column, name in fields.items()} if all(joined) else {}
     joined_ways = [{column: cuts[column][way] for column in cuts} for way in range(3) if cuts]
     for pairs in ways + joined_ways:
         groups: _Groups = {}
@@ -158,12 +169,12 @@ def _groupings(table: Table, fields: Fields) -> Iterator[_Groups]:
         distinct = all(len({*its.values()}) == len(its) for its in groups.values())
         distinct &= all(field for _, field in pairs.values())
         loose = pairs in joined_ways and any(map(is_loosely_named, groups.values()))
-        if distinct and not loose and not {*map(word, groups)} & NO_ASSET:
+        if distinct and not loose and not {*map(word, groups)} & NOT_ASSET_WORDS:
             yield groups
 
 
-def _cuts(name: str) -> list[tuple[str, str]]:
-    """(asset, field) around a known field, as in AAPL.Adj.Close; then at the first and last gap."""
+def _heading_splits(name: str) -> list[tuple[str, str]]:
+    """Split a heading into (asset, field): at a known field, at its first gap, and at its last."""
     cuts = [(name[: cut.start()], name[cut.end() :]) for cut in re.finditer(r"[ _.:|-]+", name)]
     pairs = cuts + [(asset, field) for field, asset in reversed(cuts)]
     known = next((pair for pair in pairs if word(pair[1]) in FIELD_WORDS), (name, ""))

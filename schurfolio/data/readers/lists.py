@@ -1,4 +1,4 @@
-"""Files that say something about each asset: costs, bounds, groups, and index membership."""
+"""Load files that describe each asset: costs, bounds, groups, and index membership."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -40,7 +40,7 @@ _SPAN = {
 def load_costs(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, float]:
-    """Each asset's cost of trading, in basis points.
+    """Load each asset's cost of trading, in basis points.
 
     Parameters
     ----------
@@ -59,12 +59,20 @@ def load_costs(
 def load_numbers(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> pd.Series:
-    """One number for each asset or group, from the only column of numbers or from FILE#COLUMN."""
+    """Load one number for each asset or group.
+
+    Parameters
+    ----------
+    source
+        A file with one column of numbers, or FILE#COLUMN for one of several.
+    decimal, encoding
+        As for `load_quotes`.
+    """
     return read_numbers(source, ReadOptions(decimal=decimal, encoding=encoding), _TILT_WORDS)
 
 
 def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()) -> pd.Series:
-    """`usual` headings tell the values from other numbers. An empty cell is left out."""
+    """Read a number for each asset that has one. `usual` headings tell it from other numbers."""
     file, named = split_column(source)
 
     def read(options: ReadOptions) -> pd.Series:
@@ -94,7 +102,7 @@ def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()
 def load_bounds(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, tuple[float | None, float | None]]:
-    """The least and the most weight of each asset or group, as fractions.
+    """Load the minimum and maximum weight of each asset or group, as fractions.
 
     Parameters
     ----------
@@ -110,7 +118,7 @@ def load_bounds(
 
 
 def load_groups(source: Source, encoding: str | None = None) -> dict[str, list[str]]:
-    """Each group's assets.
+    """Load the assets of each group.
 
     Parameters
     ----------
@@ -132,7 +140,7 @@ def load_groups(source: Source, encoding: str | None = None) -> dict[str, list[s
 def load_members(
     source: Source, date_order: DateOrder | None = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """When each asset was a member of an index.
+    """Load the dates between which each asset was a member of an index.
 
     Parameters
     ----------

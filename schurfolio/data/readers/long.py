@@ -1,4 +1,4 @@
-"""Long tables, which have a row for each date and asset."""
+"""Read long tables, which have a row for each date and asset."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from schurfolio.data.quality.calendar import show
 from schurfolio.data.quality.panel import has_daily_bars
 from schurfolio.data.quotes import require_size
 from schurfolio.data.readers import numbers
-from schurfolio.data.readers.fields import RETURNS, SYMBOL_WORDS, Fields, best
+from schurfolio.data.readers.fields import RETURN_WORDS, SYMBOL_WORDS, Fields, find_heading
 from schurfolio.data.readers.table import Table
 from schurfolio.data.readers.text import word
 from schurfolio.errors import InputError
@@ -21,7 +21,7 @@ _CORPORATE_ACTION = 1e-4  # the least gap between a return and its price's chang
 def symbol_column(
     body: pd.DataFrame, header: list[str], dates: pd.DatetimeIndex, decimal: str
 ) -> int | None:
-    """The column that says which asset each row is about: the one that tells a day's rows apart."""
+    """Find the column that names each row's asset, which is one that tells a day's rows apart."""
     named = [column for column in body.columns if word(header[column]) in SYMBOL_WORDS]
     days = dates if dates.duplicated().mean() > 0.3 else dates.normalize()
     if not (crowded := days.duplicated().mean() > 0.3) and not named:
@@ -74,9 +74,10 @@ def widen(
     dates: pd.DatetimeIndex,
     utc: pd.DatetimeIndex | None = None,
 ) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
-    """A column for each of `names`, or of a long table's `symbols`; and the dates of the values.
+    """Return a table with a column for each asset, and the date under which each input row went.
 
-    Given their times in `utc` too, daily values go by their local days, and finer ones by UTC.
+    The assets are `names`, or a long table's `symbols`. If times in `utc` are given too, daily
+    values are dated by their local days, and finer ones by UTC.
     """
     index = dates.as_unit("us").rename("date")
     if symbols is None:
@@ -88,7 +89,7 @@ def widen(
 
 
 def _pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.DataFrame:
-    """A column per symbol. A symbol's repeated date gets a row of its own, to be merged later."""
+    """Pivot to a column per symbol. A repeated date gets a row of its own, to be merged later."""
     columns, names = pd.factorize(symbols)
     rows = pd.factorize(dates, sort=True)[0]
     if (cells := pd.Series(rows * len(names) + columns)).duplicated().any():
@@ -99,20 +100,23 @@ def _pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.Dat
     return pd.DataFrame(wide, dates[first], names)
 
 
-def mend_crsp(
+def clean_crsp(
     table: Table,
     fields: Fields,
     chosen: int,
     symbols: pd.Index | None,
     dates: pd.DatetimeIndex,
 ) -> Matrix | None:
-    """CRSP's or Compustat's prices or returns; None for other tables.
+    """Clean and adjust CRSP's or Compustat's prices or returns. Return None for other tables.
 
     There a negative price is a midpoint, 0 is none, and so is a return that is a letter or under
     -1. Prices are not adjusted, so earlier ones are scaled wherever the return says otherwise,
     or else the factor for splits does.
     """
-    price, given = best(fields, ("prc", "dlyprc", "prccd")), best(fields, RETURNS)
+    price, given = (
+        find_heading(fields, ("prc", "dlyprc", "prccd")),
+        find_heading(fields, RETURN_WORDS),
+    )
     if price is None or chosen not in (price, given):
         return None
     values = numbers.to_numbers(
@@ -125,7 +129,7 @@ def mend_crsp(
     rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0").fillna({"asset": ""})
     steps = rows["price"] / rows.groupby("asset")["price"].shift() / (1 + rows["return"])
     if given is None:
-        factor = best(fields, ("ajexdi", "cfacpr"))
+        factor = find_heading(fields, ("ajexdi", "cfacpr"))
         factors = numbers.to_numbers(
             table.body[[chosen if factor is None else factor]], table.decimal
         )

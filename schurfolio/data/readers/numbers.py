@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5, $12, 3.5%, 29.65K, (7), 20-."""
+"""Parse numbers as people write them: 1,234.5 or 1.234,5, $12, 3.5%, 29.65K, (7), 20-."""
 
 import re
 import unicodedata
@@ -37,13 +37,13 @@ def filled(cells: pd.Series) -> pd.Series:
 
 
 def marks(cell: str) -> list[str]:
-    """The decimal marks under which a cell is a number."""
+    """Return the decimal marks under which a cell is a number, which are none if it is text."""
     bare = re.sub(_MINUS, "-", re.sub(_DECORATION, "", unicodedata.normalize("NFKC", cell)))
     return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The mark that the first telling cell shows. 1,234 alone could be either, and is refused."""
+    """Return the decimal mark of the first cell that shows one. A lone 1,234 is refused."""
     doubtful = None
     for cell in cells:
         readings = marks(cell)
@@ -62,7 +62,10 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
 def to_numbers(
     table: pd.DataFrame, decimal: str, place: Callable[[int, int], str] | None = None
 ) -> Matrix:
-    """Floats, NaN where blank. A wrong cell is NaN too, or an error if `place` words its place."""
+    """Convert cells to floats, with NaN for blanks.
+
+    An unreadable cell is NaN too, unless `place(row, column)` describes it for an error message.
+    """
     written = np.array([kind.kind not in "fiu" for kind in table.dtypes], bool)
     if not written.any():
         return table.to_numpy(float, na_value=np.nan)
@@ -82,7 +85,7 @@ def to_numbers(
 
 
 def _read(text: pd.Series, decimal: str) -> tuple[Vector, Mask]:
-    """The numbers, and which texts are neither a number nor blank."""
+    """Return the numbers, and a mask of the texts that are neither a number nor blank."""
     bare = text.mask(
         text.str.contains("[^ -~]"), text[text.str.contains("[^ -~]")].str.normalize("NFKC")
     )

@@ -1,4 +1,4 @@
-"""Reading the prices in one file or DataFrame."""
+"""Read the prices in one file or DataFrame."""
 
 import re
 from dataclasses import replace
@@ -28,7 +28,7 @@ _MONTHLY_PART = (
 
 
 def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
-    """Any supported file. An asset that the file does not name takes the file's name."""
+    """Read prices from any supported file. An unnamed asset takes the file's name."""
     path, sheet = text.split_sheet(source)
     name = re.sub(_MONTHLY_PART, "", text.stem(path))
     with text.about(source):
@@ -36,7 +36,7 @@ def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
         if isinstance(content, str):
             quotes = read_text_prices(content, name, options)
         else:
-            quotes = _quotes(dated.from_frame(content, options.date_column), name, options)
+            quotes = _read_table(dated.from_frame(content, options.date_column), name, options)
     return replace(quotes, files=(path,), readings=(f"{path.name}: {quotes.readings[0]}",))
 
 
@@ -47,25 +47,27 @@ def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
         frame = frame.set_axis(as_dates(frame.index, options.date_order))
     numeric = frame.columns.nlevels == 1 and all(kind.kind in "fiu" for kind in frame.dtypes)
     if numeric and isinstance(frame.index, pd.DatetimeIndex) and options.price_column is None:
-        values = frame.sort_index().tail(bars.EVIDENCE).set_axis(range(frame.shape[1]), axis=1)
+        values = frame.sort_index().tail(bars.SAMPLE_ROWS).set_axis(range(frame.shape[1]), axis=1)
         wide = bars.price_like(values).all() and not bars.find_bars(values.astype(float))
         options = replace(options, wide=options.wide or options.returns or options.percent or wide)
-    return _quotes(dated.from_frame(frame, options.date_column), name, options)
+    return _read_table(dated.from_frame(frame, options.date_column), name, options)
 
 
 def read_text_prices(content: str, name: str, options: ReadOptions) -> Quotes:
     if french := french_table(content):
         content, options = french, replace(options, percent=True, wide=True)
     locate = partial(dated.locate, named=options.date_column)
-    return _quotes(
-        find_table(dated.upright(content), locate, options.decimal, dated=True), name, options
+    return _read_table(
+        find_table(dated.with_dates_down(content), locate, options.decimal, dated=True),
+        name,
+        options,
     )
 
 
-def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
+def _read_table(table: Table | None, name: str, options: ReadOptions) -> Quotes:
     if table is None:
         raise InputError(NO_DATES)
-    parts = [_series(*each, options) for each in dated.blocks(table, name)]
+    parts = [_read_block(*each, options) for each in dated.blocks(table, name)]
     if len(parts) == 1:
         return parts[0]
     prices = pd.concat([part.prices for part in parts], axis=1, sort=True)
@@ -81,12 +83,15 @@ def _quotes(table: Table | None, name: str, options: ReadOptions) -> Quotes:
     return replace(parts[0], prices=prices, stamps=stamps, readings=(reading,), **beside)
 
 
-def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
-    """The prices under one column of dates."""
+def _read_block(table: Table, name: str, options: ReadOptions) -> Quotes:
+    """Read the prices under one column of dates."""
     table, local, utc = dated.take_dates(table, options.date_order)
     layout = recognise(table, local, name, options)
 
-    values, returns = _values(table, layout, local, options), options.returns or options.percent
+    values, returns = (
+        _parse_prices(table, layout, local, options),
+        options.returns or options.percent,
+    )
     prices, dates = long.widen(values, [*layout.assets], layout.symbols, local, utc)
     prices, once = merge_repeats(prices), ~(utc.duplicated() & local.duplicated())
     written = zoned(local[once], utc[once], table.body[table.key])
@@ -118,29 +123,31 @@ def _series(table: Table, name: str, options: ReadOptions) -> Quotes:
 def _by_asset(
     columns: dict[str, Vector], layout: Layout, dates: pd.DatetimeIndex
 ) -> pd.DataFrame | None:
-    """Figures that go with the prices, laid out as they are."""
+    """Lay out figures that go with the prices, such as traded values, by date and asset."""
     if not columns:
         return None
     table, _ = long.widen(np.array([*columns.values()]).T, [*columns], layout.symbols, dates)
     return table.sort_index() if table.index.is_unique else table.groupby(level=0).max()
 
 
-def _values(table: Table, layout: Layout, dates: pd.DatetimeIndex, options: ReadOptions) -> Matrix:
-    """An excluded asset's cells may hold anything. What is no price there is left empty."""
+def _parse_prices(
+    table: Table, layout: Layout, dates: pd.DatetimeIndex, options: ReadOptions
+) -> Matrix:
+    """Parse the price columns. An excluded asset's bad cells are left empty instead of refused."""
     returns = options.returns or options.percent
     names = pd.Index([*layout.assets]) if layout.symbols is None else layout.symbols
-    excused = names.isin(options.exclude)
+    is_excluded = names.isin(options.exclude)
 
     def place(row: int, column: int) -> str:
         asset = column if layout.symbols is None else row
-        return "" if excused[asset] else f"{names[asset]} on {show(dates[row])}"
+        return "" if is_excluded[asset] else f"{names[asset]} on {show(dates[row])}"
 
-    crsp = long.mend_crsp(table, layout.fields, layout.prices[0], layout.symbols, dates)
+    crsp = long.clean_crsp(table, layout.fields, layout.prices[0], layout.symbols, dates)
     if crsp is not None and returns:
         return crsp
     values = numbers.to_numbers(table.body[layout.prices], table.decimal, place)
     values = values if crsp is None else crsp
-    if excused.any() and not returns:
-        cells = excused if layout.symbols is None else excused[:, None]
+    if is_excluded.any() and not returns:
+        cells = is_excluded if layout.symbols is None else is_excluded[:, None]
         return np.where(cells & (values <= 0), np.nan, values)
     return values

@@ -1,4 +1,4 @@
-"""Small lists about assets, such as index members or holdings."""
+"""Read small lists about assets, such as index members or holdings."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from schurfolio.config.loading import Column, ReadOptions
 from schurfolio.data import stamps
 from schurfolio.data.readers import numbers, text
 from schurfolio.data.readers.fields import SYMBOL_WORDS
-from schurfolio.data.readers.table import Row, Start, column_named, find_table, is_heading
+from schurfolio.data.readers.table import Row, TableStart, column_named, find_table, is_heading
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
 
@@ -27,7 +27,7 @@ def read_records(
     options: ReadOptions,
     named: Mapping[str, Column] | None = None,
 ) -> pd.DataFrame:
-    """Text cells by line number: under `asset` and each field that is found, and then the others.
+    """Read a list as text cells by line number, renaming the columns of `asset` and the `fields`.
 
     A field's column goes by any of its words, unless it is `named`.
     `attrs` has the `decimal` mark and the `header`.
@@ -54,7 +54,7 @@ def read_records(
 
 
 def _columns(wanted: Words, named: Mapping[str, str | int], header: Row) -> dict[str, int]:
-    """A whole heading counts before one word of it, as in Symbol/ISIN or Owned quantity."""
+    """Find each wanted column. A whole heading is preferred to a part, as in Symbol/ISIN."""
     found = {field: column_named(name, [header], len(header)) for field, name in named.items()}
     wholes = [{text.word(cell)} for cell in header]
     parts = [{*re.findall(r"[^\W_]+", cell.casefold())} for cell in header]
@@ -70,8 +70,8 @@ def _columns(wanted: Words, named: Mapping[str, str | int], header: Row) -> dict
     return found
 
 
-def _locate(wanted: Words, named: Mapping[str, str | int], head: list[Row]) -> Start | None:
-    """Under the heading that has the most of the wanted columns, and then the most columns."""
+def _locate(wanted: Words, named: Mapping[str, str | int], head: list[Row]) -> TableStart | None:
+    """Find the header row: the one with the most wanted columns, and then with the most columns."""
     headings = []
     for line, row in enumerate(head):
         if is_heading(row) and all(
@@ -91,11 +91,11 @@ def _locate(wanted: Words, named: Mapping[str, str | int], head: list[Row]) -> S
     if not headings:
         return None
     *_, line, found = min(headings)
-    return Start(line + 1, found.get("asset", 0), len(head[line]), _is_entry)
+    return TableStart(line + 1, found.get("asset", 0), len(head[line]), _is_entry)
 
 
 def _is_entry(row: Row) -> bool:
-    """Anything but a sentence, or a rule of dashes."""
+    """Tell whether a row is an entry, which is anything but a sentence or a rule of dashes."""
     # A sum of money may have its currency's code before it.
     filled = [re.sub(r"^[A-Z]{3} (?=[-\d])", "", cell) for cell in row if re.search(r"\w", cell)]
     return any(" " not in cell or numbers.marks(cell) or stamps.is_date(cell) for cell in filled)

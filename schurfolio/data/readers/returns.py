@@ -1,4 +1,4 @@
-"""Files of returns, Ken French's among them."""
+"""Turn files of returns, such as Ken French's, into prices."""
 
 import re
 
@@ -9,13 +9,13 @@ from schurfolio.data.quality.calendar import bar_days, periods_per_year, show
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Matrix
 
-_DULLEST = 0.015  # a year; a hundredth of the wildest coins' volatility
-_ENOUGH = 20  # rows to judge that on
-_LEAST_GROWTH = 1e-12  # a total loss still needs a positive price
+_MIN_VOLATILITY = 0.015  # a year; a hundredth of the wildest coins' volatility
+_MIN_ROWS = 20  # rows to judge that on
+_MIN_GROWTH = 1e-12  # a total loss still needs a positive price
 
 
 def french_table(text: str) -> str | None:
-    """The first table of a file from Ken French's library, in percent; None for other files."""
+    """Return the first table of a file from Ken French's library, or None for any other file."""
     if not re.search(
         r"CRSP database|Bloomberg database|Kenneth R\. French", text[:500] + text[-500:]
     ):
@@ -25,7 +25,7 @@ def french_table(text: str) -> str | None:
 
 
 def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
-    """Prices that stand at 1 on the row before each asset's first return."""
+    """Compound returns into prices that stand at 1 on the row before each asset's first return."""
     values = returns.to_numpy() / (100 if percent else 1)
     known = ~np.isnan(values)
     if len(returns) < 2 or not known.any():
@@ -39,12 +39,12 @@ def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
             f"{returns.columns[column]} returns {values[row, column]:.0%} on "
             f"{show(returns.index[row])}. {cure}"
         )
-    if percent and _liveliest(values, returns.index) < _DULLEST:
+    if percent and _high_volatility(values, returns.index) < _MIN_VOLATILITY:
         raise InputError(
-            f"As percentages, no asset would have {_DULLEST:.1%} of volatility a year, so these "
-            "look like fractions. Pass `returns=True` in place of `percent`."
+            f"As percentages, no asset would have {_MIN_VOLATILITY:.1%} of volatility a year, "
+            "so these look like fractions. Pass `returns=True` in place of `percent`."
         )
-    growth = np.where(known, np.maximum(1 + values, _LEAST_GROWTH), 1)
+    growth = np.where(known, np.maximum(1 + values, _MIN_GROWTH), 1)
     prices = np.vstack([np.ones(values.shape[1]), np.where(known, growth.cumprod(axis=0), np.nan)])
     prices[0] = np.nan
     prices[known.argmax(axis=0), np.arange(values.shape[1])] = np.where(
@@ -55,10 +55,10 @@ def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
     )
 
 
-def _liveliest(returns: Matrix, dates: pd.DatetimeIndex) -> float:
-    """The yearly volatility of the livelier assets, by a measure that ignores their worst days."""
+def _high_volatility(returns: Matrix, dates: pd.DatetimeIndex) -> float:
+    """Estimate the yearly volatility of the most volatile assets, ignoring their largest moves."""
     sizes = pd.DataFrame(np.abs(returns)).quantile(0.68)
-    enough = len(returns) >= _ENOUGH
+    enough = len(returns) >= _MIN_ROWS
     return float(sizes.quantile(0.9) * np.sqrt(periods_per_year(dates))) if enough else np.inf
 
 

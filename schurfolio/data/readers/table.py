@@ -1,4 +1,4 @@
-"""Finding a table among titles, footers and other tables: for prices and for lists alike."""
+"""Find a table of prices or a list among a file's titles, footers and other tables."""
 
 import itertools
 import logging
@@ -19,13 +19,13 @@ from schurfolio.errors import InputError, unknown
 from schurfolio.files import unprotect
 
 Row = list[str]
-_APART = "\x1f"  # a separator that no cell holds
+_UNIT_SEPARATOR = "\x1f"  # a separator that no cell holds
 _HEAD_LINES, _HEAD_SIZE = 200, 200_000  # where the first entry is looked for
 
 
 @dataclass(frozen=True)
 class Table:
-    """Entries under their headings. Columns go by position, and `key` says what a row is about."""
+    """A table holds entries under headings. Columns go by position; `key` is the date or asset."""
 
     above: list[Row]  # titles and headings, each as wide as the body
     body: pd.DataFrame  # numbers, or text that may yet be numbers
@@ -34,7 +34,7 @@ class Table:
 
     @cached_property
     def header(self) -> Row:
-        """The row that names the most columns, as a title or a row of units does not."""
+        """Return the row that names the most columns, which a title or a row of units does not."""
         numbered = [f"column {column + 1}" for column in range(self.body.columns.max() + 1)]
         others = self.body.columns.drop(self.key).tolist()
         rows = [
@@ -45,8 +45,8 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Start:
-    """Where a table's entries begin among a file's first rows, and how to know another."""
+class TableStart:
+    """This says where a table's entries begin in a file, and how to recognise further ones."""
 
     line: int
     key: int
@@ -55,9 +55,12 @@ class Start:
 
 
 def find_table(
-    text: str, locate: Callable[[list[Row]], Start | None], decimal: str | None, dated: bool = False
+    text: str,
+    locate: Callable[[list[Row]], TableStart | None],
+    decimal: str | None,
+    dated: bool = False,
 ) -> Table | None:
-    """The first table that `locate` finds. Unless `dated`, it is text, indexed by line number."""
+    """Return the first table that `locate` finds. Unless `dated`, it is text by line number."""
     lines = list(itertools.islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), _HEAD_LINES))
     lines = lines[:12] + [line for line in lines[12:] if line.start() < _HEAD_SIZE]
     for separator in (mark for mark in SEPARATORS if any(mark in line[0] for line in lines)):
@@ -68,7 +71,7 @@ def find_table(
         return None
     above = [row for row in head[: start.line] if any(row)]
     if above and any(above[-1][start.width :]):
-        raise _ragged(start.line + 1, head[start.line], len(above[-1]))
+        raise _wrong_width_error(start.line + 1, head[start.line], len(above[-1]))
     above = [(row + [""] * start.width)[: start.width] for row in above]
     early = [row for row in head[start.line :] if any(row) and start.is_entry(row)]
     offset, telling = lines[start.line].start(), early
@@ -81,8 +84,8 @@ def find_table(
     body = _parse(data, separator, table, early) if dated else None  # if only entries follow
     if body is None:
         entries = dict(_entries(cells(text[offset:], separator), start, above, dated))
-        tidy = "\n".join(map(_APART.join, entries.values())).encode()
-        body = _parse(memoryview(tidy), _APART, table, early) if dated else None
+        tidy = "\n".join(map(_UNIT_SEPARATOR.join, entries.values())).encode()
+        body = _parse(memoryview(tidy), _UNIT_SEPARATOR, table, early) if dated else None
     if body is None:
         body = pd.DataFrame([*entries.values()], [*entries], range(start.width), dtype=object)
     return replace(table, body=body)
@@ -93,7 +96,7 @@ def is_heading(row: Row) -> bool:
 
 
 def column_named(name: str | int, above: list[Row], width: int) -> int:
-    """The column that a user means, by its heading or by its number from 1."""
+    """Return the position of the column that a user names, by heading or by number from 1."""
     for spelled in (str, str.casefold, word):
         for row in reversed(above):
             if spelled(str(name)) in (headings := [*map(spelled, row)]):
@@ -104,9 +107,9 @@ def column_named(name: str | int, above: list[Row], width: int) -> int:
 
 
 def _entries(
-    rows: Iterator[Row], start: Start, above: list[Row], dated: bool
+    rows: Iterator[Row], start: TableStart, above: list[Row], dated: bool
 ) -> Iterator[tuple[int, Row]]:
-    """By line, up to another table's heading. Empty rows, notes and totals are passed over."""
+    """Yield each entry with its line number, skipping notes, until another table begins."""
     stray, before, last, numeric = "", "", start.line, False
     key_words = {word(row[start.key]) for row in above[-1:]} - {""}
     for line, row in enumerate(rows, start=start.line + 1):
@@ -127,7 +130,7 @@ def _entries(
         elif stray:
             raise InputError(stray)
         elif len(row) != start.width if dated else any(row[start.width :]):
-            raise _ragged(line, row, start.width)
+            raise _wrong_width_error(line, row, start.width)
         else:
             before, last, numeric = padded[start.key], line, numeric or _has_numbers(row)
             yield line, padded
@@ -137,7 +140,7 @@ def _has_numbers(row: Row) -> bool:
     return any(map(numbers.marks, row))
 
 
-def _ragged(line: int, row: Row, expected: int) -> InputError:
+def _wrong_width_error(line: int, row: Row, expected: int) -> InputError:
     return InputError(
         f"Line {line} has {len(row)} cells where {expected} are expected. "
         "Is the file cut short, or is there a stray separator?"
@@ -145,7 +148,7 @@ def _ragged(line: int, row: Row, expected: int) -> InputError:
 
 
 def _parse(data: memoryview, separator: str, table: Table, early: list[Row]) -> pd.DataFrame | None:
-    """In one step, if every row is dated and the columns that begin with plain numbers go on so."""
+    """Parse the text in one fast step, or return None if a row is undated or a number is odd."""
     point = "." if table.decimal == "point" else ","
     plain = re.compile(rf"-?(?:0|[1-9][0-9]*)(?:\{point}[0-9]*)?(?:[eE][+-]?[0-9]+)?|")
     types = {

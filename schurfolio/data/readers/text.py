@@ -1,4 +1,4 @@
-"""From a file of any supported kind to delimited text, and from that to cells."""
+"""Turn a file of any supported kind into delimited text, and that text into cells."""
 
 import bz2
 import codecs
@@ -54,7 +54,7 @@ def advising(cure: str) -> Iterator[None]:
 
 
 def split_sheet(source: str | Path) -> tuple[Path, str | None]:
-    """`book.xlsx#Prices` names one sheet."""
+    """Split `book.xlsx#Prices` into a path and a sheet, which is None for any other source."""
     book, _, sheet = str(source).rpartition("#")
     if book.lower().endswith(_WORKBOOKS):
         return Path(book).expanduser(), sheet
@@ -68,7 +68,7 @@ def stem(path: Path) -> str:
 
 
 def load(path: Path, sheet: str | None = None, encoding: str | None = None) -> str | pd.DataFrame:
-    """A Parquet file's table, or any other file's text. A workbook's is one sheet, as TSV."""
+    """Load a Parquet or Feather file as a frame, and any other as text. A sheet becomes TSV."""
     if not path.exists():
         raise InputError("There is no such file.")
     kind = path.suffix.lower()
@@ -98,7 +98,7 @@ def decode(raw: bytes, encoding: str | None = None) -> str:
 
 
 def _json_text(text: str) -> str:
-    """A list of rows, as exchanges and trading bots keep candles, as TSV."""
+    """Convert a JSON list of rows, in which exchanges and trading bots keep candles, to TSV."""
     rows = json.loads(text)
     if not isinstance(rows, list) or not rows or not isinstance(rows[0], list | dict):
         raise InputError("JSON must be a list of rows. Save anything else as CSV.")
@@ -133,7 +133,7 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
 
 
 def cells(text: str, separator: str) -> Iterator[list[str]]:
-    """Each line's cells, without the spaces around them."""
+    """Yield each line's cells, without the spaces around them."""
     lines = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:
         for row in lines:
@@ -144,5 +144,5 @@ def cells(text: str, separator: str) -> Iterator[list[str]]:
 
 @lru_cache(1 << 14)
 def word(cell: str) -> str:
-    """A column's name without its letter case, spacing, punctuation or bracketed unit."""
+    """Normalise a heading by removing its letter case, spacing, punctuation and bracketed unit."""
     return re.sub(r"\(.*\)$|[\W_]", "", unicodedata.normalize("NFKC", cell).casefold())

@@ -1,4 +1,4 @@
-"""Reading numbers that are no prices, such as weights or a signal, by date and asset."""
+"""Read numbers other than prices, such as weights or a signal, by date and asset."""
 
 import logging
 import re
@@ -14,14 +14,14 @@ from schurfolio.data import stamps
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quality.panel import merge_repeats
 from schurfolio.data.readers import bars, dated, long, numbers, text
-from schurfolio.data.readers.fields import SYMBOL_WORDS, Fields, best
+from schurfolio.data.readers.fields import SYMBOL_WORDS, Fields, find_heading
 from schurfolio.data.readers.layout import numeric_columns
 from schurfolio.data.readers.returns import french_table
 from schurfolio.data.readers.table import Table, column_named, find_table
 from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Mask, Matrix
 
-UNDATED = (
+NO_DATE_COLUMN = (
     "It has no column of dates beside numbers. Give each date a row, as in date,AAA,BBB or "
     "date,asset,value, and write dates as 2024-01-31."
 )
@@ -33,17 +33,19 @@ _ROUNDING = 0.01  # of a total
 
 
 def split_column(source: object) -> tuple[str, str | None]:
-    """`factors.csv#size` names one column, unless that is a file's name or a sheet's."""
+    """Split `factors.csv#size` into a file and a column, unless it names a file or a sheet."""
     file, _, column = str(source).rpartition("#")
     named = file and not text.split_sheet(str(source))[0].exists()
     return (file, column) if named and text.split_sheet(file)[0].exists() else (str(source), None)
 
 
 def choose_column(fields: Fields, named: str | None, usual: Sequence[str]) -> int:
-    """Of the columns of numbers: the `named` one, the only one, or one with a `usual` heading."""
+    """Choose the column of values: the `named` one, the only one, or one with a `usual` heading."""
     if named is not None:
         return [*fields][column_named(named, [[*fields.values()]], 0)]
-    if (found := best(fields, (*usual,)) if len(fields) > 1 else next(iter(fields))) is None:
+    if (
+        found := find_heading(fields, (*usual,)) if len(fields) > 1 else next(iter(fields))
+    ) is None:
         raise InputError(
             f"It has numbers under {listing(fields.values())}. "
             f"Name one after the file, as in FILE#{[*fields.values()][-1]}."
@@ -52,7 +54,7 @@ def choose_column(fields: Fields, named: str | None, usual: Sequence[str]) -> in
 
 
 def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ()) -> pd.DataFrame:
-    """A wide or a long file. `usual` headings tell the values from a long file's other numbers."""
+    """Read a wide or long file. `usual` headings tell a long file's values from other numbers."""
     file, column = split_column(source)
     path, sheet = text.split_sheet(file)
 
@@ -60,10 +62,10 @@ def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ())
         content = text.load(path, sheet, options.encoding)
         if isinstance(content, str):
             content, locate = french_table(content) or content, partial(dated.locate, named=None)
-            table = find_table(dated.upright(content), locate, options.decimal, dated=True)
+            table = find_table(dated.with_dates_down(content), locate, options.decimal, dated=True)
         else:
             table = dated.from_frame(content, None)
-        return _values(table, options, column, usual)
+        return _read_table(table, options, column, usual)
 
     with text.about(file):
         values = under_either_mark(read, options)
@@ -106,11 +108,11 @@ def _percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
 
 
 def read_frame_values(frame: pd.DataFrame, usual: Sequence[str] = ()) -> pd.DataFrame | pd.Series:
-    """The same from a frame whose dates are in any column. One without dates gives a Series."""
+    """Read a frame whose dates may be in any column. One without dates gives a Series by asset."""
     if (table := dated.from_frame(frame, None)) is None:
         headings = dict(enumerate(map(str, frame)))
         texts = {at: name for at, name in headings.items() if frame.dtypes.iloc[at].kind == "O"}
-        key = best(texts, SYMBOL_WORDS)
+        key = find_heading(texts, SYMBOL_WORDS)
         key = next(iter(texts), None) if key is None else key
         fields = {
             at: name
@@ -120,36 +122,36 @@ def read_frame_values(frame: pd.DataFrame, usual: Sequence[str] = ()) -> pd.Data
         }
         names = frame.index if key is None else pd.Index(frame.iloc[:, key])
         if frame.empty or not fields or isinstance(names, pd.RangeIndex):
-            raise InputError(UNDATED)
+            raise InputError(NO_DATE_COLUMN)
         return frame.iloc[:, choose_column(fields, None, usual)].set_axis(names)
-    values = _values(table, ReadOptions(), None, usual)
+    values = _read_table(table, ReadOptions(), None, usual)
     # Headings were read as text, and the prices may have their assets under other labels.
     return values.rename(columns={str(label): label for label in frame.columns})
 
 
-def _values(
+def _read_table(
     table: Table | None, options: ReadOptions, column: str | None, usual: Sequence[str]
 ) -> pd.DataFrame:
     if table is None:
-        raise InputError(UNDATED)
-    parts = [_part(*each, options, column, usual) for each in dated.blocks(table, "")]
+        raise InputError(NO_DATE_COLUMN)
+    parts = [_read_block(*each, options, column, usual) for each in dated.blocks(table, "")]
     values = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, sort=True)
     if len(twice := values.columns[values.columns.duplicated()].unique()):
         raise InputError(f"More than one column for {listing(twice)}.")
     return _without_total(values)
 
 
-def _part(
+def _read_block(
     table: Table, title: str, options: ReadOptions, column: str | None, usual: Sequence[str]
 ) -> pd.DataFrame:
-    """The numbers under one column of dates. Series side by side go by the `title` over each."""
+    """Read the numbers under one column of dates. A lone series is named by its `title`, if any."""
     table, dates = dated.take_latest_dates(table, options.date_order)
     local = dates.tz_localize(None)
     header, body = table.header, table.body.drop(columns=table.key)
     symbol = long.symbol_column(body, header, local, table.decimal)
-    sample = body.drop(columns=[] if symbol is None else symbol).tail(bars.EVIDENCE)
+    sample = body.drop(columns=[] if symbol is None else symbol).tail(bars.SAMPLE_ROWS)
     fields = numeric_columns(table, sample)[1]
-    if not fields or column is not None:  # beside numbers, a column of flags is only a note
+    if not fields or column is not None:  # beside numbers, True and False are only notes
         for at in (at for at in sample if at not in fields):
             flags = body[at].astype(str).str.strip().str.lower().map(numbers.BOOLEANS)
             if (flags.notna() == numbers.filled(body[at])).all():
@@ -159,7 +161,7 @@ def _part(
     if not fields:
         raise InputError("It has no column of numbers.")
     if symbol is None and notes and local.has_duplicates:  # too few dates to have shown which
-        named = best({at: header[at] for at in notes}, SYMBOL_WORDS)
+        named = find_heading({at: header[at] for at in notes}, SYMBOL_WORDS)
         symbol = max(notes, key=lambda at: body[at].nunique()) if named is None else named
     if symbol is not None and (cash := is_funds_cash(body, symbol)).any():
         body, local, dates = body[~cash], local[~cash], dates[~cash]
@@ -186,7 +188,7 @@ def _part(
 
 
 def is_funds_cash(rows: pd.DataFrame, symbol: Hashable) -> Mask:
-    """Which rows of a fund's list have no ticker because they are its cash, or a future on it."""
+    """Mark the rows of a fund's holdings that have no ticker because they are cash or futures."""
     cash = np.array(~numbers.filled(rows[symbol]) & ~rows[symbol].isin(numbers.TICKER_BLANKS))
     for at in np.flatnonzero(cash):
         cash[at] = bool(_FUNDS_CASH.search(" ".join(map(str, rows.iloc[at]))))
@@ -194,7 +196,7 @@ def is_funds_cash(rows: pd.DataFrame, symbol: Hashable) -> Mask:
 
 
 def _without_total(values: pd.DataFrame) -> pd.DataFrame:
-    """A column that sums up the others is no asset, though a firm may be called Total."""
+    """Drop a column that sums up the others. A firm that is merely called Total is kept."""
     for name in (name for name in values if text.word(name) in ("total", "sum", "grandtotal")):
         others = values.drop(columns=name)
         if np.allclose(others.sum(axis=1), values[name].fillna(0), rtol=_ROUNDING):
