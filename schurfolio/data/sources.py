@@ -1,4 +1,4 @@
-"""From the names of sources to one panel."""
+"""Load files, frames and downloads into one panel of prices."""
 
 import glob
 import re
@@ -15,6 +15,7 @@ from schurfolio.config.declared import called_with
 from schurfolio.config.loading import Loading
 from schurfolio.data.align import align
 from schurfolio.data.dated.table import as_numbers
+from schurfolio.data.dated.timeline import CLOSES, common_zone, record_closes
 from schurfolio.data.frames import to_pandas, widened
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quotes import Quotes
@@ -28,40 +29,40 @@ if TYPE_CHECKING:
     from schurfolio.data.providers.download import Downloader
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
-_MOST_TRADED = 5e11  # in a bar of one asset
-_A_MARKET = 5  # if this many assets of a file all lack a price, their market was closed
+_MAX_TRADED_VALUE = 5e11  # in a bar of one asset
+_MARKET_MIN_ASSETS = 5  # if this many assets of a file all lack a price, their market was closed
 
 
 @called_with(Loading)
 def load_prices(options: Loading) -> pd.DataFrame:
-    """Prices from one or more sources, on one calendar.
+    """Load prices from one or more sources, and put them on one calendar.
 
     Returns
     -------
     DataFrame, dates x assets
         NaN where there is no price. The assets in `exclude` are dropped.
     """
-    return _quotes(options).without(options.exclude).bare_prices()
+    return _load_with_progress(options).without(options.exclude).bare_prices()
 
 
 @called_with(Loading)
 def load_quotes(options: Loading) -> Quotes:
-    """Prices and traded values from one or more sources, on one calendar.
+    """Load prices and traded values from one or more sources, and put them on one calendar.
 
     Returns
     -------
     Quotes
-        What is no price in the columns of `exclude` is left empty, and not refused.
+        The assets in `exclude` are kept, with any invalid prices left empty instead of refused.
     """
-    return _quotes(options)
+    return _load_with_progress(options)
 
 
-def _quotes(options: Loading) -> Quotes:
+def _load_with_progress(options: Loading) -> Quotes:
     with notebook.progress("Downloading", options.progress) as progress:
-        return _gathered(replace(options, progress=progress))
+        return _load_and_align(replace(options, progress=progress))
 
 
-def _gathered(options: Loading) -> Quotes:
+def _load_and_align(options: Loading) -> Quotes:
     sources, volumes = options.sources, options.volumes
     given = [
         widened(to_pandas(each))
@@ -79,7 +80,13 @@ def _gathered(options: Loading) -> Quotes:
         from schurfolio.data.providers.currency import in_one_currency
 
         parts = in_one_currency(parts, options.currency, _downloader(options))
+    zone = _intraday_zone(parts)
     if first is not None or last is not None:
+        if zone:  # the span is in local time, and these parts are in UTC until they are aligned
+            first, last = (
+                end and end.tz_localize(zone, True, "shift_forward").tz_convert(None)
+                for end in (first, last)
+            )
         latest = max(part.prices.index.max() for part in parts)
         earliest = min(part.prices.index.min() for part in parts)
         parts = [replace(part, prices=part.prices.loc[first:last]) for part in parts]
@@ -88,7 +95,7 @@ def _gathered(options: Loading) -> Quotes:
                 f"No prices are in that span. They run from {show(earliest)} to {show(latest)}."
             )
     with text.about(", ".join(names[:3])):
-        quotes = align(parts, options.calendar)
+        quotes = _with_clock(align(parts, options.calendar), parts, zone)
     source = " ".join(map(without_folders, names[:9]))
     quotes.prices.attrs["source"] = source + " ..." * (len(names) > 9)
     if volumes is not None:
@@ -102,12 +109,37 @@ def _gathered(options: Loading) -> Quotes:
     return replace(quotes, files=files, readings=readings)
 
 
+def _intraday_zone(parts: list[Quotes]) -> str | None:
+    """Return the zone in which all sources stamp bars shorter than a day, unless it is UTC."""
+    if all(part.stamps and not part.prices.index.is_normalized for part in parts):
+        return common_zone([each for part in parts for each in part.stamps])
+    return None
+
+
+def _with_clock(quotes: Quotes, parts: list[Quotes], zone: str | None) -> Quotes:
+    """Keep the zone and closing times of daily bars, and put finer ones back in their zone."""
+    stamps = [each for part in parts for each in part.stamps]
+    if quotes.prices.index.is_normalized:
+        if closes := record_closes(stamps):
+            quotes.prices.attrs[CLOSES] = closes
+    elif zone:
+        tables = {
+            name: table.tz_localize("UTC").tz_convert(zone)
+            for name in ("prices", "traded", "adjustments")
+            if (table := getattr(quotes, name)) is not None
+        }
+        return replace(quotes, **tables)
+    elif all(each.dt.tz for each in stamps):  # as a benchmark, these are on no other prices' clock
+        quotes.prices.attrs["time_zone"] = "UTC"
+    return quotes
+
+
 def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:
-    """Counted in coins, the cheapest would seem the most traded: volume falls as price rises."""
+    """Refuse volumes that fall as prices rise across assets, as counts of coins or shares do."""
     levels = pd.DataFrame({"price": prices.median(), "traded": traded.median()})
     price, volume = np.log(levels[(levels > 0).all(axis=1)]).to_numpy().T
     # Dear shares are thinly traded too, but as counts they would make impossible sums.
-    possible = (price + volume).max(initial=0) < np.log(_MOST_TRADED)
+    possible = (price + volume).max(initial=0) < np.log(_MAX_TRADED_VALUE)
     if possible and len(price) >= 4 and price.std() > 2 and np.polyfit(price, volume, 1)[0] < -0.6:
         raise InputError(
             "These volumes look like counts of coins or shares. Multiply them by the prices: "
@@ -116,7 +148,7 @@ def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:
 
 
 def date_span(start: Any, end: Any) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
-    """The first and last moment that two dates take in. An end of 2024-03 is all of that month."""
+    """Return the first and last moment of a span. An end of 2024-03 includes all of that month."""
     first = None if start is None else _period(start).start_time
     last = None if end is None else _period(end).end_time.floor("s")
     if first is not None and last is not None and first > last:
@@ -161,6 +193,6 @@ def _load(given: Source, options: Loading) -> list[Quotes]:
             raise InputError(f"{source}: no price files ({', '.join(text.SUFFIXES)}) are there.")
     parts = {file: read_prices(file, options) for file in files}
     return [
-        replace(part, market=file) if part.prices.shape[1] >= _A_MARKET else part
+        replace(part, market=file) if part.prices.shape[1] >= _MARKET_MIN_ASSETS else part
         for file, part in parts.items()
     ]

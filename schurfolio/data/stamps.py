@@ -1,4 +1,4 @@
-"""Parsing dates and times in their common written forms."""
+"""Parse dates and times in their common written forms."""
 
 import re
 from datetime import timezone
@@ -18,22 +18,31 @@ _PERIODS = (
     r"(?P<year>\d{4})(?:[-/](?=\d\d)|[- ]?M)(?P<month>\d\d?)",
     r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
     rf"(?P<month>{_MONTH})[- ](?P<year>\d{{4}})",
+    rf"(?P<month>{_MONTH})-(?P<year>\d\d)",  # as spreadsheets write a month
+    rf"(?P<year>\d{{4}})[- ](?P<month>{_MONTH})",
+    r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월]",
+    r"(?P<quarter>[1-4])Q ?(?P<year>\d{4}|\d\d)",
     r"(?P<year>\d{4})[- ]?Q(?P<quarter>[1-4])",
     r"Q(?P<quarter>[1-4])[- /]?(?P<year>\d{4})",
     r"(?P<year>\d{4})-?W(?P<week>\d\d)",
     r"\d{4}-\d\d-\d\d/(?P<last>\d{4}-\d\d-\d\d)",  # as pandas writes a week
 )
 _PERIOD = "|".join(re.sub(r"\?P<\w+>", "?:", pattern) for pattern in _PERIODS)
-_WRITTEN = re.compile(
-    rf"{_PERIOD}|(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|"
+_FISCAL = r"(?:Q[1-4][- ]?)?FY[- ]?\d{4}(?:[- ]?Q[1-4])?"
+_DOTTED_MONTH = r"(?:19|20)\d\d\.(?:0[1-9]|1[0-2]?)"  # as a number, October is 2024.1
+_WRITTEN_DATE = re.compile(
+    rf"{_PERIOD}|{_FISCAL}|(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_THREE_PARTS}|"
     r"\d{8}[ T]\d\d:?\d\d(?::?\d\d)?|"
     r"(?:[a-z]+,? )?"
     rf"(?:\d\d?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}})){_TIME}",
     re.IGNORECASE,
 )
-# Spreadsheet serials, 2024, 202401, 20240131, and seconds to nanoseconds since 1970.
-_COUNTED = re.compile(r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?")
+# Spreadsheet serials, 2024, 2024.01, 202401, 20240131, and seconds to nanoseconds since 1970.
+_NUMERIC_DATE = re.compile(
+    r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?|" + _DOTTED_MONTH
+)
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
+_CENTURY_PIVOT = 60  # a year of two digits from here on is in the 1900s
 _ZONES = (
     "America/New_York", "America/Chicago", "America/Los_Angeles", "America/Denver", "Europe/London",
     "Europe/Berlin", "Europe/Helsinki", "Australia/Sydney", "Pacific/Auckland", "America/Sao_Paulo",
@@ -41,48 +50,62 @@ _ZONES = (
 
 
 def is_written_date(cell: str) -> bool:
-    return bool(_WRITTEN.fullmatch(cell))
+    return bool(_WRITTEN_DATE.fullmatch(cell))
 
 
-def is_counted_date(cell: str) -> bool:
-    """Whether a number could be a date. Only its column's name or place can say that it is."""
-    return bool(_COUNTED.fullmatch(cell))
+def is_period(cell: str) -> bool:
+    """Tell whether text names a span of time, such as 2024Q1, rather than a day or an instant."""
+    return bool(re.fullmatch(f"{_PERIOD}|{_FISCAL}", cell, re.IGNORECASE))
+
+
+def is_numeric_date(cell: str) -> bool:
+    """Tell whether a number could be a date. Only its column's name or place can say that it is."""
+    return bool(_NUMERIC_DATE.fullmatch(cell))
 
 
 def is_date(cell: str) -> bool:
-    return is_written_date(cell) or is_counted_date(cell)
+    return is_written_date(cell) or is_numeric_date(cell)
 
 
 def parse(
     cells: pd.Series, order: str | None, in_order: bool = True
 ) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
-    """Stamps on the local clock and in UTC. `in_order`: they are expected to rise or to fall."""
+    """Parse cells as timestamps, and return them both on the local clock and in UTC.
+
+    `order` is that of day, month and year, if known. `in_order` says that the dates are expected
+    to rise or fall, which helps to tell days from months.
+    """
     if pd.api.types.is_datetime64_any_dtype(cells):
         stamps = pd.DatetimeIndex(cells)
         return stamps.tz_localize(None), stamps.tz_convert(None) if stamps.tz else stamps
     text = cells.astype(str).str.strip()
     if text.str.fullmatch(r"\d{4}-\d\d-\d\d").all():  # the usual form, at no cost per cell
-        stamps = _checked(_from_text(text), text)
+        stamps = _require_valid(_from_text(text), text)
         return stamps, stamps
     text = text.astype(object)
-    if all(map(is_counted_date, text)):
-        stamps = _checked(_from_counts(text), text)
+    if all(map(is_numeric_date, text)):
+        stamps = _require_valid(_from_numbers(text), text)
         return stamps, stamps
     for cell in text:
         if not is_written_date(cell):
             raise InputError(f"Cannot read {cell!r} as a date. Write dates as 2024-01-31.")
+    if (fiscal := text.str.fullmatch(f"(?i){_FISCAL}")).any():
+        raise InputError(
+            f"{text[fiscal].iloc[0]!r} is a fiscal period, which may end in any month. "
+            "Write the date on which each row became known, as 2024-01-31."
+        )
     if in_order and text.str.fullmatch(f"(?i){_PERIOD}").all():
-        stamps = _checked(pd.DatetimeIndex([*map(_period_end, text)]), text)
+        stamps = _require_valid(pd.DatetimeIndex([*map(_period_end, text)]), text)
         return stamps, stamps
     if text.str.match(rf"{_THREE_PARTS}\b").any():
         text = _year_first(text, order, in_order)
-    utc = _checked(_from_text(text), text)
+    utc = _require_valid(_from_text(text), text)
     local = text.str.replace(_ZONE, "", regex=True)
     return utc if local.equals(text) else _from_text(local), utc
 
 
 def are_dates(labels: pd.Index) -> bool:
-    """Whether a frame's labels are dates or periods, however they are written, and not assets."""
+    """Tell whether a frame's labels are dates or periods, in any spelling, rather than assets."""
     if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
         return True
     if (
@@ -95,19 +118,19 @@ def are_dates(labels: pd.Index) -> bool:
     if all(map(is_written_date, texts)):
         return True
     # Some exchanges name their stocks by numbers, which do not come at a calendar's steady pace.
-    if not all(is_counted_date(text) and len(text) != 5 for text in texts):
+    if not all(is_numeric_date(text) and len(text) != 5 for text in texts):
         return False
     try:
         steps = np.abs(
-            np.diff(_from_counts(pd.Series(texts, dtype=object))) / np.timedelta64(1, "D")
+            np.diff(_from_numbers(pd.Series(texts, dtype=object))) / np.timedelta64(1, "D")
         )
     except ValueError:
         return False
     return bool(len(steps) and np.median(steps) < 367)
 
 
-def as_dates(labels: pd.Index) -> pd.DatetimeIndex:
-    """A frame's dates, as a file's would be read. A zone is kept, and mixed ones become UTC."""
+def as_dates(labels: pd.Index, order: str | None = None) -> pd.DatetimeIndex:
+    """Read a frame's labels as a file's dates are read. A zone is kept; mixed ones become UTC."""
     if isinstance(labels, pd.PeriodIndex):
         # What is said of a month is known at its end, while a shorter bar is named by its open.
         starts, last_days = labels.to_timestamp(), labels.to_timestamp(how="end").floor("D")
@@ -117,7 +140,8 @@ def as_dates(labels: pd.Index) -> pd.DatetimeIndex:
             shown = listing(labels[:3].tolist()) or "nothing"
             raise InputError(f"The table needs dates as its index, not {shown}.")
         if not labels.hasnans:
-            labels = zoned(*parse(pd.Series(labels.astype(str)), None))
+            cells = pd.Series(labels.astype(str))
+            labels = zoned(*parse(cells, order), cells)
     if labels.hasnans:
         raise InputError(f"Row {labels.isna().argmax() + 1} has no date.")
     return labels.rename("date")
@@ -129,14 +153,17 @@ def on_bars(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """The stamps that `parse` gave, with a zone if they were written with offsets.
+def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex, cells: pd.Series) -> pd.DatetimeIndex:
+    """Combine the two results of `parse` into timestamps with a zone, if the `cells` had one.
 
-    It is one whose clocks agree with theirs, if a common one does, so that a day keeps its end.
+    Offsets are matched to a common named zone where one fits, so that days end at local midnight.
     """
+    instants, own = utc.tz_localize("UTC"), getattr(cells.dtype, "tz", None)
+    if name := getattr(own, "key", None) or getattr(own, "zone", None):
+        return instants.tz_convert(name)
     if local.equals(utc):
-        return local
-    instants = utc.tz_localize("UTC")
+        says_utc = re.search(rf"{_ZONE}|^\d{{9,19}}(\.0+)?$", str(cells.iloc[0]).strip())
+        return instants if says_utc and not local.is_normalized else local
     offsets = (local - utc).unique()
     zones = [timezone(offsets[0])] if len(offsets) == 1 else _ZONES
     for stamps in (instants.tz_convert(zone) for zone in zones):
@@ -155,7 +182,9 @@ def _period_end(text: str) -> pd.Timestamp:
         if "week" in parts:
             return pd.Timestamp.fromisocalendar(int(parts["year"]), int(parts["week"]), 7)
         month = parts.get("month") or str(3 * int(parts["quarter"]))
-        return pd.Timestamp(f"{parts['year']}-{month[:3]}-01") + pd.offsets.MonthEnd(0)
+        year = int(parts["year"])
+        year += 0 if year > 99 else 2000 if year < _CENTURY_PIVOT else 1900
+        return pd.Timestamp(f"{year}-{month[:3]}-01") + pd.offsets.MonthEnd(0)
     except ValueError:
         return pd.NaT
 
@@ -167,10 +196,12 @@ def _from_text(text: pd.Series) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(stamps).tz_localize(None)
 
 
-def _from_counts(text: pd.Series) -> pd.DatetimeIndex:
+def _from_numbers(text: pd.Series) -> pd.DatetimeIndex:
     counts, text = text.astype(float).to_numpy(), text.str.replace(r"\.0+$", "", regex=True)
     if (text.str.len() == 4).all():
         return pd.DatetimeIndex(pd.to_datetime(text + "-12-31"))
+    if text.str.fullmatch(_DOTTED_MONTH).all():
+        text = text.str.replace(".", "").str.ljust(6, "0")
     if (text.str.len() == 6).all():  # a month's figure is known at its end
         months = pd.to_datetime(text, format="%Y%m", errors="coerce")
         return pd.DatetimeIndex(months) + pd.offsets.MonthEnd(0)
@@ -183,7 +214,7 @@ def _from_counts(text: pd.Series) -> pd.DatetimeIndex:
     return pd.to_datetime(np.floor(seconds).astype(np.int64), unit="s")
 
 
-def _checked(stamps: pd.DatetimeIndex, text: pd.Series) -> pd.DatetimeIndex:
+def _require_valid(stamps: pd.DatetimeIndex, text: pd.Series) -> pd.DatetimeIndex:
     wrong = ~((stamps.year > 1700) & (stamps.year < 2200))
     if wrong.any():
         raise InputError(f"{text.iloc[wrong.argmax()]!r} is not a date.")
@@ -197,7 +228,7 @@ def _year_first(text: pd.Series, order: str | None, in_order: bool) -> pd.Series
     readings: dict[str, tuple[pd.Series, pd.Series]] = {}
     for candidate in [order] if order else get_args(DateOrder)[: 3 if short_year else 2]:
         year, month, day = (parts[candidate.index(field)].astype(int) for field in "ymd")
-        year = year.where(year > 99, year + np.where(year < 60, 2000, 1900))
+        year = year.where(year > 99, year + np.where(year < _CENTURY_PIVOT, 2000, 1900))
         dates = pd.to_datetime({"year": year, "month": month, "day": day}, errors="coerce")
         if not dates.hasnans and not any(dates.equals(other) for other, _ in readings.values()):
             readings[candidate] = dates, dates.drop_duplicates().diff().dropna().dt.days
@@ -207,12 +238,12 @@ def _year_first(text: pd.Series, order: str | None, in_order: bool) -> pd.Series
             f"from {text.iloc[0]!r} to {text.iloc[-1]!r}. Write dates as 2024-01-31."
         )
     # Prefer a reading under which the rows are in order, and then one that is not yearly.
-    merits = {
+    scores = {
         name: (bool((steps > 0).all() or (steps < 0).all()), bool(steps.abs().median() < 360))
         for name, (_, steps) in readings.items()
     }
-    best = [name for name, merit in merits.items() if merit == max(merits.values())]
-    if len(best) > 1 or (len(readings) > 1 and not (in_order and merits[best[0]][0])):
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1 or (len(readings) > 1 and not (in_order and scores[best[0]][0])):
         choices = " or ".join(f"`date_order={name!r}`" for name in readings)
         raise InputError(f"Day and month cannot be told apart in {text.iloc[0]!r}. Pass {choices}.")
     rewritten = readings[best[0]][0].dt.strftime("%Y-%m-%d").astype(object) + parts[3].astype(

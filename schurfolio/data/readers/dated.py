@@ -1,6 +1,7 @@
-"""Where a price table's dates are, and which asset each row is about."""
+"""Find the dates in a table, and parse them."""
 
 import itertools
+import logging
 import re
 from dataclasses import replace
 
@@ -9,9 +10,11 @@ import pandas as pd
 
 from schurfolio.config.loading import Column
 from schurfolio.data import stamps
+from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import numbers
-from schurfolio.data.readers.table import Row, Start, Table, column_named, is_heading
+from schurfolio.data.readers.table import Row, Table, TableStart, column_named, is_heading
 from schurfolio.data.readers.text import SEPARATORS, cells, word
+from schurfolio.errors import InputError
 
 # Best first. A bar is named after its opening time.
 DATE_WORDS = (
@@ -20,11 +23,13 @@ DATE_WORDS = (
     "period", "year",
 )  # fmt: skip
 _SAMPLE, _HEAD_SIZE = 20, 200_000  # rows, and characters
+_FUTURE_EVENT = re.compile(r"(?i)matur|expir|next")
+_LEAST_YYYYMMDD, _NEAR = 1.9e7, pd.Timedelta(days=731)
 _CLOCK = r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?"
 
 
-def locate(head: list[Row], named: Column) -> Start | None:
-    """The first row with a date beside a number, unless it is a title: a heading follows those."""
+def locate(head: list[Row], named: Column) -> TableStart | None:
+    """Find the first row with a date beside a number, passing over titles above the headings."""
     filled = [(line, row) for line, row in enumerate(head) if len(row) > 1 and any(row)]
     for at, (line, row) in enumerate(filled):
         above = [each for _, each in filled[:at] if is_heading(each) or each is filled[at - 1][1]]
@@ -38,8 +43,8 @@ def locate(head: list[Row], named: Column) -> Start | None:
         counted = [
             column
             for column, cell in enumerate(row[:9])
-            if stamps.is_counted_date(cell)
-            and (column in ranks or named or _counts_time(column, above, filled[at:]))
+            if stamps.is_numeric_date(cell)
+            and (column in ranks or named or _are_numeric_dates(column, above, filled[at:]))
         ]
         dates = sorted(written + counted, key=lambda column: ranks.get(column, len(DATE_WORDS)))
         if not dates or any(is_heading(each) for _, each in filled[at + 1 : at + 2]):
@@ -49,22 +54,23 @@ def locate(head: list[Row], named: Column) -> Start | None:
         # Rows may begin empty, as a signal's do until it has enough history.
         headed = above and len(above[-1]) == len(row) and all(above[-1][1:])
         empty = written == [0] and headed and numbers.BLANKS.issuperset(others)
-        if key in ranks or empty or any(map(numbers.marks, others)):
+        flags = any(cell.lower() in numbers.BOOLEANS for cell in others)
+        if key in ranks or empty or flags or any(map(numbers.marks, others)):
             keys = {key, *written}
-            return Start(line, key, len(row), lambda row: _is_dated(row, keys))  # noqa: B023
+            return TableStart(line, key, len(row), lambda row: _is_dated(row, keys))  # noqa: B023
     return None
 
 
-def _counts_time(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> bool:
-    """Whether numbers under no heading for dates are dates, and not sizes such as market values."""
+def _are_numeric_dates(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> bool:
+    """Tell whether numbers without a date's heading are dates, rather than amounts of money."""
     texts = [row[column] for _, row in rows[:_SAMPLE] if column < len(row)]
     heading = above[-1][column] if above and column < len(above[-1]) else ""
     first = float(texts[0])
     if column == 0:  # where only a price, or the number of a stock, could be mistaken for one
         return first > 1e5 or (bool(above) and not heading and stamps.are_dates(pd.Index(texts)))
-    if first < 1.9e7 or re.search("(?i)date|time|^ts?$", heading):
-        return first >= 1.9e7
-    counts = [float(cell) for cell in texts if stamps.is_counted_date(cell)]
+    if first < _LEAST_YYYYMMDD or re.search("(?i)date|time|^ts?$", heading):
+        return first >= _LEAST_YYYYMMDD
+    counts = [float(cell) for cell in texts if stamps.is_numeric_date(cell)]
     days = first < 1e8 and stamps.are_dates(pd.Index([texts[0], *texts]))
     minutes = (
         first > 1e8 and all(count % 60 == 0 for count in counts) and np.ptp(counts) < 0.1 * first
@@ -73,13 +79,13 @@ def _counts_time(column: int, above: list[Row], rows: list[tuple[int, Row]]) -> 
 
 
 def _is_dated(row: Row, keys: set[int]) -> bool:
-    """A cell that starts as a date does is one, so that a mistyped last date is not a footer."""
+    """Tell whether a row has a date or the start of one, so that a typo is no footer."""
     texts = (row[key] for key in keys if key < len(row))
     return any(stamps.is_date(text) or (text[:1].isdigit() and " " not in text) for text in texts)
 
 
 def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
-    """The table in a Parquet file or a DataFrame."""
+    """Find the dated table in a DataFrame, or return None if it has no dates."""
     body, levels = frame.set_axis(range(frame.shape[1]), axis=1), range(frame.columns.nlevels)
     above = [[*map(str, frame.columns.get_level_values(level))] for level in levels]
     if not isinstance(frame.index, pd.RangeIndex):
@@ -94,8 +100,8 @@ def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
     return Table(above, body[body[start.key].notna()], start.key) if start else None
 
 
-def upright(content: str) -> str:
-    """A table that has its dates across the top, turned so that they run down. Others are kept."""
+def with_dates_down(content: str) -> str:
+    """Transpose text that has its dates across the top, and return any other text as it is."""
     head = content[:_HEAD_SIZE].splitlines()[:_SAMPLE]
     for separator in SEPARATORS:
         for at, line in enumerate(head):
@@ -109,9 +115,10 @@ def upright(content: str) -> str:
 
 
 def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
-    """The table; or its series, if they stand side by side, each after its own column of dates.
+    """Split a table into series that stand side by side, each after its own column of dates.
 
-    Each has a name, for an asset under a heading such as PX_LAST: the title over it, or `name`.
+    Each comes with a name for its asset: the title over it, or else `name`. A table with one
+    column of dates is returned whole.
     """
     heading = [row[table.key] for row in table.above if word(row[table.key]) in DATE_WORDS]
     keys = [
@@ -136,16 +143,95 @@ def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
 
 
 def _are_series(table: Table, spans: list[list[int]]) -> bool:
-    """Not if the other dates are the same rows' own, such as times of closing or settlement."""
+    """Tell whether the spans are separate series, rather than one whose rows have several dates."""
     head = table.body.head(999)
     filled = np.sum(~np.isnan(numbers.to_numbers(head, table.decimal)), axis=0) > 0
     widths = {filled[span[1:]].sum() for span in spans}
     agreement = (head[spans[0][0]] == head[spans[1][0]]).mean()
-    return 0 not in widths and (len(widths) == 1 or 0 < agreement < 1)
+    first_dates = head[spans[0][0]]
+    is_long = first_dates[numbers.filled(first_dates)].duplicated().mean() > 0.3
+    return not is_long and 0 not in widths and (len(widths) == 1 or 0 < agreement < 1)
+
+
+def _with_calendar_columns_joined(table: Table) -> Table:
+    """Join a column of years with those of months and days, or of quarters or weeks."""
+    if word(table.header[table.key]) != "year":
+        return table
+    columns = {word(table.header[column]): column for column in table.body}
+
+    def part(name: str) -> pd.Series:
+        cells = table.body[columns[name]].astype(str).str.strip()
+        return cells.str.replace(r"(?i)^[QWM](?=\d)|\.0$", "", regex=True)
+
+    if "month" in columns:
+        dates = part("year") + "-" + part("month").str.zfill(2)
+        dates = dates + "-" + part("day").str.zfill(2) if "day" in columns else dates
+    elif "week" in columns:
+        dates = part("year") + "-W" + part("week").str.zfill(2)
+    elif "quarter" in columns:
+        dates = part("year") + "Q" + part("quarter")
+    else:
+        return table
+    used = [columns[name] for name in ("month", "day", "week", "quarter") if name in columns]
+    body = table.body.drop(columns=used)
+    body[table.key] = dates
+    return replace(table, body=body)
+
+
+def take_latest_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex]:
+    """Date each row by the latest of its dates, such as a period's end or a day of release.
+
+    Returns the table without its other columns of dates, and the stamps with any zone.
+    """
+    table, local, utc = take_dates(table, order)
+    latest = stamps.zoned(local, utc, table.body[table.key])
+    for column in _other_date_columns(table, local):
+        heading, cells = table.header[column], table.body[column]
+        if not (filled := numbers.filled(cells).to_numpy()).all():
+            raise InputError(
+                f"A row of {show(local[filled.argmin()])} has no {heading}, and a row is known at "
+                "the latest of its dates. Fill it in, or remove the row or that column."
+            )
+        rest, *clocks = take_dates(replace(table, key=column), order)
+        table = replace(table, body=rest.body.drop(columns=column))
+        other = stamps.zoned(clocks[0], clocks[1], cells)
+        if zone := latest.tz or other.tz:
+            latest, other = (
+                each.tz_convert(zone) if each.tz else each.tz_localize(zone, True, "shift_forward")
+                for each in (latest, other)
+            )
+        if (is_later := other > latest).any():
+            logging.getLogger(__name__).warning(
+                "Rows count from their %s, if it is later.", heading
+            )
+            latest = other.where(is_later, latest)
+    return table, latest
+
+
+def _other_date_columns(table: Table, dates: pd.DatetimeIndex) -> list[int]:
+    """Find further columns of days or instants, except those that announce a future event."""
+    found = []
+    for column, kind in table.body.dtypes.drop(table.key).items():
+        # Most columns are plain numbers, and a table may have thousands.
+        if kind.kind in "fiu" and not table.body[column].max() > _LEAST_YYYYMMDD:
+            continue
+        cells = table.body[column].dropna().head(999)
+        cells = cells[numbers.filled(cells)].head(_SAMPLE)
+        texts = cells.astype(str).str.strip().str.removesuffix(".0")
+        if texts.empty or _FUTURE_EVENT.search(table.header[column]):
+            continue
+        if texts.str.fullmatch(r"\d{8}").all():  # an amount could look so, but not stay so near
+            days = pd.to_datetime(texts, format="%Y%m%d", errors="coerce")
+            is_dates = days.between(dates.min() - _NEAR, dates.max() + _NEAR).all()
+        else:
+            is_dates = all(stamps.is_written_date(t) and not stamps.is_period(t) for t in texts)
+        found += [column] if is_dates else []
+    return found
 
 
 def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex, pd.DatetimeIndex]:
-    """The table without any column of times of day, and its rows' stamps: local, and in UTC."""
+    """Parse the dates, and return the table without any column of times, local stamps and UTC."""
+    table = _with_calendar_columns_joined(table)
     dates, beside = table.body[table.key], table.key + 1
     if beside in table.body and (
         word(table.header[beside]) == "time"

@@ -1,4 +1,4 @@
-"""Files that say something about each asset: costs, bounds, groups, and index membership."""
+"""Load files that describe each asset: costs, bounds, groups, and index membership."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -10,7 +10,12 @@ from schurfolio.data import stamps
 from schurfolio.data.readers import ReadOptions, numbers, read_records
 from schurfolio.data.readers.dated import DATE_WORDS
 from schurfolio.data.readers.text import about, word
-from schurfolio.data.readers.values import choose_column, is_funds_cash, split_column
+from schurfolio.data.readers.values import (
+    choose_column,
+    is_funds_cash,
+    split_column,
+    under_either_mark,
+)
 from schurfolio.errors import InputError
 
 Source = str | PathLike[str]
@@ -20,7 +25,10 @@ _RANGE = {
 }
 _GROUP = {"group": ("group", "sector", "gicssector", "industry", "country")}
 COST_WORDS = ("costbps", "bps", "cost")
-WEIGHT_WORDS = ("weight", "weights", "targetweight", "indexweight")
+WEIGHT_WORDS = (
+    "weight", "weights", "targetweight", "indexweight", "portfolioweight", "weighting",
+    "offunds", "offund", "ofnetassets", "ofassets", "ofportfolio",  # each after a percent sign
+)  # fmt: skip
 _TILT_WORDS = ("budget", "riskbudget", "view")
 _DATED = "It has dates that cannot be read, or dates where one number for each asset is wanted."
 _SPAN = {
@@ -32,7 +40,7 @@ _SPAN = {
 def load_costs(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, float]:
-    """Each asset's cost of trading, in basis points.
+    """Load each asset's cost of trading, in basis points.
 
     Parameters
     ----------
@@ -51,14 +59,23 @@ def load_costs(
 def load_numbers(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> pd.Series:
-    """One number for each asset or group, from the only column of numbers or from FILE#COLUMN."""
+    """Load one number for each asset or group.
+
+    Parameters
+    ----------
+    source
+        A file with one column of numbers, or FILE#COLUMN for one of several.
+    decimal, encoding
+        As for `load_quotes`.
+    """
     return read_numbers(source, ReadOptions(decimal=decimal, encoding=encoding), _TILT_WORDS)
 
 
 def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()) -> pd.Series:
-    """`usual` headings tell the values from other numbers. An empty cell is left out."""
+    """Read a number for each asset that has one. `usual` headings tell it from other numbers."""
     file, named = split_column(source)
-    with about(file):
+
+    def read(options: ReadOptions) -> pd.Series:
         # No heading is taken for the value's here, since "value" may be one factor among several.
         records = read_records(file, {"value": ()}, options)
         header, decimal = records.attrs["header"], records.attrs["decimal"]
@@ -78,11 +95,14 @@ def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()
         listed = _listed(chosen.set_axis(["asset", "value"], axis=1))
         return _by_asset(listed, decimal)["value"].dropna()
 
+    with about(file):
+        return under_either_mark(read, options)
+
 
 def load_bounds(
     source: Source, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, tuple[float | None, float | None]]:
-    """The least and the most weight of each asset or group, as fractions.
+    """Load the minimum and maximum weight of each asset or group, as fractions.
 
     Parameters
     ----------
@@ -98,7 +118,7 @@ def load_bounds(
 
 
 def load_groups(source: Source, encoding: str | None = None) -> dict[str, list[str]]:
-    """Each group's assets.
+    """Load the assets of each group.
 
     Parameters
     ----------
@@ -120,7 +140,7 @@ def load_groups(source: Source, encoding: str | None = None) -> dict[str, list[s
 def load_members(
     source: Source, date_order: DateOrder | None = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """When each asset was a member of an index.
+    """Load the dates between which each asset was a member of an index.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 or 1.234,5, $12, 3.5%, 29.65K, (7), 20-."""
+"""Parse numbers as people write them: 1,234.5 or 1.234,5, $12, 3.5%, 29.65K, (7), 20-."""
 
 import re
 import unicodedata
@@ -13,8 +13,10 @@ from schurfolio.numerics.arrays import Mask, Matrix, Vector
 # What vendors and spreadsheets write where there is no value.
 BLANKS = frozenset({
     "", "-", "--", ".", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None",
-    "#N/A", "#N/A N/A", "<NA>",
+    "#N/A", "#N/A N/A", "<NA>", "ND",
 })  # fmt: skip
+TICKER_BLANKS = frozenset({"NA", "ND"})  # among assets' names, these are tickers
+BOOLEANS = {"true": 1.0, "false": 0.0}
 _DECORATION = "[$€£¥₹₩'\u2019 ]"
 _MINUS = "[\u2212\u2013]"
 _SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9, r"^[-(]|-$": -1}
@@ -26,18 +28,22 @@ _NUMBERS = {
 }
 
 
+class DecimalMarkError(InputError):
+    """A number such as 1,234 could have either decimals or thousands."""
+
+
 def filled(cells: pd.Series) -> pd.Series:
     return cells.notna() & ~cells.astype(str).str.strip().isin(BLANKS)
 
 
 def marks(cell: str) -> list[str]:
-    """The decimal marks under which a cell is a number."""
+    """Return the decimal marks under which a cell is a number, which are none if it is text."""
     bare = re.sub(_MINUS, "-", re.sub(_DECORATION, "", unicodedata.normalize("NFKC", cell)))
     return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The mark that the first telling cell shows. 1,234 alone could be either, and is refused."""
+    """Return the decimal mark of the first cell that shows one. A lone 1,234 is refused."""
     doubtful = None
     for cell in cells:
         readings = marks(cell)
@@ -46,7 +52,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
         if readings and ("," in cell or ("." in cell and separator == ";")):
             doubtful = doubtful or cell
     if doubtful:
-        raise InputError(
+        raise DecimalMarkError(
             f"{doubtful} has either decimals or thousands. "
             "Pass `decimal='point'` or `decimal='comma'`."
         )
@@ -56,7 +62,10 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str:
 def to_numbers(
     table: pd.DataFrame, decimal: str, place: Callable[[int, int], str] | None = None
 ) -> Matrix:
-    """Floats, NaN where blank. A wrong cell is NaN too, or an error if `place` words its place."""
+    """Convert cells to floats, with NaN for blanks.
+
+    An unreadable cell is NaN too, unless `place(row, column)` describes it for an error message.
+    """
     written = np.array([kind.kind not in "fiu" for kind in table.dtypes], bool)
     if not written.any():
         return table.to_numpy(float, na_value=np.nan)
@@ -76,7 +85,7 @@ def to_numbers(
 
 
 def _read(text: pd.Series, decimal: str) -> tuple[Vector, Mask]:
-    """The numbers, and which texts are neither a number nor blank."""
+    """Return the numbers, and a mask of the texts that are neither a number nor blank."""
     bare = text.mask(
         text.str.contains("[^ -~]"), text[text.str.contains("[^ -~]")].str.normalize("NFKC")
     )

@@ -1,8 +1,9 @@
-"""Reading numbers that are no prices, such as weights or a signal, by date and asset."""
+"""Read numbers other than prices, such as weights or a signal, by date and asset."""
 
 import logging
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,35 +14,38 @@ from schurfolio.data import stamps
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quality.panel import merge_repeats
 from schurfolio.data.readers import bars, dated, long, numbers, text
-from schurfolio.data.readers.fields import SYMBOL_WORDS, Fields, best
+from schurfolio.data.readers.fields import SYMBOL_WORDS, Fields, find_heading
 from schurfolio.data.readers.layout import numeric_columns
 from schurfolio.data.readers.returns import french_table
 from schurfolio.data.readers.table import Table, column_named, find_table
 from schurfolio.errors import InputError, listing
-from schurfolio.numerics.arrays import Mask
+from schurfolio.numerics.arrays import Mask, Matrix
 
-UNDATED = (
+NO_DATE_COLUMN = (
     "It has no column of dates beside numbers. Give each date a row, as in date,AAA,BBB or "
     "date,asset,value, and write dates as 2024-01-31."
 )
 _FUNDS_CASH = re.compile(
     r"(?i)cash|\b(?:dollars?|euros?|sterling|yen|currency|money market|futures?|other assets)\b"
 )
+PERCENT_SIGNS = "percent_signs"  # in `attrs`, if "all" or "some" numbers were written as 5%
 _ROUNDING = 0.01  # of a total
 
 
 def split_column(source: object) -> tuple[str, str | None]:
-    """`factors.csv#size` names one column, unless that is a file's name or a sheet's."""
+    """Split `factors.csv#size` into a file and a column, unless it names a file or a sheet."""
     file, _, column = str(source).rpartition("#")
     named = file and not text.split_sheet(str(source))[0].exists()
     return (file, column) if named and text.split_sheet(file)[0].exists() else (str(source), None)
 
 
 def choose_column(fields: Fields, named: str | None, usual: Sequence[str]) -> int:
-    """Of the columns of numbers: the `named` one, the only one, or one with a `usual` heading."""
+    """Choose the column of values: the `named` one, the only one, or one with a `usual` heading."""
     if named is not None:
         return [*fields][column_named(named, [[*fields.values()]], 0)]
-    if (found := best(fields, (*usual,)) if len(fields) > 1 else next(iter(fields))) is None:
+    if (
+        found := find_heading(fields, (*usual,)) if len(fields) > 1 else next(iter(fields))
+    ) is None:
         raise InputError(
             f"It has numbers under {listing(fields.values())}. "
             f"Name one after the file, as in FILE#{[*fields.values()][-1]}."
@@ -50,64 +54,117 @@ def choose_column(fields: Fields, named: str | None, usual: Sequence[str]) -> in
 
 
 def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ()) -> pd.DataFrame:
-    """A wide or a long file. `usual` headings tell the values from a long file's other numbers."""
+    """Read a wide or long file. `usual` headings tell a long file's values from other numbers."""
     file, column = split_column(source)
     path, sheet = text.split_sheet(file)
-    with text.about(file):
+
+    def read(options: ReadOptions) -> pd.DataFrame:
         content = text.load(path, sheet, options.encoding)
         if isinstance(content, str):
             content, locate = french_table(content) or content, partial(dated.locate, named=None)
-            table = find_table(dated.upright(content), locate, options.decimal, dated=True)
+            table = find_table(dated.with_dates_down(content), locate, options.decimal, dated=True)
         else:
             table = dated.from_frame(content, None)
-        values = _values(table, options, column, usual)
+        return _read_table(table, options, column, usual)
+
+    with text.about(file):
+        values = under_either_mark(read, options)
     if path.parent.name == "weights" and (path.parents[1] / "run.json").exists():
         return stamps.on_bars(values)  # a saved run's
     return values
 
 
+def under_either_mark(
+    read: Callable[[ReadOptions], pd.DataFrame | pd.Series], options: ReadOptions
+) -> pd.DataFrame | pd.Series:
+    """Call `read`, and let the decimal mark stay in doubt if the result does not depend on it."""
+    try:
+        return read(options)
+    except numbers.DecimalMarkError:
+        with_point = read(replace(options, decimal="point"))
+        if with_point.equals(read(replace(options, decimal="comma"))):
+            return with_point
+        raise
+
+
+def read_text_cells(table: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+    """Convert a frame's text, such as 5.25%, to floats as a file's would be."""
+    cells = pd.DataFrame(table)
+    mark = numbers.decimal_mark(map(str, cells.to_numpy().flat), ",")
+    values = numbers.to_numbers(
+        cells, mark, lambda row, _: f"It must be numbers, but the entry for {cells.index[row]}"
+    )
+    read = pd.DataFrame(values, cells.index, cells.columns)
+    read.attrs = table.attrs | _percent_signs(cells, values)
+    return read if table.ndim == 2 else read.iloc[:, 0].rename(table.name)
+
+
+def _percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
+    """Return the `attrs` that tell a series of rates that it is in fractions already."""
+    if cells.shape[1] > 1 or cells.dtypes.iloc[0].kind in "fiu":
+        return {}
+    signed = cells.iloc[np.abs(values[:, 0]) > 0, 0].astype(str).str.contains("%")
+    return {PERCENT_SIGNS: "all" if signed.all() else "some"} if signed.any() else {}
+
+
 def read_frame_values(frame: pd.DataFrame, usual: Sequence[str] = ()) -> pd.DataFrame | pd.Series:
-    """The same from a frame whose dates are in any column. One without dates gives a Series."""
+    """Read a frame whose dates may be in any column. One without dates gives a Series by asset."""
     if (table := dated.from_frame(frame, None)) is None:
-        names = frame.select_dtypes(exclude="number").columns[:1]
-        listed = (frame.set_index([*names]) if len(names) else frame).select_dtypes("number")
-        if listed.empty or isinstance(listed.index, pd.RangeIndex):
-            raise InputError(UNDATED)
-        return listed.iloc[:, choose_column(dict(enumerate(map(str, listed))), None, usual)]
-    values = _values(table, ReadOptions(), None, usual)
+        headings = dict(enumerate(map(str, frame)))
+        texts = {at: name for at, name in headings.items() if frame.dtypes.iloc[at].kind == "O"}
+        key = find_heading(texts, SYMBOL_WORDS)
+        key = next(iter(texts), None) if key is None else key
+        fields = {
+            at: name
+            for at, name in headings.items()
+            if at != key
+            and (at not in texts or any(map(numbers.marks, map(str, frame.iloc[:, at]))))
+        }
+        names = frame.index if key is None else pd.Index(frame.iloc[:, key])
+        if frame.empty or not fields or isinstance(names, pd.RangeIndex):
+            raise InputError(NO_DATE_COLUMN)
+        return frame.iloc[:, choose_column(fields, None, usual)].set_axis(names)
+    values = _read_table(table, ReadOptions(), None, usual)
     # Headings were read as text, and the prices may have their assets under other labels.
     return values.rename(columns={str(label): label for label in frame.columns})
 
 
-def _values(
+def _read_table(
     table: Table | None, options: ReadOptions, column: str | None, usual: Sequence[str]
 ) -> pd.DataFrame:
     if table is None:
-        raise InputError(UNDATED)
-    parts = [_part(*each, options, column, usual) for each in dated.blocks(table, "")]
+        raise InputError(NO_DATE_COLUMN)
+    parts = [_read_block(*each, options, column, usual) for each in dated.blocks(table, "")]
     values = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, sort=True)
     if len(twice := values.columns[values.columns.duplicated()].unique()):
         raise InputError(f"More than one column for {listing(twice)}.")
     return _without_total(values)
 
 
-def _part(
+def _read_block(
     table: Table, title: str, options: ReadOptions, column: str | None, usual: Sequence[str]
 ) -> pd.DataFrame:
-    """The numbers under one column of dates. Series side by side go by the `title` over each."""
-    table, local, utc = dated.take_dates(table, options.date_order)
+    """Read the numbers under one column of dates. A lone series is named by its `title`, if any."""
+    table, dates = dated.take_latest_dates(table, options.date_order)
+    local = dates.tz_localize(None)
     header, body = table.header, table.body.drop(columns=table.key)
     symbol = long.symbol_column(body, header, local, table.decimal)
-    sample = body.drop(columns=[] if symbol is None else symbol).tail(bars.EVIDENCE)
-    fields = numeric_columns(table, sample)[1] or {at: header[at] for at in sample}
+    sample = body.drop(columns=[] if symbol is None else symbol).tail(bars.SAMPLE_ROWS)
+    fields = numeric_columns(table, sample)[1]
+    if not fields or column is not None:  # beside numbers, True and False are only notes
+        for at in (at for at in sample if at not in fields):
+            flags = body[at].astype(str).str.strip().str.lower().map(numbers.BOOLEANS)
+            if (flags.notna() == numbers.filled(body[at])).all():
+                body[at], fields[at] = flags, header[at]
+    fields = fields or {at: header[at] for at in sample}
     notes = [at for at in sample if at not in fields and header[at] not in ("", "Unnamed: 0")]
     if not fields:
         raise InputError("It has no column of numbers.")
     if symbol is None and notes and local.has_duplicates:  # too few dates to have shown which
-        named = best({at: header[at] for at in notes}, SYMBOL_WORDS)
+        named = find_heading({at: header[at] for at in notes}, SYMBOL_WORDS)
         symbol = max(notes, key=lambda at: body[at].nunique()) if named is None else named
     if symbol is not None and (cash := is_funds_cash(body, symbol)).any():
-        body, local, utc = body[~cash], local[~cash], utc[~cash]
+        body, local, dates = body[~cash], local[~cash], dates[~cash]
     if symbol is not None or column is not None:
         fields = {at: fields[at] for at in [choose_column(fields, column, usual)]}
     elif notes:
@@ -121,25 +178,25 @@ def _part(
         return f"{names[at] if symbols is None else symbols[row]} on {show(local[row])}"
 
     values = numbers.to_numbers(body[[*fields]], table.decimal, place)
-    dates = stamps.zoned(local, utc)
     names_days = dates.is_normalized
-    wide = long.widen(values, names, symbols, dates.tz_localize(None) if names_days else dates)[0]
+    wide = long.widen(values, names, symbols, local if names_days else dates)[0]
     wide = merge_repeats(wide, "values")
+    wide.attrs |= _percent_signs(body[[*fields]], values)
     if names_days and dates.tz:
         wide.attrs["time_zone"] = str(dates.tz)
     return wide
 
 
 def is_funds_cash(rows: pd.DataFrame, symbol: Hashable) -> Mask:
-    """Which rows of a fund's list have no ticker because they are its cash, or a future on it."""
-    cash = np.array(~numbers.filled(rows[symbol]) & rows[symbol].astype(str).ne("NA"))
+    """Mark the rows of a fund's holdings that have no ticker because they are cash or futures."""
+    cash = np.array(~numbers.filled(rows[symbol]) & ~rows[symbol].isin(numbers.TICKER_BLANKS))
     for at in np.flatnonzero(cash):
         cash[at] = bool(_FUNDS_CASH.search(" ".join(map(str, rows.iloc[at]))))
     return cash
 
 
 def _without_total(values: pd.DataFrame) -> pd.DataFrame:
-    """A column that sums up the others is no asset, though a firm may be called Total."""
+    """Drop a column that sums up the others. A firm that is merely called Total is kept."""
     for name in (name for name in values if text.word(name) in ("total", "sum", "grandtotal")):
         others = values.drop(columns=name)
         if np.allclose(others.sum(axis=1), values[name].fillna(0), rtol=_ROUNDING):
