@@ -1,4 +1,4 @@
-"""An account's positions and cash, the costs that it pays, and the orders that change it."""
+"""This package keeps an account's positions and cash, charges its costs, and plans its orders."""
 
 from schurfolio.accounting.account import Account
 from schurfolio.accounting.costs import Cost, MarketDay

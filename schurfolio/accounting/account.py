@@ -1,4 +1,4 @@
-"""A real account, as its owner describes it."""
+"""This module describes a real account, as its owner reports it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,14 +9,14 @@ from schurfolio.errors import as_mapping, require_number
 
 @dataclass(frozen=True)
 class Account:
-    """What a brokerage account holds.
+    """An account lists the positions and the cash that you hold with a broker.
 
     Parameters
     ----------
     holdings
-        Shares or coins by asset, negative for a short.
+        The number of shares or coins by asset, which is negative for a short.
     cash
-        The money in it, in the prices' currency.
+        The money in the account, in the currency of the prices.
     """
 
     holdings: Mapping[Any, float] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Holdings and cash: drift between trades, costs, and assets that lose their price."""
+"""This module keeps a backtest's books: drift, trades, costs, and assets that lose their price."""
 
 from typing import NamedTuple
 
@@ -9,20 +9,24 @@ from schurfolio.accounting.schedule import CostSchedule, TradeCosts, charge, tra
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
 
-DELISTED_AFTER = 10  # rows without a price
+DELISTED_AFTER = 10  # an asset counts as delisted after this many rows without a price
 _LONGEST_HALT = 252  # rows, after which a price under the same name is another asset's
-_NEW_ASSET = 3.0  # and no gain is booked from one that comes back this many times higher
-_WIPED_OUT = 1e-12  # of the last row's value
-_NEVER = 1 << 60  # rows
+_NEW_ASSET_RATIO = 3.0  # a long that comes back this many times higher is taken for another asset
+_WIPED_OUT = 1e-12  # a book is ruined if it falls to this share of the previous row's value
+_NEVER = 1 << 60  # the rows until the next trade, when there is none
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
-# By asset: units held, last price, rows without a price, units still to be traded, whether its own
-# missing price is what they wait for, and the units and price at which it was closed as delisted.
-_UNITS, _PRICE, _SILENCE, _OWED, _AWAITED, _CLOSED, _CLOSED_AT = range(7)
+# The array of positions has a column for each asset, and these rows:
+#   _UNITS, _PRICE       the units held, and the last price
+#   _MISSING_ROWS        the number of rows since that price
+#   _OUTSTANDING         the units that the last trade has still to buy or sell
+#   _AWAITED             whether that trade is waiting for this asset to have a price
+#   _CLOSED, _CLOSED_AT  the units and the price at which it was closed as delisted
+_UNITS, _PRICE, _MISSING_ROWS, _OUTSTANDING, _AWAITED, _CLOSED, _CLOSED_AT = range(7)
 Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
 
 
 class Ledger(NamedTuple):
-    """What a strategy's books recorded, from the first scheduled trade on."""
+    """A ledger holds what a strategy's books recorded, from the first scheduled trade on."""
 
     returns: Vector  # net of costs, one per row after that trade
     starts: Indices  # where in `returns` each scheduled trade starts to earn
@@ -31,15 +35,18 @@ class Ledger(NamedTuple):
 
 
 class _State(NamedTuple):
-    row: int  # reached
+    row: int  # the last row that has been valued
     due: int  # the number of trades that have come due
     last: int  # the last of them that had a target
     cash: float
-    reserve: float  # the cash that it was meant to leave
+    reserve: float  # the cash that the last trade would leave if it were filled in full
 
 
 class Book:
-    """Trades to `targets` at the close of `trade_rows`. A row of NaN leaves the book alone.
+    """A book trades to its `targets` at the close of `trade_rows`, and drifts in between.
+
+    A row of NaN leaves the book alone. `untouched` marks the targets that only say to leave a
+    holding as it is.
 
     The book is valued before it trades, so a trade's cost is part of the first return that it
     earns. The first purchase is then no special case.
@@ -53,12 +60,11 @@ class Book:
         untouched: Mask | None,
         rates: CostSchedule,
     ) -> None:
-        """`untouched` marks the targets that only say to leave a holding as it is."""
         self._prices, self._rates = prices, rates
         self._trade_rows, self._targets = trade_rows, targets
         self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
         self._positions = np.zeros((_CLOSED_AT + 1, prices.shape[1]))
-        self._positions[_SILENCE] = DELISTED_AFTER  # until it has had a price
+        self._positions[_MISSING_ROWS] = DELISTED_AFTER  # until it has had a price
         self._values = np.zeros(len(prices))
         self._trades = np.full((len(trade_rows), 2), np.nan)
         self._incidents: list[Incident] = []
@@ -82,8 +88,10 @@ class Book:
 
         Trades that are still pending, or that wait for a price, count as made without cost.
         """
-        units, prices, owed = (self._positions[field] for field in (_UNITS, _PRICE, _OWED))
-        portfolio = Portfolio(units + owed, self._state.cash - owed @ prices, prices)
+        units, prices, outstanding = (
+            self._positions[field] for field in (_UNITS, _PRICE, _OUTSTANDING)
+        )
+        portfolio = Portfolio(units + outstanding, self._state.cash - outstanding @ prices, prices)
         for trade in range(self._state.due, decided if portfolio.value > 0 else 0):
             if not np.isnan(self._targets[trade, 0]):
                 frozen = self._untouched[min(trade, len(self._untouched) - 1)] | (prices == 0)
@@ -92,15 +100,20 @@ class Book:
         return portfolio
 
     def idle_cash(self, decided: int) -> float:
-        """The share of the value that delistings and cancelled purchases have left in cash."""
+        """Return the share of the value that delistings and cancelled purchases left in cash."""
         _, done, _, cash, reserve = self._state
-        if done < decided:  # a pending trade will see to it
+        if done < decided:  # a pending trade will invest the cash
             return 0.0
-        owed, prices = self._positions[_OWED], self._positions[_PRICE]
-        return abs(cash - reserve - owed @ prices) / (cash + self._positions[_UNITS] @ prices)
+        outstanding, prices = self._positions[_OUTSTANDING], self._positions[_PRICE]
+        return abs(cash - reserve - outstanding @ prices) / (
+            cash + self._positions[_UNITS] @ prices
+        )
 
     def close(self) -> Ledger:
-        """Run to the end. A trade on the last row would earn nothing, so it is not made."""
+        """Run to the last row, and return the ledger.
+
+        A trade on the last row would earn nothing, so it is not made.
+        """
         last = len(self._prices) - 1
         made = self._trade_rows[self._trade_rows < last]
         self.advance(last, len(made))
@@ -119,13 +132,17 @@ def advance(
     prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, rates: CostSchedule,
     state: _State, stop: int, lag: int, positions: Matrix, values: Vector, trades: Matrix,
 ) -> tuple[_State, list[Incident]]:  # fmt: skip
+    """Value and trade the book on each row up to `stop`. Return the new state and the incidents.
+
+    It updates `positions`, `values`, `trades` and, given a `lag`, `untouched` in place.
+    """
     row, trade, last, cash, reserve = state
-    incidents = [(0, 0, 0, 0.0)][:0]
+    incidents = [(0, 0, 0, 0.0)][:0]  # an empty list whose type numba can infer
     while True:
         coming = trade_rows[trade] - row if trade < len(trade_rows) else _NEVER
         if coming == lag:
             for i in range(prices.shape[1]):
-                units = positions[_UNITS, i] + positions[_OWED, i]
+                units = positions[_UNITS, i] + positions[_OUTSTANDING, i]
                 held = units * positions[_PRICE, i] / values[row]
                 untouched[trade, i] = left_alone(targets[trade, i], held)
         if coming == 0:
@@ -144,7 +161,7 @@ def advance(
             trades[last, 0] += traded / values[row]
             trades[last, 1] += fees / values[row]
         row += 1
-        cash, values[row], interest = _mark(
+        cash, values[row], interest = _mark_to_market(
             prices[row], row, positions, cash, rates, trade > 0, incidents
         )
         reserve += interest
@@ -155,38 +172,41 @@ def advance(
 
 
 @step
-def _mark(
+def _mark_to_market(
     prices: Vector, row: int, positions: Matrix, cash: float, rates: CostSchedule, accrue: bool,
     incidents: list[Incident],
 ) -> tuple[float, float, float]:  # fmt: skip
-    """Take in a row's prices. Gives the cash, the value, and the interest that they include."""
-    units, last_price, silence = positions[_UNITS], positions[_PRICE], positions[_SILENCE]
+    """Value the book at a row's prices, accrue interest, and handle halts and delistings.
+
+    Return the cash, the value, and the interest that both include.
+    """
+    units, last_price, missing = positions[_UNITS], positions[_PRICE], positions[_MISSING_ROWS]
     closed, closed_at = positions[_CLOSED], positions[_CLOSED_AT]
-    invested = borrowed = unusual = 0.0
+    invested = borrowed = needs_review = 0.0
     for i in range(len(units)):
         borrowed -= min(units[i], 0.0) * last_price[i]
         priced = (prices[i] > 0) | ((prices[i] < 0) & (units[i] < 0))  # see `Market.book_prices`
         last_price[i] = abs(prices[i]) if priced else last_price[i]
-        silence[i] = 0.0 if priced else silence[i] + 1
+        missing[i] = 0.0 if priced else missing[i] + 1
         invested += units[i] * last_price[i]
-        unusual += silence[i] * abs(units[i]) + abs(closed[i])
+        needs_review += missing[i] * abs(units[i]) + abs(closed[i])
     rate = rates.cash_rates[row] if cash >= 0 else rates.financing_rates[row]
     interest = cash * rate - borrowed * rates.borrow_rate if accrue else 0.0
     cash += interest
     value = cash + invested
-    for i in range(len(units) if unusual else 0):
+    for i in range(len(units) if needs_review else 0):
         holding = units[i] * last_price[i]
-        if holding and silence[i] == 1:
+        if holding and missing[i] == 1:
             incidents.append((HALTED, row, i, holding / value))
-        elif holding and silence[i] == DELISTED_AFTER:
+        elif holding and missing[i] == DELISTED_AFTER:
             incidents.append((DELISTED, row, i, holding / value))
             closed[i], closed_at[i] = units[i], last_price[i]
             cash += holding * (1 + rates.delisting_return)
             invested -= holding
             units[i] = 0.0
-        elif closed[i] and (silence[i] == 0 or silence[i] > _LONGEST_HALT):
+        elif closed[i] and (missing[i] == 0 or missing[i] > _LONGEST_HALT):
             # It was only halted, so it could not have been sold before this price.
-            if silence[i] == 0 and (closed[i] < 0 or prices[i] < _NEW_ASSET * closed_at[i]):
+            if missing[i] == 0 and (closed[i] < 0 or prices[i] < _NEW_ASSET_RATIO * closed_at[i]):
                 incidents.append((RESUMED, row, i, closed[i] * closed_at[i] / value))
                 cash += closed[i] * (prices[i] - closed_at[i] * (1 + rates.delisting_return))
             closed[i] = 0.0
@@ -198,27 +218,27 @@ def _trade(
     positions: Matrix, untouched: Mask, target: Vector, value: float, costs: TradeCosts, row: int,
     incidents: list[Incident],
 ) -> tuple[float, float, float, float]:  # fmt: skip
-    """Trade what has a price, and note what is still owed.
+    """Trade the assets that have a price, and record the orders that remain outstanding.
 
-    Gives the cash, the cash if all had been filled, the turnover and the cost.
+    Return the cash, the cash if every order had been filled, the turnover and the cost.
     """
-    units, prices, silence = positions[_UNITS], positions[_PRICE], positions[_SILENCE]
-    owed, awaited, frozen = positions[_OWED], positions[_AWAITED], untouched.copy()
+    units, prices, missing = positions[_UNITS], positions[_PRICE], positions[_MISSING_ROWS]
+    outstanding, awaited, frozen = positions[_OUTSTANDING], positions[_AWAITED], untouched.copy()
     wanted, waiting = units.copy(), False
     for i in range(len(units)):
-        wanted[i] += owed[i] * untouched[i]  # to leave it be is to leave its open order too
+        wanted[i] += outstanding[i] * untouched[i]  # an untouched asset keeps its open order
         change = wanted[i] - units[i] if untouched[i] else target[i] * value / prices[i] - units[i]
-        awaited[i] = 0 < silence[i] < DELISTED_AFTER and change != 0
-        if silence[i] and (target[i] or units[i]) and not untouched[i]:
+        awaited[i] = 0 < missing[i] < DELISTED_AFTER and change != 0
+        if missing[i] and (target[i] or units[i]) and not untouched[i]:
             incidents.append((UNFILLED, row, i, target[i] - units[i] * prices[i] / value))
-        frozen[i] |= silence[i] >= DELISTED_AFTER
+        frozen[i] |= missing[i] >= DELISTED_AFTER
         waiting |= awaited[i] > 0
     reserve = rebalance(wanted, prices, frozen, target, value, costs)[0] if waiting else 0.0
     for i in range(len(units)):
-        frozen[i] |= silence[i] > 0
+        frozen[i] |= missing[i] > 0
     cash, turnover, cost = rebalance(units, prices, frozen, target, value, costs)
     for i in range(len(units)):
-        owed[i] = wanted[i] - units[i] if waiting else 0.0
+        outstanding[i] = wanted[i] - units[i] if waiting else 0.0
     return cash, reserve if waiting else cash, turnover, cost
 
 
@@ -226,36 +246,37 @@ def _trade(
 def _fill(
     positions: Matrix, cash: float, reserve: float, costs: TradeCosts
 ) -> tuple[float, float, float]:
-    """Go on with the last trade, if an asset that it waits for has a price again or is delisted.
+    """Continue the last trade, if an asset that it waits for has a price again or is delisted.
 
-    Purchases spend no more than the trade had meant to. Gives the cash, the value traded and fees.
+    Purchases spend no more than the trade had meant to. Return the cash, the value traded and the
+    fees.
     """
-    units, prices, silence = positions[_UNITS], positions[_PRICE], positions[_SILENCE]
-    owed, awaited = positions[_OWED], positions[_AWAITED]
+    units, prices, missing = positions[_UNITS], positions[_PRICE], positions[_MISSING_ROWS]
+    outstanding, awaited = positions[_OUTSTANDING], positions[_AWAITED]
     arrived = waiting = False
     for i in range(len(units)):
-        over = silence[i] == 0 or silence[i] >= DELISTED_AFTER
+        over = missing[i] == 0 or missing[i] >= DELISTED_AFTER
         arrived |= over and awaited[i] > 0
         awaited[i] *= not over
         waiting |= awaited[i] > 0
-        owed[i] *= silence[i] < DELISTED_AFTER
+        outstanding[i] *= missing[i] < DELISTED_AFTER
     if not arrived:
         return cash, 0.0, 0.0
 
     spare, needed = cash - reserve, 0.0
     for i in range(len(units)):
-        outlay = prices[i] * owed[i] + charge(costs, i, abs(owed[i]) * prices[i])
-        if owed[i] > 0 and silence[i] == 0:
+        outlay = prices[i] * outstanding[i] + charge(costs, i, abs(outstanding[i]) * prices[i])
+        if outstanding[i] > 0 and missing[i] == 0:
             needed += outlay
-        elif owed[i] > 0 or silence[i] == 0:
+        elif outstanding[i] > 0 or missing[i] == 0:
             spare -= outlay
     share = min(max(spare / needed, 0.0), 1.0) if needed else 0.0
     traded = fees = 0.0
     for i in range(len(units)):
-        change = 0.0 if silence[i] else owed[i] * (share if owed[i] > 0 else 1.0)
+        change = 0.0 if missing[i] else outstanding[i] * (share if outstanding[i] > 0 else 1.0)
         size = abs(change) * prices[i]
         units[i] += change
-        owed[i] = owed[i] - change if waiting else 0.0
+        outstanding[i] = outstanding[i] - change if waiting else 0.0
         cash -= change * prices[i] + charge(costs, i, size)
         traded, fees = traded + size, fees + charge(costs, i, size)
     return cash, traded, fees

@@ -1,4 +1,4 @@
-"""The costs, each a small object that gives its charges on the decision dates."""
+"""Each cost is a small object that gives its charges on the decision dates."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from schurfolio.numerics.arrays import Indices, Matrix, Vector
 
 
 class MarketDay(NamedTuple):
-    """What a cost of your own is told of the market on a decision date.
+    """A market day holds what your own `Cost` is told about the market on a decision date.
 
     Attributes
     ----------
@@ -24,7 +24,7 @@ class MarketDay(NamedTuple):
     volatility : Series
         The standard deviation of each asset's last 63 returns, per row.
     traded_values : Series or None
-        The mean value traded in a row over the last 63, in money. None if the prices have none.
+        Each asset's mean traded value over the last 63 rows, in money. None without volumes.
     """
 
     date: pd.Timestamp
@@ -34,7 +34,7 @@ class MarketDay(NamedTuple):
 
 
 class CostInputs(Protocol):
-    """What the costs look up in a market. Matrices go by decision row and asset."""
+    """This protocol lists what costs look up in a market. Matrices are decisions x assets."""
 
     def day(self, row: int) -> MarketDay: ...
     def impact(self, rows: Indices) -> Matrix: ...
@@ -43,18 +43,22 @@ class CostInputs(Protocol):
 
 
 class Charges(NamedTuple):
-    """What one cost charges. A trade of value x costs x (proportional + impact sqrt(x)) + fee."""
+    """These are the charges of one cost.
+
+    A trade of value x costs x (proportional + impact sqrt(x)) + fee.
+    """
 
     proportional: Matrix | float = 0.0  # by decision and asset, or one row for all decisions
-    impact: Matrix | float = 0.0  # likewise
+    impact: Matrix | float = 0.0  # laid out like `proportional`
     fee: float = 0.0
-    borrow_rate: float = 0.0  # a year, on the value of short positions
+    borrow_rate: float = 0.0  # yearly, on the value of short positions
 
 
 class Cost:
-    """A cost of trading, paid in the books and in orders. A subclass gives either method, or both.
+    """A cost is charged on every trade. To write one, override `proportional`, `impact` or both.
 
-    A trade of value x, in money, costs x * (proportional + impact * sqrt(x)).
+    It is paid in backtests, and allowed for in orders. A trade of value x, in money, costs x *
+    (proportional + impact * sqrt(x)).
     """
 
     def proportional(self, market: MarketDay) -> Any:
@@ -73,17 +77,32 @@ class Cost:
         return 0.0
 
     def impact(self, market: MarketDay) -> Any:
-        """Return the coefficient of the square root, in the same form. It needs `capital`.
+        """Return the coefficient of sqrt(x) in the cost. A backtest with one needs `capital`.
 
         Parameters
         ----------
         market
             What is known on the decision date.
+
+        Returns
+        -------
+        float, or Series by asset
+            An asset that is absent, or NaN, pays nothing.
         """
         return 0.0
 
     def charges(self, market: CostInputs, rows: Indices) -> Charges:
-        """Return the charges on all the decision `rows`. Ours override it, to do all at once."""
+        """Return the charges for every decision, by calling `proportional` and `impact` on each.
+
+        The built-in costs override it, to compute all the dates at once.
+
+        Parameters
+        ----------
+        market
+            The source of the prices, volatilities and traded values.
+        rows
+            The market's rows on which decisions are taken.
+        """
         days = [market.day(row) for row in rows.tolist()]
 
         def by_day(method: Callable[[MarketDay], Any]) -> Matrix:
@@ -101,7 +120,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Commission(Cost):
-    """Charges basis points of the value traded: an asset's own, or else those for all."""
+    """This cost charges basis points of the value traded, at each asset's own or a common rate."""
 
     cost_bps: float
     by_asset: Any
@@ -115,7 +134,10 @@ class Commission(Cost):
 
 @dataclass(frozen=True)
 class MarketImpact(Cost):
-    """Charges by the square-root law: coefficient x volatility x sqrt(trade / traded value)."""
+    """This cost follows the square-root law of market impact.
+
+    As a fraction of the trade, it is coefficient x volatility x sqrt(trade / traded value).
+    """
 
     coefficient: float
 
@@ -125,7 +147,7 @@ class MarketImpact(Cost):
 
 @dataclass(frozen=True)
 class OrderFee(Cost):
-    """Charges a sum of money for each order."""
+    """This cost charges a fixed sum of money for each order."""
 
     fee: float
 
@@ -135,7 +157,7 @@ class OrderFee(Cost):
 
 @dataclass(frozen=True)
 class StockLoan(Cost):
-    """Charges a yearly rate on short positions."""
+    """This cost charges a yearly rate on the value of short positions."""
 
     borrow_rate: float
 

@@ -1,4 +1,4 @@
-"""Positions and cash at one set of prices, and what trading does to them.
+"""This module values positions and cash at one set of prices, and trades them.
 
 A backtest's book and a real account are both a `Portfolio`, and both trade through `rebalance`.
 """
@@ -13,14 +13,14 @@ from schurfolio.numerics.arrays import Mask, Vector
 from schurfolio.numerics.caching import cached_property
 from schurfolio.numerics.compiled import kernel, step
 
-_SETTLED = 1e-16  # a change in the fees that is only rounding, as a share of the value
+_CONVERGED = 1e-16  # a change in the fees that is only rounding, as a share of the value
 _UNMOVED = 1e-11  # a change of weight that is only rounding
-_MOST_PASSES = 200  # to find the fees
+_MOST_PASSES = 200  # of the fixed-point iteration that finds the fees
 
 
 @dataclass(frozen=True)
 class Portfolio:
-    """What an account holds of a market's assets.
+    """A portfolio holds an account's cash, and its position in each of a market's assets.
 
     Attributes
     ----------
@@ -38,7 +38,7 @@ class Portfolio:
 
     @cached_property
     def value(self) -> float:
-        """The positions and the cash together."""
+        """The total value of the positions and the cash."""
         return float(self.cash + self.units @ self.prices)
 
     @property
@@ -72,15 +72,17 @@ def left_alone(targets: Any, held: Any) -> Any:
 def rebalance(
     units: Vector, prices: Vector, frozen: Mask, target: Vector, value: float, costs: TradeCosts
 ) -> tuple[float, float, float]:
-    """Move the `units` that are not frozen to their targets. Return the cash, turnover and cost.
+    """Move the `units` that are not frozen to their targets, in place.
+
+    Return the cash, and the turnover and the cost as shares of the `value`.
 
     The money for a frozen purchase stays in cash. A holding that cannot be sold ties up its value,
     and the long targets shrink in proportion to fit.
     """
-    tied = planned = longs = 0.0
+    frozen_value = frozen_weight = longs = 0.0
     for i in range(len(units)):
-        tied += units[i] * prices[i] if frozen[i] else 0.0
-        planned += target[i] if frozen[i] else 0.0
+        frozen_value += units[i] * prices[i] if frozen[i] else 0.0
+        frozen_weight += target[i] if frozen[i] else 0.0
         longs += 0.0 if frozen[i] else max(target[i], 0.0)
 
     # Costs come out of what is invested, which in turn sets what is traded: find the fixed point.
@@ -88,7 +90,7 @@ def rebalance(
     fees = turnover = 0.0
     for attempt in range(_MOST_PASSES):
         net = max(value - fees, 0.0)
-        shortfall = max(tied - planned * net, 0.0)
+        shortfall = max(frozen_value - frozen_weight * net, 0.0)
         for_longs = max(net - shortfall / longs, 0.0) if longs else 0.0
         traded = due = 0.0
         for i in range(len(units)):
@@ -97,7 +99,7 @@ def rebalance(
             traded += abs(holdings[i] - before)
             due += charge(costs, i, abs(holdings[i] - before))
         turnover = traded / value if attempt == 0 else turnover
-        if abs(due - fees) <= _SETTLED * value:
+        if abs(due - fees) <= _CONVERGED * value:
             break
         fees = due
 

@@ -1,4 +1,4 @@
-"""All of a run's costs and interest rates, summed into the arrays that the books read."""
+"""This module sums a run's costs and interest rates into the arrays that the books read."""
 
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ _NO_ORDER = 1e-12  # a trade that is only rounding, as a share of the first valu
 
 
 class CostSchedule(NamedTuple):
-    """The costs and rates of a whole run. Money is in units of the book's first value.
+    """A schedule holds a whole run's costs and rates. Money is in units of the starting capital.
 
     A trade of size x costs x (proportional + impact sqrt(x)) + fee. The two matrices have a row for
     each decision, or one row for them all.
@@ -30,7 +30,7 @@ class CostSchedule(NamedTuple):
 
 
 class TradeCosts(NamedTuple):
-    """What it costs to trade each asset after one decision."""
+    """These are the costs of trading each asset after one decision."""
 
     proportional: Vector
     impact: Vector
@@ -40,11 +40,14 @@ class TradeCosts(NamedTuple):
 def cost_schedule(
     keywords: Costs, market: CostInputs, rows: Indices, periods: float, capital: float | None
 ) -> CostSchedule:
-    """Sum the costs of the decisions on `rows`, for `periods` a year and a first `capital`."""
+    """Sum all the costs of the decisions on `rows` into one schedule.
+
+    `periods` is the number of rows in a year, and `capital` is the book's starting value.
+    """
     charges = [cost.charges(market, rows) for cost in cost_list(keywords)]
     totals: list[Any] = [sum(parts) for parts in zip(*charges, strict=True)]
     proportional, impact, fee, borrow_rate = totals
-    impact = impact + 0 * proportional[:1]
+    impact = impact + 0 * proportional[:1]  # makes it a matrix even if no cost has any impact
     if capital is None and (keywords.impact or impact.any() or fee):
         what = "fee" if fee and not keywords.impact else "impact"
         raise InputError(f"`{what}` depends on the size of the book, so pass `capital`.")

@@ -1,4 +1,4 @@
-"""The arguments of `walk_forward`, `simulate` and `target_weights`."""
+"""This module declares the arguments of `walk_forward`, `simulate` and `target_weights`."""
 
 from collections.abc import Mapping
 from dataclasses import field, replace
@@ -38,7 +38,10 @@ Vary: TypeAlias = Annotated[
 
 
 def _fill_in_allocator(call: Settings, name: str, default: Any) -> None:
-    """Left to itself, least risk is often one thin asset, so the default strategy has a cap."""
+    """Fill in the default allocator if none is named, with `max_weight="auto"` if no cap is either.
+
+    Without a cap, the least risky portfolio is often a single thinly traded asset.
+    """
     if getattr(call, name) is None:
         vars(call)[name] = default
         if call.constraints.max_weight is None:
@@ -46,7 +49,7 @@ def _fill_in_allocator(call: Settings, name: str, default: Any) -> None:
 
 
 class WalkForwardArguments(Settings):
-    """The arguments of `walk_forward`."""
+    """This class declares the arguments of `walk_forward`."""
 
     prices: Prices = field(kw_only=False)
     estimators: Annotated[
@@ -78,7 +81,7 @@ class WalkForwardArguments(Settings):
 
 
 class SimulateArguments(Bookkeeping):
-    """The arguments of `simulate`."""
+    """This class declares the arguments of `simulate`."""
 
     prices: Prices = field(kw_only=False)
     targets: Annotated[
@@ -97,7 +100,7 @@ class SimulateArguments(Bookkeeping):
 
 
 class TargetArguments(Settings):
-    """The arguments of `target_weights`."""
+    """This class declares the arguments of `target_weights`."""
 
     prices: Prices = field(kw_only=False)
     estimator: Annotated[

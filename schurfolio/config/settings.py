@@ -1,4 +1,4 @@
-"""The settings that all the strategies of a run share. A saved run records them."""
+"""This module declares the settings that a run's strategies share. A saved run records them."""
 
 from collections.abc import Mapping
 from dataclasses import field
@@ -13,7 +13,7 @@ from schurfolio.config.loading import Calendar
 
 
 class Bookkeeping(Costs):
-    """How targets are traded and valued."""
+    """These settings say how targets are traded, valued and judged."""
 
     lag: Annotated[int, Ge(0), "Rows from a decision to the close at which it trades."] = 1
     trade_on: Annotated[
@@ -46,7 +46,7 @@ class Bookkeeping(Costs):
 
 
 class Settings(Bookkeeping):
-    """When decisions are taken, from what, and among which assets."""
+    """These settings add when decisions are taken, from what data, and among which assets."""
 
     window: Annotated[int, Ge(2), "Returns behind each decision."] = 252
     rebalance: Annotated[
