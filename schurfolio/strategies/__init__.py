@@ -1,4 +1,4 @@
-"""From a snapshot of the past to target weights."""
+"""This package turns a snapshot of the past into target weights."""
 
 import lazy_loader
 

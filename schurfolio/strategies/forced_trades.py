@@ -1,4 +1,4 @@
-"""What happens when a cap on turnover is too tight for the other limits to be met.
+"""This module handles a cap on turnover that is too tight for the other limits to be met.
 
 Each function is given a `solve`, which takes the turnover that is allowed beyond the cap.
 """
@@ -12,7 +12,7 @@ from schurfolio.errors import InfeasibleError
 from schurfolio.numerics.arrays import Vector
 
 _BISECTIONS = 15
-_TURNOVER_STEP = 0.001  # to which the least turnover that would do is rounded up
+_TURNOVER_STEP = 0.001  # the cap that an error suggests is rounded up to a multiple of this
 
 
 def solve_within_cap(solve: Callable[[float], Vector], forced: float, cap: float) -> Vector:
@@ -40,9 +40,9 @@ def solve_within_cap(solve: Callable[[float], Vector], forced: float, cap: float
 
 
 def solve_with_least_excess(solve: Callable[[float], Vector], forced: float) -> Vector:
-    """Solve for a backtest, in which the cap gives way by as little beyond `forced` as will do.
+    """Solve for a backtest, exceeding the cap and the `forced` turnover by as little as possible.
 
-    Where prices have carried a book past its other limits, the way back is a forced trade.
+    When prices have carried a book past its other limits, the trade back counts as forced.
     """
     with suppress(InfeasibleError):
         return solve(forced)

@@ -1,4 +1,4 @@
-"""One decision's problem: an allocator, what it may know, and the limits on its answer."""
+"""This module poses one decision: an allocator, what it may know, and the limits on its answer."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,11 +24,11 @@ from schurfolio.strategies.solvers.shapes import (
 
 _MOST_PASSES = 8
 _UNMOVED = 1e-9  # a change of weight that is only rounding
-_CRUMB = 0.1  # of a no-trade band
+_LEFTOVER_CASH = 0.1  # the cash that may wait for the next trade, as a share of a no-trade band
 
 
 class Answer(NamedTuple):
-    """Weights, and the region that they were found in."""
+    """An answer holds the weights, and the region that they were found in."""
 
     weights: Vector
     region: Region
@@ -36,7 +36,7 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """All that one strategy needs to decide on one date.
+    """A problem holds all that one strategy needs to decide on one date.
 
     Attributes
     ----------
@@ -54,40 +54,44 @@ class Problem:
 
     @property
     def follows_book(self) -> bool:
-        """Whether trading part of the way to the answer could change it."""
+        """Whether trading part of the way to the answer could change the answer."""
         return self.locked is not None or bool(self.region.every(Band))
 
     def solve(self, book: Vector | None = None) -> Answer:
-        """The allocator's weights, which a second decision from those weights would leave alone.
+        """Return the allocator's weights, with the region that they were found in.
+
+        Under a no-trade band it looks for weights that a second decision would leave alone.
 
         Parameters
         ----------
         book
-            What is held part of the way through the trade, such as after rounding. The band and
-            the locked weights are measured from it, while turnover still counts from the start.
+            What is held part of the way through the trade, such as after rounding. The band and the
+            locked weights are measured from it, while turnover still counts from the start.
         """
         region = self.region if book is None else self.region.banded_around(book)
         if self.locked is not None:
             held = self.now.book if book is None else book
             region = region.locking(self.locked, np.zeros(region.count) if held is None else held)
-        *stricter, loosest = _easings(region)
+        *stricter, loosest = _relaxations(region)
         for attempt in stricter:
             with suppress(InfeasibleError):
-                return self._settled(attempt)
-        return self._settled(loosest)
+                return self._stable_answer(attempt)
+        return self._stable_answer(loosest)
 
     def excuses(self, book: Vector, lots: Vector) -> bool:
-        """Whether the band would leave a `book` alone, but for limits that rounding made it miss.
+        """Tell whether the no-trade band would leave `book` alone, once rounding is allowed for.
 
-        `lots` are the weights of the smallest orders, by asset.
+        A limit that the book misses by no more than rounding to whole lots can explain is relaxed
+        to fit it. `lots` are the weights of the smallest orders, by asset. Without a band, the
+        answer is False.
         """
         limits, risk = dict(self.region.limits), self.now.risk
         lots = lots * (book != 0)
         for name, limit in self.region.limits.items():
             match limit:
                 case Box(lower, upper):
-                    eased = np.where(book + lots >= lower, np.minimum(lower, book), lower)
-                    limits[name] = Box(eased, upper)
+                    relaxed = np.where(book + lots >= lower, np.minimum(lower, book), lower)
+                    limits[name] = Box(relaxed, upper)
                 case LeastPosition(size):
                     near = (book != 0) & (np.abs(book) + lots >= size)
                     limits[name] = LeastPosition(np.where(near, np.minimum(size, abs(book)), size))
@@ -103,16 +107,19 @@ class Problem:
         for band in self.region.every(Band).values():
             with suppress(NoAnswerError):
                 weights = replace(self, region=self.region.under(limits)).solve(book).weights
-                return only_invests_a_crumb(weights - book, band.width, lots.max())
+                return only_invests_leftover_cash(weights - book, band.width, lots.max())
         return False
 
-    def _settled(self, region: Region) -> Answer:
-        """The band is met by a heuristic, which may find a further trade once the first is made."""
+    def _stable_answer(self, region: Region) -> Answer:
+        """Decide, and under a no-trade band decide again from the answer until it stops moving.
+
+        The band is met by a heuristic, which may find a further trade once the first is made.
+        """
         weights = self.allocator.checked_decision(self.now, region, self.previous)
         for band in region.every(Band).values():
             start = band.anchor
             for _ in range(_MOST_PASSES):
-                if only_invests_a_crumb(weights - start, band.width):
+                if only_invests_leftover_cash(weights - start, band.width):
                     return Answer(start, region)
                 start = weights
                 with suppress(NoAnswerError):
@@ -122,20 +129,25 @@ class Problem:
         return Answer(weights, region)
 
 
-def only_invests_a_crumb(trades: Vector, band: float, lot: float = 0.0) -> bool:
-    """Whether changes of weight do nothing, or only invest cash that can wait for the next trade.
+def only_invests_leftover_cash(trades: Vector, band: float, lot: float = 0.0) -> bool:
+    """Tell whether the `trades` do nothing, or only invest cash that can wait for the next trade.
 
-    That is as much as a lag or rounding may have left at the last one: a small part of the `band`,
-    or one `lot`.
+    That is as much cash as a lag or rounding may have left at the last trade: a small part of the
+    `band`, or one `lot` if that is more, but always less than the band.
     """
-    return bool(trades.min() > -_UNMOVED and trades.sum() < np.clip(lot, _CRUMB * band, band))
+    return bool(
+        trades.min() > -_UNMOVED and trades.sum() < np.clip(lot, _LEFTOVER_CASH * band, band)
+    )
 
 
-def _easings(region: Region) -> Iterator[Region]:
-    """The region, and then looser ones. A cap that nobody asked for never stops an answer."""
+def _relaxations(region: Region) -> Iterator[Region]:
+    """Yield the region, and then versions in which the automatic cap is relaxed and removed.
+
+    The user did not ask for that cap, so it must never be the reason that there is no answer.
+    """
     yield region
     if isinstance(cap := region.limits.get(AUTOMATIC_CAP), Box):
         if region.held is not None:
-            eased = Box(upper=np.maximum(cap.upper, region.held))
-            yield region.under({**region.limits, AUTOMATIC_CAP: eased})
+            relaxed = Box(upper=np.maximum(cap.upper, region.held))
+            yield region.under({**region.limits, AUTOMATIC_CAP: relaxed})
         yield region.without(AUTOMATIC_CAP)

@@ -1,4 +1,4 @@
-"""All that is known on one decision date."""
+"""This module gathers all that is known on one decision date."""
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
@@ -15,11 +15,11 @@ from schurfolio.numerics.caching import cached_property
 
 
 class Window(NamedTuple):
-    """The eligible assets' returns up to the decision date."""
+    """A window holds the eligible assets' returns up to the decision date."""
 
     dates: pd.DatetimeIndex
     returns: Matrix  # NaN where one is missing
-    filled: Matrix  # as estimators read them: without gaps, or rows that have nothing
+    filled: Matrix  # as estimators read them: gaps are filled, and empty rows are dropped
 
 
 class Views(NamedTuple):
@@ -30,20 +30,20 @@ class Views(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """What the user has said of the eligible assets, as of the decision date."""
+    """The inputs are what the user supplied about the eligible assets, as of the decision date."""
 
     periods_per_year: float | None = None
     signals: Mapping[str, Vector] = {}  # NaN where an asset has none
-    exposures: Mapping[str, Vector] = {}  # likewise
-    costs: Vector | None = None  # a year's, of changing a weight by 1 at every rebalance
+    exposures: Mapping[str, Vector] = {}  # NaN where an asset has none
+    costs: Vector | None = None  # the yearly cost of changing a weight by 1 at every rebalance
     ic: float | None = None
     views: Views | None = None
     risk_budgets: Vector | None = None
-    cash_rate: float = 0.0  # a year
+    cash_rate: float = 0.0  # yearly
 
 
 class Holdings(NamedTuple):
-    """What the account holds, once any pending trades are made."""
+    """The holdings are the account's weights and value, once any pending trades are made."""
 
     weights: Vector | None = None  # in the eligible assets; None before the first purchase
     value: float | None = None  # in money; None in a backtest that was given no capital
@@ -63,7 +63,7 @@ def neutral_where_missing(values: Vector) -> Vector:
 
 
 def exposure_label(name: str) -> str:
-    """Return the name under which a user's characteristic is reported, apart from our own."""
+    """Return the label of a user's exposure in reports, marked if it clashes with net or gross."""
     return f"{name} (given)" if name in ("net", "gross") else name
 
 
@@ -77,32 +77,33 @@ def _no_traded_values() -> None:
 
 @dataclass(eq=False, repr=False)
 class Snapshot:
-    """What every allocator decides from. A rule of your own gets copies, and no later row.
+    """A snapshot holds all that is known on a decision date. Every allocator decides from one.
 
-    The fields are the arrays that our allocators read. The attributes below label them.
+    Your own code is given a copy, which has no data from after that date. The fields are the arrays
+    that the built-in allocators read, and the attributes below are labelled views of the same data.
 
     Attributes
     ----------
     date : Timestamp
         The decision date.
     assets : Index
-        The assets that may be held on it.
+        The assets that may be held on that date.
     returns : DataFrame, window x assets
         Simple returns, ending on `date`. NaN where one is missing.
     filled_returns : DataFrame, window x assets
-        The same with the gaps filled, as estimators read them.
+        The returns as estimators read them, with gaps filled and empty rows dropped.
     covariance : DataFrame, assets x assets
-        The estimator's, per period.
+        The estimated covariance of returns, per period.
     held : Series
         The book's weights in `assets`, once pending trades are made; 0 before the first purchase.
     value : float
         The account's value in money: a real account's, or what a backtest's `capital` has become.
     traded_values : Series
-        The mean value traded in a row over the last 63, in money. It needs prices with volumes.
+        Each asset's mean traded value over the last 63 rows, in money. It needs volumes.
     signals, exposures : DataFrame, assets x names
-        The run's, as of `date`. NaN where an asset has none.
+        The signals and exposures given to the run, as of `date`. NaN where an asset has none.
     benchmark : Series or None
-        Its weights. For a benchmark of prices, those that the covariance says come nearest to it.
+        The benchmark's weights. For a benchmark given as prices, the weights that track it best.
     """
 
     risk: RiskModel
@@ -157,7 +158,9 @@ class Snapshot:
     def characteristics(self) -> dict[str, Vector]:
         """Beta and the user's exposures, in which an asset that lacks one counts as average."""
         given = self.inputs.exposures.items()
-        return {"beta": self.risk.betas} | {name: neutral_where_missing(of) for name, of in given}
+        return {"beta": self.risk.betas} | {
+            name: neutral_where_missing(values) for name, values in given
+        }
 
     @property
     def date(self) -> pd.Timestamp:

@@ -260,5 +260,5 @@ def test_the_bridge_in_single_precision_is_close_and_knows_no_order_or_scale(gam
     allocate, book = sf.allocator(f"schur:gamma={gamma}").allocate, sf.Constraints(long_only=False)
     single = allocate(covariance, book)
     assert_allclose(allocate(3 * covariance[np.ix_(order, order)], book), single[order], atol=1e-12)
-    monkeypatch.setattr("schurfolio.strategies.allocators.schur._MANY", 999)
+    monkeypatch.setattr("schurfolio.strategies.allocators.schur._FLOAT32_MIN_ASSETS", 999)
     assert 0 < np.abs(allocate(covariance, book) - single).max() < 1e-4 * np.abs(single).max()

@@ -168,7 +168,7 @@ def test_a_volatility_target_scales_down_and_never_up():
     assert_allclose(weights(0.5), 0.25)
 
 
-def test_thinning_comes_close_to_the_best_subset():
+def test_the_cardinality_heuristic_comes_close_to_the_best_subset():
     ratios = []
     for seed in range(10):
         covariance = random_covariance(9, seed)

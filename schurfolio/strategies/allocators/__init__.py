@@ -1,4 +1,4 @@
-"""The allocators, by name."""
+"""This package holds the allocators, and the registry that finds them by name."""
 
 from schurfolio.config.specs import Registry
 from schurfolio.strategies.allocators.base import Allocator
@@ -59,7 +59,7 @@ ALLOCATORS: Registry[Allocator] = Registry(
 
 
 def allocator(spec: str) -> Allocator:
-    """The allocator that a spec such as `schur:gamma=0.5` names.
+    """Build the allocator that a spec such as `schur:gamma=0.5` names.
 
     Parameters
     ----------

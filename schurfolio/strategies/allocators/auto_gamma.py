@@ -1,4 +1,4 @@
-"""Choosing gamma from how a grid of gammas has done out of sample."""
+"""This module chooses gamma from how a grid of gammas has done out of sample."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,11 +10,11 @@ from schurfolio.numerics.arrays import TINY, Matrix, Vector
 
 GRID = np.array([0, 0.3, 0.5, 0.7, 0.85, 0.95, 1])
 _HALFLIFE = 750  # rows
-_SHARPNESS = 0.25  # half of what Gaussian rows would justify
+_SHARPNESS = 0.25  # scales the evidence to half of the Gaussian log-likelihood
 
 
 class GammaRecord:
-    """Holds a paper portfolio at each gamma, and weighs the gammas by their record.
+    """This record holds a paper portfolio at each gamma, and favours those with less variance.
 
     The choice is a weighted mean, so it drifts as evidence builds instead of jumping.
     """
@@ -24,7 +24,7 @@ class GammaRecord:
         self._portfolios: Matrix | None = None
 
     def observe(self, returns: Matrix) -> None:
-        """Take the rows since the last choice, for the assets of that choice."""
+        """Score the paper portfolios on their assets' `returns` since the last choice."""
         if self._portfolios is None:
             return
         decay = 0.5 ** (len(returns) / _HALFLIFE)
@@ -38,6 +38,7 @@ class GammaRecord:
         self._portfolios = None
 
     def choose(self, weights_at: Callable[[float], Vector]) -> float:
+        """Return the gamma to use now, and form new paper portfolios with `weights_at`."""
         first = weights_at(0.0)
         self._portfolios = np.full((len(GRID), len(first)), np.nan)
         self._portfolios[0] = first

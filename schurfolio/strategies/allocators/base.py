@@ -1,4 +1,4 @@
-"""What every allocator has in common."""
+"""This module defines the base class of every allocator."""
 
 from copy import deepcopy
 from typing import Any, final
@@ -24,15 +24,18 @@ from schurfolio.strategies.solvers.shapes import Band
 
 
 class Allocator(Configurable):
-    """Turns a snapshot into weights. A subclass gives its `ideal`, and constraints do the rest."""
+    """An allocator turns a snapshot into weights. To write one, override `ideal` or `decide`.
+
+    The constraints are applied to the answer, so a subclass need not handle them.
+    """
 
     def ideal(self, risk: RiskModel) -> Vector:
-        """Return the weights that it would hold without constraints.
+        """Return the weights that the allocator would hold without constraints.
 
         Parameters
         ----------
         risk
-            Has the `assets`, their `covariance` per period, and its diagonal, the `variances`.
+            The risk model, with the `assets`, their `covariance` per period and their `variances`.
 
         Returns
         -------
@@ -42,7 +45,15 @@ class Allocator(Configurable):
         raise NotImplementedError
 
     def long_only_ideal(self, risk: RiskModel) -> Vector:
-        """Return the `ideal` of a long-only book, for a method that has its own form of that."""
+        """Return the ideal weights for a long-only book, which by default are those of `ideal`.
+
+        Override it if the method has a long-only form of its own.
+
+        Parameters
+        ----------
+        risk
+            The risk model, as for `ideal`.
+        """
         return self.ideal(risk)
 
     @property
@@ -64,7 +75,13 @@ class Allocator(Configurable):
         return False
 
     def observe(self, returns: Matrix) -> None:
-        """Take the returns, since the last decision, of that decision's assets."""
+        """Learn from the returns since the last decision. It is called only if `learns` is true.
+
+        Parameters
+        ----------
+        returns : ndarray of shape (rows, assets)
+            The returns of the assets that were eligible at that decision.
+        """
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
         """Return the weights to hold. Override it to read more than the risk, or the limits.
@@ -94,13 +111,17 @@ class Allocator(Configurable):
     def checked_decision(
         self, now: Snapshot, region: Region, previous: Vector | None = None
     ) -> Vector:
-        """Call `decide`, and hold its answer to the limits. Every decision passes through here."""
+        """Call `decide` with the same arguments, and make its answer meet the limits.
+
+        Every decision passes through here. A user's allocator is given copies, and no `previous`.
+        """
         if not is_user_code(type(self)):
             weights = self.decide(now, region, previous)
         else:
             answer = self.decide(now.sealed(), deepcopy(region), None)
             weights = as_weights(answer, now.assets, region.budget)
-            if region.every(Band) and is_user_code(type(self).decide):  # which no check can verify
+            # `meets_limits` cannot check a band, so a user's `decide` is always projected onto one.
+            if region.every(Band) and is_user_code(type(self).decide):
                 return project(weights, now.risk, region)
         is_feasible = meets_limits(weights, region, now.risk)
         return weights if is_feasible else project(weights, now.risk, region)
@@ -120,14 +141,14 @@ class Allocator(Configurable):
         Parameters
         ----------
         covariance : DataFrame or array of shape (assets, assets)
-            Per period.
+            The covariance of returns, per period.
         constraints
-            Long-only and fully invested by default.
+            The limits on the weights. By default they are long-only and fully invested.
         held, signal, benchmark
             The weights that turnover is measured from, yearly expected returns, and a benchmark's
             weights: each by name, or in the covariance's order.
         periods_per_year
-            Needed for any limit or signal that is yearly.
+            The number of periods in a year, which any yearly limit or signal needs.
 
         Returns
         -------
@@ -152,12 +173,15 @@ class Allocator(Configurable):
 
 
 def _in_order(what: str, given: Any, assets: Names, others: float) -> Vector | None:
-    """Put values that go by name, or by position, in the order of the `assets`."""
+    """Return values that are given by name or by position as an array in the `assets`' order.
+
+    An asset that is not named gets the value `others`.
+    """
     if given is None:
         return None
     if hasattr(given, "keys"):
-        if strangers := dict(given).keys() - set(assets.tolist()):
-            raise unknown(f"{what} asset", strangers.pop(), assets)
+        if unknown_assets := dict(given).keys() - set(assets.tolist()):
+            raise unknown(f"{what} asset", unknown_assets.pop(), assets)
         given = [given.get(asset, others) for asset in assets.tolist()]
     values = np.array(given, dtype=float)
     unusable = np.isinf(values) if np.isnan(others) else ~np.isfinite(values)

@@ -1,4 +1,4 @@
-"""Allocators that cut the tree into clusters, and allocate within and then between them."""
+"""These allocators cut the tree into clusters, and allocate within and then between them."""
 
 from dataclasses import dataclass
 
@@ -15,15 +15,7 @@ from schurfolio.strategies.allocators.min_variance import least_variance
 
 @dataclass(eq=False)
 class _Clustered(Allocator):
-    """Cuts the tree into clusters.
-
-    Parameters
-    ----------
-    clusters
-        Their number; by default, that at which the merge heights drop the most.
-    linkage
-        How clusters merge: "ward", "single", "average" or "complete".
-    """
+    """This base class holds the settings that HERC and NCO share, and finds their clusters."""
 
     clusters: int | None = None
     linkage: str = "ward"
@@ -34,21 +26,35 @@ class _Clustered(Allocator):
         require_choice("linkage", self.linkage, LINKAGES)
 
     def _members(self, risk: RiskModel) -> list[Indices]:
-        """Each cluster's assets, with the clusters in the tree's order."""
+        """Return each cluster's assets, with the clusters in the tree's order."""
         labels = risk.dendrogram(self.linkage).cut(self.clusters)
         return [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
 
     def _evened(self, weights: Vector, risk: RiskModel) -> Vector:
+        """Give interchangeable assets equal weights, in place, and return the `weights`."""
         even_out_twins(weights, risk.covariance, risk.dendrogram(self.linkage).order)
         return weights
 
 
 @dataclass(eq=False)
 class HERC(_Clustered):
-    """Hierarchical equal risk contribution: follow the tree's own splits down to clusters."""
+    """Hierarchical equal risk contribution: follow the tree's own splits down to clusters.
+
+    The method is that of Raffinot (2018).
+
+    Parameters
+    ----------
+    clusters
+        The number of clusters. By default the tree is cut where its merge heights drop the most.
+    linkage
+        How clusters merge: "ward", "single", "average" or "complete".
+    """
 
     def ideal(self, risk: RiskModel) -> Vector:
-        """Raffinot (2018). A side's risk is the sum of its clusters' inverse-variance risks."""
+        """Share the weight at each split in inverse proportion to the risks of its two sides.
+
+        A side's risk is the sum of the variances of its clusters' inverse-variance portfolios.
+        """
         clusters, weights = self._members(risk), 1 / risk.variances
         risks = np.empty(len(clusters))
         for label, members in enumerate(clusters):
@@ -70,7 +76,17 @@ class HERC(_Clustered):
 
 @dataclass(eq=False)
 class NCO(_Clustered):
-    """Nested clustered optimisation: minimum variance within clusters, then between them."""
+    """Nested clustered optimisation: minimum variance within clusters, then between them.
+
+    The method is that of López de Prado (2019).
+
+    Parameters
+    ----------
+    clusters
+        The number of clusters. By default the tree is cut where its merge heights drop the most.
+    linkage
+        How clusters merge: "ward", "single", "average" or "complete".
+    """
 
     def ideal(self, risk: RiskModel) -> Vector:
         return self._nested(risk, long_only=False)
@@ -79,7 +95,7 @@ class NCO(_Clustered):
         return self._nested(risk, long_only=True)
 
     def _nested(self, risk: RiskModel, long_only: bool) -> Vector:
-        """López de Prado (2019)."""
+        """Form a minimum-variance fund of each cluster, and return the least risky mix of those."""
         clusters = self._members(risk)
         funds = np.zeros((len(clusters), len(risk.assets)))
         for fund, members in zip(funds, clusters, strict=True):

@@ -1,4 +1,4 @@
-"""Allocators from outside: any object with `allocate(covariance, constraints)`."""
+"""This module adapts other libraries' objects, and plain functions, as allocators."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,10 @@ from schurfolio.strategies.allocators.rules import Rule, fit_optimiser
 
 @dataclass(eq=False)
 class ForeignAllocator(Allocator):
-    """Asks the object for unconstrained weights, which then pass through the projection."""
+    """This adapter takes its ideal weights from an object's `allocate(covariance, constraints)`.
+
+    The object is asked for unconstrained weights, and the run's constraints are applied afterwards.
+    """
 
     wrapped: Any
 
@@ -23,6 +26,7 @@ class ForeignAllocator(Allocator):
 
 
 def as_allocator(item: Any) -> Allocator:
+    """Wrap a function, a skfolio optimiser or an object with `allocate` as an `Allocator`."""
     if isinstance(item, Allocator):
         return item
     if not isinstance(item, type):

@@ -1,4 +1,4 @@
-"""The most diversified portfolio (Choueifaty and Coignard, 2008)."""
+"""This module finds the most diversified portfolio (Choueifaty and Coignard, 2008)."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.min_variance import least_variance
 
-_CANCELLED = 1e-9  # a sum this small beside its terms is no long position
+_CANCELLED = 1e-9  # a net weight below this share of the gross does not count as net long
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class MaxDiversification(Allocator):
 
 
 def _most_diversified(risk: RiskModel, long_only: bool) -> Vector:
-    """Minimum variance on the correlations, with each weight then divided by its volatility."""
+    """Minimise variance on the correlations, divide the weights by volatility, and normalise."""
     weights = least_variance(risk.standardised(), long_only) / np.sqrt(risk.variances)
     if weights.sum() <= _CANCELLED * np.abs(weights).sum():
         raise NoAnswerError("The most diversified portfolio is net short.")

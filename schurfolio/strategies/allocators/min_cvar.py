@@ -1,4 +1,4 @@
-"""The least conditional value at risk (Rockafellar and Uryasev, 2000)."""
+"""This module minimises the conditional value at risk (Rockafellar and Uryasev, 2000)."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +10,8 @@ from schurfolio.numerics.arrays import TINY, Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.snapshot import Snapshot
 from schurfolio.strategies.solvers import conic
-from schurfolio.strategies.solvers.optimum import risk_limits, settle
-from schurfolio.strategies.solvers.projection import full_budget, scaled
+from schurfolio.strategies.solvers.optimum import risk_limits, solve_all_limits
+from schurfolio.strategies.solvers.projection import full_budget, scale_to_target
 from schurfolio.strategies.solvers.region import Region
 
 
@@ -22,7 +22,7 @@ class MinCVaR(Allocator):
     Parameters
     ----------
     level
-        At 0.95, those are the worst 5% of the rows.
+        The confidence level. At 0.95, the loss is averaged over the worst 5% of the rows.
     """
 
     level: float = 0.95
@@ -37,16 +37,16 @@ class MinCVaR(Allocator):
 
         risk, squares = now.risk, np.mean(now.window.filled**2, axis=0) + TINY
         returns = now.window.filled / np.sqrt(squares.mean())
-        worst = max((1 - self.level) * len(returns), 1.0)
+        tail_rows = max((1 - self.level) * len(returns), 1.0)
 
         def solve(region: Region, _: Vector) -> Vector | None:
             if limits := risk_limits(risk, region):
                 found = conic.minimise_tail(
-                    returns, worst, region.programme, risk.covariance, limits
+                    returns, tail_rows, region.programme, risk.covariance, limits
                 )
-            else:  # no warm start from earlier dates, which could settle a tie
-                found = tail.minimise(returns, worst, region.programme, squares.min() / squares)
+            else:  # a warm start could break ties differently, so none is taken from earlier dates
+                found = tail.minimise(returns, tail_rows, region.programme, squares.min() / squares)
             return found
 
-        invest = partial(settle, solve, risk, guess=squares)
-        return scaled(invest, full_budget(region), risk, region)
+        invest = partial(solve_all_limits, solve, risk, guess=squares)
+        return scale_to_target(invest, full_budget(region), risk, region)

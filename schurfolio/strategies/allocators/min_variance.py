@@ -1,4 +1,4 @@
-"""The least variance: of the portfolio, or of its difference from a benchmark."""
+"""These allocators minimise the variance of the portfolio, or of its return less a benchmark's."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +10,8 @@ from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.snapshot import Snapshot
-from schurfolio.strategies.solvers.optimum import quadratic, settle
-from schurfolio.strategies.solvers.projection import full_budget, scaled, track
+from schurfolio.strategies.solvers.optimum import quadratic, solve_all_limits
+from schurfolio.strategies.solvers.projection import full_budget, scale_to_target, track
 from schurfolio.strategies.solvers.region import Region, plain_region
 
 
@@ -27,12 +27,12 @@ class MinVariance(Allocator):
         if risk.twins:
             raise risk.singular()
         if previous is None:
-            # Start from the few assets that covary least with the rest, as the answer will.
+            # Start from the assets that covary least with the rest, which the answer tends to hold.
             exposure = risk.times(np.ones(region.count))
             previous = (exposure <= np.sort(exposure)[len(exposure) // 10]) / len(exposure)
         solve = partial(quadratic, risk, np.zeros(region.count), 1.0)
-        invest = partial(settle, solve, risk, guess=previous)
-        return scaled(invest, full_budget(region), risk, region)
+        invest = partial(solve_all_limits, solve, risk, guess=previous)
+        return scale_to_target(invest, full_budget(region), risk, region)
 
 
 @dataclass(eq=False)
@@ -46,5 +46,5 @@ class MinTrackingError(Allocator):
 
 
 def least_variance(risk: RiskModel, long_only: bool) -> Vector:
-    """Minimum variance as a step in another allocator."""
+    """Return the fully invested minimum-variance weights, for use inside another allocator."""
     return MinVariance().decide(Snapshot(risk), plain_region(len(risk.assets), long_only))

@@ -1,4 +1,4 @@
-"""Allocators that ignore correlation."""
+"""These allocators ignore correlation."""
 
 from dataclasses import dataclass
 

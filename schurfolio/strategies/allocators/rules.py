@@ -1,4 +1,4 @@
-"""A user's function of a snapshot as an allocator, and any skfolio optimiser as such a function."""
+"""This module adapts a user's function of a snapshot, or a skfolio optimiser, as an allocator."""
 
 import copy
 from collections.abc import Callable
@@ -17,13 +17,13 @@ from schurfolio.strategies.solvers.region import Region
 
 @dataclass(eq=False)
 class Rule(Allocator):
-    """Asks a function what it would hold. The constraints then apply as to any allocator.
+    """A rule is an allocator that asks your function for weights, and then applies the constraints.
 
     Parameters
     ----------
     function
-        Takes a `Snapshot`, and gives weights by asset, or in the order of its `assets`. They sum
-        to 1, or to anything that the budget allows.
+        A function that takes a `Snapshot`, and returns weights by asset or in the order of its
+        `assets`. They must sum to 1, or to something that the budget allows.
     """
 
     function: Callable[[Snapshot], Any]
@@ -42,9 +42,10 @@ class Rule(Allocator):
 
 
 def fit_optimiser(optimiser: Any, now: Snapshot) -> Vector | pd.Series:
-    """Fit a fresh copy of a skfolio `optimiser`, or of a pipeline that ends in one.
+    """Fit a copy of a skfolio `optimiser`, or of a pipeline ending in one, and return its weights.
 
-    The copy keeps anything from carrying over between dates. It is told the holdings instead.
+    A fresh copy keeps any state from carrying over between dates. It is given the holdings as its
+    `previous_weights`, unless it has its own.
     """
     fresh = last = copy.deepcopy(optimiser)
     if is_pipeline := hasattr(fresh, "steps"):
@@ -52,7 +53,7 @@ def fit_optimiser(optimiser: Any, now: Snapshot) -> Vector | pd.Series:
     if getattr(last, "previous_weights", 0) is None:
         last.previous_weights = now.held.to_dict() if is_pipeline else now.held.to_numpy()
         if now.book is None and hasattr(last, "max_turnover"):
-            last.max_turnover = None  # like ours, it does not apply to the first purchase
+            last.max_turnover = None  # as with our own cap, the first purchase is exempt
     returns = now.filled_returns
     if not is_pipeline:
         return fresh.fit(returns).weights_

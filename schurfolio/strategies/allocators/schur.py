@@ -1,4 +1,4 @@
-"""The Schur bridge from hierarchical risk parity (gamma 0) to minimum variance (gamma 1).
+"""The Schur bridge leads from hierarchical risk parity (gamma 0) to minimum variance (gamma 1).
 
 The recursion works on pairs (Q, b), starting from (covariance, ones) in dendrogram order.
 A pair is stored as the upper triangle of Q bordered by b, so one update conditions both.
@@ -20,9 +20,10 @@ from schurfolio.strategies.solvers.projection import project
 from schurfolio.strategies.solvers.region import plain_region
 
 # Single precision halves the work, and moves a weight by about 1e-6 of the largest. It is used
-# where the work counts, gamma keeps each block far from singular, and no asset is nearly redundant.
-_MANY, _WELL_DAMPED, _ROUGHLY_REDUNDANT = 200, 0.9, 1e-2
-_STRIP, _FEW = 16, 8  # assets
+# if there are many assets, gamma keeps each block far from singular, and none is nearly redundant.
+_FLOAT32_MIN_ASSETS, _FLOAT32_MAX_GAMMA, _FLOAT32_REDUNDANT = 200, 0.9, 1e-2
+_STRIP = 16  # the number of assets that are transposed at a time
+_SMALL_BLOCK = 8  # a block of at most this many assets is conditioned without BLAS
 _CANCELLED = 1e-12  # a sum this small beside its terms has no reliable sign
 
 
@@ -30,7 +31,7 @@ _CANCELLED = 1e-12  # a sum this small beside its terms has no reliable sign
 class HRP(Allocator):
     """Hierarchical risk parity: halve the clustered order, and share risk between the halves.
 
-    From López de Prado (2016).
+    The method is that of López de Prado (2016).
 
     Parameters
     ----------
@@ -54,7 +55,7 @@ class Schur(Allocator):
     Parameters
     ----------
     gamma
-        From 0 to 1; or "auto", to learn it as a backtest goes.
+        How much of the hedge is taken, from 0 to 1; or "auto", to learn it as a backtest goes.
     linkage
         How clusters merge: "ward", "single", "average" or "complete".
     """
@@ -91,11 +92,11 @@ class Schur(Allocator):
 
 
 def bridge(risk: RiskModel, gamma: float, linkage: str) -> Vector:
-    """The unconstrained weights at `gamma`."""
+    """Return the unconstrained weights at `gamma`, which sum to 1."""
     order = risk.dendrogram(linkage).order
     weights = np.empty(0)
-    if len(order) >= _MANY and 0 < gamma <= _WELL_DAMPED:
-        weights = _weights(risk.covariance, order, gamma, np.float32, _ROUGHLY_REDUNDANT)
+    if len(order) >= _FLOAT32_MIN_ASSETS and 0 < gamma <= _FLOAT32_MAX_GAMMA:
+        weights = _weights(risk.covariance, order, gamma, np.float32, _FLOAT32_REDUNDANT)
     if not len(weights) or np.isnan(weights).any():
         weights = _weights(risk.covariance, order, gamma, np.float64, linalg.REDUNDANT)
     if not len(weights):
@@ -108,18 +109,19 @@ def bridge(risk: RiskModel, gamma: float, linkage: str) -> Vector:
 
 
 def _weights(
-    covariance: Matrix, order: Indices, gamma: float, real: type, redundant: float
+    covariance: Matrix, order: Indices, gamma: float, dtype: type, redundant: float
 ) -> Vector:
-    return _recurse(covariance, order, gamma, np.empty((len(order) + 1,) * 2, real), redundant)
+    """Run the recursion in the floating-point precision `dtype`."""
+    return _recurse(covariance, order, gamma, np.empty((len(order) + 1,) * 2, dtype), redundant)
 
 
 @kernel
 def _recurse(
     covariance: Matrix, order: Indices, gamma: float, root: Matrix, redundant: float
 ) -> Vector:
-    """Unscaled weights by column; empty if a block that must be inverted is singular."""
+    """Return unnormalised weights in the covariance's order; empty if a block is singular."""
     count = len(order)
-    scale = 1 / covariance[order[0], order[0]]  # so that no unit changes the rounding
+    scale = 1 / covariance[order[0], order[0]]  # so that rounding does not depend on the unit
     for i in range(count):
         row = covariance[order[i]]
         for j in range(np.uintp(i), np.uintp(count)):
@@ -127,8 +129,8 @@ def _recurse(
         root[i, count] = 1.0
     root[count, count] = 0.0
 
-    # Down the tree, breadth first: numba cannot cache a function that calls itself.
-    pairs, starts, scratch = [root], [0], np.empty((_FEW + 1, _FEW + 1))
+    # Go down the tree breadth first, since numba cannot cache a function that calls itself.
+    pairs, starts, scratch = [root], [0], np.empty((_SMALL_BLOCK + 1, _SMALL_BLOCK + 1))
     for node in range(2 * count - 1):
         pair, size = pairs[node], len(pairs[node]) - 1
         if size == 1:
@@ -141,12 +143,12 @@ def _recurse(
             pairs.append(half)
             starts.append(starts[node] + own)
 
-    # Back up: every node comes after its parent.
+    # Go back up in reverse order, which reaches each node before its parent.
     z = np.empty(count)
-    z[0], weights = 1.0, np.empty(count)  # the first is for a lone asset
+    z[0], weights = 1.0, np.empty(count)  # z[0] is the answer if there is only one asset
     for node in range(2 * count - 2, 0, -1):
         pair = pairs[node]
-        _budget(z[starts[node] : starts[node] + len(pair) - 1], pair, gamma, weights)
+        _rescale_half(z[starts[node] : starts[node] + len(pair) - 1], pair, gamma, weights)
     for i in range(count):
         weights[order[i]] = z[i]
     return weights
@@ -156,9 +158,10 @@ def _recurse(
 def _condition(
     pair: Matrix, own: int, size: int, other: int, gamma: float, redundant: float, scratch: Matrix
 ) -> Matrix:
-    """(Q_II - gamma H Q_JI, b_I - gamma H b_J) with H = Q_IJ Q_JJ^-1; empty if singular.
+    """Return the pair (Q_II - gamma H Q_JI, b_I - gamma H b_J), where H = Q_IJ Q_JJ^-1.
 
-    I is the `size` assets from `own` on, and J is the rest, from `other` on.
+    I is the `size` assets from `own` on, and J is the rest, from `other` on. The result is empty
+    if a block is singular.
     """
     last, rest = len(pair) - 1, len(pair) - 1 - size
     half = np.empty((size + 1, size + 1), pair.dtype)
@@ -168,7 +171,7 @@ def _condition(
     half[size, size] = 0.0
     if gamma == 0:
         return half
-    if last <= _FEW:
+    if last <= _SMALL_BLOCK:
         return half if _eliminate(half, pair, own, other, gamma, redundant, scratch) else half[:0]
     factor, coupling = np.empty((rest, rest), pair.dtype), np.empty((rest, size + 1), pair.dtype)
     _copy_triangle(factor, pair, other, rest)
@@ -195,7 +198,10 @@ def _condition(
 def _eliminate(
     half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, work: Matrix
 ) -> bool:
-    """The same update for a few assets, by Gaussian elimination: a call to BLAS would cost more."""
+    """Apply the update of `_condition` to `half` in place, and return False if a block is singular.
+
+    It uses Gaussian elimination, since for so few assets a call to BLAS would cost more.
+    """
     last, size = len(pair) - 1, len(half) - 1
     for i in range(last + 1):
         for j in range(i, last + 1):
@@ -224,7 +230,7 @@ def _copy_triangle(block: Matrix, pair: Matrix, first: int, size: int) -> None:
 
 
 @step
-def _budget(z: Vector, pair: Matrix, gamma: float, v: Vector) -> None:
+def _rescale_half(z: Vector, pair: Matrix, gamma: float, v: Vector) -> None:
     """Scale a half's entries z to z f / (c'z), where (q, c) is its pair. `v` is scratch."""
     size = len(z)
     c = pair[:, size]
@@ -236,7 +242,7 @@ def _budget(z: Vector, pair: Matrix, gamma: float, v: Vector) -> None:
     cv = cz = vqv = zqz = terms = 0.0
     for i in range(size):
         qv, qz = pair[i, i] * v[i], pair[i, i] * z[i]
-        for j in range(np.uintp(i + 1), np.uintp(size)):  # each entry stands for its mirror too
+        for j in range(np.uintp(i + 1), np.uintp(size)):  # doubled for the lower triangle
             qv += 2 * pair[i, j] * v[j]
             qz += 2 * pair[i, j] * z[j]
         cv, vqv = cv + c[i] * v[i], vqv + v[i] * qv

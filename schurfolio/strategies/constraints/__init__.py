@@ -1,1 +1,1 @@
-"""The constraints, each a small object that states limits on one decision's weights."""
+"""Each constraint is a small object that states limits on one decision's weights."""

@@ -1,4 +1,4 @@
-"""Limits that are measured against a benchmark, and on exposures to characteristics."""
+"""These constraints limit departures from a benchmark, and exposures to characteristics."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from schurfolio.strategies.solvers.shapes import Box, Sum, TrackingError
 
 @dataclass(frozen=True)
 class MaxTrackingError(Constraint):
-    """Limits the forecast volatility of the book's return less the benchmark's."""
+    """This constraint limits the forecast volatility of the book's return less the benchmark's."""
 
     max_tracking_error: float
     reads_book = False
@@ -33,7 +33,7 @@ class MaxTrackingError(Constraint):
 
 @dataclass(frozen=True)
 class ActiveWeights(Constraint):
-    """Limits how far each weight may be from the benchmark's."""
+    """This constraint limits how far each weight may be from the benchmark's."""
 
     max_active_weight: float
     reads_book = False
@@ -51,13 +51,13 @@ class ActiveWeights(Constraint):
             raise InputError(
                 "`max_active_weight` needs a `benchmark` that has weights: equal, or a table."
             )
-        reach = self.max_active_weight
-        yield quoted("max_active_weight", reach), Box(centre - reach, centre + reach)
+        width = self.max_active_weight
+        yield quoted("max_active_weight", width), Box(centre - width, centre + width)
 
 
 @dataclass(frozen=True)
 class Exposures(Constraint):
-    """Limits exposures, each of which is the weighted sum of a characteristic."""
+    """This constraint limits exposures, each of which is the weighted sum of a characteristic."""
 
     exposure_bounds: Mapping[str, Range]
     reads_book = False

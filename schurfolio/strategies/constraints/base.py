@@ -1,4 +1,4 @@
-"""The base class of every constraint, ours or a user's."""
+"""This module defines the base class of every constraint, whether built in or a user's."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, TypeAlias
@@ -17,13 +17,13 @@ REACHED = 0.999  # the share of a limit from which it counts as reached
 
 
 class Constraint:
-    """A limit on the weights, which every allocator obeys. A subclass gives its `limits`.
+    """A constraint limits the weights of every allocator. To write one, override `limits`.
 
-    Its class's name appears in messages about conflicts, and in `Targets.binding`.
+    The name of your subclass appears in messages about conflicts, and in `Targets.binding`.
     """
 
-    # Ours set these to False where they can, so that dates may be decided in parallel and limits
-    # reused. A user's constraint is always given everything.
+    # Built-in constraints set these to False where they can, so that dates may be decided in
+    # parallel and limits reused. A user's constraint is always given everything.
     reads_book: ClassVar[bool] = True
     reads_snapshot: ClassVar[bool] = True
 
@@ -43,7 +43,13 @@ class Constraint:
         raise NotImplementedError
 
     def named_limits(self, context: Context) -> NamedLimits:
-        """Yield the limits as the solvers take them. Override it to choose their names."""
+        """Yield each limit with its name, as the solvers take it. Override it to choose the names.
+
+        Parameters
+        ----------
+        context
+            The eligible assets, the holdings and the snapshot of one decision.
+        """
         now, name = context.now, type(self).__name__
         stated = self.limits(now.sealed() if is_user_code(type(self)) else now) or ()
         for limit in [stated] if isinstance(stated, Box | Sum | Distance) else stated:
@@ -55,15 +61,27 @@ class Constraint:
         return True
 
     def check(self, setup: RunSetup) -> None:
-        """Refuse, before any work is done, a run that lacks something which it needs."""
+        """Raise an error, before any work is done, if the run lacks what this constraint needs.
+
+        Parameters
+        ----------
+        setup
+            Whether the run has a benchmark, the names of its exposures, and its `top`.
+        """
 
     def notes(self, run: RunSummary) -> Iterator[str]:
-        """Yield a sentence if it did not do what a user would take it to have done."""
+        """Yield a note for the user if the constraint had no effect, or a surprising one.
+
+        Parameters
+        ----------
+        run
+            The targets, forecast volatility and turnover of the finished run's strategies.
+        """
         yield from ()
 
 
 def _aligned(limit: object, name: str, context: Context) -> Shape:
-    """Return a `limit` with arrays in the order of the eligible assets."""
+    """Check a `limit`, and return it with its vectors as arrays in the eligible assets' order."""
 
     def vector(given: Any, absent: float) -> Vector:
         if hasattr(given, "keys"):
@@ -80,13 +98,13 @@ def _aligned(limit: object, name: str, context: Context) -> Shape:
             return Sum.balanced(vector(coefficients, 0), least, most)
         case Distance(anchor, most, penalty, scales) if min(most, penalty) >= 0:
             centre, held = vector(anchor, 0), context.held
-            # The solvers know a limit on trading by its anchor, which is the book itself.
+            # The solvers recognise a limit on trading by `anchor is held`, so pass that very array.
             centre = held if held is not None and np.array_equal(centre, held) else centre
             return Distance(centre, most, penalty, vector(scales, 1))
     raise InputError(f"{name} must yield a Box, a Sum or a Distance that can be met: {limit!r}.")
 
 
 class StaticConstraint(Constraint):
-    """A constraint whose limits depend on nothing but which assets are eligible."""
+    """A static constraint's limits depend on nothing but which assets are eligible."""
 
     reads_book = reads_snapshot = False

@@ -1,4 +1,4 @@
-"""Limits on how much of the book is invested: net, gross, and for a volatility."""
+"""These constraints limit how much is invested: net, gross, or by a target for volatility."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _SUGGESTED_LEVERAGE = 3
 
 @dataclass(frozen=True)
 class Budget(StaticConstraint):
-    """Limits the sum of the weights."""
+    """This constraint limits the sum of the weights."""
 
     budget: object
     invested: Bounds
@@ -36,7 +36,7 @@ def turnover_into_budget(book: Vector | None, invested: Bounds) -> float:
 
 @dataclass(frozen=True)
 class VolatilityTarget(StaticConstraint):
-    """Limits the forecast volatility, to which allocators then scale the book."""
+    """This constraint caps the forecast volatility, and allocators scale the book towards it."""
 
     target_volatility: float
     invested: Bounds
@@ -58,11 +58,11 @@ class VolatilityTarget(StaticConstraint):
             whose, forecasts = listing(names, 3), sorted(run.volatility[below & idle])
             when = " on most dates" if reached[idle].any() else ""
             wider = _SUGGESTED_LEVERAGE * self.invested.most
-            cure = f" To borrow more for it, pass `budget=(0, {wider:g})`."
+            advice = f" To borrow more for it, pass `budget=(0, {wider:g})`."
             yield (
                 f"{self._name} had no effect{when}{whose and f' for {whose}'}"
                 f": the forecast is {forecasts[len(forecasts) // 2]:.1%} a year."
-                f"{cure if 0 < wider < MOST_BUDGET else ''}"
+                f"{advice if 0 < wider < MOST_BUDGET else ''}"
             )
 
     @property
@@ -72,7 +72,7 @@ class VolatilityTarget(StaticConstraint):
 
 @dataclass(frozen=True)
 class Leverage(StaticConstraint):
-    """Limits the sum of the absolute weights."""
+    """This constraint limits the sum of the absolute weights."""
 
     max_leverage: float
     long_only: bool

@@ -1,4 +1,4 @@
-"""What a constraint is told: before a run, at each decision, and after the run."""
+"""These classes hold what a constraint is told before a run, at each decision, and afterwards."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from schurfolio.strategies.snapshot import Snapshot
 
 
 class RunSetup(NamedTuple):
-    """What a run has been given, for the checks before it starts."""
+    """A setup says what a run has been given, for the checks before it starts."""
 
     has_benchmark: bool
     exposures: Collection[str]  # the names that a bound may refer to
@@ -22,14 +22,14 @@ class RunSetup(NamedTuple):
 
 @dataclass
 class Context:
-    """The assets that one decision may hold, and the book that it starts from.
+    """A context holds the assets that one decision may hold, and the book that it starts from.
 
     Attributes
     ----------
     asset_index
         All of the market's assets.
     columns
-        The eligible assets, among those.
+        The positions of the eligible assets in `asset_index`.
     snapshot
         The decision's snapshot, which only a constraint that reads it or the book is given.
     book
@@ -72,11 +72,11 @@ class Context:
 
 
 class RunSummary(NamedTuple):
-    """What the strategies of a run did, for the notes on settings that had no effect."""
+    """A summary says what a run's strategies did, for the notes on settings that had no effect."""
 
     targets: dict[str, Matrix]  # by strategy: dates x assets
-    volatility: Matrix  # forecast a year: dates x strategies
+    volatility: Matrix  # the yearly forecast: dates x strategies
     turnover: Matrix  # dates x strategies
-    assets: int  # that could be held on the last date
-    uses_groups: bool = False  # for something other than a limit
-    runs_user_code: bool = False  # which may have read any setting
+    assets: int  # the number that could be held on the last date
+    uses_groups: bool = False  # whether anything other than a limit reads the groups
+    runs_user_code: bool = False  # if so, any setting may have been read

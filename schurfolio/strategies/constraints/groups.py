@@ -1,4 +1,4 @@
-"""Limits on the net weight of groups of assets, such as sectors."""
+"""This module limits the net weight of groups of assets, such as sectors."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from schurfolio.strategies.solvers.shapes import OPEN, Sum
 
 @dataclass(frozen=True)
 class Groups(StaticConstraint):
-    """Limits each group's net weight, by its own bounds or else by the cap for all groups."""
+    """This constraint limits each group's net weight, by its own bounds or by the common cap."""
 
     members: Mapping[Hashable, list[Hashable]]
     group_bounds: Mapping[Hashable, Range]

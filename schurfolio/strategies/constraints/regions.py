@@ -1,4 +1,4 @@
-"""Gathering the limits of all the constraints into each decision's feasible region."""
+"""This module gathers the limits of all the constraints into each decision's feasible region."""
 
 from collections.abc import Iterable
 
@@ -14,20 +14,20 @@ from schurfolio.strategies.solvers.shapes import Shape
 
 
 class RegionBuilder:
-    """Builds each date's region, for one set of constraints on one market.
+    """This class builds each date's region, for one set of constraints on one market.
 
     Attributes
     ----------
     constraints
-        The list that the keywords ask for.
+        The constraint objects that the keywords ask for.
     reads_book, reads_snapshot
         Whether any limit depends on what is held, and whether any depends on an estimate or table.
     """
 
     def __init__(self, keywords: Constraints, asset_index: AssetIndex) -> None:
         self.constraints, self._asset_index = constraint_list(keywords), asset_index
-        self._static = [each for each in self.constraints if not _is_dated(each)]
-        self._dated = [each for each in self.constraints if _is_dated(each)]
+        self._static = [each for each in self.constraints if not _varies_by_date(each)]
+        self._dated = [each for each in self.constraints if _varies_by_date(each)]
         self.reads_book = any(each.reads_book or is_user_code(type(each)) for each in self._dated)
         self.reads_snapshot = any(each.reads_snapshot for each in self._dated)
         self._last: tuple[bytes, Region] | None = None
@@ -56,7 +56,7 @@ class RegionBuilder:
         return Region(len(columns), limits, None if book is None else context.held)
 
 
-def _is_dated(constraint: Constraint) -> bool:
+def _varies_by_date(constraint: Constraint) -> bool:
     return constraint.reads_book or constraint.reads_snapshot or is_user_code(type(constraint))
 
 

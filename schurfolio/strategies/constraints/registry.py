@@ -1,4 +1,4 @@
-"""Our constraints, and the list of them that a `Constraints` asks for."""
+"""This module lists the built-in constraints, and builds those that a `Constraints` asks for."""
 
 from dataclasses import fields
 from typing import Any

@@ -1,4 +1,4 @@
-"""Limits on trading away from the drifted book. None applies to the first purchase."""
+"""These constraints limit trading from the drifted book. None applies to the first purchase."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from schurfolio.strategies.constraints.context import Context, RunSummary
 from schurfolio.strategies.solvers.shapes import OPEN, Band, Distance
 
 _ROUNDING = 1e-9
-_DRIFT = 1.25  # times a turnover cap, which a lag alone can bring about
+_DRIFT_ALLOWANCE = 1.25  # drift during the lag can alone take turnover to this multiple of its cap
 
 
 @dataclass(frozen=True)
 class Turnover(Constraint):
-    """Caps turnover, or puts a price on it."""
+    """This constraint caps turnover, penalises it, or does both."""
 
     max_turnover: float | None
     turnover_penalty: float | None
@@ -34,7 +34,7 @@ class Turnover(Constraint):
     def notes(self, run: RunSummary) -> Iterator[str]:
         if self.max_turnover is None:
             return
-        passed = run.turnover > _DRIFT * self.max_turnover + _ROUNDING
+        passed = run.turnover > _DRIFT_ALLOWANCE * self.max_turnover + _ROUNDING
         if passed.any():
             yield (
                 f"Turnover was well over {quoted('max_turnover', self.max_turnover)} on "
@@ -46,7 +46,7 @@ class Turnover(Constraint):
 
 @dataclass(frozen=True)
 class NoTradeBand(Constraint):
-    """Holds back every change of weight that is smaller than the band."""
+    """This constraint holds back changes of weight that are smaller than the band."""
 
     no_trade_band: float
     reads_snapshot = False

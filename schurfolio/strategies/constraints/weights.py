@@ -1,4 +1,4 @@
-"""Limits on single assets' weights."""
+"""These constraints limit the weights of single assets."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from schurfolio.strategies.solvers.shapes import OPEN, SLACK, Box, Count, LeastP
 
 AUTOMATIC_CAP = "`max_weight='auto'`"
 _USUAL_CAP = 0.25
-_TIMES_EQUAL = 2  # times the equal weight, so that the cap leaves a choice among few assets
+_TIMES_EQUAL = 2  # the cap is at least this many equal weights, so few assets still leave a choice
 _LEAST, _MOST = 0, 1  # the sides of a pair of bounds
 Cap = float | Literal["auto"] | None
 
 
 @dataclass(frozen=True)
 class LongOnly(StaticConstraint):
-    """Forbids negative weights."""
+    """This constraint forbids negative weights."""
 
     long_only: bool
 
@@ -37,7 +37,7 @@ class LongOnly(StaticConstraint):
 
 @dataclass(frozen=True)
 class WeightBounds(StaticConstraint):
-    """Limits each weight, by an asset's own bounds or else by those for all assets."""
+    """This constraint limits each weight, by the asset's own bounds or by those for all assets."""
 
     max_weight: Cap
     min_weight: float | None
@@ -90,12 +90,12 @@ class WeightBounds(StaticConstraint):
                 yield f"{name} had no effect: no weight passed {largest:.3g}."
 
     def _automatic_cap(self, assets: int) -> float:
-        """Return the cap that "auto" stands for, when so many `assets` are eligible."""
+        """Return the cap that "auto" stands for, given the number of eligible `assets`."""
         holdings = min(assets, self.max_holdings or assets)
         return max(_USUAL_CAP, _TIMES_EQUAL / holdings) * max(self.invested.most, 1)
 
     def _require_room(self, holdings: int, limit: str) -> None:
-        """Refuse a cap under which so few `holdings` cannot fill the budget."""
+        """Refuse a cap that is too low for this number of `holdings` to fill the budget."""
         cap, budget = _fixed(self.max_weight), 1.0 if self.budget is None else self.invested.least
         own_caps = any(most is not None for _, most in self.bounds.values())
         if not own_caps and holdings * cap < budget - SLACK:
@@ -115,7 +115,7 @@ class WeightBounds(StaticConstraint):
 
 @dataclass(frozen=True)
 class Positions(StaticConstraint):
-    """Limits how many positions there may be, and how small each may be."""
+    """This constraint limits how many positions there may be, and how small each may be."""
 
     max_holdings: int | None
     min_position: float | None
@@ -134,10 +134,10 @@ class Positions(StaticConstraint):
 
 
 def _fixed(cap: Cap) -> float:
-    """Return a `cap` that is a number, and infinity for any other."""
+    """Return the `cap` if it is a number, and infinity if it is None or "auto"."""
     return OPEN if cap is None or cap == "auto" else cap
 
 
 def _side(bounds: Mapping[Hashable, Range], index: AssetIndex, side: int, others: float) -> Vector:
-    """Lay out one `side` of the assets' own bounds, with `others` where there is none."""
+    """Return one `side` of the assets' own bounds as an array, with `others` for the rest."""
     return index.vector("bounds", {asset: pair[side] for asset, pair in bounds.items()}, others)

@@ -1,4 +1,4 @@
-"""What a built-in signal is."""
+"""This module defines the form of a built-in signal."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from schurfolio.strategies.snapshot import Snapshot
 
 
 class Signal(NamedTuple):
-    """A function of a snapshot that gives a number for each asset: by default, a yearly return."""
+    """A signal computes a number for each asset from a snapshot: by default, a yearly return."""
 
     compute: Callable[[Snapshot], Vector]
     is_score: bool = False  # only its z-scores count

@@ -1,4 +1,4 @@
-"""Reverse optimisation (Black and Litterman, 1992)."""
+"""This signal infers returns by reverse optimisation (Black and Litterman, 1992)."""
 
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.snapshot import Snapshot

@@ -1,4 +1,4 @@
-"""Signals from the window's own returns."""
+"""These signals are computed from the window's own returns."""
 
 import numpy as np
 
@@ -13,9 +13,9 @@ def shrunk_mean(now: Snapshot) -> Vector:
     if (direction := risk.solve(np.ones(assets))) is None:
         raise risk.singular()
     deviations = means - (common := direction @ means / direction.sum())
-    scaled = risk.solve(deviations)
-    assert scaled is not None  # the same matrix has just been solved
-    intensity = (assets + 2) / (assets + 2 + rows * deviations @ scaled)
+    solved = risk.solve(deviations)
+    assert solved is not None  # the same matrix has just been solved
+    intensity = (assets + 2) / (assets + 2 + rows * deviations @ solved)
     return now.periods_per_year * (common + (1 - intensity) * deviations)
 
 
@@ -25,11 +25,12 @@ def momentum(now: Snapshot) -> Vector:
 
 
 def reversal(now: Snapshot) -> Vector:
-    """Minus the log return over that last month."""
+    """Minus the log return over the last month, which momentum leaves out."""
     return -_log_return(_year_and_month(now)[1])
 
 
 def _year_and_month(now: Snapshot) -> tuple[Matrix, Matrix]:
+    """Split the last year of returns into its first eleven twelfths and its last twelfth."""
     year = now.window.filled[-max(round(now.periods_per_year), 2) :]
     month = max(round(len(year) / 12), 1)
     return year[:-month], year[-month:]

@@ -1,4 +1,4 @@
-"""Views on returns, taken in as Black and Litterman (1992) do."""
+"""This module blends views into expected returns, as Black and Litterman (1992) do."""
 
 import numpy as np
 
@@ -7,12 +7,15 @@ from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.snapshot import Views
 
 
-def tilted(prior: Vector, risk: RiskModel, views: Views) -> Vector:
-    """The posterior mean. Each view is as uncertain as the prior is of its own portfolio.
+def posterior_returns(prior: Vector, risk: RiskModel, views: Views) -> Vector:
+    """Return the posterior mean of the returns, given their `prior` mean and the `views`.
 
-    That is He and Litterman's (1999) choice, under which tau cancels.
+    Each view's variance is the prior's variance for that view's portfolio. That is He and
+    Litterman's (1999) choice, under which tau cancels.
     """
     exposures = risk.times(views.portfolios.T)
-    spread = views.portfolios @ exposures
+    view_covariance = views.portfolios @ exposures
     surprises = views.returns - views.portfolios @ prior
-    return prior + exposures @ np.linalg.solve(spread + np.diag(spread.diagonal()), surprises)
+    return prior + exposures @ np.linalg.solve(
+        view_covariance + np.diag(view_covariance.diagonal()), surprises
+    )

@@ -1,1 +1,1 @@
-"""Constraints, and the solvers that meet them."""
+"""This package describes limits on the weights, and finds the best weights within them."""

@@ -1,13 +1,14 @@
-"""The constraints that are not convex: a count of holdings, a least position, a no-trade band.
+"""This module meets the nonconvex limits: a count of holdings, a least position, a no-trade band.
 
-This is a heuristic. Solve; pin the smaller half of the offenders, a position to zero or a trade to
-nothing; solve again. If that is infeasible, pin fewer. The result need not be the best there is.
+It is a greedy heuristic, so the result need not be the best there is. After each solve, it takes
+the positions or trades that break a limit, pins the smaller half of them to zero, and solves again.
+If that is infeasible, it pins fewer.
 
 The limits on positions must hold. A position that cannot be closed even alone is raised to the
-least size, and if the pins leave no room for that, they are lifted and it is raised first.
+least size. If the pins leave no room for that, they are lifted and the position is raised first.
 
-The band only ever holds trades back. One that the other limits force is made at the size that they
-need, since a larger one would overshoot, and be traded back on the next run.
+The band only ever holds trades back. A trade that the other limits force is made at the size that
+they need, since a larger one would overshoot, and be traded back on the next run.
 """
 
 from collections.abc import Callable
@@ -25,7 +26,9 @@ _MOST_RESTARTS = 12
 Solve = Callable[[Region, Vector], Vector | None]
 
 
-def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Vector:
+def meet_nonconvex_limits(
+    weights: Vector, region: Region, variances: Vector, solve: Solve
+) -> Vector:
     """Make `weights`, which meet a region's convex limits, meet the others too.
 
     `solve` gives the best weights under a region's convex limits, starting from a guess.
@@ -45,7 +48,7 @@ def thin(weights: Vector, region: Region, variances: Vector, solve: Solve) -> Ve
 
 
 class _Search:
-    """The best weights under the pins made so far."""
+    """The search keeps the bounds that it has pinned so far, and the best weights within them."""
 
     def __init__(self, weights: Vector, region: Region, variances: Vector, solve: Solve) -> None:
         self.weights, self._region, self._variances, self._solve = weights, region, variances, solve
@@ -55,10 +58,11 @@ class _Search:
         self._needed = np.zeros(region.count, bool)  # positions that cannot be closed
 
     def meet_position_limits(self) -> None:
-        while self._close_some():
+        while self._repair_position_limit():
             pass
 
     def hold_back_small_trades(self, band: Band) -> None:
+        """Cancel the trades that are smaller than the `band`, unless another limit forces them."""
         anchor = self._with_cash_invested(band)
         forced = (anchor < self._bounds[0] - _DUST) | (anchor > self._bounds[1] + _DUST)
         for least in self._region.every(LeastPosition).values():
@@ -78,10 +82,10 @@ class _Search:
                 forced[offenders[0]] = True
 
     def _with_cash_invested(self, band: Band) -> Vector:
-        """The book once spare cash has gone in, or a shortfall has come out, in the fewest trades.
+        """Return the book after investing spare cash, or raising a shortfall, in the fewest trades.
 
-        The band is measured from there, so cash alone never opens it. Where the budget is a range,
-        cash is a position like any other, and may drift within the band.
+        The band is measured from that book, so cash alone never triggers a rebalance. Where the
+        budget is a range, cash is a position like any other, and may drift within the band.
         """
         held, (least, most) = band.anchor, self._region.budget
         spare = self.weights.sum() - held.sum()
@@ -94,8 +98,8 @@ class _Search:
         taken = np.diff(np.minimum(room[order].cumsum(), abs(spare)), prepend=0)
         return held + np.sign(spare) * taken[order.argsort()]
 
-    def _close_some(self) -> bool:
-        """Deal with the first limit on positions that is broken. False if none is."""
+    def _repair_position_limit(self) -> bool:
+        """Take one step to repair the first broken limit on positions. Return False if none is."""
         sizes, zeros = np.abs(self.weights), self._zeros
         fixed = self._bounds[0] == self._bounds[1]
         for name, count in self._region.every(Count).items():
@@ -118,12 +122,15 @@ class _Search:
         return False
 
     def _smallest(self, sizes: Vector, among: Mask | None = None) -> Indices:
-        """In ascending order. Of equal ones, such as `equal` gives, the most volatile is first."""
+        """Return the assets in ascending order of `sizes`, keeping only those `among` a mask.
+
+        Ties, such as equal weights give, put the most volatile asset first.
+        """
         order = np.lexsort((-self._variances, sizes.round(_TIED_DECIMALS)))
         return order if among is None else order[among[order]]
 
-    def _attempt(self, assets: Indices, lower: Vector, upper: Vector) -> bool:
-        """Narrow the bounds of some assets, if there is still an answer then."""
+    def _try_bounds(self, assets: Indices, lower: Vector, upper: Vector) -> bool:
+        """Narrow the bounds of some `assets` and solve. If that fails, keep the old ones."""
         trial, region = self._bounds.copy(), self._region
         trial[0, assets] = np.maximum(trial[0, assets], lower[assets])
         trial[1, assets] = np.minimum(trial[1, assets], upper[assets])
@@ -136,25 +143,29 @@ class _Search:
         return solved is not None
 
     def _pin(self, offenders: Indices, anchor: Vector) -> bool:
+        """Pin the first half of the `offenders` to `anchor`, or fewer. Tell if any were."""
         batch = (len(offenders) + 1) // 2
-        while batch and not self._attempt(offenders[:batch], anchor, anchor):
+        while batch and not self._try_bounds(offenders[:batch], anchor, anchor):
             batch //= 2
         return batch > 0
 
     def _restart(self, assets: Indices, lower: Vector, upper: Vector) -> bool:
-        """Lift the pins, and keep these bounds for good."""
+        """Lift the pins, and impose these bounds permanently. Tell whether that is feasible."""
         self._bounds, self._needed[:] = self._starts[-1], False
-        if len(self._starts) > _MOST_RESTARTS or not self._attempt(assets, lower, upper):
+        if len(self._starts) > _MOST_RESTARTS or not self._try_bounds(assets, lower, upper):
             return False
         self._starts.append(self._bounds)
         return True
 
     def _enlarge(self, asset: Indices, least: LeastPosition) -> bool:
+        """Raise a position to the `least` size, on its own side if possible; tell if it worked."""
         zeros = self._zeros
         sides = [(zeros + least.size, zeros + np.inf), (zeros - np.inf, zeros - least.size)]
         near, far = sides if self.weights[asset[0]] > 0 else sides[::-1]
         return (
-            self._attempt(asset, *near) or self._restart(asset, *near) or self._restart(asset, *far)
+            self._try_bounds(asset, *near)
+            or self._restart(asset, *near)
+            or self._restart(asset, *far)
         )
 
 

@@ -1,4 +1,4 @@
-"""Holding any allocator's answer to the limits."""
+"""This module reads an allocator's answer, and checks it against the limits."""
 
 from typing import Any
 
@@ -17,19 +17,20 @@ from schurfolio.strategies.solvers.shapes import (
     Variance,
 )
 
-_ROUNDING = 1e-6  # by which another solver's weights may miss their sum, or a variance its limit
+_ROUNDING = 1e-6  # how far a user's weights may miss their sum, or a variance pass its limit
 
 
 def as_weights(answer: Any, assets: pd.Index, budget: Invested) -> Vector:
-    """Read the `answer` of a user's code: weights by asset, or in the order of the `assets`.
+    """Convert the `answer` of a user's code to an array in the order of the `assets`.
 
-    They must sum to 1, or to something that the `budget` allows.
+    The answer gives weights by asset, or is already in that order. They must sum to 1, or to
+    something that the `budget` allows.
     """
     if hasattr(answer, "keys"):
         named = pd.Series(answer, dtype=float).fillna(0)
-        strangers = named.index[named != 0].difference(assets, sort=False)
-        if len(strangers):
-            raise NoAnswerError(f"The rule holds {listing(strangers)}, not in now.assets.")
+        ineligible = named.index[named != 0].difference(assets, sort=False)
+        if len(ineligible):
+            raise NoAnswerError(f"The rule holds {listing(ineligible)}, not in now.assets.")
         answer = named.groupby(level=0).sum().reindex(assets, fill_value=0)
     weights = np.array(answer, dtype=float)
     if weights.shape != assets.shape:

@@ -1,4 +1,4 @@
-"""The best portfolio in a region, under limits of every shape."""
+"""This module finds the best portfolio in a region, whatever kinds of limit the region has."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ import numpy as np
 from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.solvers import solver
-from schurfolio.strategies.solvers.cardinality import Solve, thin
+from schurfolio.strategies.solvers.cardinality import Solve, meet_nonconvex_limits
 from schurfolio.strategies.solvers.region import Region
 from schurfolio.strategies.solvers.risk_limit import RiskLimit
 from schurfolio.strategies.solvers.shapes import (
@@ -19,20 +19,20 @@ from schurfolio.strategies.solvers.shapes import (
 )
 
 
-def settle(solve: Solve, risk: RiskModel, region: Region, guess: Vector) -> Vector:
-    """The answer of `solve`, which minds only the convex limits, made to meet them all.
+def solve_all_limits(solve: Solve, risk: RiskModel, region: Region, guess: Vector) -> Vector:
+    """Solve under the convex limits with `solve`, and then make the answer meet the others too.
 
     Raises
     ------
     InfeasibleError
-        Naming the limits that conflict.
+        If no portfolio is found. The message names the limits that conflict.
     """
     try:
         weights = solve(region, guess if region.held is None else region.held)
         if weights is None:
             raise solver.conflict(region, partial(_is_feasible, risk))
         if any(map(region.every, (Count, LeastPosition, Band))):
-            return thin(weights, region, risk.diagonal, solve)
+            return meet_nonconvex_limits(weights, region, risk.diagonal, solve)
     except solver.SingularError:
         raise risk.singular() from None
     return weights
@@ -53,7 +53,7 @@ def quadratic(
 
 
 def risk_limits(risk: RiskModel, region: Region) -> list[RiskLimit]:
-    """The region's limits on risk."""
+    """Return the region's limits on variance and tracking error, as the solvers take them."""
     zeros = np.zeros(region.count)
     found = [
         RiskLimit(zeros, limit.most, risk.bias, False) for limit in region.every(Variance).values()
@@ -65,6 +65,7 @@ def risk_limits(risk: RiskModel, region: Region) -> list[RiskLimit]:
 
 
 def _is_feasible(risk: RiskModel, region: Region) -> bool:
+    """Tell whether any weights meet both the linear limits and the limits on risk."""
     if not (feasible := solver.is_feasible(region)) or not region.limits_risk:
         return feasible
     zeros = np.zeros(region.count)

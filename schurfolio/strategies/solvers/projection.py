@@ -1,4 +1,4 @@
-"""How constraints apply to an allocator's ideal: as the feasible portfolio that tracks it best."""
+"""This module finds the feasible portfolio that best tracks an allocator's ideal weights."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,12 +10,12 @@ import numpy as np
 from schurfolio.errors import InfeasibleError, InputError
 from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics.arrays import Vector
-from schurfolio.strategies.solvers.optimum import quadratic, settle
+from schurfolio.strategies.solvers.optimum import quadratic, solve_all_limits
 from schurfolio.strategies.solvers.region import LOCKED, TOLERANCE, Region
 from schurfolio.strategies.solvers.shapes import Band, Box, Distance, Variance
 from schurfolio.strategies.solvers.solver import SingularError, largest_sum
 
-_BISECTIONS = 12  # each may be a whole thinning, and this ends within 0.03% of the target
+_BISECTIONS = 12  # few, as each may be a whole nonconvex search; they narrow a range to 0.03%
 
 
 def project(ideal: Vector, risk: RiskModel, region: Region) -> Vector:
@@ -32,22 +32,23 @@ def project(ideal: Vector, risk: RiskModel, region: Region) -> Vector:
     if not region.every(Variance):
         return track(ideal, risk, region)
     total = min(max(total, region.budget.least), region.budget.most)
-    return scaled(partial(track, ideal, risk), total, risk, region)
+    return scale_to_target(partial(track, ideal, risk), total, risk, region)
 
 
 def _around_locked(ideal: Vector, kept: Vector) -> Vector:
-    """With the weights that are `kept`, where those are finite. The others share what is left.
+    """Return the `ideal` with the locked weights put in, and the others scaled to what is left.
 
-    Tracking the ideal itself would bend the others to hedge what their owner has chosen to hold.
+    `kept` is finite for the locked assets alone. Tracking the original ideal would instead distort
+    the other weights, to hedge positions that their owner has chosen to hold.
     """
     locked = np.isfinite(kept)
-    theirs, left = ideal[~locked].sum(), ideal.sum() - kept[locked].sum()
-    share = left / theirs if min(ideal.sum(), theirs) > TOLERANCE else 1.0
+    unlocked, left = ideal[~locked].sum(), ideal.sum() - kept[locked].sum()
+    share = left / unlocked if min(ideal.sum(), unlocked) > TOLERANCE else 1.0
     return np.where(locked, kept, max(share, 0) * ideal)
 
 
 def full_budget(region: Region) -> float:
-    """What a portfolio that has no size of its own sums to."""
+    """Return the sum of weights for an allocator that does not choose how much to invest."""
     if not (total := region.budget.natural) > 0:
         raise InputError(
             f"A `budget` of {total:g} needs an allocator with a signal, or a rule that is neutral."
@@ -55,58 +56,61 @@ def full_budget(region: Region) -> float:
     return total
 
 
-def scaled(
+def scale_to_target(
     invest: Callable[[Region], Vector], total: float, risk: RiskModel, region: Region
 ) -> Vector:
-    """What `invest` holds at a sum of `total`, scaled to the volatility target if there is one."""
+    """Return the weights that `invest` picks at a sum of `total`, scaled to any volatility target.
+
+    `invest` takes a region, and returns the allocator's best weights in it.
+    """
     if not (targets := region.every(Variance)):
         fixed = region.budget.least == region.budget.most
         return invest(region) if fixed else _invest_up_to(total, invest, risk, region)[0]
 
-    # Build the portfolio as if from cash, then track as much of it as is allowed.
+    # Build the portfolio with no limits on trading, then track as much of it as the target allows.
     ((name, variance),) = targets.items()
     banded, region = region, region.without(name, *region.every(Band))
-    standing = {
+    from_cash = {
         key: limit
         for key, limit in region.limits.items()
         if not (isinstance(limit, Distance) and limit.anchor is region.held)
     }
     invested, total = _invest_up_to(
-        total, invest, risk, replace(region, limits=standing, held=None)
+        total, invest, risk, replace(region, limits=from_cash, held=None)
     )
     target, volatility = variance.most**0.5, risk.volatility(invested)
     share = target / volatility if volatility else 1.0
     if total:
         share = float(np.clip(share, *np.sort(np.divide(region.budget, total))))
 
-    def aim(effort: float, within: Region = region) -> Vector:
-        """Less effort aims at less risk, and minds turnover's price less."""
-        return track(effort * share * invested, risk, within.priced(effort))
+    def track_fraction(fraction: float, within: Region = region) -> Vector:
+        """Track a `fraction` of the scaled portfolio, with penalties cut to the same fraction."""
+        return track(fraction * share * invested, risk, within.with_scaled_penalties(fraction))
 
-    effort, weights = 1.0, aim(1.0)
+    fraction, weights = 1.0, track_fraction(1.0)
     if risk.volatility(weights) > target * (1 + TOLERANCE):
-        effort, high, weights = 0.0, 1.0, aim(0.0)
+        fraction, high, weights = 0.0, 1.0, track_fraction(0.0)
         if risk.volatility(weights) > target:
             others = ", ".join(filter(None, region.limits))
             raise InfeasibleError(
                 f"{name} is below the least that can be reached under {others}. Relax one of them."
             )
         for _ in range(_BISECTIONS):
-            trial = aim(middle := (effort + high) / 2)
+            trial = track_fraction(middle := (fraction + high) / 2)
             if risk.volatility(trial) <= target:
-                effort, weights = middle, trial
+                fraction, weights = middle, trial
             else:
                 high = middle
-    if banded.every(Band):  # it holds trades back only as far as the target allows
+    if banded.every(Band):  # add the band last, and do without it if that is infeasible
         with suppress(InfeasibleError):
-            return aim(effort, banded)
+            return track_fraction(fraction, banded)
     return weights
 
 
 def _invest_up_to(
     total: float, invest: Callable[[Region], Vector], risk: RiskModel, region: Region
 ) -> tuple[Vector, float]:
-    """The weights at a sum of `total`, or at the nearest that the limits allow; and that sum."""
+    """Invest `total`, or the nearest sum that the limits allow. Return the weights and that sum."""
     try:
         return invest(region.investing(total)), total
     except InfeasibleError:
@@ -115,7 +119,7 @@ def _invest_up_to(
     if 0 < (most := largest_sum(region)) < total - TOLERANCE:
         with suppress(InfeasibleError):
             return invest(region.investing(most)), most
-    # A limit on risk leaves a span of sums. Find one in it, and move from there towards the total.
+    # A limit on risk allows only a range of sums. Find one of them, and bisect towards the total.
     weights = track(risk.tracked.replica, risk, region)
     reached, beyond = float(weights.sum()), total
     for _ in range(_BISECTIONS):
@@ -128,14 +132,14 @@ def _invest_up_to(
 
 
 def track(ideal: Vector, risk: RiskModel, region: Region) -> Vector:
-    """The feasible weights that are nearest to `ideal`, in the metric of the covariance."""
+    """Return the feasible weights with the least tracking error against `ideal`."""
 
     def solve(region: Region, guess: Vector) -> Vector | None:
-        if not region.limits_risk and region.holds(ideal):
+        if not region.limits_risk and region.accepts_as_is(ideal):
             return ideal
         try:
             return quadratic(risk.definite, risk.definite.times(ideal), 1.0, region, guess)
         except SingularError:  # definite in theory, but not to within rounding
             return quadratic(risk.ridged, risk.ridged.times(ideal), 1.0, region, guess)
 
-    return settle(solve, risk, region, ideal)
+    return solve_all_limits(solve, risk, region, ideal)

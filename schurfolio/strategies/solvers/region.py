@@ -1,4 +1,4 @@
-"""The weights that meet the constraints on one date, as arrays for the solvers."""
+"""This module holds one date's feasible region, and lays it out as arrays for the solvers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from schurfolio.strategies.solvers.shapes import (
     Variance,
 )
 
-TOLERANCE = 1e-8  # of a weight, by which an answer may miss a limit
+TOLERANCE = 1e-8  # how far an answer may miss a limit, in units of weight
 LONG_ONLY = "long_only"
 LOCKED = "`hold`"  # the name of the limit that keeps some weights as they are
 _Kind = TypeVar("_Kind", bound=Shape)
@@ -32,14 +32,14 @@ _Kind = TypeVar("_Kind", bound=Shape)
 
 @dataclass(frozen=True)
 class Region:
-    """Limits on `count` weights, each under the name by which a message knows it."""
+    """A region is a set of limits on `count` weights, keyed by the names that messages use."""
 
     count: int
     limits: Mapping[str, Shape]
     held: Vector | None = None  # the drifted book, if there is one
 
     def every(self, kind: type[_Kind]) -> dict[str, _Kind]:
-        """The limits of one shape."""
+        """Return the limits of one `kind`, such as `Box`, by name."""
         return self._by_shape.get(kind, {})  # type: ignore[return-value]
 
     @cached_property
@@ -55,15 +55,17 @@ class Region:
 
     @property
     def limits_risk(self) -> bool:
+        """Whether there is a limit on variance or on tracking error."""
         return Variance in self._by_shape or TrackingError in self._by_shape
 
     @cached_property
     def budget(self) -> Invested:
+        """The limit on the sum of the weights, which every region has."""
         return next(iter(self.every(Invested).values()))
 
     @cached_property
     def programme(self) -> Programme:
-        """The linear limits."""
+        """The budget and every `Box`, `Sum` and `Distance`, as arrays for the solvers."""
         lower, upper = np.full(self.count, -np.inf), np.full(self.count, np.inf)
         for box in self.every(Box).values():
             lower, upper = np.maximum(lower, box.lower), np.minimum(upper, box.upper)
@@ -83,45 +85,50 @@ class Region:
             np.array([0.0] * len(sums) + [each.penalty for each in distances], float),
         )
 
-    def holds(self, weights: Vector) -> bool:
-        """Whether weights meet every linear limit as they are, and pay no penalty."""
+    def accepts_as_is(self, weights: Vector) -> bool:
+        """Tell whether the `weights` meet the `programme` exactly, and it has no penalty.
+
+        Such weights need no solve. `admits` is the looser test, for a solver's answer.
+        """
         lower, upper, _, _, _, least, most, penalty = self.programme
         if Box in self._by_shape and ((weights < lower) | (weights > upper)).any():
             return False
-        if len(least) == 1:  # the usual case is worth sparing a call
+        if len(least) == 1:  # the budget is usually the only row, so avoid calling the kernel
             return bool(least[0] - SLACK <= weights.sum() <= most[0] + SLACK)
         return not penalty.any() and violation(self.programme, weights) <= SLACK
 
     def admits(self, weights: Vector) -> bool:
-        """Whether weights meet every linear limit, up to a solver's rounding."""
+        """Tell whether the `weights` meet the `programme`, to within a solver's rounding."""
         return violation(self.programme, weights) <= TOLERANCE
 
     def under(self, limits: Mapping[str, Shape]) -> Self:
-        """The same assets and book, under other limits."""
+        """Return a region with the same assets and holdings, but with other `limits`."""
         return replace(self, limits=limits)
 
     def without(self, *names: str) -> Self:
-        """The same assets and book, without the limits of these `names`."""
-        return self.under({name: its for name, its in self.limits.items() if name not in names})
+        """Return this region without the limits that have these `names`."""
+        return self.under({name: limit for name, limit in self.limits.items() if name not in names})
 
-    def priced(self, multiple: float) -> Self:
-        """With a multiple of each penalty."""
-        dearer = {
+    def with_scaled_penalties(self, multiple: float) -> Self:
+        """Return this region with each penalty multiplied by `multiple`."""
+        rescaled = {
             name: distance._replace(penalty=multiple * distance.penalty)
             for name, distance in self.every(Distance).items()
             if distance.penalty
         }
-        return self.under({**self.limits, **dearer}) if dearer else self
+        return self.under({**self.limits, **rescaled}) if rescaled else self
 
     def banded_around(self, book: Vector) -> Self:
-        """With any no-trade band measured from another `book`."""
+        """Return this region with any no-trade band measured from another `book`."""
         bands = {name: Band(book, band.width) for name, band in self.every(Band).items()}
         return self.under({**self.limits, **bands})
 
     def locking(self, locked: Mask, book: Vector) -> Self:
-        """With the `locked` assets kept at their weights in the `book`.
+        """Return this region with the `locked` assets fixed at their weights in the `book`.
 
-        They count towards every limit. One that they pass by themselves gives way that far.
+        Their own bounds and least sizes are lifted, but they still count towards the other limits.
+        If they alone exceed a group's cap or the count of holdings, that limit is raised to fit
+        them.
         """
         kept, limits = np.where(locked, book, 0.0), dict(self.limits)
         for name, limit in self.limits.items():
@@ -140,7 +147,7 @@ class Region:
         return self.under({**limits, LOCKED: pins})
 
     def investing(self, total: float) -> Self:
-        """With the weights summing to exactly `total`."""
+        """Return this region with the weights required to sum to exactly `total`."""
         return self.under(
             {**self.limits, **dict.fromkeys(self.every(Invested), Invested(total, total))}
         )
@@ -148,6 +155,6 @@ class Region:
 
 @lru_cache(64)
 def plain_region(count: int, long_only: bool) -> Region:
-    """Return the region of `count` weights that sum to 1, and are positive if `long_only`."""
+    """Return the region of `count` weights that sum to 1, with none negative if `long_only`."""
     floor = {LONG_ONLY: Box(lower=0.0)} if long_only else {}
     return Region(count, {"": Invested(1.0, 1.0), **floor})

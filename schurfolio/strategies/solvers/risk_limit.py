@@ -48,7 +48,7 @@ def excess(covariance: Matrix, limit: RiskLimit, weights: Vector) -> float:
 
 
 @step
-def eased(
+def subproblem(
     t: float, linear: Vector, aversion: float, centre: Vector, programme: Programme
 ) -> tuple[Vector, Programme]:
     """Return the linear term and the programme at `t`. `centre` is C times the anchor."""
@@ -77,7 +77,7 @@ def minimise(
     t_squared, low, high = min(start**2, cap), -1.0, np.inf  # -1: no t is yet known to be feasible
     last_t_squared, last_excess = 0.0, -1.0  # as if the anchor itself were feasible
     for iteration in range(_MOST_STEPS):
-        blend, priced = eased(np.sqrt(t_squared), linear, aversion, centre, programme)
+        blend, priced = subproblem(np.sqrt(t_squared), linear, aversion, centre, programme)
         pivots = block_steps if iteration == 0 else min(block_steps, _LATER_PIVOTS)
         weights, status = active_set.minimise(covariance, blend, priced, weights, pivots)
         if status != SOLVED:

@@ -1,4 +1,4 @@
-"""Solving over a region, and saying which limits conflict when nothing in it is feasible."""
+"""This module solves quadratic programmes, and names the limits that conflict if it cannot."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,16 +13,19 @@ from schurfolio.strategies.solvers.risk_limit import RiskLimit
 from schurfolio.strategies.solvers.shapes import Count, Invested
 
 _BLOCK_STEPS = 30
-_STEEP = 1e3  # a slope beside which a unit of curvature moves no answer off its vertex
-_BADLY_SCALED = 1e4  # the largest variance over the least
+_STEEP = 1e3  # a slope so steep that, with unit curvature, the objective acts as a linear one
+_BADLY_SCALED = 1e4  # the ratio of the largest variance, or linear term, to the least variance
 
 
 class SingularError(NoAnswerError):
-    """Many portfolios are equally good."""
+    """The covariance is singular, so many portfolios are equally good."""
 
 
 def minimise(metric: Matrix, linear: Vector, programme: Programme, guess: Vector) -> Vector | None:
-    """The feasible w with the least w' metric w / 2 - linear'w, or None if there is no w."""
+    """Minimise w' metric w / 2 - linear'w under the `programme`; return None if it is infeasible.
+
+    The active-set method goes first, and the conic solver takes over if that fails.
+    """
     weights, status = active_set.minimise(metric, linear, programme, guess, _BLOCK_STEPS)
     if status == active_set.SINGULAR:  # perhaps only because a block pivot freed too many assets
         weights, status = active_set.minimise(metric, linear, programme, np.zeros(len(linear)), 0)
@@ -32,48 +35,54 @@ def minimise(metric: Matrix, linear: Vector, programme: Programme, guess: Vector
         return weights
     # Where the objective is badly scaled, the method can take a feasible region for an empty one.
     if status == active_set.INFEASIBLE and not (
-        _is_badly_scaled(metric, linear) and _has_point(programme)
+        _is_badly_scaled(metric, linear) and _has_feasible_point(programme)
     ):
         return None
-    backstop = conic.minimise(metric, linear, programme)
-    if backstop is not None and violation(programme, backstop) > TOLERANCE:
+    fallback = conic.minimise(metric, linear, programme)
+    if fallback is not None and violation(programme, fallback) > TOLERANCE:
         raise NoAnswerError("No solver could meet the constraints to within rounding.")
-    return backstop
+    return fallback
 
 
 def minimise_within(
     metric: Matrix, linear: Vector, aversion: float, programme: Programme,
-    balls: Sequence[RiskLimit],
+    limits: Sequence[RiskLimit],
     guess: Vector,
 ) -> Vector | None:  # fmt: skip
-    """The same for aversion w' metric w / 2 - linear'w, and under limits on risk too."""
-    if not balls:
+    """Minimise aversion w' metric w / 2 - linear'w under the `programme` and `limits` on risk.
+
+    Return None if no weights meet them all.
+    """
+    if not limits:
         priced = programme._replace(penalty=programme.penalty / aversion)
         return minimise(metric, linear / aversion, priced, guess)
-    ball, *others = balls
-    if ball.most <= 0:
+    first, *others = limits
+    if first.most <= 0:
         return None
     if not others:
-        # Where the limit would bind if assets were uncorrelated and unconstrained.
-        reach = np.sum((linear - linear.mean()) ** 2) * len(linear) / metric.trace()
-        start = np.sqrt(ball.most / reach) if reach else np.inf
+        # Start at the t where the limit would bind if assets were uncorrelated and unconstrained.
+        variance_per_t_squared = (
+            np.sum((linear - linear.mean()) ** 2) * len(linear) / metric.trace()
+        )
+        start = np.sqrt(first.most / variance_per_t_squared) if variance_per_t_squared else np.inf
         weights, status = risk_limit.minimise(
-            metric, linear, float(aversion), programme, ball, guess, start, _BLOCK_STEPS
+            metric, linear, float(aversion), programme, first, guess, start, _BLOCK_STEPS
         )
         if status == active_set.SOLVED and violation(programme, weights) <= TOLERANCE:
             return weights
 
-    # A second limit, or a first that the kernel could not settle.
+    # There are several limits, or the kernel failed on the only one. So search for the first
+    # limit's t here, and meet the others by recursion.
     from scipy.optimize import brentq  # slow to import, and seldom needed
 
-    centre, found = metric @ ball.anchor, [guess]
+    centre, found = metric @ first.anchor, [guess]
 
     def excess(t: float) -> float:
-        blend, priced = risk_limit.eased(t, linear, aversion, centre, programme)
+        blend, priced = risk_limit.subproblem(t, linear, aversion, centre, programme)
         if (weights := minimise_within(metric, blend, 1.0, priced, others, found[-1])) is None:
             return np.inf
         found.append(weights)
-        return risk_limit.excess(metric, ball, weights)
+        return risk_limit.excess(metric, first, weights)
 
     if (least := excess(0.0)) > TOLERANCE:
         return None
@@ -87,7 +96,7 @@ def _is_badly_scaled(metric: Matrix, linear: Vector) -> bool:
     return bool(max(variances.max(), np.abs(linear).max()) > _BADLY_SCALED * variances.min())
 
 
-def _has_point(programme: Programme) -> bool:
+def _has_feasible_point(programme: Programme) -> bool:
     count = len(programme.lower)
     even = np.full(count, np.clip(1, programme.least[0], programme.most[0]) / count)
     if violation(programme, even) <= TOLERANCE:
@@ -96,14 +105,17 @@ def _has_point(programme: Programme) -> bool:
 
 
 def is_feasible(region: Region) -> bool:
-    """Whether any weights meet the linear limits."""
+    """Tell whether any weights meet the region's linear limits."""
     even = np.full(region.count, region.budget.natural / region.count)
-    return region.holds(even) or _has_point(region.programme)
+    return region.accepts_as_is(even) or _has_feasible_point(region.programme)
 
 
 def largest_sum(region: Region) -> float:
-    """The most that weights can sum to under the linear limits and a count; NaN if none can."""
-    count, programme = region.count, region.priced(0).programme
+    """Return an upper bound on the sum of the weights, or NaN if the linear limits are infeasible.
+
+    It allows for the linear limits, and for any limit on the count of holdings.
+    """
+    count, programme = region.count, region.with_scaled_penalties(0).programme
     weights = minimise(np.eye(count), np.full(count, _STEEP), programme, np.zeros(count))
     caps = np.sort(np.maximum(programme.upper, 0))
     counted = [caps[-limit.most :].sum() for limit in region.every(Count).values()]
@@ -111,7 +123,10 @@ def largest_sum(region: Region) -> float:
 
 
 def conflict(region: Region, feasible: Callable[[Region], bool] = is_feasible) -> InfeasibleError:
-    """The error for an empty region. It names limits that conflict, and none that can be spared."""
+    """Return the error for an empty region, which names the limits that conflict.
+
+    Each limit but the budget is dropped in turn, and stays out if the rest are still infeasible.
+    """
     limits = dict(region.limits)
     for name in reversed([name for name in limits if name not in region.every(Invested)]):
         others = {key: limit for key, limit in limits.items() if key != name}
