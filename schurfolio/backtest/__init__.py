@@ -1,4 +1,4 @@
-"""Walking forward through prices: when and what to decide, the decisions, and the books."""
+"""This package walks forward through prices, takes the decisions and keeps the books."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""From snapshots to target weights: the code that every decision goes through."""
+"""Every decision, in a backtest or for today, turns a snapshot into target weights here."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -27,18 +27,21 @@ from schurfolio.strategies.snapshot import Holdings, Snapshot
 
 @dataclass
 class Decisions:
-    """One strategy's targets on some dates, and the reason for each date that has none."""
+    """Holds one strategy's targets by decision date, and the reason for each date without any."""
 
     targets: Matrix  # dates x assets, NaN on a date without an answer
-    forecasts: Matrix  # dates x the study's `figures`
+    forecasts: Matrix  # dates x the study's `forecast_names`
     failures: dict[int, str]  # by row of the market
     untouched: Mask | None = None  # targets that were left at the drifted weight
-    ledger: Ledger | None = None  # if its books were kept as it decided
+    ledger: Ledger | None = None  # only if the book was kept while deciding
     by_user_code: bool = False
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Join consecutive spans of dates. A run that looks at its book is never split."""
+        """Join consecutive spans of dates.
+
+        No mask or ledger needs joining, because a run that depends on its book is never split.
+        """
         if len(parts) == 1:
             return parts[0]
         return cls(
@@ -51,9 +54,10 @@ class Decisions:
 def decide(
     estimator: Estimator, runs: Sequence["PolicyRun"], rows: Indices, tick: Callable[[], None]
 ) -> list[Notes]:
-    """Take every run's decisions on `rows`, from one estimate a row. Return notes on the estimates.
+    """Take every run's decisions on `rows`, and return the diagnostics of each row's estimate.
 
-    The runs' studies must agree in all that an estimate depends on. `tick` follows each row.
+    The runs share one estimate a row, so their studies must agree in everything that an estimate
+    depends on. `tick` is called after each row.
     """
     study = runs[0].study
     snapshots = Snapshots(study, estimator)
@@ -84,7 +88,7 @@ def decide(
 
 
 class PolicyRun:
-    """Takes a policy's decisions on some rows, and keeps its book if they depend on that.
+    """Takes a policy's decisions on some rows, and keeps its book if they depend on the holdings.
 
     Parameters
     ----------
@@ -96,11 +100,11 @@ class PolicyRun:
     Attributes
     ----------
     decisions
-        What has been decided so far. A *date* is a place in these, and in `rows`.
+        What has been decided so far. A *date* is an index into these, and into `rows`.
     held
         The weights that the latest decision started from, or None if nothing was held.
     last : tuple of Snapshot, Problem and Answer
-        What the latest decision was taken from, and what came of it.
+        The inputs of the latest decision, the problem that it posed and the answer.
     """
 
     def __init__(self, policy: Policy, rows: Indices, account: Portfolio | None = None) -> None:
@@ -136,7 +140,7 @@ class PolicyRun:
         return self._holdings.weights if self._holdings else None
 
     def follow_book(self, date: int, prices: Matrix, revised: list[int]) -> None:
-        """Bring the book up to a `date`, at `prices` of which some assets' were `revised`."""
+        """Advance the book to a `date`. `revised` lists the assets whose past `prices` changed."""
         made, given = self.decisions, self.study.settings
         if self._book is None:
             self._book = RunningBook(self.study, self._rows, made.targets, made.untouched, prices)
@@ -147,7 +151,7 @@ class PolicyRun:
             self._idle_cash = book.idle_cash(date)
 
     def note_revisions(self, revised: list[int]) -> None:
-        """Give up the book if it held an asset whose prices were `revised` after the last date."""
+        """Discard the book if it held an asset whose prices were `revised` after the last date."""
         if np.nan_to_num(self.decisions.targets[:, revised]).any():
             self._book = None
 
@@ -157,7 +161,7 @@ class PolicyRun:
         return self.decisions
 
     def decide(self, date: int, columns: Indices, shared: Snapshot) -> None:
-        """Decide on a `date` among the eligible `columns`, from the snapshot that runs share."""
+        """Decide on a `date` among the eligible `columns`, from the snapshot all runs share."""
         made, held, row = self.decisions, self.held, int(self._rows[date])
         if self._allocator.learns:
             self._observe(row, columns)
@@ -187,9 +191,13 @@ class PolicyRun:
             made.untouched[date] = left_alone(made.targets[date], held)
 
     def fail(self, date: int, error: Exception, is_ours: bool) -> None:
-        """Record that a `date` has no answer; or raise an `error` that shows a fault of ours."""
+        """Record that a `date` has no answer.
+
+        If only schurfolio's own code ran (`is_ours`), any `error` other than `NoAnswerError` is
+        raised instead.
+        """
         if is_ours and not isinstance(error, NoAnswerError):
-            raise error  # a bad setting or a bug, and not a hard date
+            raise error  # a bad setting or a bug must not pass for a date without an answer
         named = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
         self.decisions.failures[int(self._rows[date])] = f"{named}{error}"
         self.decisions.targets[date] = np.nan
@@ -209,6 +217,7 @@ class PolicyRun:
     def _solve(
         self, columns: Indices, now: Snapshot, previous: Vector | None, extra_turnover: float
     ) -> Vector:
+        """Return the allocator's weights, allowing for `extra_turnover` that is forced."""
         study = self.study
         book = None if self.decisions.untouched is None else self.held
         region = study.regions.on(columns, now, book, extra_turnover)
@@ -218,7 +227,7 @@ class PolicyRun:
         return answer.weights
 
     def _observe(self, row: int, columns: Indices) -> None:
-        """Show an allocator that learns the returns of the assets of its last decision."""
+        """Give a learning allocator the returns since its last decision, for those assets."""
         if self._observed:
             last_row, last_columns = self._observed
             returns = self.study.market.history(row, row - last_row, last_columns)
@@ -227,7 +236,10 @@ class PolicyRun:
 
 
 def _holdings(portfolio: Portfolio, money_per_unit: float | None) -> Holdings:
-    """Describe a `portfolio` for a snapshot. A backtest's counts in units of its capital."""
+    """Return a `portfolio`'s weights and its value in money, for a snapshot.
+
+    A backtest's book is kept in units of its capital, so `money_per_unit` is that capital.
+    """
     is_invested = portfolio.value > 0 and portfolio.units.any()
     value = None if money_per_unit is None else money_per_unit * max(portfolio.value, 0)
     return Holdings(portfolio.weights if is_invested else None, value)

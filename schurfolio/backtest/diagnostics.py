@@ -1,4 +1,4 @@
-"""What a run notes about each estimate, and how the estimate fared on the rows that followed."""
+"""Diagnostics describe each estimate, and compare it with the returns that followed it."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,7 +23,7 @@ Notes = dict[str, Any]
 
 
 class Estimates(NamedTuple):
-    """One estimator's notes, for each of a study's decision rows."""
+    """Holds one estimator's diagnostics, with an entry for each decision row of a study."""
 
     study: Study
     notes: list[Notes]
@@ -32,7 +32,11 @@ class Estimates(NamedTuple):
 def note_estimate(
     study: Study, estimator: Estimator, risk: RiskModel, row: int, columns: Indices
 ) -> Notes:
-    """`forecast` is the equal-weight portfolio's variance, which every estimator can be held to."""
+    """Return the diagnostics of one estimate: learned parameters, a forecast and any scores.
+
+    `forecast` is the variance of the equal-weight portfolio, on which all estimators can be
+    compared. The covariance itself is kept only on the last decision row.
+    """
     learned = vars(estimator)
     notes = {name[:-1]: learned[name] for name in _LEARNED if name in learned}
     notes["forecast"] = risk.equal_weight_variance
@@ -42,7 +46,10 @@ def note_estimate(
 
 
 def _following(study: Study, row: int, columns: Indices) -> Matrix:
-    """The returns up to the next decision. They judge an estimate, and never reach one."""
+    """Return the returns after `row`, up to the next decision or the end of the prices.
+
+    They lie in the future, so they are used only to score an estimate and never to make one.
+    """
     later = study.rows[study.rows.searchsorted(row, "right") :]
     return study.market.returns[row + 1 : later[0] + 1 if len(later) else None].take(
         columns, axis=1
@@ -50,6 +57,7 @@ def _following(study: Study, row: int, columns: Indices) -> Matrix:
 
 
 def _losses(study: Study, covariance: Matrix, row: int, columns: Indices) -> Notes:
+    """Return each loss of a `covariance` on the following returns of the assets without gaps."""
     rows = _following(study, row, columns)
     complete = ~np.isnan(rows).any(axis=0)
     if not len(rows) or not complete.any():
@@ -64,7 +72,10 @@ def _losses(study: Study, covariance: Matrix, row: int, columns: Indices) -> Not
 
 
 def estimate_table(estimates: Mapping[str, Estimates], market: Market) -> pd.DataFrame:
-    """By estimator and date. `realised` is the equal-weight variance up to the next decision."""
+    """Tabulate the diagnostics by estimator and date.
+
+    `realised` is the mean squared return of the equal-weight portfolio up to the next decision.
+    """
     if not estimates:
         index = pd.MultiIndex.from_arrays([[], market.dates[:0]], names=["estimator", "date"])
         return pd.DataFrame(index=index, columns=["forecast", "realised"], dtype=float)
@@ -89,7 +100,10 @@ def _realised(study: Study) -> list[float]:
 
 
 def spectra(estimates: Mapping[str, Estimates]) -> pd.DataFrame:
-    """The last estimates' eigenvalues, largest first, beside those of the window's sample."""
+    """Tabulate the eigenvalues of each last estimate and of its window's sample covariance.
+
+    The largest come first.
+    """
     samples: dict[Study, Any] = {}
     rows: list[tuple[Any, ...]] = []
     for label, (study, notes) in estimates.items():

@@ -1,4 +1,4 @@
-"""The walk-forward comparison."""
+"""The engine plans a walk-forward backtest, runs its tasks and gathers the result."""
 
 import logging
 import threading
@@ -34,8 +34,8 @@ from schurfolio.strategies import ALLOCATORS, Allocator
 def walk_forward(call: WalkForwardArguments) -> Result:
     """Backtest every estimator with every allocator, out of sample.
 
-    Estimators and allocators are each one, a list, or a mapping from labels. Rates, returns and
-    risks are yearly fractions.
+    `estimators` and `allocators` each take a single one, a list, or a mapping from labels. Rates,
+    returns and risks are yearly fractions.
 
     Returns
     -------
@@ -74,6 +74,7 @@ def _walk_forward(
 
 
 def _require_runnable(study: Study) -> None:
+    """Refuse a study that has no returns to test on, or whose settings would fail later."""
     dates, given = study.market.dates, study.settings
     if not len(study.rows) or study.rows[0] + given.lag + 1 >= len(dates):
         raise InputError(
@@ -89,7 +90,10 @@ def _require_runnable(study: Study) -> None:
 
 
 def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) -> None:
-    """Limits that depend on the estimates cannot be checked before the run."""
+    """Raise `InfeasibleError` if every decision failed under limits that depend on the date.
+
+    Limits that are computed from each date's snapshot cannot be checked before the run.
+    """
     failed = all(len(made.failures) == len(made.targets) for made in decided.values())
     if failed and study.regions.reads_snapshot:
         first = next(iter(decided.values())).failures
@@ -100,6 +104,7 @@ def _run(
     studies: Studies, tasks: list[Task], workers: int, scheduler: Any, store: Checkpoints | None,
     progress: Progress,
 ) -> list[Output]:  # fmt: skip
+    """Return each task's output, from its checkpoint if it has one, or else by running it."""
     outputs = {
         place: output for place, task in enumerate(tasks) if store and (output := store.load(task))
     }

@@ -1,4 +1,4 @@
-"""Serving an estimator the past, one decision date after another."""
+"""A feed gives an estimator the past returns, one decision date after another."""
 
 import copy
 from collections.abc import Callable
@@ -22,15 +22,19 @@ from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
 from schurfolio.numerics.arrays import Indices, Matrix
 
-_MOST_SLIDES = 16
-_FEWEST_PARTS = 3  # a slide moves by less than this part of the window
+_MOST_SLIDES = 16  # decisions from one fit from scratch to the next, at most
+_FEWEST_PARTS = 3  # a fit slides only if it moves by less than the window divided by this
 _STRIDE = 21  # rows between the checkpoints of a stream
 
 Eligible = Callable[[int], Indices]  # the columns to estimate on a row
 
 
 class _Past:
-    """The market's history. Other people's code gets a copy: a view's `base` has later rows."""
+    """Serves the market's past returns to one estimator.
+
+    A third-party estimator gets a read-only copy, because it could reach later rows through the
+    `base` of a view.
+    """
 
     def __init__(self, market: Market, estimator: Estimator) -> None:
         self.market, self.ours = market, is_ours(estimator)
@@ -44,21 +48,25 @@ class _Past:
 
 
 def starts_anew(decision: int) -> bool:
-    """Whether that decision's estimate owes nothing to earlier ones, not even in its rounding.
+    """Return whether the decision with this number is fitted from scratch, not by sliding.
 
-    Work is split among workers only there. They come often at first, so a short run splits too.
+    Such an estimate does not depend on earlier ones, even in its rounding, so work is split among
+    workers only at these decisions. They are frequent at first, so that a short run can be split
+    too.
     """
     return decision % min(1 << max(decision.bit_length() - 2, 0), _MOST_SLIDES) == 0
 
 
 class _Fitted(NamedTuple):
+    """Records the last window that was fitted, so that the next fit can slide on from it."""
+
     row: int
     columns: bytes
     filled: Matrix
 
 
 class WindowFeed:
-    """Fits the trailing window: by sliding on from the last one, where nothing else has changed."""
+    """Fits an estimator on the trailing window, by updating the last fit where that is possible."""
 
     def __init__(
         self, estimator: WindowEstimator, market: Market, window: int, rows: Indices
@@ -85,18 +93,18 @@ class WindowFeed:
         return self.estimator.covariance_
 
     def _overlaps(self, last: _Fitted, row: int, columns: Indices, filled: Matrix) -> bool:
-        """Whether most of this window is the last one's, number for number."""
+        """Return whether this window has the last one's assets and most of its rows, unchanged."""
         moved = row - last.row
         if last.columns != columns.tobytes() or not 0 < moved < self._window / _FEWEST_PARTS:
             return False
-        # A gap, or a print that was set aside, shows in the rows themselves.
+        # Filled gaps and revised prices can change old rows, so then the rows are compared.
         return len(last.filled) == len(filled) == self._window and (
             self._past.market.is_complete or np.array_equal(last.filled[moved:], filled[:-moved])
         )
 
 
 class BarFeed:
-    """Refits on the bars of the trailing days, up to the last one's close."""
+    """Refits an estimator on the intraday bars of the trailing days, up to the decision's close."""
 
     def __init__(self, estimator: Intraday, market: Market, window: int) -> None:
         self.estimator = copy.copy(estimator)
@@ -143,7 +151,7 @@ class StreamFeed:
 
 
 class _Stream:
-    """An estimator, with the row that it has read up to and the assets that it knows."""
+    """Holds a streaming estimator, the last row that it has read and the assets that it covers."""
 
     def __init__(self, blank: StreamingEstimator) -> None:
         self.estimator = copy.deepcopy(blank)
@@ -151,12 +159,14 @@ class _Stream:
         self.columns = np.empty(0, np.intp)
 
     def fork(self) -> Self:
+        """Return a copy that can advance without changing this stream."""
         other = copy.copy(self)
         ours = ESTIMATORS.owns(self.estimator)
         other.estimator = self.estimator.fork() if ours else copy.deepcopy(self.estimator)
         return other
 
     def reach(self, past: _Past, row: int, columns: Indices, today: int) -> None:
+        """Advance the estimator to `row` and to these `columns`, on the returns known `today`."""
         assets = past.market.assets[columns]
         if self.row == 0 or row - self.row > _STRIDE:  # at the start, or after an empty market
             self.estimator.start(past(row, row, columns, today), assets)
@@ -169,7 +179,10 @@ class _Stream:
 
 
 def estimators_for(given: Any, market: Market) -> dict[str, Estimator]:
-    """The `given` estimators by label, if the market can serve them. Defaults follow its bars."""
+    """Return the `given` estimators by label, and refuse any that needs bars the market lacks.
+
+    The default estimators depend on whether the market has intraday bars.
+    """
     if given is None:
         given = "intraday" if market.bars else "adaptive"
     elif given is DEFAULT_ESTIMATORS and market.bars:
@@ -192,7 +205,10 @@ def _require_bars(market: Market) -> Bars:
 def open_feed(
     estimator: Estimator, study: Study, market: Market, eligible: Eligible
 ) -> WindowFeed | BarFeed | StreamFeed:
-    """On the study's own market and assets, or on wider ones that take in its benchmark."""
+    """Return the kind of feed that the `estimator` needs.
+
+    `market` and `eligible` are the study's own, or wider ones that include its benchmark.
+    """
     window = study.settings.window
     if isinstance(estimator, Intraday):
         return BarFeed(estimator, market, window)

@@ -1,4 +1,4 @@
-"""An allocator under a study's settings, and what its decisions depend on."""
+"""A policy is an allocator under a study's settings. It says what its decisions depend on."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from schurfolio.strategies.signals import chosen
 
 
 class Policy(NamedTuple):
-    """An allocator, with the constraints, costs and tables of a study."""
+    """Pairs an allocator with the constraints, costs and tables of a study."""
 
     study: Study
     allocator: Allocator
@@ -28,7 +28,7 @@ class Policy(NamedTuple):
 
     @property
     def measures_trades(self) -> bool:
-        """Whether a limit or a cost is measured from the book, so that a weight may stay put."""
+        """Whether a limit or a cost depends on the trades, so that a weight may be left as is."""
         return self.study.regions.reads_book or self.weighs_costs
 
     @property
@@ -44,7 +44,7 @@ class Policy(NamedTuple):
         return isinstance(self.allocator, SignalAllocator) and not earns_nothing
 
     def check(self) -> None:
-        """Refuse a signal that is unknown, or is not what the allocator would take it for."""
+        """Refuse a signal that is unknown, or that is read as returns but plainly is not."""
         study, allocator = self
         if isinstance(allocator, SignalAllocator):
             name = chosen(allocator.signal, study.inputs.signals)

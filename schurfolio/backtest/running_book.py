@@ -1,4 +1,4 @@
-"""The book of a strategy that looks at its holdings, kept up to date as it decides."""
+"""A strategy that depends on its holdings has its book kept up to date while it decides."""
 
 import numpy as np
 
@@ -10,17 +10,17 @@ from schurfolio.numerics.arrays import Indices, Mask, Matrix
 
 
 class RunningBook:
-    """Follows targets as they are decided, at the prices that are known on each date.
+    """Trades to the targets as they are decided, at the prices that are known on each date.
 
-    The same book gives the strategy's returns in the end. It is kept again from the start only if
-    the price of something that it held turns out to have been wrong.
+    The same book gives the strategy's returns in the end. It is rebuilt from the start only if the
+    price of an asset that it held turns out to have been wrong.
 
     Parameters
     ----------
     study, rows
         The study, and the rows of its decisions.
     targets, untouched
-        The arrays that the decisions are written into, as for `Decisions`.
+        The arrays that the decisions are written into. See `Decisions`.
     prices
         The prices as they are known so far, which are revised in place.
     """
@@ -42,7 +42,7 @@ class RunningBook:
         return self._book
 
     def close(self) -> Ledger | None:
-        """Run the book to the end. Return None if prices that it went by were revised later."""
+        """Run the book to the end and return its ledger, or None if later prices invalidated it."""
         market, targets = self._study.market, self._targets
         self._traded[-1] = targets[-1]
         if market.jumps:
@@ -54,6 +54,7 @@ class RunningBook:
         return self._book.close()
 
     def _open(self, date: int) -> None:
+        """Start the book afresh, without the trades that are known by `date` to be mispriced."""
         study, rows = self._study, self._rows
         self._traded = traded_targets(study, rows, self._targets, self._untouched, rows[date])
         self._book = study.open_book(self._prices, rows, self._traded, self._untouched)
@@ -62,9 +63,10 @@ class RunningBook:
 def traded_targets(
     study: Study, rows: Indices, targets: Matrix, untouched: Mask | None, known_by: float = np.inf
 ) -> Matrix:
-    """Strike out the targets that were sized by a price which had proved wrong by a given row.
+    """Return the targets, without the decisions that were sized at a wrong price.
 
-    Only targets that are measured from the book, and so have an `untouched`, can be misled.
+    Only prices that had proved wrong by the row `known_by` count. Targets without an `untouched`
+    mask are not measured from the book, so they are returned as they are.
     """
     if untouched is None:
         return targets

@@ -1,4 +1,4 @@
-"""Keeping books for weights that were decided elsewhere."""
+"""A simulation backtests weights that were decided elsewhere."""
 
 import logging
 from collections.abc import Mapping
@@ -31,21 +31,22 @@ from schurfolio.errors import InputError, unknown
 from schurfolio.numerics.arrays import Indices, Mask, Matrix
 
 Weights: TypeAlias = pd.DataFrame | pd.Series | str | PathLike  # type: ignore[type-arg]
-_MOST_LEVERAGE = 20  # past which weights are likelier in percent
+_MOST_LEVERAGE = 20  # above this, the weights are probably in percent
 _log = logging.getLogger(__name__)
 
 
 @called_with(SimulateArguments)
 def simulate(call: SimulateArguments) -> Result:
-    """Keep books for your own weights, with a backtest's result, statistics and report.
+    """Backtest your own weights, with the same result, statistics and report as `walk_forward`.
 
-    `targets` is a table or a file, a list of them, or a mapping from labels. What weights leave of
-    1 is cash, and an empty row is no decision. A date without prices counts as the next with them.
+    `targets` is a table or a file, a list of them, or a mapping from labels to them. Cash is 1
+    minus the sum of a row's weights, and an empty row means that no decision was taken. Weights
+    dated on a day without prices count from the next day that has prices.
 
     Returns
     -------
     Result
-        With the strategies ("given", label).
+        The result, in which each strategy is named ("given", label).
     """
     if deciding := [name for name in call.vary if name not in BOOKS]:
         raise InputError(f"Given weights are taken as they are, so {deciding[0]} cannot vary.")
@@ -81,7 +82,10 @@ def simulate(call: SimulateArguments) -> Result:
 
 
 def by_label(targets: Any) -> dict[str, Weights]:
-    """A file goes by its name, and a lone table by "weights"."""
+    """Return the `targets` by label. Unless they are a mapping, a file is labelled by its name.
+
+    A table without a label is called "weights".
+    """
     if isinstance(targets, Mapping):
         pairs = [(str(label), given) for label, given in targets.items()]
     else:
@@ -95,7 +99,7 @@ def by_label(targets: Any) -> dict[str, Weights]:
 
 
 def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
-    """By the market's rows and columns."""
+    """Check the `given` weights, and align them with the market's row numbers and columns."""
     with about(label):
         table = as_numbers(given, WEIGHT_WORDS)
         if table.ndim == 1:
@@ -125,9 +129,9 @@ def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
 
 
 def _untouched(study: Study, rows: Indices, weights: Matrix) -> tuple[Mask, Ledger | None]:
-    """Find the weights that are exactly what the book has drifted to, and so ask for no trade.
+    """Find the weights that equal what the book has drifted to, and so ask for no trade.
 
-    If the book that shows them is already the right one, also return its ledger.
+    Return their mask, and the ledger if the book kept to find them is already the final one.
     """
     untouched = np.zeros(weights.shape, bool)
     book = study.open_book(study.market.book_prices, rows, weights, untouched)
@@ -139,6 +143,7 @@ def _untouched(study: Study, rows: Indices, weights: Matrix) -> tuple[Mask, Ledg
         book.advance(row, date)
         if (held := book.portfolio(date)).value > 0:
             untouched[date] = left_alone(weights[date], held.weights)
-    # A weight that is merely repeated equals the pending one too, and asks to be traded back to.
+    # A repeated weight also equals the pending target, but it asks for a trade back to that weight.
+    # So the mask is kept only if some weight both changed and matched the drifted book.
     follows_drift = untouched[1:] & ~left_alone(weights[1:], weights[:-1])
     return untouched & follows_drift.any(), None

@@ -1,4 +1,4 @@
-"""Making each date's snapshot: the estimate, the benchmark beside it, and the user's inputs."""
+"""Each date's snapshot is built here from the covariance estimate and the benchmark's risk."""
 
 from functools import partial
 
@@ -27,7 +27,7 @@ class Snapshots:
         self._feed = open_feed(estimator, study, study.market, study.universe.eligible)
         self.is_ours = is_ours(estimator)
         self._model = DenseRisk if self.is_ours else DenseRisk.checked
-        if study.benchmark:  # a second estimate takes in what the benchmark has and we may not
+        if study.benchmark:  # a second estimate adds the benchmark's assets that are not eligible
             if estimator.reads_bars and not study.benchmark.market.bars:
                 raise InputError("intraday needs the `benchmark` in the same bars as the prices.")
             self._joint_feed = open_feed(estimator, study, study.benchmark.market, self._modelled)
@@ -59,6 +59,7 @@ class Snapshots:
     def _tracked(
         self, benchmark: Benchmark, row: int, columns: Indices, risk: RiskModel
     ) -> Tracked:
+        """Return the benchmark's replica in the eligible `columns`, and its residual variance."""
         modelled, market = self._modelled(row), benchmark.market
         benchmark.require_modelled(row, modelled, self._study.universe.listed(row))
         weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
@@ -72,7 +73,7 @@ class Snapshots:
         return measured(tracked, returns[:, inside], returns @ weights, risk)
 
     def _modelled(self, row: int) -> Indices:
-        """Return the columns that the second estimate covers: eligible, or in the benchmark."""
+        """Return the columns of the joint estimate: the eligible assets and the benchmark's."""
         universe, benchmark = self._study.universe, self._study.benchmark
         columns = universe.eligible(row)
         if benchmark is None or row < benchmark.first_row or not len(columns):

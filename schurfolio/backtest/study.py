@@ -1,4 +1,4 @@
-"""Prices and settings, checked against each other. All the strategies of a run share one study."""
+"""A study joins prices and settings, and checks them against each other."""
 
 import copy
 import logging
@@ -39,7 +39,10 @@ _log = logging.getLogger(__name__)
 
 
 class Study:
-    """The market, the decision rows, the eligible assets, the limits and the costs."""
+    """Holds the market, the decision rows, the eligible assets, the constraints and the costs.
+
+    All the strategies that run under the same settings share one study.
+    """
 
     def __init__(
         self,
@@ -47,10 +50,10 @@ class Study:
         settings: Settings,
         confirmed: Collection[Hashable] = (),
     ) -> None:
-        """The last prices of the `confirmed` assets are believed, however far they jumped."""
+        """Build the study. The last prices of `confirmed` assets are trusted even after a jump."""
         self.locked: Mask | None = None  # the assets that an account may not trade
         if isinstance(market := prices, Market):
-            holes = None  # they have been warned of
+            holes = None  # the study that built this market has already warned of them
         else:
             prices = traded_on(prices, settings.trade_on)
             market = Market(prices, settings.calendar, settings.prices_as_given, confirmed)
@@ -86,19 +89,22 @@ class Study:
 
     @cached_property
     def universe(self) -> Universe:
-        """Screened only on demand, since given weights need none."""
+        """The eligible assets by row, screened on first use since given weights may need none."""
         barred = self.benchmark.barred if self.benchmark else self.rows[:0]
         settings = self.settings.completed(window=self.screen_window)
         return Universe(self.market, settings, self.periods_per_year, barred)
 
     def lock(self, locked: Mask, owned: Mask) -> None:
-        """Keep the `locked` assets from being traded. Those that are `owned` count in the risk."""
+        """Keep the `locked` assets from being traded.
+
+        Those that are also `owned` become eligible on the last row, so that their risk is counted.
+        """
         self.locked = locked
         self.universe.admit(locked & owned)
 
     def with_settings(self, settings: Settings) -> Self:
-        """The study of `settings` that differ in nothing which an estimate depends on."""
-        _ = self.universe  # so that the two share it
+        """Return a copy of the study under `settings` that lead to the same estimates."""
+        _ = self.universe  # build it before copying, so that both studies share it
         study = copy.copy(self)
         study.settings = settings.completed(**self._resolved)
         if study.settings.lag != self.settings.lag:
@@ -116,7 +122,7 @@ class Study:
 
     @property
     def figures(self) -> list[str]:
-        """The names of what is forecast of each decision's weights."""
+        """The names of the values forecast for each decision: variances, then exposures."""
         active = ["active_forecast"] * bool(self.benchmark)
         return [
             "forecast",
@@ -139,7 +145,7 @@ class Study:
         return [*filter(None, tables)]
 
     def cost_schedule(self, rows: Indices, capital: float | None = None) -> CostSchedule:
-        """Return the costs of the decisions on `rows`. A `capital` stands in for the setting."""
+        """Return the costs of the decisions on `rows`. A given `capital` overrides the setting."""
         capital = capital or self.settings.capital
         if (key := (rows.tobytes(), capital)) not in self._schedules:
             found = cost_schedule(
@@ -151,14 +157,14 @@ class Study:
     def open_book(
         self, prices: Matrix, rows: Indices, targets: Matrix, untouched: Mask | None
     ) -> Book:
-        """The book that trades to the targets decided on `rows`, or on as many as are in time."""
+        """Return a book that trades to the `targets`, `lag` rows after their decision `rows`."""
         return Book(prices, rows + self.settings.lag, targets, untouched, self.cost_schedule(rows))
 
     @cached_property
     def benchmark_returns(self) -> Vector:
-        """For each row after the first trade. A benchmark pays no costs.
+        """The benchmark's return on each row after the first trade, without costs.
 
-        A table is traded to on its own dates, and constant weights on the run's schedule.
+        Dated weights are rebalanced on their own dates, and constant weights on the run's schedule.
         """
         benchmark, rows, lag = self.benchmark, self.rows, self.settings.lag
         assert benchmark is not None
@@ -175,14 +181,14 @@ class Study:
 
     @cached_property
     def equal_returns(self) -> Vector:
-        """The same for equal weights in the eligible assets, on the run's schedule."""
+        """The cost-free returns of equal weights in the eligible assets, on the run's schedule."""
         targets = np.zeros((len(self.rows), len(self.market.assets)))
         for target, row in zip(targets, self.rows.tolist(), strict=True):
             target[self.universe.eligible(row)] = 1
         return self._free_returns(targets, self.rows + self.settings.lag)
 
     def _free_returns(self, sizes: Matrix, trade_rows: Indices) -> Vector:
-        """Those of holding assets in proportion to their `sizes`, without costs."""
+        """Return the cost-free returns of holding the assets in proportion to their `sizes`."""
         with np.errstate(invalid="ignore"):  # a row without members is no decision
             targets = sizes / sizes.sum(axis=1, keepdims=True)
         free = cost_schedule(
@@ -192,6 +198,7 @@ class Study:
         return Book(self.market.prices, trade_rows, targets, None, free).close().returns[-length:]
 
     def _apply_settings(self, like: Self | None = None) -> None:
+        """Build and check the constraints and inputs, reusing those of `like` where unchanged."""
         given = self.settings
         self._schedules: dict[tuple[bytes, float | None], CostSchedule] = {}
         is_new = not like or given.constraints is not like.settings.constraints
@@ -209,6 +216,7 @@ class Study:
             raise InputError(f"`rank_by={given.rank_by!r}` needs a `benchmark`.")
 
     def _benchmark(self) -> Benchmark:
+        """Build the benchmark, and drop the decision rows on which it is not yet usable."""
         given, dates = self.settings, self.market.dates
         benchmark = Benchmark(given.benchmark, self.market, given.window, given.prices_as_given)
         if benchmark.first_row >= len(dates):
@@ -221,11 +229,12 @@ class Study:
         return benchmark
 
     def _require_feasible(self) -> None:
-        """Refuse now what could not be met even if every asset were eligible."""
+        """Refuse constraints that could not be met even if every asset were eligible."""
         given, top, regions = self.settings.constraints, self.settings.top, self.regions
         everything = np.arange(len(self.market.assets))
         everything = np.delete(everything, self.benchmark.barred) if self.benchmark else everything
-        # A floor under every asset asks less of a date with fewer assets.
+        # A minimum weight that all the assets cannot meet together may be met when fewer are
+        # eligible, so it is not checked if the universe can shrink.
         if (given.min_weight or 0) > 0 and (
             top or self.settings.members is not None or np.isnan(self.market.prices).any()
         ):

@@ -1,4 +1,4 @@
-"""The studies of one run: one for each combination of the settings that it varies."""
+"""A sweep has one study for each combination of the settings that a run varies."""
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
@@ -15,7 +15,8 @@ from schurfolio.config.settings import Settings
 from schurfolio.errors import InputError, unknown
 
 Variant = tuple[Any, ...]  # a label for the value of each varied setting
-# The first step of a backtest that a setting changes. Any other changes the estimates too.
+# Settings by the first stage of a backtest that they affect: the books, or the decisions.
+# Any other setting affects the estimates too.
 BOOKS = {*declarations(Costs), "lag"}
 DECISIONS = {*declarations(Constraints), "constraints", "signals", "exposures", "ic", "views"}
 DECISIONS |= {"risk_budgets"}
@@ -25,12 +26,12 @@ _MOST_VARIANTS = 10_000
 
 
 class Sweep:
-    """Studies that share whatever their settings let them.
+    """Builds each variant's study, and shares the market and universe where the settings allow.
 
     Attributes
     ----------
     names
-        The varied settings; none, for a plain run.
+        The names of the varied settings. The list is empty if nothing varies.
     variants
         Every combination of their values' labels.
     """
@@ -48,6 +49,7 @@ class Sweep:
         self._estimated: dict[Variant, Study] = {}
 
     def study(self, variant: Variant) -> Study:
+        """Return the study of a `variant`, which is built on first use."""
         if variant not in self._studies:
             settings, group = self._settings_of(variant), self.part(variant, BOOKS | DECISIONS)
             if group in self._estimated:
@@ -64,7 +66,7 @@ class Sweep:
         return self.study(self.variants[0])
 
     def part(self, variant: Variant, without: Iterable[str]) -> Variant:
-        """The variant's names and labels, but for some settings."""
+        """Return the variant's (setting, label) pairs, leaving out the settings in `without`."""
         return tuple(
             pair for pair in zip(self.names, variant, strict=True) if pair[0] not in without
         )
@@ -83,7 +85,10 @@ class Sweep:
 
 
 def _labelled(name: str, values: Any) -> dict[Hashable, Any]:
-    """A number or a word is its own label. A mapping gives labels to anything else."""
+    """Check the `values` of a varied setting, and return them by label.
+
+    A number or a word is its own label. A mapping supplies labels for any other kind of value.
+    """
     known = declarations(Settings) | declarations(Constraints)
     if name not in known:
         cure = " An allocator's or estimator's own goes in its spec, as in schur:gamma=0.5/0.9."

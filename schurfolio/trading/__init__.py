@@ -1,4 +1,4 @@
-"""Today's targets, an account, the orders between them, and their files."""
+"""This package finds today's target weights, and the orders that take an account to them."""
 
 from schurfolio.accounting import Account
 from schurfolio.trading.files import save_trading_files

@@ -1,4 +1,4 @@
-"""What must be true before orders are sent, and what their owner should be told of them."""
+"""These checks refuse unsafe orders, and write the notes that go with the others."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,17 +14,18 @@ from schurfolio.numerics.arrays import Vector
 from schurfolio.trading.holdings import Position
 from schurfolio.trading.targets import DUST, Targets
 
-# Shares of the book that are somewhere other than where the targets have them.
+# The shares of the book off target above which the orders get a note, and are refused.
 _WORTH_SAYING, _FAR = 0.05, 0.2
-_CRUMB = 1e-3  # of the book
-_RECENT = 63  # rows
+_CRUMB = 1e-3  # a position below this share of the book does not count as held
+_RECENT = 63  # the rows over which an asset's usual move is measured
 
 
 def doubt_about_prices(targets: Targets, position: Position) -> str | None:
-    """What is probably wrong with the last prices that the orders would rest on; None if nothing.
+    """Describe the probably wrong last prices that the orders rely on, or return None.
 
-    They rest on the price of whatever is held or wanted. They also rest on that of an asset which
-    was calmer than those, since its jump may be the only reason that it is not wanted.
+    The orders rely on the price of every asset that is held or wanted. They also rely on that of an
+    eligible asset which was calmer than the wanted ones, since its jump may be the only reason that
+    it is not wanted.
     """
     market = targets.study.market
     if not market.doubtful:
@@ -48,7 +49,10 @@ def doubt_about_prices(targets: Targets, position: Position) -> str | None:
 
 
 def judge_gap(filled: OrderPlanner, targets: Targets, position: Position) -> list[str]:
-    """Refuse orders that leave much of the `filled` account from its targets, or say if some is."""
+    """Refuse orders that leave the `filled` account far from its targets.
+
+    Return a note if the gap is smaller but still worth knowing of, and otherwise an empty list.
+    """
     weights, assets = targets.weights.to_numpy(float), targets.weights.index
     gaps = filled.portfolio.weights - weights
     # Each misplaced dollar is missing from one place and is in another, which may be cash.
@@ -69,7 +73,7 @@ def judge_gap(filled: OrderPlanner, targets: Targets, position: Position) -> lis
 
 
 def _too_coarse(filled: OrderPlanner, wanted: Vector, assets: pd.Index) -> str:
-    """What keeps the orders from reaching the `wanted` sums of money, and the cure."""
+    """Explain which lot size or minimum keeps the orders from the `wanted` values, and the fix."""
     lots = np.maximum(filled.sizes.step, filled.sizes.least) * filled.portfolio.prices
     missed = np.minimum(
         np.abs(wanted - filled.portfolio.units * filled.portfolio.prices), filled.least_orders()
@@ -92,7 +96,7 @@ def _too_coarse(filled: OrderPlanner, wanted: Vector, assets: pd.Index) -> str:
 def notes(
     targets: Targets, position: Position, quantities: Vector, unpriced: list[Any]
 ) -> Iterator[str]:
-    """A sentence on each kind of holding that is left alone, or is sold when it might not be."""
+    """Yield a sentence on each kind of holding that is left alone, or is traded unexpectedly."""
     study, assets = targets.study, targets.weights.index
     for names, fate in (
         (position.outside, "Held outside the universe, and left alone"),

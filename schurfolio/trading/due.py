@@ -1,4 +1,4 @@
-"""Whether a scheduled decision has come since the last orders were written.
+"""New orders are due once a scheduled decision has come since the last ones were written.
 
 A file of orders has no room for its date, and may be moved once it is sent. So the date is kept
 beside it, in a hidden file of its own.
@@ -44,7 +44,7 @@ def require_due(orders_path: Path, study: Study) -> None:
             f"Cannot read the date of the last orders from {path} ({error}). Remove that file to "
             "make new orders due."
         ) from None
-    # Orders that a price in doubt held back are due as soon as there is another price.
+    # If a doubtful price held some orders back, they are due on the next row, scheduled or not.
     dates = study.market.dates[study.rows if is_complete else slice(None)]
     if not (dates.tz_localize(None).floor("min") > last).any():
         raise NotDueError(
@@ -54,4 +54,5 @@ def require_due(orders_path: Path, study: Study) -> None:
 
 
 def _record_of(orders_path: Path) -> Path:
+    """Return the path of the hidden file that has the date of these orders."""
     return orders_path.with_name(f".{orders_path.name}.date")

@@ -1,4 +1,4 @@
-"""Weight and order files."""
+"""Weights and orders are written to files here, with their covariance and report."""
 
 import json
 import re
@@ -22,18 +22,20 @@ from schurfolio.trading.targets import Targets
 FORMAT, FORMAT_VERSION = "schurfolio-weights", 1
 DECIMALS, _MOST_DECIMALS = 10, 14
 _LARGEST_FILE = 50_000_000  # characters; a million assets would need less
-# Whole files as we write them: one date and one number of decimals; sides and plain numbers.
+# These match whole files that schurfolio wrote. Weights have one date and a fixed number of
+# decimals, and orders have a side and numbers without exponents.
 _OUR_WEIGHTS = r"date,asset,weight\n([-\d :]+),.+,-?\d+\.\d{%d}\n(?:\1,.+,-?\d+\.\d{%d}\n)*"
 _OUR_ORDERS = r"asset,side,quantity,price,value,cost\n(?:.+,(?:buy|sell)(?:,[\d.]+){4}\n)*"
-_LEAST_DECIMALS = 10  # fewer are as likely to be a spreadsheet's
+_LEAST_DECIMALS = 10  # a file with fewer could have been saved by a spreadsheet
 _DUST = 1e-11  # a weight that is only the solver's rounding error
-_BUDGET_DECIMALS = 11  # to which the weights' sum is exact
+_BUDGET_DECIMALS = 11  # the weights' sum is accurate to this many decimals
 
 
 def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
-    """Decimals that sum exactly to the budget, without the assets that round to nothing.
+    """Round the weights to Decimals that keep their sum, and drop those that round to 0.
 
-    The odd last digits go to the weights that rounding moved the most, and never to dust.
+    Any shortfall or excess in the last digit goes to the weights that rounding moved the most, and
+    never to a weight that is only the solver's rounding error.
     """
     require_integer("decimals", decimals, 1)
     require_number("decimals", decimals, 1, _MOST_DECIMALS)
@@ -51,7 +53,10 @@ def check_destinations(
     covariance_path: Path | None = None,
     report_path: Path | None = None,
 ) -> None:
-    """Refuse to replace anything but an earlier file of ours, unchanged."""
+    """Refuse paths that have the wrong ending, repeat, or would replace someone else's file.
+
+    A file may be replaced only if schurfolio wrote it and it has not been changed since.
+    """
     endings = ((weights_path, ".csv", ".json"), (covariance_path, ".csv"), (report_path, ".html"))
     for path, *allowed in endings:
         if path and path.suffix.lower() not in allowed:
@@ -71,6 +76,7 @@ def check_destinations(
 
 
 def _looks_like_our_weights(path: Path) -> bool:
+    """Return whether a file has exactly the layout in which schurfolio writes weights."""
     text = _text(path)
     if path.suffix.lower() == ".json":
         document = json.loads(text)
@@ -103,17 +109,18 @@ def save_trading_files(
     Parameters
     ----------
     targets
-        From `target_weights`.
+        The result of `target_weights`.
     weights_path
         A .csv or .json file, or None to write no weights.
     orders, orders_path
-        From `plan_orders`, and the CSV file for them. Without both, no orders are written.
+        The result of `plan_orders`, and a CSV file for it. Orders are written only if both are
+        given.
     decimals
-        Of the weights, from 1 to 14. They are rounded so as to keep their sum.
+        The number of decimals in the weights, from 1 to 14. Rounding keeps their sum.
     covariance_path
-        A .csv file for the very matrix that was used, per period.
+        A .csv file for the per-period covariance that the decision used.
     report_path, command
-        An .html file for one offline page on it all; and a command line to show there.
+        An .html file for an offline report, and a command line to show in it.
     """
     paths = weights_path, orders_path, covariance_path, report_path
     weights_path, orders_path, covariance_path, report_path = (
@@ -132,7 +139,7 @@ def save_trading_files(
             )
             write_table(table, drafts.enter_context(remembering(weights_path, "weights")))
         if orders and orders_path:
-            # Entered first, it is replaced last: no date is recorded for orders that are not there.
+            # Entered before the orders, so the date is recorded only after they are in place.
             drafts.enter_context(recording(orders_path, targets.date, orders.is_complete))
             draft = drafts.enter_context(remembering(orders_path, "orders"))
             table = orders.table.round({"value": 6, "cost": 6})
@@ -151,12 +158,12 @@ def save_trading_files(
 
 
 def plain_number(number: float) -> str:
-    """Without an exponent, which brokers' importers refuse."""
+    """Format a number without an exponent, which brokers' importers refuse."""
     return np.format_float_positional(number, trim="-")
 
 
 def weights_document(targets: Targets, decimals: int) -> dict[str, Any]:
-    """What a JSON file of weights holds."""
+    """Return the contents of a JSON weights file: the rounded weights and their provenance."""
     weights = round_weights(targets.weights, decimals)
     document = {
         "format": FORMAT,

@@ -1,4 +1,4 @@
-"""Real holdings, matched by name to a panel's assets."""
+"""A real account's holdings are matched by name to the market's assets, and valued."""
 
 from collections.abc import Collection, Hashable
 from os import PathLike
@@ -21,23 +21,24 @@ from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, listing, unknown
 from schurfolio.numerics.arrays import Mask, Vector
 
-_NOISE = 1e-12  # of the value
+_NOISE = 1e-12  # the rounding tolerance, as a share of the account's value
 
 
 class Instructions(NamedTuple):
-    """What an account's owner asks of today's orders, as `target_weights` was told it."""
+    """Holds the `hold` and `leave_cash` arguments of `target_weights`, for planning the orders."""
 
     hold: Collection[Hashable] = ()
     leave_cash: float = 0.0
 
 
 class Position(NamedTuple):
-    """The part of an account that is to be invested, over a market's assets on its last row.
+    """Holds the part of an account that is to be invested, valued on the market's last row.
 
     Attributes
     ----------
     portfolio
-        What counts in its value, at the last prices that traded; 0 if there never was one.
+        The holdings and cash that count in its value, at the last traded prices. An asset that
+        never had a price has a price of 0.
     priced, locked, ruled_out
         Whether each asset has a price on the day, and whether its owner has said to hold it, or to
         be out of it.
@@ -107,6 +108,7 @@ def position_of(account: Account, study: Study, instructions: Instructions) -> P
 
 
 def _locked(account: Account, study: Study, hold: Collection[Hashable]) -> Mask:
+    """Return the mask of the assets in `hold`, and refuse any that is unknown or excluded."""
     assets = study.market.assets
     columns = match(hold, assets, "`hold`")
     for name in hold:
@@ -118,7 +120,7 @@ def _locked(account: Account, study: Study, hold: Collection[Hashable]) -> Mask:
 
 
 def _ruled_out(study: Study) -> Mask:
-    """The assets that the user has said not to own, so that they are sold at any price."""
+    """Return the mask of the assets that the user said not to own, which are sold at any price."""
     limits, status = study.settings.constraints, study.universe.status(len(study.market.dates) - 1)
     caps = {name: most for name, (_, most) in limits.bounds.items()}
     capped = study.asset_index.vector("bounds", caps, np.inf) == 0
@@ -126,6 +128,7 @@ def _ruled_out(study: Study) -> Mask:
 
 
 def _worthless(position: Position, leave_cash: float) -> InputError:
+    """Return the error for an account that has nothing to invest."""
     worth = f"The holdings and cash are worth {position.portfolio.value + leave_cash:,.2f}"
     unpriced = listing([*position.outside, *position.delisted])
     return InputError(
@@ -155,11 +158,20 @@ def load_account(
     source
         A file with a column of assets and one of quantities.
     prices
-        Those that orders will be sized by. Their names and currency help to read the file.
+        The prices that will size the orders. Their names and currency help to read the file.
     cash
         The cash to take in place of the file's.
-    decimal, encoding, asset_column, quantity_column
-        As for `load_holdings`.
+    decimal
+        The decimal mark in the file's numbers, where one such as 1,234 is ambiguous.
+    encoding
+        The file's text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    asset_column, quantity_column
+        The headings, or the column numbers from 1, of the assets and of their quantities.
+
+    Returns
+    -------
+    Account
+        The quantities by asset, and the cash.
     """
     quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
     options, assets = ReadOptions(decimal=decimal, encoding=encoding), quotes.prices.columns

@@ -1,4 +1,4 @@
-"""The sizes in which each asset trades: as the user or an exchange says, or else by its kind."""
+"""Lot sizes come from the user or an exchange, or else from whether an asset is a coin."""
 
 import re
 from collections.abc import Mapping
@@ -14,18 +14,21 @@ from schurfolio.numerics.arrays import Mask, Vector
 
 Lots: TypeAlias = float | Lot | Mapping[Any, Lot] | None
 _PAIR = re.compile(r"[^/]+/\w{3,}(:.+)?")  # BTC/USDT, but no share class such as BRK/B
-_COIN_STEP_VALUE = 1e-3  # in money, at most
+_COIN_STEP_VALUE = 1e-3  # the most that a coin's default step is worth, in money
 _DEAREST_NAMESAKE = 500  # no share that has a major coin's ticker costs more
 _FINEST_STEP = -8  # as a power of ten; exchanges take no finer
 
 
 def is_pair(asset: object) -> bool:
-    """Whether a name is written as an exchange's pair."""
+    """Return whether a name is written as an exchange's pair, such as BTC/USDT."""
     return bool(_PAIR.fullmatch(str(asset)))
 
 
 def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> LotSizes:
-    """The `LotSizes` of a study's assets at these `prices`. `plan_orders` explains the rest."""
+    """Return the lot sizes of a study's assets at these `prices`.
+
+    `lots` and `min_order` are as for `plan_orders`.
+    """
     prices = np.where(prices > 0, prices, 1)
     powers = np.clip(np.floor(np.log10(_COIN_STEP_VALUE / prices)), _FINEST_STEP, 0)
     fractions = [float(f"1e{power:.0f}") for power in powers]
@@ -44,7 +47,7 @@ def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> L
 
 
 def _are_coins(study: Study, prices: Vector) -> Mask:
-    """A coin trades at weekends. Names decide only where the rows show no weekends."""
+    """Guess which assets are coins, from their trading at weekends and from their names."""
     market = study.market
     names = [str(asset).upper() for asset in market.assets]
     bases = np.array([coin_names.split_pair(name)[0] for name in names])

@@ -1,4 +1,4 @@
-"""From targets and an account to orders that can be placed."""
+"""Orders are planned here from target weights and an account."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ _MOST_PASSES = 12
 
 @dataclass(frozen=True)
 class Orders:
-    """The orders that take an account to its targets, and the account once they are filled.
+    """Holds the orders that take an account to its targets, and the account once they are filled.
 
     Attributes
     ----------
@@ -35,9 +35,9 @@ class Orders:
         three are in the prices' currency. Where traded values are known, `volume_share` is the
         order's value over what has lately been traded in a day.
     before, weights : Series
-        By asset, before and after the orders, as fractions of the value that is to be invested.
+        The weights before and after the orders, as fractions of the value that is to be invested.
     cash : float
-        What is left, in the prices' currency.
+        The cash that is left after the orders, in the prices' currency.
     gap : float
         The summed absolute difference between `weights` and the targets.
     outside : list
@@ -65,7 +65,7 @@ class Orders:
 
     @property
     def sides(self) -> pd.Series:
-        """The table's, with "sell short" for a sale that leaves a short position."""
+        """Each order's side, with "sell short" for a sale that leaves a short position."""
         short = self.weights[self.table["asset"]].to_numpy() < 0
         return self.table["side"].mask(short & (self.table["side"] == "sell"), "sell short")
 
@@ -73,23 +73,26 @@ class Orders:
 def plan_orders(
     targets: Targets, account: Account, lots: Lots = None, min_order: float = 0.0
 ) -> Orders:
-    """Size the orders that take an account to its targets, at the last prices. None is placed.
+    """Size the orders that take an account to its targets, at the last prices.
+
+    No order is placed.
 
     Parameters
     ----------
     targets
-        From `target_weights`, which also takes `hold` and `leave_cash`.
+        The result of `target_weights`. Its `hold` and `leave_cash` apply to the orders too.
     account
         The present holdings and cash.
     lots
         The sizes that can be traded: one step or `Lot` for all, or a `Lot` by asset. By default,
         whole shares and fractions of coins.
     min_order
-        The least value of an order, except of one that closes a position.
+        The smallest value of an order. It does not apply to one that closes a position.
 
     Returns
     -------
     Orders
+        The orders, and the account's weights and cash once they are filled.
 
     Raises
     ------
@@ -114,7 +117,7 @@ def plan_orders(
     start = OrderPlanner(replace(position.portfolio, prices=prices), costs, sizes, _caps(targets))
 
     weights, remarks = targets.weights.to_numpy(float), []
-    if doubt or position.portfolio.value <= 0:  # which it is if all that it has is in doubt
+    if doubt or position.portfolio.value <= 0:  # the value is 0 if every holding is in doubt
         quantities = start.closing(position.portfolio.units * (asked != 0))
         remarks += [f"Only what you ruled out is closed, since {doubt}"] if doubt else []
     else:
@@ -144,16 +147,16 @@ def plan_orders(
 
 
 def _settled_orders(start: OrderPlanner, targets: Targets, position: Position) -> Vector:
-    """Orders after which a second run, at the same prices, would find nothing to do.
+    """Return orders after which a second run, at the same prices, should find nothing to do.
 
-    Rounding and costs leave the book a little off its targets, which can tip a band or a cap. So
-    the second run is made here, and whatever it would order is folded into the first.
+    Rounding and costs leave the book a little off its targets, which can push it across a band or a
+    cap. So the second run is made here, and whatever it would order is folded into the first.
     """
     aim = _aim(start, targets.weights.to_numpy(float), targets, position)
     orders, problem = start.orders(aim), targets.problem
     columns, weights = _eligible(targets), targets.weights.to_numpy(float, copy=True)
     for _ in range(_MOST_PASSES):
-        if not orders.any():  # perhaps since the runs go round in a circle
+        if not orders.any():  # there were none, or later passes cancelled the earlier ones
             break
         filled = start.after(orders)
         if problem and problem.follows_book:
@@ -172,6 +175,10 @@ def _settled_orders(start: OrderPlanner, targets: Targets, position: Position) -
 def _aim(
     account: OrderPlanner, weights: Vector, targets: Targets, position: Position
 ) -> OrderTarget:
+    """Return the weights to trade to, with the assets that are to be left alone.
+
+    These are the current weights if only rounding keeps them from being within the no-trade band.
+    """
     weights, held = np.where(np.abs(weights) > DUST, weights, 0.0), account.portfolio.weights
     columns, lots = _eligible(targets), account.least_orders() / account.portfolio.value
     in_universe = held.any() and not np.delete(held, columns).any()
@@ -182,7 +189,7 @@ def _aim(
 
 
 def _caps(targets: Targets) -> Caps:
-    """Those of the region that the targets were found in, over all of the market's assets."""
+    """Return the caps under which the targets were found, laid out over all the market's assets."""
     region, columns = targets.region, _eligible(targets)
     groups = [limit for limit in region.every(Sum).values() if limit.is_group]
     bounds = np.full((2, len(targets.weights)), np.inf)
@@ -208,13 +215,16 @@ def _eligible(targets: Targets) -> Indices:
 def _table(
     quantities: Vector, prices: Vector, costs: TradeCosts, sizes: LotSizes, assets: pd.Index
 ) -> tuple[pd.DataFrame, Decimal]:
-    """The orders, and the cash that they take. Money is counted in decimals, as a broker does."""
+    """Return the table of orders and the net cash that they spend.
+
+    Money is counted in decimals, as a broker counts it.
+    """
     rows, spent = [], Decimal(0)
     for column in np.flatnonzero(quantities).tolist():
         size, step, price = map(
             _exact, (abs(quantities[column]), sizes.step[column], prices[column])
         )
-        if abs(round(size / step) * step / size - 1) < 1e-14:  # it is whole lots, but for rounding
+        if abs(round(size / step) * step / size - 1) < 1e-14:  # whole lots, up to float rounding
             size = round(size / step) * step
         cost = Decimal(f"{charge(costs, column, float(size * price)):.13g}")
         side = "buy" if quantities[column] > 0 else "sell"
@@ -226,5 +236,5 @@ def _table(
 
 
 def _exact(number: float) -> Decimal:
-    """The decimal that a float was written as."""
+    """Return the shortest decimal that reads back as this float."""
     return Decimal(repr(float(number)))

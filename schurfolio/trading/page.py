@@ -1,4 +1,4 @@
-"""Today's weights on one offline page, for a risk committee."""
+"""Today's weights are reported on one offline HTML page, for a risk committee."""
 
 from typing import Any
 
@@ -29,6 +29,7 @@ _FORMS: dict[str, tuple[str, Any]] = {
 
 
 def render(targets: Targets, orders: Orders | None = None, command: str | None = None) -> str:
+    """Return the page's HTML: the targets, their risk, any orders and the `command` line."""
     positions = targets.risk.reindex(targets.risk.index.union(targets.weights.index, sort=False))
     positions = positions.fillna({"weight": 0.0, "contribution": 0.0, "share": 0.0})
     before = orders.before if orders else targets.before

@@ -1,4 +1,4 @@
-"""Where the risk of today's weights comes from, what holds them back, and how they could lose."""
+"""These functions give the risk contributions, binding limits and worst losses of weights."""
 
 from collections.abc import Hashable, Iterator, Mapping
 
@@ -11,13 +11,13 @@ from schurfolio.numerics.arrays import Mask, Vector
 from schurfolio.strategies.solvers import shapes
 from schurfolio.strategies.solvers.region import Region
 
-_AT_LIMIT = 1e-7  # of a weight
-_AT_RISK_LIMIT = 0.998  # of a variance; scaling to a target ends within 0.06% of it
-_WORST = 5  # days, and months
+_AT_LIMIT = 1e-7  # a weight this near to a limit is at it
+_AT_RISK_LIMIT = 0.998  # the share of a variance limit; scaling to it ends within 0.06%
+_WORST = 5  # the number of days, and of months, that are listed
 
 
 def contributions(weights: Vector, risk: RiskModel, volatility: float) -> pd.DataFrame:
-    """Euler's split of a forecast `volatility` by asset, the largest first."""
+    """Split a forecast `volatility` into the assets' Euler contributions, the largest first."""
     covariances = risk.times(weights)
     variance = weights @ covariances
     betas = covariances / variance if variance > 0 else np.zeros(len(weights))
@@ -28,7 +28,7 @@ def contributions(weights: Vector, risk: RiskModel, volatility: float) -> pd.Dat
 
 
 def by_group(by_asset: pd.DataFrame, groups: Mapping[Hashable, list[Hashable]]) -> pd.DataFrame:
-    """The same, summed over each group's assets. Those without a group come as one."""
+    """Sum the risk contributions over each group. Assets in no group are summed as one more."""
     members = {group: by_asset.index.isin(assets) for group, assets in groups.items()}
     if members and (loose := ~np.any([*members.values()], axis=0)).any():
         members["(no group)"] = loose
@@ -39,7 +39,7 @@ def by_group(by_asset: pd.DataFrame, groups: Mapping[Hashable, list[Hashable]]) 
 
 
 def binding(weights: Vector, region: Region, risk: RiskModel) -> Iterator[tuple[str, Mask | None]]:
-    """Each limit that the weights are at; with the assets, where it is a limit on single ones."""
+    """Yield the name of each binding limit, with a mask of the assets at it if it is per asset."""
 
     def at(values: Vector | float, *sides: Vector | float) -> Mask:
         return np.any([np.abs(np.subtract(values, side)) < _AT_LIMIT for side in sides], axis=0)
@@ -70,7 +70,10 @@ def binding(weights: Vector, region: Region, risk: RiskModel) -> Iterator[tuple[
 
 
 def worst_spells(weights: Vector, market: Market) -> pd.DataFrame:
-    """The days and the months in which these weights, bought at the start, would have lost most."""
+    """Return the days and months with the worst returns for these weights.
+
+    The weights are taken to be bought at the start of each day or month.
+    """
     held = weights != 0
     prices = pd.DataFrame(market.prices[:, held], market.dates.tz_localize(None)).ffill()
     sizes, tables = np.abs(weights[held]), {}

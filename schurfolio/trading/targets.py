@@ -1,4 +1,4 @@
-"""One strategy's decision on one date, and its risk."""
+"""Targets are one strategy's weights on one date, with their risk."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +19,7 @@ from schurfolio.trading import risk
 from schurfolio.trading.holdings import Instructions
 
 DUST = 1e-10  # a weight that is only rounding
-_NO_LOAN = 1e-5
+_NO_LOAN = 1e-5  # negative cash within this is rounding, and is not shown as borrowed
 RISK_FORMS: dict[str, tuple[str, Any]] = {  # each column's heading, and how its cells are written
     "weight": ("Weight", "{:.2%}".format),
     "beta": ("Beta", "{:.2f}".format),
@@ -30,16 +30,16 @@ RISK_FORMS: dict[str, tuple[str, Any]] = {  # each column's heading, and how its
 
 @dataclass(frozen=True, repr=False)
 class Targets:
-    """What `target_weights` gives.
+    """Holds the weights that `target_weights` returns, with their forecast risk.
 
     Attributes
     ----------
     date, estimator, allocator
         The decision date, and the strategy's labels.
     weights
-        By asset, 0 where not held. What they leave of 1 is cash.
+        The target weight of each asset, 0 if it is not held. Cash is 1 minus their sum.
     volatility
-        Their forecast, a year.
+        The forecast yearly volatility of the weights.
     excluded
         The reason for which each asset was left out.
     notes
@@ -58,11 +58,11 @@ class Targets:
     region: Region
     before: pd.Series | None  # the weights that trades start from, if any are known
     instructions: Instructions
-    problem: Problem | None  # if it was posed from a real account
+    problem: Problem | None  # kept only if an account was given
 
     @property
     def held(self) -> pd.Series:
-        """The weights that are not 0, the largest first."""
+        """The weights that are not 0, in descending order of absolute size."""
         held = self.weights[self.weights.abs() > DUST]
         return held.sort_values(key=abs, ascending=False, kind="stable")
 
@@ -74,27 +74,28 @@ class Targets:
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """The very matrix that was used: of the eligible assets, and per period."""
+        """The per-period covariance of the eligible assets that the decision used."""
         return self.snapshot.covariance
 
     @property
     def tracking_error(self) -> float | None:
-        """The forecast against the benchmark, a year; None without one."""
+        """The forecast yearly tracking error against the benchmark, or None without one."""
         if self.snapshot.risk.benchmark is None:
             return None
         return (self.snapshot.risk.active_variance(self._own) * self.study.periods_per_year) ** 0.5
 
     @cached_property
     def risk(self) -> pd.DataFrame:
-        """By eligible asset, the largest share first.
+        """Each eligible asset's contribution to the risk, with the largest share first.
 
-        `contribution` sums to `volatility`, and `share` to 1. `beta` is to these weights.
+        `contribution` sums to `volatility`, and `share` to 1. `beta` is the asset's beta to this
+        portfolio.
         """
         return risk.contributions(self._own, self.snapshot.risk, self.volatility)
 
     @cached_property
     def group_risk(self) -> pd.DataFrame:
-        """`risk` by each of the constraints' `groups`; empty without them."""
+        """The `risk` table summed over each of the constraints' `groups`, or empty without any."""
         groups, assets = self.study.settings.constraints.members, self.study.market.assets
         masks = self.study.asset_index.memberships(groups)
         return risk.by_group(
@@ -103,23 +104,26 @@ class Targets:
 
     @property
     def exposures(self) -> pd.Series:
-        """The net and the gross, beta (to the benchmark, or else to equal weights), and yours."""
+        """The portfolio's net and gross exposure, its beta, and its exposures to your tables.
+
+        Beta is measured to the benchmark, or to equal weights if there is none.
+        """
         characteristics = self.snapshot.characteristics.items()
         own = {exposure_label(name): each @ self._own for name, each in characteristics}
         return pd.Series({"net": self._own.sum(), "gross": np.abs(self._own).sum()} | own)
 
     @property
     def binding(self) -> dict[str, list[Any]]:
-        """Each limit that the weights are at, with the assets that it holds back, if any."""
+        """The binding constraints by name, each with the assets that are at its limit, if any."""
         assets = self.snapshot.risk.assets
         found = risk.binding(self._own, self.region, self.snapshot.risk)
         return {name: [] if mask is None else assets[mask].tolist() for name, mask in found}
 
     @cached_property
     def stress(self) -> pd.DataFrame:
-        """The history's worst days and months for these weights.
+        """The days and months of the price history that are worst for these weights.
 
-        `priced` is the share of the book that had prices then. The rest is taken to stand still.
+        `priced` is the share of the book that had prices then. The rest is given a return of 0.
         """
         return risk.worst_spells(self.weights.to_numpy(), self.study.market)
 
@@ -134,7 +138,7 @@ class Targets:
 
     @property
     def headline(self) -> str:
-        """How much is held, and at what risk."""
+        """A one-line summary of the number of holdings, the cash and the forecast risk."""
         cash, error = 1 - self.weights.sum(), self.tracking_error
         return (
             f"{len(self.held)} of {len(self.weights)} assets held, "

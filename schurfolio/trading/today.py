@@ -1,4 +1,4 @@
-"""What to hold today, from the backtest's own decision code."""
+"""Today's target weights come from the same code that takes a backtest's decisions."""
 
 import logging
 from dataclasses import replace
@@ -36,7 +36,7 @@ from schurfolio.trading.targets import Targets
 
 @called_with(TargetArguments)
 def target_weights(call: TargetArguments) -> Targets:
-    """One strategy's weights on the last full row, or on the last up to `as_of`.
+    """Return one strategy's weights on the last full row of prices, or the last up to `as_of`.
 
     Returns
     -------
@@ -119,7 +119,7 @@ def _target_weights(
 
 
 def _study_as_of(call: TargetArguments) -> Study:
-    """Its market ends on the row to decide on."""
+    """Return a study whose market ends on the decision row, and refuse stale prices or tables."""
     quotes = traded_on(call.prices, call.trade_on, call.as_of)
     moment = date_span(None, call.as_of)[1] or now()
     panel = _known_by(as_panel(quotes.prices, call.calendar), call.as_of and moment)
@@ -147,7 +147,7 @@ def _study_as_of(call: TargetArguments) -> Study:
 
 
 def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
-    """Up to a moment, and without last rows that only a fresher feed has."""
+    """Cut the `panel` at a `moment`, and drop any last rows that many assets do not have yet."""
     if moment:
         panel = panel[panel.index.tz_localize(None) <= moment]
         if panel.empty:
@@ -161,6 +161,7 @@ def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
 
 
 def _say_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
+    """Warn that the weights are those of the row `full`, and name the assets that are late."""
     late = panel.columns[panel.loc[full].notna() & panel.iloc[-1].isna()]
     logging.getLogger(__name__).warning(
         "The weights are those of %s, the last full row: on %s there is no price for %s. "

@@ -1,1 +1,1 @@
-"""The market as it was known on each row: prices, eligible assets, benchmark and tables."""
+"""This package serves the prices, universe, benchmark and tables as known on each row."""

@@ -1,4 +1,4 @@
-"""The finer bars behind a market's closes, for the estimator that reads them."""
+"""Intraday bars lie behind a market's daily closes, and the intraday estimator reads them."""
 
 import copy
 import hashlib
@@ -16,14 +16,14 @@ _BLOCK = 32  # assets at a time, so that no step copies the whole panel
 
 
 class Bars:
-    """Returns of bars of an hour or more, by the market's rows.
+    """Serves the returns of intraday bars, of an hour or longer, by the market's rows.
 
     Shorter bars are joined into hours, which bounds the work and leaves out the bounce between bid
     and ask. A missing price repeats the one before it, so the next return spans the gap.
     """
 
     def __init__(self, bars: pd.DataFrame, dates: pd.DatetimeIndex, as_given: bool) -> None:
-        """`dates` are the days that the market counts. With `as_given`, every price is believed."""
+        """Align the `bars` with the market's `dates`. With `as_given`, every price is trusted."""
         days = bars.index.normalize()
         count = days.searchsorted(dates[-1], "right")
         self._stamps, days = bars.index[:count].as_unit("s").asi8, days[:count]
@@ -33,9 +33,9 @@ class Bars:
         self._closes = days[self._kept].searchsorted(dates, "right") - 1  # among the kept bars
 
     def history(self, row: int, length: int, columns: Indices) -> tuple[Matrix, Indices]:
-        """The bars of up to `length` days that end with `row`, as they were known at its close.
+        """Return the bar returns of up to `length` days that end on `row`, as known at its close.
 
-        With them comes the number of bars up to the end of each day.
+        Also return the number of bars up to the end of each of those days.
         """
         closes = self._closes[max(row - length, 0) : row + 1]
         first, last = closes[[0, -1]]
@@ -49,7 +49,7 @@ class Bars:
         return returns, closes[1:] - first
 
     def beside(self, prices: pd.Series) -> Self:
-        """With one more column, from prices that have bars of their own."""
+        """Return a copy with one more column, which has the `prices` at these bars' times."""
         own = pd.Series(prices.to_numpy(), prices.index.as_unit("s").asi8)
         wider = copy.copy(self)
         vars(wider).pop("_returns", None)
@@ -57,19 +57,19 @@ class Bars:
         return wider
 
     def prepare(self) -> None:
-        """Compute the returns now, so that several workers do not each begin to."""
+        """Compute the returns now, so that the workers do not each compute them."""
         _ = self._returns
 
     def fingerprint(self) -> bytes:
-        """A hash of the times and prices."""
+        """Return a hash of the times and prices."""
         digest = hashlib.sha256(self._stamps.tobytes())
         for prices in self._prices.T:
-            digest.update(np.fmax(prices, 0))  # NaN has many spellings, and no price is 0
+            digest.update(np.fmax(prices, 0))  # hash NaN as 0, since its bit pattern varies
         return digest.digest()
 
     @cached_property
     def _returns(self) -> tuple[Matrix, Mask]:
-        """As quoted, and which assets have a jump somewhere."""
+        """The returns of the prices as quoted, and a mask of the assets with a large jump."""
         count = self._prices.shape[1]
         returns, jumpy = np.empty((len(self._kept) - 1, count)), np.zeros(count, bool)
         for left in range(0, count, _BLOCK):
@@ -81,7 +81,7 @@ class Bars:
 
 
 def _believed(quoted: Vector) -> Vector:
-    """One asset's prices, without those that came straight back or are still in doubt."""
+    """Return one asset's prices, without those that came straight back or are still in doubt."""
     column = quoted[:, None].copy()
     jumps = find_jumps(column, large_only=True)
     believed = read_prints(column, jumps).settled[:, 0]
@@ -92,6 +92,7 @@ def _believed(quoted: Vector) -> Vector:
 
 
 def _spanning_returns(prices: Matrix, rows: Indices) -> Matrix:
+    """Return the returns between the given `rows`, with each missing price carried forward."""
     if np.isnan(prices).any():
         prices = pd.DataFrame(prices).ffill().to_numpy()
     if len(rows) < len(prices):

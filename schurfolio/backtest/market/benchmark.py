@@ -1,4 +1,4 @@
-"""The benchmark: its returns, its weights on a date, and its risk beside the eligible assets."""
+"""This module gives a benchmark's weights on a date, and replicates it in the eligible assets."""
 
 from os import PathLike
 from pathlib import Path
@@ -22,15 +22,18 @@ from schurfolio.estimators.risk.model import RiskModel, Tracked
 from schurfolio.numerics.arrays import TINY, Indices, Mask, Matrix, Vector
 
 EQUAL = "equal"
-_RIDGE = 0.1  # of each asset's variance
-_COARSER = 1.5  # times the prices' bars, from where a benchmark's are too long
-_IN_STEP, _ENOUGH = 0.6, 24  # a correlation that is no chance, on so many returns
-_FEWEST_RETURNS = 5  # from which a member's risk is estimated
-_SLIGHT = 0.02  # of the benchmark: younger members' weight that may be spread over the rest
+_RIDGE = 0.1  # the ridge penalty, as a share of each asset's variance
+_COARSER = 1.5  # a benchmark's bars may be at most this many times as long as the prices'
+_IN_STEP, _ENOUGH = 0.6, 24  # a correlation beyond chance, and the fewest returns to show it
+_FEWEST_RETURNS = 5  # a member needs this many for its risk to be estimated
+_SLIGHT = 0.02  # the share of the benchmark that may have too few returns to be modelled
 
 
 def resolve(given: Any, assets: pd.Index, **loading: Any) -> Any:
-    """An asset's exact name, "equal", or a table. Other text is a source, read with `loading`."""
+    """Return the `given` benchmark as an asset's exact name, "equal", a table or None.
+
+    A path, or other text that names a source, is read with the `loading` options.
+    """
     if hasattr(given := to_pandas(given), "keys") or given is None:
         return given
     if not isinstance(given, PathLike):
@@ -44,22 +47,22 @@ def resolve(given: Any, assets: pd.Index, **loading: Any) -> Any:
 
 
 class Benchmark:
-    """One of the assets, a series of prices, equal weights, or a table of weights.
+    """A benchmark is one of the assets, a series of prices, equal weights or a table of weights.
 
     Attributes
     ----------
     market
-        The run's; with one more column, for a series of prices.
+        The run's market, with one more column if the benchmark is a separate series of prices.
     column
-        In that market, of a benchmark that has prices; None for one that has weights.
+        The benchmark's column in that market, or None if it is given by weights.
     table
-        Its weights; None if it has prices, or equal weights.
+        Its table of weights, or None if it is given by prices or has equal weights.
     series
         Its prices, if they are not among the run's.
     barred
         The run's assets that are the benchmark, and so are not held.
     known_from, first_row
-        The first row on which it is known, and on which its risk can be estimated too.
+        The first row on which it is known, and the first on which its risk can be estimated.
     """
 
     def __init__(self, given: Any, market: Market, window: int, as_given: bool) -> None:
@@ -93,7 +96,7 @@ class Benchmark:
         self.first_row = self.known_from + (0 if self.column is None else window)
 
     def weights(self, row: int, modelled: Indices) -> Vector:
-        """Of the `modelled` assets. Members that are not among them are spread over the rest."""
+        """Return the benchmark's weights in the `modelled` assets, rescaled to sum to 1."""
         if self.column is not None:
             return (modelled == self.column).astype(float)
         if self.table is None:
@@ -105,7 +108,10 @@ class Benchmark:
         return given / total
 
     def outside(self, row: int, eligible: Indices, listed: Mask) -> Indices:
-        """Its columns that may not be held, but are `listed` and so are part of its risk."""
+        """Return the columns that are not `eligible` but are part of the benchmark's risk.
+
+        A member of a table of weights counts only if it is `listed` and has enough returns.
+        """
         if self.column is not None:
             return np.array([self.column])
         if self.table is None:
@@ -125,6 +131,7 @@ class Benchmark:
                 raise NoAnswerError(f"The benchmark holds {young}, which has too few prices yet.")
 
     def _first_price(self) -> int:
+        """Return the row of the first price, and refuse prices that are absent or end early."""
         priced, dates = np.flatnonzero(self.market.prices[:, self.column] > 0), self.market.dates
         if not len(priced):
             raise InputError("The `benchmark` has no prices on these dates.")
@@ -138,9 +145,10 @@ class Benchmark:
 
 
 def mimic(joint: RiskModel, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
-    """How the eligible assets can track `weights`, from a `joint` covariance that covers both.
+    """Return the eligible assets' best replica of the benchmark `weights`, and what it misses.
 
-    The eligible assets are at `inside`. Their own `risk` stays as it is without a benchmark.
+    The `joint` covariance covers both, with the eligible assets at the positions `inside`. The
+    residual variance is rescaled to their own `risk`, which is estimated without the benchmark.
     """
     outside = weights.copy()
     outside[inside] = 0
@@ -152,17 +160,17 @@ def mimic(joint: RiskModel, inside: Indices, weights: Vector, risk: RiskModel) -
 
 
 def measured(modelled: Tracked, returns: Matrix, own: Vector, risk: RiskModel) -> Tracked:
-    """A benchmark of prices, with the size of its replica and its residual taken from the window.
+    """Refit the scale and residual variance of a price benchmark's replica on the window's data.
 
-    An estimator that shrinks gives an index a single asset's specific risk. That would put a floor
-    under every tracking error, and halve every beta.
+    A shrinkage estimator gives an index the specific risk of a single asset. Left uncorrected, that
+    would put a floor under every tracking error, and halve every beta.
 
     Parameters
     ----------
     returns : ndarray of shape (rows, assets)
-        The eligible assets'.
-    own : ndarray of shape (rows,)
-        The benchmark's.
+        The returns of the eligible assets.
+    benchmark_returns : ndarray of shape (rows,)
+        The returns of the benchmark.
     """
     returns, own = returns - returns.mean(axis=0), own - own.mean()
     replicated = returns @ modelled.replica
@@ -175,7 +183,7 @@ def measured(modelled: Tracked, returns: Matrix, own: Vector, risk: RiskModel) -
 
 
 def _unexplained(returns: Matrix, own: Vector) -> float:
-    """The variance that a ridge regression leaves, by generalised cross-validation."""
+    """Estimate a ridge regression's residual variance, by generalised cross-validation."""
     (rows, assets), ridge = returns.shape, _RIDGE * len(returns)
     standard = returns / np.sqrt(np.mean(returns**2, axis=0) + TINY)
     gram = standard.T @ standard if assets < rows else standard @ standard.T
@@ -190,7 +198,7 @@ def _unexplained(returns: Matrix, own: Vector) -> float:
 
 
 def _beside(market: Market, series: Dated, as_given: bool) -> Market:
-    """The market, with the series as its last column: its last price by each of the dates."""
+    """Return the market with one more column, which has the `series`' latest price on each date."""
     if not (series.values > 0).all():
         raise InputError("The `benchmark` must be prices. Compound returns: (1 + r).cumprod().")
     own = series.stamps
@@ -208,7 +216,7 @@ def _beside(market: Market, series: Dated, as_given: bool) -> Market:
 
 
 def _require_in_step(returns: Matrix) -> None:
-    """Refuse a benchmark, in the last column, whose returns are the assets' of another row."""
+    """Refuse a benchmark, in the last column, that leads or lags the assets' returns by a row."""
     known = np.isfinite(returns[:, :-1])
     assets = pd.Series(np.nansum(returns[:, :-1], axis=1) / np.maximum(known.sum(axis=1), 1))
     own = pd.Series(returns[:, -1])

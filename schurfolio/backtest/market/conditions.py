@@ -1,4 +1,4 @@
-"""What the costs look up in a market: dated tables, volatilities and traded values."""
+"""The cost models look up dated tables, volatilities and traded values here."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -22,7 +22,7 @@ _RECENT = 63  # rows, over which volatility and traded value are measured
 
 
 def traded_values(market: Market, what: str) -> Matrix:
-    """By row and asset, in money. The setting `what` is refused if an asset has none."""
+    """Return the money traded by row and asset. Refuse the setting `what` if an asset has none."""
     traded = np.full(market.quoted.shape, np.nan) if market.traded is None else market.traded
     lacking = np.isnan(traded).all(axis=0) & ~np.isnan(market.prices).all(axis=0)
     if lacking.any():
@@ -34,31 +34,34 @@ def traded_values(market: Market, what: str) -> Matrix:
 
 
 class TradingConditions:
-    """The market's conditions for trading, each as it was known on a row."""
+    """Serves costs, rates, volatilities and traded values, as they were known on each row."""
 
     def __init__(self, market: Market, asset_index: AssetIndex) -> None:
         self._market, self._asset_index = market, asset_index
         self._tables: list[tuple[Any, tuple[str, str | None], Dated]] = []  # each is read once
 
     def costs(self, given: Any) -> Dated:
-        """A table of costs by asset, or by date and asset."""
+        """Return the `given` costs, by asset or by date and asset, as a dated table."""
         market = self._market
         read = partial(Dated, "`costs`", given, market.dates, market.assets, True, COST_WORDS)
         return self._once(given, ("costs", None), read)
 
     def rates(self, what: str, given: Any, unit: str | None) -> Dated:
-        """The table of the setting `what`, as yearly fractions."""
+        """Return the table of the rate setting `what`, as yearly fractions."""
         read = partial(yearly_rates, f"`{what}`", given, self._market.dates, unit)
         return self._once(given, (what, unit), read)
 
     def basis_points(self, given: Any, others: float, rows: Indices) -> Matrix:
-        """Costs: one row from a mapping, or one for each of `rows` from a table."""
+        """Return costs by asset: one row from a mapping, or one for each of `rows` from a table.
+
+        Assets without a cost of their own pay `others`.
+        """
         if isinstance(given, dict):
             return self._asset_index.vector("costs", given, others)[None]
         return np.nan_to_num(self.costs(given).on(rows), nan=others)
 
     def known_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
-        """A yearly rate as it is known on each row, which it must be from `first_row` on."""
+        """Return the yearly rate known on each row, and refuse a table with none by `first_row`."""
         if isinstance(given, int | float):
             return np.full(len(self._market.dates), float(given))
         rates = self.rates(what, given, unit).on(slice(None))[:, 0]
@@ -67,10 +70,11 @@ class TradingConditions:
         return np.nan_to_num(rates)
 
     def earned_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
-        """The same as it is earned on each row: at the rate that was known on the row before."""
+        """Return the yearly rate earned on each row, which is the one known on the row before."""
         return np.roll(self.known_rates(what, given, unit, first_row), 1)
 
     def _once(self, given: Any, key: tuple[str, str | None], read: Callable[[], Dated]) -> Dated:
+        """Return the table of `given`, and `read` it only the first time that it is asked for."""
         for earlier, its_key, table in self._tables:
             if earlier is given and its_key == key:
                 return table
@@ -78,7 +82,7 @@ class TradingConditions:
         return self._tables[-1][2]
 
     def daily_trading(self) -> Vector | None:
-        """The mean value traded in a day of late, by asset; None if there are no traded values."""
+        """Return each asset's recent mean value traded per day, or None without traded values."""
         market = self._market
         if market.traded is None:
             return None
@@ -87,11 +91,11 @@ class TradingConditions:
         return (recent.mean().where(recent.mean() > 0) * len(recent) / days).to_numpy(float)
 
     def traded_on(self, row: int, columns: Indices | slice) -> Vector | None:
-        """Return the mean value lately traded in a row, or None if the market has no volumes."""
+        """Return the recent mean value traded per row, or None if the market has no volumes."""
         return None if self._market.traded is None else self._traded[row][columns].copy()
 
     def day(self, row: int) -> MarketDay:
-        """Describe the market on a `row`, for a user's cost."""
+        """Describe the market on a `row`, for a user-defined cost."""
         market, traded = self._market, self.traded_on(row, slice(None))
         labelled = partial(pd.Series, index=market.columns, copy=True)
         return MarketDay(
@@ -113,13 +117,13 @@ class TradingConditions:
 
     @cached_property
     def _traded(self) -> Matrix:
-        """The recent mean by row and asset. An asset without any counts as the least traded."""
+        """The recent mean traded value by row and asset. One without any gets the row's least."""
         recent = pd.DataFrame(self._market.traded).rolling(_RECENT, 1).mean()
         known = recent.where(recent > 0).ffill()
         return np.where(known.isna(), known.min(axis=1).to_numpy()[:, None], known)
 
     @cached_property
     def _volatility(self) -> Matrix:
-        """The recent volatility by row and asset. An asset without any counts as the median."""
+        """The recent volatility by row and asset. One without any gets the row's median."""
         recent = pd.DataFrame(self._market.seen_returns).rolling(_RECENT, 2).std().ffill()
         return np.where(recent.isna(), recent.median(axis=1).to_numpy()[:, None], recent)

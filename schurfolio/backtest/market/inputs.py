@@ -1,4 +1,4 @@
-"""Signals, exposures, views and risk budgets, served as of each decision date."""
+"""The user's signals, exposures, views and risk budgets are served as of each decision date."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
@@ -18,12 +18,12 @@ from schurfolio.numerics.arrays import Indices, Mask, Vector
 from schurfolio.strategies.snapshot import Inputs, Views
 from schurfolio.strategies.solvers.region import TOLERANCE
 
-_NEARLY_ONE = 0.15  # a z-score's spread over the assets, on most dates
-_NEARLY_WHOLE = 0.02  # by which shares that were rounded may miss their sum
+_NEARLY_ONE = 0.15  # a signal whose spread across assets stays this near 1 is a z-score
+_NEARLY_WHOLE = 0.02  # the relative amount by which rounded shares may miss 1 or 100
 
 
 class DatedInputs:
-    """What a user has said of the assets, beyond their prices."""
+    """Holds what the user has supplied about the assets, beyond their prices."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class DatedInputs:
         asset_index: AssetIndex,
         like: "DatedInputs | None" = None,
     ) -> None:
-        """Tables that the inputs `like` these have read already are not read again."""
+        """Read the inputs in the `settings`, reusing any table that `like` has already read."""
         self.allows_stale = False
         self._read: dict[tuple[str, int], Dated] = like._read if like else {}
         self._market, self._asset_index = market, asset_index
@@ -54,6 +54,7 @@ class DatedInputs:
         self._budgets = self._shares(settings.risk_budgets)
 
     def on(self, row: int, columns: Indices) -> Inputs:
+        """Return the inputs of the assets in `columns`, as they were known on a `row`."""
         if not (self.signals or self.exposures or self._views or self._budgets):
             return self._constant
         return self._constant._replace(
@@ -66,7 +67,7 @@ class DatedInputs:
         )
 
     def require_returns(self, name: str) -> None:
-        """Refuse a signal that is to be read as yearly returns, and is plainly something else."""
+        """Refuse a signal that is read as yearly returns, but looks like percentages or scores."""
         values, periods = self.signals[name].values, self._asset_index.periods_per_year or 1
         known = ~np.isnan(values)
         typical = np.median(np.abs(values[known])) if known.any() else 0.0
@@ -82,14 +83,14 @@ class DatedInputs:
             )
 
     def notes(self, rows: Indices, universe: Universe) -> Iterator[str]:
-        """What the tables lacked on those decision rows."""
+        """Yield a sentence on each gap in the signals and exposures on the decision `rows`."""
         for name, table in self.signals.items():
             yield from self._gaps(f"signal {name}", table, rows, universe)
         for name, table in self.exposures.items():
             yield from self._gaps(f"exposure {name}", table, rows, universe)
 
     def _signal(self, table: Dated, row: int) -> Vector:
-        """One that is out of date is missing: an old forecast is none."""
+        """Return a signal on a `row`. A stale one counts as missing, unless that is allowed."""
         return table.on(row) * (np.nan if table.is_stale[row] and not self.allows_stale else 1)
 
     def _gaps(self, what: str, table: Dated, rows: Indices, universe: Universe) -> Iterator[str]:
@@ -119,6 +120,7 @@ class DatedInputs:
         return float(pd.DataFrame(self._market.returns).std().median())
 
     def _sides(self, subject: Any) -> tuple[Hashable, ...]:
+        """Split a view's subject into one name, or into the two names of "A>B"."""
         if isinstance(subject, str) and subject not in self._market.columns:
             subject = tuple(side.strip() for side in subject.split(">"))
         sides = subject if isinstance(subject, tuple) else (subject,)
@@ -127,6 +129,7 @@ class DatedInputs:
         return sides
 
     def _members(self, what: str, name: Hashable) -> Mask:
+        """Return the mask of the group or the single asset with this `name`."""
         if name in self._groups:
             return self._groups[name]
         if not (found := match([name], self._market.assets, what)):
@@ -134,7 +137,11 @@ class DatedInputs:
         return np.arange(len(self._market.assets)) == found[name]
 
     def _views_of(self, columns: Indices) -> Views | None:
-        """A group is its eligible members, equally weighted. A view of none is left out."""
+        """Return the views as portfolios of the eligible `columns`, or None if none applies.
+
+        A group stands for its eligible members, equally weighted. A view is left out if either of
+        its sides has no eligible asset.
+        """
         portfolios, returns = [], []
         for sides, expected in self._views:
             long, *short = (side[columns] for side in sides)
@@ -144,7 +151,10 @@ class DatedInputs:
         return Views(np.array(portfolios), np.array(returns, float)) if returns else None
 
     def _shares(self, budgets: Mapping[Hashable, float]) -> list[tuple[Mask, float]]:
-        """The assets that are not named share what is left of 1."""
+        """Return each risk budget with the mask of its assets.
+
+        If the budgets sum to less than 1, the assets that are not named share the remainder.
+        """
         shares = [(self._members("`risk_budgets`", name), share) for name, share in budgets.items()]
         if not shares:
             return shares
@@ -157,6 +167,7 @@ class DatedInputs:
         return [*shares, (rest, 1 - total)] if total < 1 - TOLERANCE else shares
 
     def _budgets_of(self, columns: Indices) -> Vector:
+        """Return each asset's risk budget, with a group's split among its eligible members."""
         budgets = np.zeros(len(columns))
         for members, share in self._budgets:
             budgets += share * members[columns] / max(members[columns].sum(), 1)

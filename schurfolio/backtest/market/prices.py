@@ -1,4 +1,4 @@
-"""A price panel as read-only arrays."""
+"""A market holds a price panel as read-only arrays."""
 
 import hashlib
 import logging
@@ -21,32 +21,34 @@ from schurfolio.data.readers.text import about
 from schurfolio.errors import listing
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector, frozen
 
-# Rows for which a severalfold rise, and a change of unit, are likelier an error than a fact.
+# For this many rows, a severalfold rise or a change of unit is more likely wrong than right.
 _RISE_IN_DOUBT, _UNIT_IN_DOUBT = 21, 252
 _log = logging.getLogger(__name__)
 
 
 class Market:
-    """The rows on which the market was open, and the prices that can be believed.
+    """Holds the rows on which the market was open, and the prices that can be trusted.
 
     Attributes
     ----------
     quoted
         The prices as given.
     prices
-        Those that the books go by: without the ones that were set aside.
+        The prices that value the books, without those that were set aside.
     seen, seen_returns
-        What was believed on each row itself. All that informs a decision reads these, or `history`.
+        The prices and returns as they were trusted on each row itself, without hindsight. Whatever
+        informs a decision reads these, or `history`.
     returns
         `returns[t]` leads from row t - 1 to row t, and is NaN if either has no price.
     is_complete
         Whether no return is missing, after the first row.
     unsettled
-        The jumps behind last prices that later ones have yet to bear out.
+        The jumps that leave an asset's last price in doubt, until later prices confirm them.
     doubtful
-        Those of them that the rest of the market does not explain.
+        The unsettled jumps that are severalfold, or that the rest of the market does not explain.
     resting
-        In a market that never closes, the weekends of the assets that do; None if there are none.
+        On a seven-day calendar, a mask of the weekend rows of the assets that close at weekends.
+        It is None if there are no such assets.
     bars
         The finer bars of which these prices are the daily closes, or None.
     """
@@ -58,7 +60,7 @@ class Market:
         as_given: bool = False,
         confirmed: Collection[Hashable] = (),
     ) -> None:
-        """The last prices of the `confirmed` assets are believed, however far they jumped."""
+        """Build the market. The last prices of `confirmed` assets are trusted even after a jump."""
         quotes = prices if isinstance(prices, Quotes) else Quotes(prices)
         panel = as_panel(quotes.prices, calendar)
         self.from_returns = quotes.from_returns
@@ -101,9 +103,9 @@ class Market:
 
     @cached_property
     def book_prices(self) -> Matrix:
-        """`prices`, but with each last price that is too good to believe as a negative number.
+        """The prices for the books, with each unconfirmed severalfold last rise made negative.
 
-        The books take such a price for a short alone, which would lose by it.
+        The sign tells the books to apply that price only to a short position, which loses by it.
         """
         rises = [*filter(is_unproven_rise, self.jumps)]
         prices = self.prices.copy() if rises else self.prices
@@ -125,11 +127,11 @@ class Market:
 
     @cached_property
     def traded(self) -> Matrix | None:
-        """By row and asset, the value traded in money; None without any volumes."""
+        """The money traded, by row and asset, or None if there are no volumes."""
         return self.volumes.totals() if self.volumes else None
 
     def trading_prices(self) -> Vector:
-        """Each asset's last price, as it traded and not as adjusted; 0 if it never had one."""
+        """Return each asset's last price as it traded, unadjusted, or 0 if it never had one."""
         last = self.panel.ffill().iloc[-1].fillna(0)
         ratios = self._quotes.adjustments_on(self.dates[-1])
         # Twelve digits hold any real price, and shed the rounding of the ratio.
@@ -137,13 +139,14 @@ class Market:
         return last.where(ratios == 1, traded).to_numpy(float, copy=True)
 
     def trades_at_weekends(self) -> Mask:
-        """By asset, even if the weekends were left out to share a calendar with other assets."""
+        """Return whether each asset trades at weekends, even if the calendar leaves them out."""
         return moves_on_saturdays(self.panel) | self.columns.isin(self._seven_day)
 
     def history(self, row: int, length: int, columns: Indices, today: int | None = None) -> Matrix:
-        """Up to `length` returns of some assets, ending on `row`: all that a decision may see.
+        """Return up to `length` returns of the assets in `columns`, ending on `row`.
 
-        They are as they were known on `today`, which by default is that row.
+        This is all that a decision may see. The returns are as they were known on the row `today`,
+        which by default is `row`.
         """
         first = max(1, row + 1 - length)
         returns = self.returns[first : row + 1]
@@ -157,7 +160,7 @@ class Market:
         return returns if len(columns) == len(self.assets) else returns.take(columns, axis=1)
 
     def is_settled(self, row: int, today: int) -> bool:
-        """Whether what is known `today` of the returns up to `row` is final."""
+        """Return whether the returns up to `row`, as they are known `today`, are final."""
         return all(jump.row > row for jump in self._doubts.get(today, ()))
 
     def describe(self, jump: Jump) -> str:
@@ -167,16 +170,19 @@ class Market:
         )
 
     def fingerprint(self) -> str:
-        """A hash of the dates, names and prices."""
+        """Return a hash of the dates, names and prices, and of any intraday bars."""
         digest = hashlib.sha256(self.dates.as_unit("us").asi8.tobytes())
         digest.update("\0".join(map(str, self.assets)).encode())
-        digest.update(np.nan_to_num(self.quoted))  # NaN has many spellings, and no price is 0
+        digest.update(np.nan_to_num(self.quoted))  # hash NaN as 0, since its bit pattern varies
         if self.bars:
             digest.update(self.bars.fingerprint())
         return digest.hexdigest()
 
     def _last_doubts(self) -> list[Jump]:
-        """Jumps that are not yet settled, recent severalfold rises, and changes of unit."""
+        """Return each asset's latest jump that is still in doubt on the last row.
+
+        A severalfold rise and a change of unit stay in doubt for longer than other jumps.
+        """
         rows = len(self.dates)
         undone = {jump for spell in wrong_spells(self.jumps) if spell[1] for jump in spell}
         doubts = {}
@@ -188,7 +194,10 @@ class Market:
         return [*doubts.values()]
 
     def _keep_open_rows(self) -> None:
-        """A return then spans a holiday, instead of being lost or made up."""
+        """Drop the rows that lack many prices, unless the calendar is "all".
+
+        A return then spans a holiday, instead of being lost or made up.
+        """
         priced = self.quoted > 0
         self.resting = resting(self.dates, priced)
         if self.calendar == "all":

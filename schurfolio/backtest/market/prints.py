@@ -1,4 +1,4 @@
-"""What the books and the decisions make of prices that jump.
+"""The books and the decisions treat prices that jump differently.
 
 The books know, with hindsight, which prices came straight back. A decision must not, so it has
 prices of its own, in which a severalfold jump is missing until later prices have settled it.
@@ -14,7 +14,7 @@ from schurfolio.numerics.arrays import Matrix
 
 
 class Prints(NamedTuple):
-    """Three readings of the quoted prices. They are one array if nothing jumped far enough."""
+    """Holds three versions of the quoted prices, which are one array if no jump needs handling."""
 
     booked: Matrix  # what holdings are worth
     settled: Matrix  # what estimators read, once a row's jumps are settled
@@ -22,7 +22,10 @@ class Prints(NamedTuple):
 
 
 def read_prints(quoted: Matrix, jumps: Sequence[Jump]) -> Prints:
-    """`jumps` are in the order of their rows, for each asset."""
+    """Return the three versions of the `quoted` prices, with bad prints removed or rescaled.
+
+    Each asset's `jumps` must be in the order of their rows.
+    """
     jumps = [jump for jump in jumps if jump.void or jump.is_distrusted]
     if not jumps:
         return Prints(quoted, quoted, quoted)
@@ -51,7 +54,10 @@ def read_prints(quoted: Matrix, jumps: Sequence[Jump]) -> Prints:
 
 
 def wrong_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
-    """Each change of unit, and each severalfold fall that is soon undone, with what undoes it."""
+    """Yield the first jump of each spell of wrong prices, and the jump that ends it or None.
+
+    A spell starts with a change of unit, or with a severalfold fall that is soon reversed.
+    """
     standing: dict[int, Jump] = {}
     for jump in (jump for jump in jumps if jump.severalfold and not (jump.void or jump.is_split)):
         earlier = standing.get(jump.column)
@@ -64,8 +70,8 @@ def wrong_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
 
 
 def believed_wrongly(jumps: Sequence[Jump]) -> list[tuple[Jump, int]]:
-    """The jumps that passed for real moves at first, each with the row that showed otherwise."""
-    # A rise by a unit is never believed, and one that comes straight back is such a rise at first.
+    """Return the jumps that first passed for real moves, each with the row that disproved it."""
+    # A rise that first looks like a change of unit is never trusted, so it misleads no decision.
     wrong = [(jump, jump.settled) for jump in jumps if jump.void or jump.is_split]
     wrong = [(jump, row) for jump, row in wrong if jump.factor < 1 or not jump.as_known_on(0).unit]
     undone = ((first, undoing) for first, undoing in wrong_spells(jumps) if first.factor < 1)
@@ -73,7 +79,7 @@ def believed_wrongly(jumps: Sequence[Jump]) -> list[tuple[Jump, int]]:
 
 
 def set_aside(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, str]]:
-    """The jumps that the books do not take for returns, and why."""
+    """Yield each jump that the books do not count as a return, with the reason."""
     for jump in jumps:
         if jump.void:
             yield jump, "came straight back"
@@ -88,5 +94,8 @@ def set_aside(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, str]]:
 
 
 def is_unproven_rise(jump: Jump) -> bool:
-    """A severalfold gain on an asset's last price. A last fall is booked: firms do end so."""
+    """Return whether a jump is a severalfold rise on an asset's last price, and no unit change.
+
+    A fall on the last price is booked in full, because failing firms do end that way.
+    """
     return jump.severalfold and jump.factor > 1 and not (jump.followed or jump.unit)

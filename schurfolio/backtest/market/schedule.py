@@ -1,4 +1,4 @@
-"""The rows on which decisions are taken."""
+"""The rebalancing schedule sets the rows on which decisions are taken."""
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,10 @@ _A_YEAR = {"daily": 365, "weekly": 52, "monthly": 12, "quarterly": 4, "yearly": 
 def decision_rows(
     dates: pd.DatetimeIndex, window: int, rebalance: str | int, offset: int = 0
 ) -> Indices:
-    """Every scheduled row with `window` returns behind it, put off by `offset` rows.
+    """Return the scheduled rows, delayed by `offset` rows, that have `window` returns behind them.
 
-    Calendar schedules take a period's first row: unlike its last, it is known when it comes.
+    A calendar schedule takes each period's first row, because a row is not known to be a period's
+    last until the next one arrives.
     """
     if not isinstance(rebalance, str):
         return np.arange(window + offset, len(dates), rebalance)

@@ -1,4 +1,4 @@
-"""Narrowing the universe to what was known at the time: index members, or the most traded."""
+"""These screens narrow the universe to the index members or the most traded assets of the time."""
 
 import logging
 
@@ -13,6 +13,8 @@ from schurfolio.numerics.arrays import Mask
 
 
 class Membership:
+    """Tells which assets were members on each row, from the dates when they joined and left."""
+
     def __init__(self, market: Market, members: pd.DataFrame) -> None:
         if not isinstance(members, pd.DataFrame) or not {"asset", "from", "to"} <= {*members}:
             raise InputError("members needs the columns asset, from and to.")
@@ -39,11 +41,16 @@ class Membership:
 
 
 class Liquidity:
+    """Ranks the assets by traded value, so that only the `top` ones are held."""
+
     def __init__(self, market: Market, top: int) -> None:
         self._traded, self._top = traded_values(market, "top"), top
 
     def outside(self, first_row: int, row: int, candidates: Mask) -> Mask:
-        """The candidates that are not among the most traded. A tie for last place all stay in."""
+        """Return the candidates outside the `top` by value traded from `first_row` to `row`.
+
+        Assets that tie for the last place all stay in.
+        """
         values = np.nansum(self._traded[first_row : row + 1], axis=0)
         ranked = np.sort(values[candidates])
         return candidates & (values < ranked[-self._top] if len(ranked) > self._top else False)

@@ -1,4 +1,4 @@
-"""Which assets a decision may hold, and why the others are left out."""
+"""The universe says which assets a decision may hold, and why the others are left out."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from schurfolio.numerics.compiled import kernel
     ELIGIBLE, ABSENT, UNPRICED, SHORT_HISTORY, GAPS, STALE, CASH_LIKE, PINNED, DERIVED, OUTSIDER,
     ILLIQUID, BARRED, BENCHMARK,
 ) = range(13)  # fmt: skip
-# An ABSENT asset, with no price in the whole window, is not in the market, so not excluded from it.
+# An ABSENT asset has no price in the whole window, so it is not reported as excluded.
 EXCLUSIONS = {
     UNPRICED: "no price",
     SHORT_HISTORY: "short history",
@@ -38,12 +38,12 @@ _ZEROS_OUT, _ZEROS_BACK = 50, 35
 
 
 class Universe:
-    """Each row is screened once, from the rows up to it, whoever asks."""
+    """Screens the assets on each row, from the prices up to that row, and caches the result."""
 
     def __init__(
         self, market: Market, settings: Settings, periods_per_year: float, benchmark: Indices
     ) -> None:
-        """The `benchmark` columns are never held, and that is no exclusion."""
+        """Prepare the screens. `benchmark` columns are never held, nor reported as excluded."""
         self._benchmark = benchmark
         for name in (*settings.keep, *settings.exclude):
             if name not in market.columns:
@@ -55,7 +55,7 @@ class Universe:
         if market.resting is not None:  # a weekend off is neither a gap nor a stale price
             priced, returns = priced | market.resting, returns.copy()
             returns[market.resting] = np.nan
-            returns.flags.writeable = False  # as the kernel was compiled for
+            returns.flags.writeable = False  # the kernel is compiled for read-only returns
         self._records = _screen_records(priced, returns, self._window, self._kept)
         self.quiet = quiet.find_quiet(
             market.seen, market.seen_returns, market.dates, market.assets, periods_per_year
@@ -63,7 +63,7 @@ class Universe:
         self._tokens = coin_names.tokens(market.assets) if self.quiet.among_coins.any() else []
         self._members = None if settings.members is None else Membership(market, settings.members)
         self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
-        # On most rows of most panels, no test has anything against any asset.
+        # On most rows of most panels every asset passes, so `eligible` can skip the screening.
         narrowed = (
             self._members or self._liquidity or self._tokens or len(self._barred) + len(benchmark)
         )
@@ -73,22 +73,23 @@ class Universe:
         self._screened: dict[int, NDArray[np.int8]] = {}
 
     def status(self, row: int) -> NDArray[np.int8]:
-        """ELIGIBLE, or the reason why not, for every asset."""
+        """Return each asset's status on a `row`: ELIGIBLE, or the code of why it is left out."""
         if row not in self._screened:
             self._screened[row] = self._screen(row)
         return self._screened[row]
 
     def admit(self, assets: Mask) -> None:
-        """Make `assets` eligible on the last row, whatever the tests say of them."""
+        """Make `assets` eligible on the last row, whatever the screens say of them."""
         self.status(len(self._records) - 1)[assets] = ELIGIBLE
 
     def eligible(self, row: int) -> Indices:
+        """Return the columns of the assets that may be held on a `row`."""
         if self._all_clear[row]:
             return self._everything
         return (self.status(row) == ELIGIBLE).nonzero()[0]
 
     def listed(self, rows: Indices | int) -> Mask:
-        """By row and asset: whether it has had a price lately."""
+        """Return whether each asset has had a recent price, on each of the `rows`."""
         return (self._records[rows] != ABSENT) & (self._records[rows] != UNPRICED)
 
     def _screen(self, row: int) -> NDArray[np.int8]:
@@ -100,7 +101,7 @@ class Universe:
         if verdicts.any():
             calm = (status == ELIGIBLE) & (verdicts > 0) & ~self._kept
             status[calm] = np.where(verdicts[calm] == quiet.PINNED, PINNED, CASH_LIKE)
-        # Beside its own coin, a token would hold that coin twice, or seem to hedge it for nothing.
+        # A wrapped or leveraged token would duplicate its own coin, or seem to hedge it for free.
         for token, coin in self._tokens if self.quiet.among_coins[row // self.quiet.week] else ():
             if status[token] == status[coin] == ELIGIBLE and not self._kept[token]:
                 status[token] = DERIVED
@@ -112,7 +113,7 @@ class Universe:
 
 @kernel
 def _screen_records(priced: Mask, returns: Matrix, window: int, kept: Mask) -> NDArray[np.int8]:
-    """On every row, the tests that look at one asset's own prices over the window."""
+    """Return each asset's status on every row, from its own prices over the trailing window."""
     rows, count = priced.shape
     status = np.empty((rows, count), np.int8)
     age, prices = np.zeros(count, np.int32), np.zeros(count, np.int32)

@@ -1,8 +1,8 @@
-"""The prices at which a decision values its book: all that are quoted, until one proves wrong.
+"""A decision values its book at the quoted prices, until one of them proves wrong.
 
 A limit must be measured on what is really held, so a jump counts from its own row on. If it later
-proves to be an error, the book is valued again without it, and the trades that were decided
-meanwhile are struck out: they were sized at a price that never traded, as no real order would be.
+proves to be an error, the book is valued again without it. The trades that were decided meanwhile
+are cancelled, because they were sized at a price that never traded, as no real order would be.
 """
 
 import numpy as np
@@ -14,12 +14,12 @@ from schurfolio.numerics.arrays import Indices, Matrix, frozen
 
 
 class Valuation:
-    """A market's prices as they are known on one row after another.
+    """Tracks a market's prices as they become known, one row after another.
 
     Attributes
     ----------
     prices
-        A read-only view, whose rows up to the latest that was reached are right.
+        A read-only view of the prices, valid up to the last row that was passed to `reach`.
     """
 
     def __init__(self, market: Market) -> None:
@@ -32,7 +32,7 @@ class Valuation:
         self.prices = frozen(self._prices)
 
     def reach(self, row: int) -> list[int]:
-        """Move on to a `row`. Gives the columns whose earlier prices are now known to differ."""
+        """Advance to a `row`, and return the columns whose earlier prices have been revised."""
         last, self._row, revised = self._row, row, []
         news = {j.column for j in self._jumps if last < j.row <= row or last < j.settled <= row}
         for column in sorted(news):
@@ -49,9 +49,9 @@ class Valuation:
 
 
 def without_misled(targets: Matrix, rows: Indices, wrong: list[tuple[Jump, int]]) -> Matrix:
-    """The `targets` of some decision `rows`, with no decision where a held price was `wrong`.
+    """Return the `targets`, with NaN on the decision `rows` where a held asset's price was wrong.
 
-    Each wrong jump comes with the row on which that became known.
+    `wrong` pairs each false jump with the row on which it was found out.
     """
     misled = np.zeros(len(rows), bool)
     for jump, known in wrong:

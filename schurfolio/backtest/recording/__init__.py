@@ -1,1 +1,1 @@
-"""What a finished run records: its returns, events, notes and provenance."""
+"""This package records a finished run: its returns, events, notes and provenance."""

@@ -1,4 +1,4 @@
-"""The table of everything out of the ordinary that happened in a run."""
+"""These tables list a run's unusual events, and the data problems in what it held."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -25,7 +25,7 @@ _INCIDENTS = {
 
 
 class StrategyRecord(NamedTuple):
-    """How one strategy went: what it decided, and what its books recorded."""
+    """Holds one strategy's study, its decisions and the ledger of its book."""
 
     study: Study
     decisions: Decisions
@@ -35,7 +35,10 @@ class StrategyRecord(NamedTuple):
 def event_table(
     market: Market, records: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
 ) -> pd.DataFrame:
-    """Exclusions, which hold for every strategy, and each strategy's own incidents, by date."""
+    """Tabulate by date the events that all strategies share, and each one's own incidents.
+
+    The shared events are excluded assets, prices that were set aside and rows that were left out.
+    """
     nobody = [None] * len(levels)
     screens = {
         its.study.universe: its.study.rows for name, its in records.items() if name[0] != GIVEN
@@ -58,7 +61,7 @@ def event_table(
             entries.append((row, "unavailable", None, *strategy, np.nan, reason))
         for kind, row, column, weight in ledger.incidents:
             if market.resting is not None and column >= 0 and market.resting[row, column]:
-                continue  # a weekend is no incident
+                continue  # the asset is only closed for the weekend
             event, detail = _INCIDENTS[kind]
             asset = market.assets[column] if column >= 0 else None
             entries.append((row, event, asset, *strategy, weight, detail))
@@ -75,7 +78,10 @@ def event_table(
 def held_findings(
     market: Market, records: Mapping[Strategy, StrategyRecord], levels: Sequence[str]
 ) -> pd.DataFrame:
-    """The audit, with the largest absolute target during each finding, and whose it was."""
+    """Return the data audit's findings, each with the largest absolute target held during it.
+
+    The `levels` columns name the strategy that held that target.
+    """
     found = findings(market.panel, market.jumps)
     spans = [market.dates.get_indexer(found[end]) for end in ("first", "last")]
     involved, places = np.unique(market.columns.get_indexer(found["asset"]), return_inverse=True)

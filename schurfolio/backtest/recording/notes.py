@@ -1,4 +1,4 @@
-"""Settings that did not do what a user would take them to have done."""
+"""Notes tell the user about settings that did not have the effect one would expect."""
 
 from collections.abc import Iterator, Mapping
 
@@ -10,13 +10,16 @@ from schurfolio.estimators import Estimator, WindowEstimator
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies.constraints.context import RunSummary
 
-_ROUNDING = 1e-6  # of a sum of weights
+_ROUNDING = 1e-6  # the tolerance on a sum of weights
 
 
 def idle_settings(
     study: Study, estimators: Mapping[str, Estimator], history: RunSummary, rows: Indices
 ) -> list[str]:
-    """A sentence for each, and for whatever the user's tables lacked on the decision `rows`."""
+    """Return a sentence on each setting that had no effect, and on gaps in the user's tables.
+
+    The tables are checked on the decision `rows`.
+    """
     settings, window, notes = study.settings, study.settings.window, []
     deaf = [
         label
@@ -42,7 +45,7 @@ def idle_settings(
 
 
 def _idle_costs(given: Settings, run: RunSummary) -> Iterator[str]:
-    """Yield a sentence on each rate that had no effect, and on borrowing that was free."""
+    """Yield a sentence on each cost setting with no effect, and on borrowing at the cash rate."""
     targets = run.targets.values()
     if given.borrow_rate and not any((each < 0).any() for each in targets):
         yield "`borrow_rate` has no effect on a long-only book."
@@ -58,6 +61,7 @@ def _idle_costs(given: Settings, run: RunSummary) -> Iterator[str]:
 
 
 def _old_tables(study: Study, rows: Indices) -> Iterator[str]:
+    """Yield a sentence on each of the user's tables that is stale on some of the `rows`."""
     for table in study.tables:
         if len(stale := rows[table.is_stale[rows]]):
             missing = table in study.inputs.signals.values() and not study.inputs.allows_stale

@@ -1,4 +1,4 @@
-"""The record of a run that has just finished. Its tables are built when they are first read."""
+"""An outcome is the record of a finished run. Its tables are built when they are first read."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -25,7 +25,10 @@ from schurfolio.strategies.constraints.context import RunSummary
 
 
 class Outcome:
-    """Keeps every strategy's books. Each runs from its own start, and is cut to the latest."""
+    """Keeps every strategy's books, and builds a result's tables from them.
+
+    Each book runs from its own first trade, and all returns are cut to begin with the latest.
+    """
 
     def __init__(
         self,
@@ -52,6 +55,7 @@ class Outcome:
 
     @cached_property
     def rebalances(self) -> dict[str, Matrix]:
+        """Each statistic of the rebalances by name, as an array of dates by strategies."""
         figures: dict[str, Matrix] = {}
         for place, (study, made, ledger) in enumerate(self._records.values()):
             shown = study.rows >= self._rows[0]
@@ -68,6 +72,10 @@ class Outcome:
 
     @cached_property
     def references(self) -> dict[str, pd.DataFrame]:
+        """The returns of the benchmark and of cash, by strategy.
+
+        Cash is included only if its rate is a table or is varied.
+        """
         studies, found = [record.study for record in self._records.values()], {}
         if all(study.benchmark for study in studies):
             found["benchmark"] = self._by_strategy([study.benchmark_returns for study in studies])
@@ -89,7 +97,7 @@ class Outcome:
 
     @cached_property
     def notes(self) -> list[str]:
-        """Those of every variant, without repeats."""
+        """The notes of every variant, without repeats."""
         places: dict[Variant, list[int]] = {}
         for place, strategy in enumerate(self.strategies):
             places.setdefault(strategy[len(LEVELS) :], []).append(place)
@@ -105,10 +113,11 @@ class Outcome:
             )
             notes |= dict.fromkeys(idle_settings(study, self._estimators, history, study.rows))
         notes |= dict.fromkeys(self._last_moves())
-        # Variants word the same note with other figures, and one of each is enough.
+        # Variants repeat a note with different numbers after the colon, so keep one of each.
         return [*{note.partition(":")[0]: note for note in notes}.values()]
 
     def table(self, name: str) -> pd.DataFrame:
+        """Build the table of "events", "audit" or "spectra", or otherwise that of the estimates."""
         if name in ("events", "audit"):
             build = events.event_table if name == "events" else events.held_findings
             return build(self._market, self._records, self.levels)
@@ -123,7 +132,7 @@ class Outcome:
         return on_bars(pd.DataFrame(made.targets[shown], dates, self._market.columns))
 
     def _last_moves(self) -> Iterator[str]:
-        """A sentence for each held asset whose prices end on a jump that nothing bears out."""
+        """Yield a sentence for each held asset whose prices end on an unconfirmed large jump."""
         for jump in (jump for jump in self._market.jumps if jump.severalfold and not jump.followed):
             held = [
                 made.targets[study.rows < jump.row, jump.column][-1:]
@@ -142,6 +151,7 @@ class Outcome:
         return pd.DataFrame(values, self._market.dates[-self._length :], self._index, copy=False)
 
     def _reason_unranked(self, record: events.StrategyRecord) -> str:
+        """Return why a strategy cannot be ranked, or an empty string if it can."""
         dates, made = self._market.dates, record.decisions
         reasons = [
             f"Its value reached zero on {show(dates[row])}."
@@ -158,7 +168,7 @@ class Outcome:
 
 
 def _keep_books(study: Study, made: Decisions, is_given: bool) -> Ledger:
-    """Trade to targets for which no book was kept as they were decided."""
+    """Return the ledger of targets for which no book was kept while they were decided."""
     traded = made.targets
     if not is_given:
         traded = traded_targets(study, study.rows, traded, made.untouched)
@@ -166,8 +176,9 @@ def _keep_books(study: Study, made: Decisions, is_given: bool) -> Ledger:
 
 
 def _rebalances(study: Study, made: Decisions, ledger: Ledger) -> dict[str, Vector]:
+    """Return one strategy's statistics by name, each with a value for every decision."""
     turnover, cost = ledger.trades.T.copy()
-    turnover[np.isnan(turnover).argmin()] = np.nan  # the first purchase
+    turnover[np.isnan(turnover).argmin()] = np.nan  # the first purchase is not turnover
     lengths = np.diff(ledger.starts, append=len(ledger.returns))
 
     def mean_squares(returns: Vector) -> Vector:

@@ -1,4 +1,4 @@
-"""What it takes to reproduce a result, in a form that JSON can hold."""
+"""Provenance is what it takes to reproduce a result, in a form that JSON can hold."""
 
 import hashlib
 import json
@@ -20,6 +20,7 @@ from schurfolio.version import __version__
 
 
 def provenance(study: Study) -> dict[str, Any]:
+    """Return the library versions, the settings and a description of the prices of a `study`."""
     market = study.market
     return {
         "versions": {"schurfolio": __version__, "python": platform.python_version()}
@@ -38,14 +39,17 @@ def provenance(study: Study) -> dict[str, Any]:
 
 
 def fingerprint(table: pd.DataFrame | pd.Series) -> str:
-    """A hash of its labels and values."""
+    """Return a hash of a table's labels and values."""
     digest = hashlib.sha256(pd.util.hash_pandas_object(table).to_numpy().tobytes())
     digest.update(repr(table.axes[-1].tolist() if table.ndim == 2 else "").encode())
     return digest.hexdigest()
 
 
 def plain(value: Any) -> Any:
-    """Settings, and objects that have settings, as JSON's own types."""
+    """Convert settings, or an object that has settings, to JSON's types.
+
+    A table is replaced by its shape and hash, except that a table of index members is kept whole.
+    """
     value = to_pandas(value)
     if is_dataclass(value) and not isinstance(value, type):
         named = {} if isinstance(value, Declared) else {"class": type(value).__name__}

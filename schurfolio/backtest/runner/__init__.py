@@ -1,1 +1,1 @@
-"""Running a backtest as tasks: on threads or a cluster, resumably, and within memory."""
+"""This package runs a backtest as tasks, locally or on a cluster, with checkpoints."""

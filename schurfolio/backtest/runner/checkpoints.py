@@ -1,4 +1,4 @@
-"""Finished tasks on disk, so that an interrupted run goes on from them."""
+"""Checkpoints keep finished tasks on disk, so that an interrupted run can resume."""
 
 import hashlib
 import json
@@ -20,9 +20,9 @@ _SUFFIX = ".task.npz"
 
 
 class Checkpoints:
-    """A task's file is named by a hash of all that its output depends on: code, data and settings.
+    """Saves and loads tasks' outputs, in files named by a hash of the code, data and settings.
 
-    Other people's estimators and allocators may change unseen, so their tasks are always run.
+    Third-party code can change without changing the hash, so a task that uses any is always run.
     """
 
     def __init__(self, folder: Path, studies: Studies) -> None:
@@ -35,7 +35,7 @@ class Checkpoints:
 
     @staticmethod
     def _describe(study: Study) -> bytes:
-        """Files are known by what was read from them, and not by their names."""
+        """Return a hash of a study's settings, and of the values that were read from its files."""
         digest = hashlib.sha256(to_json(plain(study.settings)).encode())
         if benchmark := study.benchmark:
             digest.update(benchmark.market.fingerprint().encode())
@@ -67,7 +67,8 @@ class Checkpoints:
 
 
 def clear_checkpoints(folder: Path) -> None:
-    for path in folder.glob(f"*{_SUFFIX}"):  # with any drafts that a kill left
+    """Delete the checkpoints in a `folder`, and the folder too if that leaves it empty."""
+    for path in folder.glob(f"*{_SUFFIX}"):  # this also matches drafts left by a killed run
         path.unlink()
     with suppress(OSError):
         folder.rmdir()

@@ -1,4 +1,4 @@
-"""Refusing, before it starts, a job that cannot fit."""
+"""A job's memory is estimated before it starts, so that one which cannot fit is refused."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,14 +8,17 @@ import psutil
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError
 
-_MATRICES = 8  # of assets by assets, alive at once in one worker, at the least
-_SERIES = 8  # of returns, alive at once for each strategy while its statistics are worked out
-_MOST_STRATEGIES = 2000  # every pair of them is tested
-_SMALL = 200e6  # bytes, below which it is not worth asking
+_MATRICES = 8  # the fewest asset-by-asset matrices that a worker holds at once
+_SERIES = 8  # return series held at once for each strategy while its statistics are computed
+_MOST_STRATEGIES = 2000  # limited because every pair of strategies is tested
+_SMALL = 200e6  # bytes; a smaller job runs without a check of the free memory
 
 
 def fitting_workers(study: Study, estimators: int, policies: int, workers: int) -> int:
-    """As many of the workers as there is memory for. Each estimator serves all the `policies`."""
+    """Return how many of the `workers` fit in memory, or refuse a job that is too large.
+
+    Each of the `estimators` is combined with each of the `policies`.
+    """
     strategies = estimators * policies
     rows, assets = study.market.prices.shape
     at_once = min(assets, study.settings.top or assets)
@@ -37,7 +40,7 @@ def fitting_workers(study: Study, estimators: int, policies: int, workers: int) 
 
 
 def free_memory() -> float:
-    """The least that the machine, the container and the process's own limit allow."""
+    """Return the free bytes: the least that the machine, the container and the process allow."""
     process, room = psutil.Process(), [psutil.virtual_memory().available]
     with suppress(OSError, ValueError):
         room.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - process.memory_info().rss)

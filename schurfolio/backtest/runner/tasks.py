@@ -1,4 +1,4 @@
-"""A run as independent tasks, and their outputs put back together."""
+"""A run is split into independent tasks, whose outputs are then put back together."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ from schurfolio.estimators.registry import is_ours
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies import Allocator
 
-_SPANS = 24  # fixed, so that a run can resume with other `jobs`
+_SPANS = 24  # independent of `jobs`, so that checkpoints stay valid when that changes
 Output = tuple[list[Decisions], list[Notes]]
 Studies = Mapping[Variant, Study]
 
 
 @dataclass(frozen=True)
 class Task:
-    """One estimator and every policy that can share its estimates, on some decision rows."""
+    """Runs one estimator, and every policy that can share its estimates, on some decision rows."""
 
     label: str
     estimator: Estimator
@@ -33,11 +33,12 @@ class Task:
     rows: Indices
 
     def is_ours(self, studies: Studies) -> bool:
-        """Tell whether it runs no code but schurfolio's."""
+        """Return whether the task runs only schurfolio's own code."""
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
         return is_ours(self.estimator) and not any(policy.runs_user_code for policy in policies)
 
     def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
+        """Return each policy's decisions and the diagnostics. `tick` is called after each row."""
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
         runs = [PolicyRun(policy, self.rows) for policy in policies]
         notes = decide(self.estimator, runs, self.rows, tick)
@@ -45,7 +46,7 @@ class Task:
 
 
 class Plan:
-    """Which estimates and decisions a sweep needs, with none made twice."""
+    """Works out which estimates and decisions a sweep needs, so that none is computed twice."""
 
     def __init__(
         self, sweep: Sweep, estimators: Mapping[str, Estimator], allocators: Mapping[str, Allocator]
@@ -67,7 +68,11 @@ class Plan:
                 self._places[(label, *variant)] = group, made[key]
 
     def tasks(self, split: bool) -> list[Task]:
-        """Dates are split, unless each depends on the last. Those long tasks come first."""
+        """Return the tasks, with the long ones that cover all dates first.
+
+        With `split`, the dates are divided among several tasks, unless each depends on the one
+        before.
+        """
         long, short = [], []
         for group, policies in self._policies.items():
             rows = self._study_of(group).rows
@@ -87,7 +92,7 @@ class Plan:
     def gather(
         self, tasks: Sequence[Task], outputs: Sequence[Output]
     ) -> tuple[dict[Strategy, Decisions], dict[str, Estimates]]:
-        """Each strategy's decisions; and the notes on each estimator, in each group."""
+        """Return each strategy's decisions, and each estimator's diagnostics in each group."""
         parts: dict[tuple[str, Variant], list[Output]] = {
             (label, group): [] for label in self._estimators for group in self._policies
         }

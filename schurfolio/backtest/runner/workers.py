@@ -1,4 +1,4 @@
-"""Running tasks: in this thread, in several, in several processes, or on a dask cluster.
+"""Tasks run in the calling thread, in several threads or processes, or on a dask cluster.
 
 With many assets the work is in BLAS and kernels, which release the GIL, so workers are threads.
 With few it is mostly Python, so they are processes where `forks` allows. BLAS itself is held to one
@@ -21,13 +21,13 @@ from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.errors import InputError, SchurfolioError
 from schurfolio.version import __version__
 
-Advance = Callable[[int], None]  # told of each further number of estimates that are done
-Finished = Generator[tuple[int, Output], None, None]  # each task's place and output, as it ends
+Advance = Callable[[int], None]  # called with the number of estimates newly finished
+Finished = Generator[tuple[int, Output], None, None]  # each task's index and output, as it ends
 _FEW_ASSETS = 80  # below this, threads spend more time waiting for the GIL than they save
 _MANY_ASSETS = 600  # from here on, processes gain nothing over threads
-_FEW_ESTIMATES = 300  # which do not repay the start of a process
+_FEW_ESTIMATES = 300  # up to this many, starting processes costs more than it saves
 _WORKER_WAIT = 60  # seconds
-_FRUITLESS_ROUNDS = 3  # after which the tasks themselves are taken to kill the workers
+_FRUITLESS_ROUNDS = 3  # after this many without a result, the tasks must be killing the workers
 
 
 @cache
@@ -36,16 +36,18 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def single_threaded_blas() -> Any:
+    """Limit BLAS to one thread at once. Used in a `with`, this restores the old limit on exit."""
     return _thread_pools().limit(limits=1)
 
 
 def run_locally(
     studies: Studies, tasks: Sequence[Task], workers: int, advance: Advance
 ) -> Finished:
+    """Run the tasks on this machine, and yield each one's index and output as it finishes."""
     assets = len(next(iter(studies.values())).market.assets)
     estimates = sum(len(task.rows) for task in tasks)
     with single_threaded_blas():
-        # Other people's code may have threads of its own, which no fork would survive.
+        # Third-party code may have threads of its own, which make forking unsafe.
         safe = forks.allowed and all(task.is_ours(studies) for task in tasks)
         if workers > 1 and safe and assets < _MANY_ASSETS and estimates > _FEW_ESTIMATES:
             yield from _in_processes(studies, tasks, workers, advance)
@@ -58,7 +60,7 @@ def run_locally(
 def _in_processes(
     studies: Studies, tasks: Sequence[Task], workers: int, advance: Advance
 ) -> Finished:
-    # A counter for each task, in memory that the copies share.
+    # A counter for each task, in memory that the forked processes share.
     counts, told = np.frombuffer(mmap.mmap(-1, 8 * len(tasks)), np.int64), 0
 
     def work(place: int) -> Output:
@@ -98,7 +100,10 @@ def _in_threads(
 def run_on_cluster(
     studies: Studies, tasks: Sequence[Task], scheduler: Any, advance: Advance
 ) -> Finished:
-    """`scheduler` is an address or a Client. The tasks of a worker that dies are run again."""
+    """Run the tasks on a dask cluster, and yield each one's index and output as it finishes.
+
+    `scheduler` is an address or a Client. The tasks of a worker that dies are run again.
+    """
     try:
         import distributed
     except ImportError:
@@ -136,10 +141,13 @@ def run_on_cluster(
 
 
 def _round(client: Any, studies: Studies, tasks: dict[int, Task]) -> Finished:
-    """The tasks that finish. dask cancels the rest if the studies' last copy dies with a worker."""
+    """Submit the tasks once, and yield those that finish.
+
+    dask cancels the rest if the last copy of the studies is lost with a worker.
+    """
     import distributed
 
-    (shared,) = client.scatter([[*studies.items()]], broadcast=True, hash=False)  # once a worker
+    (shared,) = client.scatter([[*studies.items()]], broadcast=True, hash=False)  # one copy each
     places = {}
     try:
         for place, task in tasks.items():
@@ -158,5 +166,5 @@ def _round(client: Any, studies: Studies, tasks: dict[int, Task]) -> Finished:
 def _run_remotely(studies: list[Any], task: Task, version: str) -> Output:
     if version != __version__:
         raise InputError(f"A worker has schurfolio {__version__}. Install {version} on every one.")
-    single_threaded_blas()  # and left so: a worker's other threads may be in the midst of a task
+    single_threaded_blas()  # never restored, as the worker's other threads may be running tasks
     return task.run(dict(studies), lambda: None)
