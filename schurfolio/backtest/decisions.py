@@ -62,27 +62,27 @@ def decide(
     study = runs[0].study
     snapshots = Snapshots(study, estimator)
     notes: list[Notes] = [{} for _ in rows]
-    keepers = [run for run in runs if run.keeps_book]
-    valuation = Valuation(study.market) if keepers else None
+    runs_with_books = [run for run in runs if run.keeps_book]
+    valuation = Valuation(study.market) if runs_with_books else None
     for date, row in enumerate(rows.tolist()):
         if valuation:
             revised = valuation.reach(row)
-            for run in keepers:
+            for run in runs_with_books:
                 run.follow_book(date, valuation.prices, revised)
         columns = study.universe.eligible(row)
         try:
-            now = snapshots.on(row, columns)
+            snapshot = snapshots.on(row, columns)
         except Exception as error:
             for run in runs:
                 run.fail(date, error, snapshots.is_ours)
         else:
-            notes[date] = note_estimate(study, snapshots.estimator, now.risk, row, columns)
+            notes[date] = note_estimate(study, snapshots.estimator, snapshot.risk, row, columns)
             for run in runs:
-                run.decide(date, columns, now)
+                run.decide(date, columns, snapshot)
         tick()
     if valuation:
         revised = valuation.reach(len(study.market.dates) - 1)
-        for run in keepers:
+        for run in runs_with_books:
             run.note_revisions(revised)
     return notes
 
@@ -109,24 +109,24 @@ class PolicyRun:
 
     def __init__(self, policy: Policy, rows: Indices, account: Portfolio | None = None) -> None:
         self.study, self._rows = policy.study, rows
-        study, given = policy.study, policy.study.settings
+        study, settings = policy.study, policy.study.settings
         self._allocator = copy.deepcopy(policy.allocator)
         self._exposures = study.exposures
         shape = len(rows), len(study.market.assets)
         self.decisions = Decisions(
             np.zeros(shape),
-            np.full((len(rows), len(study.figures)), np.nan),
+            np.full((len(rows), len(study.forecast_names)), np.nan),
             {},
             np.zeros(shape, bool) if policy.measures_trades else None,
             by_user_code=policy.runs_user_code,
         )
         self._yearly_costs = self._cash_rates = None
         if policy.weighs_costs:
-            yearly = rebalances_a_year(given.rebalance, study.periods_per_year)
-            costs = study.cost_schedule(rows, capital=given.capital or 1.0).proportional
+            yearly = rebalances_a_year(settings.rebalance, study.periods_per_year)
+            costs = study.cost_schedule(rows, capital=settings.capital or 1.0).proportional
             self._yearly_costs = np.broadcast_to(yearly * costs, shape)
         if policy.reads_cash_rate:
-            rate = "cash_rate", given.cash_rate, given.rate_unit
+            rate = "cash_rate", settings.cash_rate, settings.rate_unit
             self._cash_rates = study.conditions.known_rates(*rate, int(rows[0]))
         self._observed: tuple[int, Indices] | None = None
         self.last: tuple[Snapshot, Problem, Answer] | None = None
@@ -141,13 +141,19 @@ class PolicyRun:
 
     def follow_book(self, date: int, prices: Matrix, revised: list[int]) -> None:
         """Advance the book to a `date`. `revised` lists the assets whose past `prices` changed."""
-        made, given = self.decisions, self.study.settings
+        decisions, settings = self.decisions, self.study.settings
         if self._book is None:
-            self._book = RunningBook(self.study, self._rows, made.targets, made.untouched, prices)
+            self._book = RunningBook(
+                self.study, self._rows, decisions.targets, decisions.untouched, prices
+            )
         book = self._book.reach(date, revised)
-        self._holdings = _holdings(book.portfolio(date), given.capital)
-        least, most = given.constraints.invested
-        if given.constraints.max_turnover is not None and least == most and self.held is not None:
+        self._holdings = _holdings(book.portfolio(date), settings.capital)
+        least, most = settings.constraints.invested
+        if (
+            settings.constraints.max_turnover is not None
+            and least == most
+            and self.held is not None
+        ):
             self._idle_cash = book.idle_cash(date)
 
     def note_revisions(self, revised: list[int]) -> None:
@@ -162,13 +168,13 @@ class PolicyRun:
 
     def decide(self, date: int, columns: Indices, shared: Snapshot) -> None:
         """Decide on a `date` among the eligible `columns`, from the snapshot all runs share."""
-        made, held, row = self.decisions, self.held, int(self._rows[date])
+        decisions, held, row = self.decisions, self.held, int(self._rows[date])
         if self._allocator.learns:
             self._observe(row, columns)
-        now = self._snapshot(date, columns, shared)
-        is_warm = date > 0 and int(self._rows[date - 1]) not in made.failures
-        previous = made.targets[date - 1][columns] if is_warm else None
-        solve = partial(self._solve, columns, now, previous)
+        snapshot = self._snapshot(date, columns, shared)
+        is_warm = date > 0 and int(self._rows[date - 1]) not in decisions.failures
+        previous = decisions.targets[date - 1][columns] if is_warm else None
+        solve = partial(self._solve, columns, snapshot, previous)
         limits = self.study.settings.constraints
         try:
             if held is None or limits.max_turnover is None:
@@ -179,16 +185,16 @@ class PolicyRun:
                 forced = turnover_into_budget(held, limits.invested)
                 weights = solve_within_cap(solve, forced, limits.max_turnover)
         except Exception as error:
-            self.fail(date, error, not made.by_user_code)
+            self.fail(date, error, not decisions.by_user_code)
             return
-        made.targets[date][columns] = weights
-        made.forecasts[date] = (
-            now.risk.variance(weights),
-            *([now.risk.active_variance(weights)] if self.study.benchmark else ()),
-            *(now.characteristics[name] @ weights for name in self._exposures),
+        decisions.targets[date][columns] = weights
+        decisions.forecasts[date] = (
+            snapshot.risk.variance(weights),
+            *([snapshot.risk.active_variance(weights)] if self.study.benchmark else ()),
+            *(snapshot.characteristics[name] @ weights for name in self._exposures),
         )
-        if made.untouched is not None and held is not None:
-            made.untouched[date] = left_alone(made.targets[date], held)
+        if decisions.untouched is not None and held is not None:
+            decisions.untouched[date] = left_alone(decisions.targets[date], held)
 
     def fail(self, date: int, error: Exception, is_ours: bool) -> None:
         """Record that a `date` has no answer.
@@ -198,8 +204,8 @@ class PolicyRun:
         """
         if is_ours and not isinstance(error, NoAnswerError):
             raise error  # a bad setting or a bug must not pass for a date without an answer
-        named = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
-        self.decisions.failures[int(self._rows[date])] = f"{named}{error}"
+        prefix = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
+        self.decisions.failures[int(self._rows[date])] = f"{prefix}{error}"
         self.decisions.targets[date] = np.nan
 
     def _snapshot(self, date: int, columns: Indices, shared: Snapshot) -> Snapshot:
@@ -215,15 +221,15 @@ class PolicyRun:
         return Snapshot(shared.risk, shared.read_window, holdings, inputs, shared.read_traded)
 
     def _solve(
-        self, columns: Indices, now: Snapshot, previous: Vector | None, extra_turnover: float
+        self, columns: Indices, snapshot: Snapshot, previous: Vector | None, extra_turnover: float
     ) -> Vector:
         """Return the allocator's weights, allowing for `extra_turnover` that is forced."""
         study = self.study
         book = None if self.decisions.untouched is None else self.held
-        region = study.regions.on(columns, now, book, extra_turnover)
+        region = study.regions.on(columns, snapshot, book, extra_turnover)
         locked = None if study.locked is None else study.locked[columns]
-        problem = Problem(self._allocator, now, region, previous, locked)
-        self.last = now, problem, (answer := problem.solve())
+        problem = Problem(self._allocator, snapshot, region, previous, locked)
+        self.last = snapshot, problem, (answer := problem.solve())
         return answer.weights
 
     def _observe(self, row: int, columns: Indices) -> None:

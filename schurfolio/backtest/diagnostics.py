@@ -45,7 +45,7 @@ def note_estimate(
     return notes | _losses(study, risk.covariance, row, columns) if study.settings.scores else notes
 
 
-def _following(study: Study, row: int, columns: Indices) -> Matrix:
+def _following_returns(study: Study, row: int, columns: Indices) -> Matrix:
     """Return the returns after `row`, up to the next decision or the end of the prices.
 
     They lie in the future, so they are used only to score an estimate and never to make one.
@@ -58,7 +58,7 @@ def _following(study: Study, row: int, columns: Indices) -> Matrix:
 
 def _losses(study: Study, covariance: Matrix, row: int, columns: Indices) -> Notes:
     """Return each loss of a `covariance` on the following returns of the assets without gaps."""
-    rows = _following(study, row, columns)
+    rows = _following_returns(study, row, columns)
     complete = ~np.isnan(rows).any(axis=0)
     if not len(rows) or not complete.any():
         return {}
@@ -79,7 +79,7 @@ def estimate_table(estimates: Mapping[str, Estimates], market: Market) -> pd.Dat
     if not estimates:
         index = pd.MultiIndex.from_arrays([[], market.dates[:0]], names=["estimator", "date"])
         return pd.DataFrame(index=index, columns=["forecast", "realised"], dtype=float)
-    realised = {study: _realised(study) for study in {each.study for each in estimates.values()}}
+    realised = {study: _realised(study) for study in {entry.study for entry in estimates.values()}}
     tables = {
         label: pd.DataFrame(notes, market.dates[study.rows]).assign(realised=realised[study])
         for label, (study, notes) in estimates.items()
@@ -92,7 +92,7 @@ def estimate_table(estimates: Mapping[str, Estimates], market: Market) -> pd.Dat
 def _realised(study: Study) -> list[float]:
     variances = []
     for row in study.rows.tolist():
-        rows = _following(study, row, study.universe.eligible(row))
+        rows = _following_returns(study, row, study.universe.eligible(row))
         counts = np.isfinite(rows).sum(axis=1)
         means = np.nansum(rows, axis=1)[counts > 0] / counts[counts > 0]
         variances.append(np.mean(means**2) if len(means) else np.nan)

@@ -16,7 +16,7 @@ from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.recording.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
-from schurfolio.backtest.runner.memory import fitting_workers
+from schurfolio.backtest.runner.memory import workers_within_memory
 from schurfolio.backtest.runner.tasks import Output, Plan, Studies, Task
 from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import run_locally, run_on_cluster
@@ -54,7 +54,7 @@ def _walk_forward(
     estimators = estimators_for(call.estimators, sweep.first.market)
     policies = len(allocators) * len(sweep.variants)
     workers = call.jobs or available_cores()
-    workers = fitting_workers(sweep.first, len(estimators), policies, workers)
+    workers = workers_within_memory(sweep.first, len(estimators), policies, workers)
     if call.baseline is not None:
         every = product(estimators, allocators, sweep.variants)
         find_strategy(call.baseline, [(*pair, *variant) for *pair, variant in every])
@@ -75,18 +75,18 @@ def _walk_forward(
 
 def _require_runnable(study: Study) -> None:
     """Refuse a study that has no returns to test on, or whose settings would fail later."""
-    dates, given = study.market.dates, study.settings
-    if not len(study.rows) or study.rows[0] + given.lag + 1 >= len(dates):
+    dates, settings = study.market.dates, study.settings
+    if not len(study.rows) or study.rows[0] + settings.lag + 1 >= len(dates):
         raise InputError(
             f"{len(dates)} rows of prices leave nothing to test on after a window of "
-            f"{given.window}, the wait for the first rebalance ({given.rebalance}) and a lag "
-            f"of {given.lag}. Use more history or a shorter window."
+            f"{settings.window}, the wait for the first rebalance ({settings.rebalance}) and a lag "
+            f"of {settings.lag}. Use more history or a shorter window."
         )
     # Faults in these settings would otherwise show only in a worker, or after the work.
     study.universe.status(int(study.rows[0]))
     study.cost_schedule(study.rows)
-    for name, span in given.periods.items():
-        period_masks(name, span, dates[study.rows[0] + given.lag + 1 :])
+    for name, span in settings.periods.items():
+        period_masks(name, span, dates[study.rows[0] + settings.lag + 1 :])
 
 
 def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) -> None:
@@ -94,7 +94,9 @@ def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) ->
 
     Limits that are computed from each date's snapshot cannot be checked before the run.
     """
-    failed = all(len(made.failures) == len(made.targets) for made in decided.values())
+    failed = all(
+        len(decisions.failures) == len(decisions.targets) for decisions in decided.values()
+    )
     if failed and study.regions.reads_snapshot:
         first = next(iter(decided.values())).failures
         raise InfeasibleError(f"No date has an answer. {first[max(first)]}")
@@ -108,7 +110,7 @@ def _run(
     outputs = {
         place: output for place, task in enumerate(tasks) if store and (output := store.load(task))
     }
-    left = [place for place in range(len(tasks)) if place not in outputs]
+    remaining = [place for place in range(len(tasks)) if place not in outputs]
     done = sum(len(tasks[place].rows) for place in outputs)
     total = sum(len(task.rows) for task in tasks)
     if done:
@@ -122,7 +124,7 @@ def _run(
                 done += estimates
                 progress(done, total)
 
-    pending = [tasks[place] for place in left]
+    pending = [tasks[place] for place in remaining]
     finished = (
         run_locally(studies, pending, workers, advance)
         if scheduler is None
@@ -130,7 +132,7 @@ def _run(
     )
     with closing(finished):
         for at, output in finished:
-            outputs[left[at]] = output
+            outputs[remaining[at]] = output
             if store:
                 store.save(pending[at], output)
     return [outputs[place] for place in range(len(tasks))]

@@ -24,12 +24,12 @@ from schurfolio.numerics.arrays import Indices, Matrix
 
 _MOST_SLIDES = 16  # decisions from one fit from scratch to the next, at most
 _FEWEST_PARTS = 3  # a fit slides only if it moves by less than the window divided by this
-_STRIDE = 21  # rows between the checkpoints of a stream
+_CHECKPOINT_ROWS = 21  # rows between the checkpoints of a stream
 
 Eligible = Callable[[int], Indices]  # the columns to estimate on a row
 
 
-class _Past:
+class _PastReturns:
     """Serves the market's past returns to one estimator.
 
     A third-party estimator gets a read-only copy, because it could reach later rows through the
@@ -47,7 +47,7 @@ class _Past:
         return returns
 
 
-def starts_anew(decision: int) -> bool:
+def fits_from_scratch(decision: int) -> bool:
     """Return whether the decision with this number is fitted from scratch, not by sliding.
 
     Such an estimate does not depend on earlier ones, even in its rounding, so work is split among
@@ -72,10 +72,12 @@ class WindowFeed:
         self, estimator: WindowEstimator, market: Market, window: int, rows: Indices
     ) -> None:
         self.estimator = copy.copy(estimator)
-        self._past = _Past(market, estimator)
+        self._past = _PastReturns(market, estimator)
         self._window = estimator.span(window)
         self._sliding = {
-            row for at, row in enumerate(rows.tolist()) if self._past.ours and not starts_anew(at)
+            row
+            for at, row in enumerate(rows.tolist())
+            if self._past.ours and not fits_from_scratch(at)
         }
         self._last: _Fitted | None = None
 
@@ -127,16 +129,16 @@ class StreamFeed:
         self, estimator: StreamingEstimator, market: Market, window: int, eligible: Eligible
     ) -> None:
         self.estimator = estimator
-        self._past, self._eligible = _Past(market, estimator), eligible
+        self._past, self._eligible = _PastReturns(market, estimator), eligible
         self._checkpoint = window
         self._stream = _Stream(estimator)
 
     def covariance(self, row: int, columns: Indices) -> Matrix:
         stream = self._stream
-        for checkpoint in range(self._checkpoint, row + 1, _STRIDE):
+        for checkpoint in range(self._checkpoint, row + 1, _CHECKPOINT_ROWS):
             # A price that is still in doubt must not enter the state for good.
             if self._past.market.is_settled(checkpoint, row):
-                self._checkpoint += _STRIDE
+                self._checkpoint += _CHECKPOINT_ROWS
             elif stream is self._stream:
                 stream = stream.fork()
             if len(eligible := self._eligible(checkpoint)):
@@ -153,8 +155,8 @@ class StreamFeed:
 class _Stream:
     """Holds a streaming estimator, the last row that it has read and the assets that it covers."""
 
-    def __init__(self, blank: StreamingEstimator) -> None:
-        self.estimator = copy.deepcopy(blank)
+    def __init__(self, unfitted: StreamingEstimator) -> None:
+        self.estimator = copy.deepcopy(unfitted)
         self.row = 0
         self.columns = np.empty(0, np.intp)
 
@@ -165,10 +167,12 @@ class _Stream:
         other.estimator = self.estimator.fork() if ours else copy.deepcopy(self.estimator)
         return other
 
-    def reach(self, past: _Past, row: int, columns: Indices, today: int) -> None:
+    def reach(self, past: _PastReturns, row: int, columns: Indices, today: int) -> None:
         """Advance the estimator to `row` and to these `columns`, on the returns known `today`."""
         assets = past.market.assets[columns]
-        if self.row == 0 or row - self.row > _STRIDE:  # at the start, or after an empty market
+        if (
+            self.row == 0 or row - self.row > _CHECKPOINT_ROWS
+        ):  # at the start, or after an empty market
             self.estimator.start(past(row, row, columns, today), assets)
         elif np.array_equal(columns, self.columns):
             self.estimator.advance(past(row, row - self.row, columns, today))

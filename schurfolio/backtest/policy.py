@@ -17,8 +17,8 @@ class Policy(NamedTuple):
     @property
     def runs_user_code(self) -> bool:
         """Whether a decision runs any code that is not schurfolio's."""
-        given = self.study.settings
-        is_custom = given.constraints.custom or given.custom_costs
+        settings = self.study.settings
+        is_custom = settings.constraints.custom or settings.custom_costs
         return bool(is_custom) or not ALLOCATORS.owns(self.allocator)
 
     @property

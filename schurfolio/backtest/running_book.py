@@ -3,8 +3,8 @@
 import numpy as np
 
 from schurfolio.accounting.books import Book, Ledger
-from schurfolio.backtest.market.prints import believed_wrongly
-from schurfolio.backtest.market.valuation import without_misled
+from schurfolio.backtest.market.prints import disproved_jumps
+from schurfolio.backtest.market.valuation import without_mispriced
 from schurfolio.backtest.study import Study
 from schurfolio.numerics.arrays import Indices, Mask, Matrix
 
@@ -70,5 +70,5 @@ def traded_targets(
     """
     if untouched is None:
         return targets
-    wrong = [(jump, row) for jump, row in believed_wrongly(study.market.jumps) if row <= known_by]
-    return without_misled(targets, rows, wrong)
+    wrong = [(jump, row) for jump, row in disproved_jumps(study.market.jumps) if row <= known_by]
+    return without_mispriced(targets, rows, wrong)

@@ -48,14 +48,14 @@ def simulate(call: SimulateArguments) -> Result:
     Result
         The result, in which each strategy is named ("given", label).
     """
-    if deciding := [name for name in call.vary if name not in BOOKS]:
-        raise InputError(f"Given weights are taken as they are, so {deciding[0]} cannot vary.")
+    if not_for_books := [name for name in call.vary if name not in BOOKS]:
+        raise InputError(f"Given weights are taken as they are, so {not_for_books[0]} cannot vary.")
     settings: dict[str, Any] = call.values(Settings) | {"window": 2}  # nothing is estimated
     sweep = Sweep(call.prices, Settings(**settings), call.vary)
     study = sweep.first
     tables = {}
     for label, given in by_label(call.targets).items():
-        tables[label] = _on_market(label, given, study.market)
+        tables[label] = _aligned_weights(label, given, study.market)
 
     # A strategy that waited in cash would seem the safest, so all begin together.
     first = max(table.index[0] for table in tables.values())
@@ -70,13 +70,13 @@ def simulate(call: SimulateArguments) -> Result:
         weights = np.array(table.reindex(rows), float, order="C")
         weights[0] = table.loc[:first].iloc[-1]
         for variant in sweep.variants:
-            its = sweep.study(variant)
-            if first + its.settings.lag + 1 >= len(study.market.dates):
+            variant_study = sweep.study(variant)
+            if first + variant_study.settings.lag + 1 >= len(study.market.dates):
                 raise InputError(
                     f"No prices follow the trade of {show(study.market.dates[first])}."
                 )
-            forecasts = np.full((len(rows), len(its.figures)), np.nan)
-            untouched, ledger = _untouched(its, rows, weights)
+            forecasts = np.full((len(rows), len(variant_study.forecast_names)), np.nan)
+            untouched, ledger = _untouched(variant_study, rows, weights)
             decided[GIVEN, label, *variant] = Decisions(weights, forecasts, {}, untouched, ledger)
     return Result(Outcome(sweep, {}, decided, {}), study.settings, call.baseline)
 
@@ -98,7 +98,7 @@ def by_label(targets: Any) -> dict[str, Weights]:
     return dict(pairs)
 
 
-def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
+def _aligned_weights(label: str, given: Weights, market: Market) -> pd.DataFrame:
     """Check the `given` weights, and align them with the market's row numbers and columns."""
     with about(label):
         table = as_numbers(given, WEIGHT_WORDS)
@@ -110,8 +110,8 @@ def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
                 f"A row's weights sum to {leverage:g}. Write them as fractions: 0.1 is 10%."
             )
         known, used = match(table.columns, market.assets, "weights"), sizes.any(axis=0)
-        if strangers := [asset for asset in table.columns[used] if asset not in known]:
-            raise unknown("asset", strangers[0], market.assets)
+        if unknown_assets := [asset for asset in table.columns[used] if asset not in known]:
+            raise unknown("asset", unknown_assets[0], market.assets)
     if len(known) < table.shape[1]:
         table = (
             table[[*known]].fillna(0)
@@ -119,12 +119,12 @@ def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
             else table.iloc[:, :0].assign(**{str(market.assets[0]): 0.0})
         )
     dated = Dated(label, table, market.dates, market.assets)
-    timely = dated.arrivals < len(market.dates)
+    in_range = dated.arrivals < len(market.dates)
     if moved := np.sum(
-        market.dates.tz_localize(None)[dated.arrivals[timely]] != dated.known[timely]
+        market.dates.tz_localize(None)[dated.arrivals[in_range]] != dated.known[in_range]
     ):
         _log.warning("%d dates of weights have no prices, and count as the next that has.", moved)
-    rows = np.unique(dated.arrivals[timely])
+    rows = np.unique(dated.arrivals[in_range])
     return pd.DataFrame(np.nan_to_num(dated.on(rows), copy=False), rows, copy=False)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from schurfolio.backtest.feeds import open_feed
-from schurfolio.backtest.market.benchmark import Benchmark, measured, mimic
+from schurfolio.backtest.market.benchmark import Benchmark, calibrate_replica, replicate
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError, NoAnswerError
@@ -45,16 +45,16 @@ class Snapshots:
         covariance = self._feed.covariance(row, columns)
         fitted = self.estimator
         bias = Bias(fitted.optimism_, active=fitted.active_scale_, trends=fitted.trends_)
-        now = Snapshot(
+        snapshot = Snapshot(
             self._model(covariance, market.assets[columns], bias),
             partial(_window, market, row, self._study.settings.window, columns),
             holdings=None,
             read_traded=partial(self._study.conditions.traded_on, row, columns),
         )
-        now.risk.is_definite = self.is_ours and fitted.is_definite
+        snapshot.risk.is_definite = self.is_ours and fitted.is_definite
         if benchmark:
-            now.risk.benchmark = self._tracked(benchmark, row, columns, now.risk)
-        return now
+            snapshot.risk.benchmark = self._tracked(benchmark, row, columns, snapshot.risk)
+        return snapshot
 
     def _tracked(
         self, benchmark: Benchmark, row: int, columns: Indices, risk: RiskModel
@@ -66,11 +66,11 @@ class Snapshots:
         if len(modelled) == len(columns):
             return Tracked(weights, weights=weights)
         joint = self._model(self._joint_feed.covariance(row, modelled), market.assets[modelled])
-        tracked = mimic(joint, inside, weights, risk)
+        tracked = replicate(joint, inside, weights, risk)
         if benchmark.column is None:
             return tracked._replace(weights=weights[inside])
         returns = _window(market, row, self._study.settings.window, modelled).filled
-        return measured(tracked, returns[:, inside], returns @ weights, risk)
+        return calibrate_replica(tracked, returns[:, inside], returns @ weights, risk)
 
     def _modelled(self, row: int) -> Indices:
         """Return the columns of the joint estimate: the eligible assets and the benchmark's."""

@@ -121,7 +121,7 @@ class Study:
         return [*dict.fromkeys([*beta, *self.inputs.exposures])]
 
     @property
-    def figures(self) -> list[str]:
+    def forecast_names(self) -> list[str]:
         """The names of the values forecast for each decision: variances, then exposures."""
         active = ["active_forecast"] * bool(self.benchmark)
         return [
@@ -133,14 +133,14 @@ class Study:
     @property
     def tables(self) -> list[Dated]:
         """The user's tables that this study reads."""
-        given, conditions = self.settings, self.conditions
+        settings, conditions = self.settings, self.conditions
         tables = [
             *self.inputs.signals.values(),
             *self.inputs.exposures.values(),
-            *(conditions.rates(*rate, given.rate_unit) for rate in given.rate_tables.items()),
-            None if isinstance(given.costs, dict) else conditions.costs(given.costs),
+            *(conditions.rates(*rate, settings.rate_unit) for rate in settings.rate_tables.items()),
+            None if isinstance(settings.costs, dict) else conditions.costs(settings.costs),
             (self.benchmark.table or self.benchmark.series) if self.benchmark else None,
-            self.market.volumes if given.top or given.impact else None,
+            self.market.volumes if settings.top or settings.impact else None,
         ]
         return [*filter(None, tables)]
 
@@ -177,7 +177,7 @@ class Study:
         if len(benchmark.table.values) > 1:
             rows, lag = benchmark.table.changes(int(rows[0])), 0
         targets = np.nan_to_num(benchmark.table.on(rows)) * self.universe.listed(rows)
-        return self._free_returns(targets, rows + lag)
+        return self._cost_free_returns(targets, rows + lag)
 
     @cached_property
     def equal_returns(self) -> Vector:
@@ -185,9 +185,9 @@ class Study:
         targets = np.zeros((len(self.rows), len(self.market.assets)))
         for target, row in zip(targets, self.rows.tolist(), strict=True):
             target[self.universe.eligible(row)] = 1
-        return self._free_returns(targets, self.rows + self.settings.lag)
+        return self._cost_free_returns(targets, self.rows + self.settings.lag)
 
-    def _free_returns(self, sizes: Matrix, trade_rows: Indices) -> Vector:
+    def _cost_free_returns(self, sizes: Matrix, trade_rows: Indices) -> Vector:
         """Return the cost-free returns of holding the assets in proportion to their `sizes`."""
         with np.errstate(invalid="ignore"):  # a row without members is no decision
             targets = sizes / sizes.sum(axis=1, keepdims=True)
@@ -199,28 +199,32 @@ class Study:
 
     def _apply_settings(self, like: Self | None = None) -> None:
         """Build and check the constraints and inputs, reusing those of `like` where unchanged."""
-        given = self.settings
+        settings = self.settings
         self._schedules: dict[tuple[bytes, float | None], CostSchedule] = {}
-        is_new = not like or given.constraints is not like.settings.constraints
+        is_new = not like or settings.constraints is not like.settings.constraints
         if is_new:
-            self.regions = RegionBuilder(given.constraints, self.asset_index)
+            self.regions = RegionBuilder(settings.constraints, self.asset_index)
         assets = len(self.market.assets) - (len(self.benchmark.barred) if self.benchmark else 0)
-        top = given.top if given.top and given.top < assets else None
+        top = settings.top if settings.top and settings.top < assets else None
         for constraint in self.regions.constraints:
-            constraint.check(RunSetup(bool(self.benchmark), ["beta", *given.exposures], top))
+            constraint.check(RunSetup(bool(self.benchmark), ["beta", *settings.exposures], top))
         if is_new:
             self._require_feasible()
         read = like.inputs if like else None
-        self.inputs: DatedInputs = DatedInputs(self.market, given, self.asset_index, read)
-        if not self.benchmark and CRITERIA[given.rank_by].reference == "benchmark":
-            raise InputError(f"`rank_by={given.rank_by!r}` needs a `benchmark`.")
+        self.inputs: DatedInputs = DatedInputs(self.market, settings, self.asset_index, read)
+        if not self.benchmark and CRITERIA[settings.rank_by].reference == "benchmark":
+            raise InputError(f"`rank_by={settings.rank_by!r}` needs a `benchmark`.")
 
     def _benchmark(self) -> Benchmark:
         """Build the benchmark, and drop the decision rows on which it is not yet usable."""
-        given, dates = self.settings, self.market.dates
-        benchmark = Benchmark(given.benchmark, self.market, given.window, given.prices_as_given)
+        settings, dates = self.settings, self.market.dates
+        benchmark = Benchmark(
+            settings.benchmark, self.market, settings.window, settings.prices_as_given
+        )
         if benchmark.first_row >= len(dates):
-            raise InputError(f"The `benchmark` has too few prices for a window of {given.window}.")
+            raise InputError(
+                f"The `benchmark` has too few prices for a window of {settings.window}."
+            )
         if (self.rows < benchmark.first_row).any():
             self.rows = self.rows[self.rows >= benchmark.first_row]
             _log.warning(
@@ -230,14 +234,14 @@ class Study:
 
     def _require_feasible(self) -> None:
         """Refuse constraints that could not be met even if every asset were eligible."""
-        given, top, regions = self.settings.constraints, self.settings.top, self.regions
+        constraints, top, regions = self.settings.constraints, self.settings.top, self.regions
         everything = np.arange(len(self.market.assets))
         everything = np.delete(everything, self.benchmark.barred) if self.benchmark else everything
         # A minimum weight that all the assets cannot meet together may be met when fewer are
         # eligible, so it is not checked if the universe can shrink.
-        if (given.min_weight or 0) > 0 and (
+        if (constraints.min_weight or 0) > 0 and (
             top or self.settings.members is not None or np.isnan(self.market.prices).any()
         ):
-            regions = RegionBuilder(replace(given, min_weight=0), self.asset_index)
+            regions = RegionBuilder(replace(constraints, min_weight=0), self.asset_index)
         if not solver.is_feasible(region := regions.static(everything).without(AUTOMATIC_CAP)):
             raise solver.conflict(region)

@@ -56,8 +56,8 @@ class Sweep:
                 self._studies[variant] = self._estimated[group].with_settings(settings)
             else:
                 first = next(iter(self._studies.values()), None)
-                alike = first and first.settings.prices_as_given == settings.prices_as_given
-                study = Study(first.market if first and alike else self._prices, settings)
+                same_prices = first and first.settings.prices_as_given == settings.prices_as_given
+                study = Study(first.market if first and same_prices else self._prices, settings)
                 self._studies[variant] = self._estimated[group] = study
         return self._studies[variant]
 
@@ -91,8 +91,8 @@ def _labelled(name: str, values: Any) -> dict[Hashable, Any]:
     """
     known = declarations(Settings) | declarations(Constraints)
     if name not in known:
-        cure = " An allocator's or estimator's own goes in its spec, as in schur:gamma=0.5/0.9."
-        raise InputError(f"{unknown('setting to vary', name, known)}{cure}")
+        hint = " An allocator's or estimator's own goes in its spec, as in schur:gamma=0.5/0.9."
+        raise InputError(f"{unknown('setting to vary', name, known)}{hint}")
     if name in _SHARED:
         raise InputError(f"`{name}` cannot vary, since all variants are judged on the same rows.")
     if isinstance(values, str) or not isinstance(values, Iterable) or not len(listed := [*values]):

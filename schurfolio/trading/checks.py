@@ -15,8 +15,8 @@ from schurfolio.trading.holdings import Position
 from schurfolio.trading.targets import DUST, Targets
 
 # The shares of the book off target above which the orders get a note, and are refused.
-_WORTH_SAYING, _FAR = 0.05, 0.2
-_CRUMB = 1e-3  # a position below this share of the book does not count as held
+_GAP_TO_NOTE, _GAP_TO_REFUSE = 0.05, 0.2
+_NEGLIGIBLE_POSITION = 1e-3  # a position below this share of the book does not count as held
 _RECENT = 63  # the rows over which an asset's usual move is measured
 
 
@@ -48,7 +48,9 @@ def doubt_about_prices(targets: Targets, position: Position) -> str | None:
     )
 
 
-def judge_gap(filled: OrderPlanner, targets: Targets, position: Position) -> list[str]:
+def check_distance_from_targets(
+    filled: OrderPlanner, targets: Targets, position: Position
+) -> list[str]:
     """Refuse orders that leave the `filled` account far from its targets.
 
     Return a note if the gap is smaller but still worth knowing of, and otherwise an empty list.
@@ -58,21 +60,21 @@ def judge_gap(filled: OrderPlanner, targets: Targets, position: Position) -> lis
     # Each misplaced dollar is missing from one place and is in another, which may be cash.
     away = (np.abs(gaps).sum() + abs(gaps.sum())) / 2 / max(np.abs(weights).sum(), 1)
     away *= filled.portfolio.value / (filled.portfolio.value + targets.instructions.leave_cash)
-    if away <= _WORTH_SAYING:
+    if away <= _GAP_TO_NOTE:
         return []
     if np.abs(gaps[~position.priced]).sum() > away / 2:
         stuck = assets[~position.priced & (np.abs(gaps) > DUST)]
         cause = f"There is no price today for {listing(stuck)}. Refresh the prices, or pass `hold`."
     else:
-        cause = _too_coarse(filled, weights * filled.portfolio.value, assets)
-    if away > _FAR:
+        cause = _explain_coarse_lots(filled, weights * filled.portfolio.value, assets)
+    if away > _GAP_TO_REFUSE:
         raise InfeasibleError(
             f"No orders, since {away:.0%} of the account would be away from its targets. {cause}"
         )
     return [f"{away:.0%} of the account stays away from its targets. {cause}"]
 
 
-def _too_coarse(filled: OrderPlanner, wanted: Vector, assets: pd.Index) -> str:
+def _explain_coarse_lots(filled: OrderPlanner, wanted: Vector, assets: pd.Index) -> str:
     """Explain which lot size or minimum keeps the orders from the `wanted` values, and the fix."""
     lots = np.maximum(filled.sizes.step, filled.sizes.least) * filled.portfolio.prices
     missed = np.minimum(
@@ -114,7 +116,7 @@ def notes(
         )
     ends_held = (
         np.abs(position.portfolio.units + quantities) * position.portfolio.prices
-        > _CRUMB * position.portfolio.value
+        > _NEGLIGIBLE_POSITION * position.portfolio.value
     )
     reopened = assets[ends_held & (quantities != 0) & (targets.weights == 0)].tolist()
     if reopened and study.settings.constraints.no_trade_band and not position.unconfirmed.any():
@@ -133,8 +135,8 @@ def notes(
         "is over its target: `keep` only lets an asset be held": (status == ELIGIBLE)
         & assets.isin(study.settings.keep),
     }
-    for reason, those in reasons.items():
-        if names := assets[sold & those].tolist():
+    for reason, mask in reasons.items():
+        if names := assets[sold & mask].tolist():
             subject = "it" if len(names) == 1 else "each"
             yield (
                 f"Selling {listing(names)}, since {subject} {reason}. To leave a position as it "

@@ -41,9 +41,11 @@ def round_weights(weights: pd.Series, decimals: int = DECIMALS) -> pd.Series:
     require_number("decimals", decimals, 1, _MOST_DECIMALS)
     scaled = weights[weights.abs() > _DUST] * 10.0**decimals
     digits = scaled.round().astype(np.int64)
-    odd = round(round(weights.sum(), _BUDGET_DECIMALS) * 10**decimals) - int(digits.sum())
-    by_remainder = np.argsort(-np.sign(odd) * (scaled - digits).to_numpy(), kind="stable")
-    digits += np.sign(odd) * np.bincount(np.resize(by_remainder, abs(odd)), minlength=len(digits))
+    shortfall = round(round(weights.sum(), _BUDGET_DECIMALS) * 10**decimals) - int(digits.sum())
+    by_remainder = np.argsort(-np.sign(shortfall) * (scaled - digits).to_numpy(), kind="stable")
+    digits += np.sign(shortfall) * np.bincount(
+        np.resize(by_remainder, abs(shortfall)), minlength=len(digits)
+    )
     return digits[digits != 0].map(lambda count: Decimal(count).scaleb(-decimals))
 
 

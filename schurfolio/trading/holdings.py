@@ -21,7 +21,7 @@ from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, listing, unknown
 from schurfolio.numerics.arrays import Mask, Vector
 
-_NOISE = 1e-12  # the rounding tolerance, as a share of the account's value
+_TOLERANCE = 1e-12  # the rounding tolerance, as a share of the account's value
 
 
 class Instructions(NamedTuple):
@@ -67,14 +67,14 @@ def position_of(account: Account, study: Study, instructions: Instructions) -> P
             units[columns[name]] += quantity
         elif quantity:
             outside.append(name)
-    strangers = [name for name in outside if not is_cash(name) and name not in instructions.hold]
-    if strangers and not units.any():
+    unmatched = [name for name in outside if not is_cash(name) and name not in instructions.hold]
+    if unmatched and not units.any():
         raise InputError(
-            f"None of the holdings ({listing(strangers)}) is in the prices "
+            f"None of the holdings ({listing(unmatched)}) is in the prices "
             f"({listing(market.assets, 3)}), so all would be bought again. Use the prices' "
             "names or pass `asset_column`; if none is meant to match, leave the holdings out."
         )
-    if owed := [name for name in strangers if account.holdings[name] < 0]:
+    if owed := [name for name in unmatched if account.holdings[name] < 0]:
         raise InputError(
             f"The short in {listing(owed)} has no price, so the cash that covers it cannot be "
             f"set aside. Add its prices, or pass `hold={owed!r}` and the sum as `leave_cash`."
@@ -95,10 +95,10 @@ def position_of(account: Account, study: Study, instructions: Instructions) -> P
         market.assets[ended].tolist(),
     )  # fmt: skip
     if portfolio.value <= 0 and (portfolio.units.any() or cash < 0 or not unconfirmed.any()):
-        raise _worthless(position, instructions.leave_cash)
+        raise _nothing_to_invest(position, instructions.leave_cash)
     kept = portfolio.units @ (prices * locked)
     if kept > 0 and kept > portfolio.value * max(study.settings.constraints.invested.most, 1) * (
-        1 + _NOISE
+        1 + _TOLERANCE
     ):
         raise InputError(
             f"Selling all that `hold` allows still leaves the cash "
@@ -127,7 +127,7 @@ def _ruled_out(study: Study) -> Mask:
     return np.isin(status, (BARRED, OUTSIDER)) | (capped & limits.long_only)
 
 
-def _worthless(position: Position, leave_cash: float) -> InputError:
+def _nothing_to_invest(position: Position, leave_cash: float) -> InputError:
     """Return the error for an account that has nothing to invest."""
     worth = f"The holdings and cash are worth {position.portfolio.value + leave_cash:,.2f}"
     unpriced = listing([*position.outside, *position.delisted])

@@ -15,7 +15,7 @@ from schurfolio.numerics.arrays import Mask, Vector
 Lots: TypeAlias = float | Lot | Mapping[Any, Lot] | None
 _PAIR = re.compile(r"[^/]+/\w{3,}(:.+)?")  # BTC/USDT, but no share class such as BRK/B
 _COIN_STEP_VALUE = 1e-3  # the most that a coin's default step is worth, in money
-_DEAREST_NAMESAKE = 500  # no share that has a major coin's ticker costs more
+_MAX_NAMESAKE_PRICE = 500  # no share that has a major coin's ticker costs more
 _FINEST_STEP = -8  # as a power of ten; exchanges take no finer
 
 
@@ -55,7 +55,7 @@ def _are_coins(study: Study, prices: Vector) -> Mask:
     quoted = np.array([bool(re.search(r"[-_/\w]USD[TC]?$|-EUR$", name)) for name in names])
     coins = market.trades_at_weekends() | [*map(is_pair, names)]
     coins |= quoted & (quoted & majors).any()
-    coins |= majors & (majors & (prices > _DEAREST_NAMESAKE)).any()
+    coins |= majors & (majors & (prices > _MAX_NAMESAKE_PRICE)).any()
     # A bare name, such as LINK, is a stock's unless the market is one of coins.
     if study.universe.quiet.among_coins[-1] and not coins.any():
         return majors | (bar_days(market.dates) > 1.5)

@@ -106,10 +106,10 @@ def plan_orders(
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
     position = position_of(account, study, targets.instructions)
     doubt = checks.doubt_about_prices(targets, position)
-    asked = (position.portfolio.units + position.unconfirmed) * (
+    to_close = (position.portfolio.units + position.unconfirmed) * (
         position.ruled_out & position.priced
     )
-    if doubt and not asked.any():
+    if doubt and not to_close.any():
         raise InputError(f"No orders, since {doubt}")
     costs = trade_costs(study.cost_schedule(np.array([len(market.dates) - 1]), capital=1.0), 0)
     sizes = order_sizes(lots, study, position.portfolio.prices, min_order)
@@ -118,11 +118,11 @@ def plan_orders(
 
     weights, remarks = targets.weights.to_numpy(float), []
     if doubt or position.portfolio.value <= 0:  # the value is 0 if every holding is in doubt
-        quantities = start.closing(position.portfolio.units * (asked != 0))
+        quantities = start.closing(position.portfolio.units * (to_close != 0))
         remarks += [f"Only what you ruled out is closed, since {doubt}"] if doubt else []
     else:
         quantities = _settled_orders(start, targets, position)
-        remarks += checks.judge_gap(start.after(quantities), targets, position)
+        remarks += checks.check_distance_from_targets(start.after(quantities), targets, position)
     before, after = start.portfolio.weights, start.after(quantities).portfolio.weights
     quantities = quantities + start.closing(position.unconfirmed) * position.priced
     table, spent = _table(quantities, prices, costs, sizes, market.columns)
@@ -152,8 +152,8 @@ def _settled_orders(start: OrderPlanner, targets: Targets, position: Position) -
     Rounding and costs leave the book a little off its targets, which can push it across a band or a
     cap. So the second run is made here, and whatever it would order is folded into the first.
     """
-    aim = _aim(start, targets.weights.to_numpy(float), targets, position)
-    orders, problem = start.orders(aim), targets.problem
+    target = _order_target(start, targets.weights.to_numpy(float), targets, position)
+    orders, problem = start.orders(target), targets.problem
     columns, weights = _eligible(targets), targets.weights.to_numpy(float, copy=True)
     for _ in range(_MOST_PASSES):
         if not orders.any():  # there were none, or later passes cancelled the earlier ones
@@ -162,17 +162,17 @@ def _settled_orders(start: OrderPlanner, targets: Targets, position: Position) -
         if problem and problem.follows_book:
             with suppress(NoAnswerError):
                 weights[columns] = problem.solve(filled.portfolio.weights[columns]).weights
-        aim = _aim(filled, weights, targets, position)
-        further = filled.orders(aim)
+        target = _order_target(filled, weights, targets, position)
+        further = filled.orders(target)
         if not further.any():
             break
-        earlier, orders = orders, start.reaching(filled.portfolio.units + further, aim)
+        earlier, orders = orders, start.reaching(filled.portfolio.units + further, target)
         if np.array_equal(earlier, orders):
             break
     return orders
 
 
-def _aim(
+def _order_target(
     account: OrderPlanner, weights: Vector, targets: Targets, position: Position
 ) -> OrderTarget:
     """Return the weights to trade to, with the assets that are to be left alone.

@@ -69,7 +69,7 @@ def binding(weights: Vector, region: Region, risk: RiskModel) -> Iterator[tuple[
             yield name or "no borrowing", assets
 
 
-def worst_spells(weights: Vector, market: Market) -> pd.DataFrame:
+def worst_periods(weights: Vector, market: Market) -> pd.DataFrame:
     """Return the days and months with the worst returns for these weights.
 
     The weights are taken to be bought at the start of each day or month.

@@ -19,7 +19,7 @@ from schurfolio.trading import risk
 from schurfolio.trading.holdings import Instructions
 
 DUST = 1e-10  # a weight that is only rounding
-_NO_LOAN = 1e-5  # negative cash within this is rounding, and is not shown as borrowed
+_CASH_TOLERANCE = 1e-5  # negative cash within this is rounding, and is not shown as borrowed
 RISK_FORMS: dict[str, tuple[str, Any]] = {  # each column's heading, and how its cells are written
     "weight": ("Weight", "{:.2%}".format),
     "beta": ("Beta", "{:.2f}".format),
@@ -82,7 +82,9 @@ class Targets:
         """The forecast yearly tracking error against the benchmark, or None without one."""
         if self.snapshot.risk.benchmark is None:
             return None
-        return (self.snapshot.risk.active_variance(self._own) * self.study.periods_per_year) ** 0.5
+        return (
+            self.snapshot.risk.active_variance(self._eligible_weights) * self.study.periods_per_year
+        ) ** 0.5
 
     @cached_property
     def risk(self) -> pd.DataFrame:
@@ -91,7 +93,7 @@ class Targets:
         `contribution` sums to `volatility`, and `share` to 1. `beta` is the asset's beta to this
         portfolio.
         """
-        return risk.contributions(self._own, self.snapshot.risk, self.volatility)
+        return risk.contributions(self._eligible_weights, self.snapshot.risk, self.volatility)
 
     @cached_property
     def group_risk(self) -> pd.DataFrame:
@@ -109,14 +111,20 @@ class Targets:
         Beta is measured to the benchmark, or to equal weights if there is none.
         """
         characteristics = self.snapshot.characteristics.items()
-        own = {exposure_label(name): each @ self._own for name, each in characteristics}
-        return pd.Series({"net": self._own.sum(), "gross": np.abs(self._own).sum()} | own)
+        levels = {
+            exposure_label(name): values @ self._eligible_weights
+            for name, values in characteristics
+        }
+        return pd.Series(
+            {"net": self._eligible_weights.sum(), "gross": np.abs(self._eligible_weights).sum()}
+            | levels
+        )
 
     @property
     def binding(self) -> dict[str, list[Any]]:
         """The binding constraints by name, each with the assets that are at its limit, if any."""
         assets = self.snapshot.risk.assets
-        found = risk.binding(self._own, self.region, self.snapshot.risk)
+        found = risk.binding(self._eligible_weights, self.region, self.snapshot.risk)
         return {name: [] if mask is None else assets[mask].tolist() for name, mask in found}
 
     @cached_property
@@ -125,7 +133,7 @@ class Targets:
 
         `priced` is the share of the book that had prices then. The rest is given a return of 0.
         """
-        return risk.worst_spells(self.weights.to_numpy(), self.study.market)
+        return risk.worst_periods(self.weights.to_numpy(), self.study.market)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -142,13 +150,13 @@ class Targets:
         cash, error = 1 - self.weights.sum(), self.tracking_error
         return (
             f"{len(self.held)} of {len(self.weights)} assets held, "
-            f"{abs(cash):.1%} {'borrowed' if cash < -_NO_LOAN else 'in cash'}, "
+            f"{abs(cash):.1%} {'borrowed' if cash < -_CASH_TOLERANCE else 'in cash'}, "
             f"forecast volatility {self.volatility:.2%}"
             f"{'' if error is None else f' and tracking error {error:.2%}'} a year"
         )
 
     @property
-    def _own(self) -> Vector:
+    def _eligible_weights(self) -> Vector:
         """The weights of the eligible assets."""
         last_row = len(self.study.market.dates) - 1
         return self.weights.to_numpy()[self.study.universe.eligible(last_row)]

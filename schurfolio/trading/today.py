@@ -14,7 +14,7 @@ from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.universe import EXCLUSIONS
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.recording.notes import idle_settings
-from schurfolio.backtest.runner.memory import fitting_workers
+from schurfolio.backtest.runner.memory import workers_within_memory
 from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import single_threaded_blas
 from schurfolio.backtest.study import Study
@@ -74,36 +74,36 @@ def _target_weights(
     policy.check()
     replay = allocator.learns or (policy.reads_book and account is None)
     rows = np.append(study.rows[study.rows < row], row) if replay else np.array([row])
-    fitting_workers(study, 1, 1, 1)
+    workers_within_memory(study, 1, 1, 1)
     warm_up(study, rows, [estimator])
     run = PolicyRun(policy, rows, position.portfolio if position else None)
     done = count(1)
     with single_threaded_blas(), notebook.progress("Replaying") as report:
         decide(estimator, [run], rows, lambda: report(next(done), len(rows)) if report else None)
-    made = run.decisions
-    if row in made.failures or not run.last:
+    decisions = run.decisions
+    if row in decisions.failures or not run.last:
         error = InfeasibleError if study.regions.reads_snapshot else NoAnswerError
-        raise error(f"No answer on {show(market.dates[row])}: {made.failures[row]}")
-    volatility = float(np.sqrt(made.forecasts[-1, 0] * study.periods_per_year))
+        raise error(f"No answer on {show(market.dates[row])}: {decisions.failures[row]}")
+    volatility = float(np.sqrt(decisions.forecasts[-1, 0] * study.periods_per_year))
     snapshot, problem, answer = run.last
     if position and run.held is None and (band := call.constraints.no_trade_band):
         # A first purchase has no band, but the run that follows it will.
         limits = {**problem.region.limits, "band": Band(answer.weights, band)}
         problem = replace(problem, region=problem.region.under(limits))
-    history = RunSummary(
-        {"": made.targets[-1:]},
+    summary = RunSummary(
+        {"": decisions.targets[-1:]},
         np.array([[volatility]]),
         np.zeros((1, 1)),
         len(snapshot.assets),
         uses_groups=True,
         runs_user_code=policy.runs_user_code,
     )
-    notes = idle_settings(study, estimators, history, rows[-1:])
+    notes = idle_settings(study, estimators, summary, rows[-1:])
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
     return Targets(
         date=market.dates[row],
-        weights=pd.Series(made.targets[-1], market.columns, name="weight"),
+        weights=pd.Series(decisions.targets[-1], market.columns, name="weight"),
         volatility=volatility,
         excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
         estimator=next(iter(estimators)),
@@ -129,7 +129,7 @@ def _study_as_of(call: TargetArguments) -> Study:
     study = Study(replace(quotes, prices=panel), call, [*call.confirm_prices])
     dates = study.market.dates
     if dates[-1] < panel.index[-1]:
-        _say_last_full_row(dates[-1], panel)
+        _warn_last_full_row(dates[-1], panel)
     study.inputs.allows_stale = call.allow_stale
     if not call.allow_stale and is_out_of_date(dates, moment):
         last = show(dates[-1])
@@ -156,11 +156,11 @@ def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:
         return panel
     full = panel.index[last_full_row(panel.notna().to_numpy())]
     if full < panel.index[-1]:
-        _say_last_full_row(full, panel)
+        _warn_last_full_row(full, panel)
     return panel.loc[:full]
 
 
-def _say_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
+def _warn_last_full_row(full: pd.Timestamp, panel: pd.DataFrame) -> None:
     """Warn that the weights are those of the row `full`, and name the assets that are late."""
     late = panel.columns[panel.loc[full].notna() & panel.iloc[-1].isna()]
     logging.getLogger(__name__).warning(

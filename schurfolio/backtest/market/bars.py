@@ -44,8 +44,8 @@ class Bars:
         kept = self._kept[first : last + 1]
         # Whether a print was wrong shows only later, so each date judges from its own past.
         for place in np.flatnonzero(jumpy[columns]):
-            believed = _believed(self._prices[kept[0] : kept[-1] + 1, columns[place]])
-            returns[:, place] = _spanning_returns(believed[:, None], kept - kept[0])[:, 0]
+            trusted = _trusted_prices(self._prices[kept[0] : kept[-1] + 1, columns[place]])
+            returns[:, place] = _spanning_returns(trusted[:, None], kept - kept[0])[:, 0]
         return returns, closes[1:] - first
 
     def beside(self, prices: pd.Series) -> Self:
@@ -80,15 +80,15 @@ class Bars:
         return returns, jumpy
 
 
-def _believed(quoted: Vector) -> Vector:
+def _trusted_prices(quoted: Vector) -> Vector:
     """Return one asset's prices, without those that came straight back or are still in doubt."""
     column = quoted[:, None].copy()
     jumps = find_jumps(column, large_only=True)
-    believed = read_prints(column, jumps).settled[:, 0]
+    trusted = read_prints(column, jumps).settled[:, 0]
     for jump in jumps:
-        if jump.settled >= len(believed):
-            believed[jump.row :] = np.nan
-    return believed
+        if jump.settled >= len(trusted):
+            trusted[jump.row :] = np.nan
+    return trusted
 
 
 def _spanning_returns(prices: Matrix, rows: Indices) -> Matrix:

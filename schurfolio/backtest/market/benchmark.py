@@ -23,10 +23,13 @@ from schurfolio.numerics.arrays import TINY, Indices, Mask, Matrix, Vector
 
 EQUAL = "equal"
 _RIDGE = 0.1  # the ridge penalty, as a share of each asset's variance
-_COARSER = 1.5  # a benchmark's bars may be at most this many times as long as the prices'
-_IN_STEP, _ENOUGH = 0.6, 24  # a correlation beyond chance, and the fewest returns to show it
+_MAX_BAR_RATIO = 1.5  # a benchmark's bars may be at most this many times as long as the prices'
+_HIGH_CORRELATION, _FEWEST_TO_CORRELATE = (
+    0.6,
+    24,
+)  # a correlation beyond chance, and the fewest returns to show it
 _FEWEST_RETURNS = 5  # a member needs this many for its risk to be estimated
-_SLIGHT = 0.02  # the share of the benchmark that may have too few returns to be modelled
+_MAX_UNMODELLED = 0.02  # the share of the benchmark that may have too few returns to be modelled
 
 
 def resolve(given: Any, assets: pd.Index, **loading: Any) -> Any:
@@ -80,7 +83,7 @@ class Benchmark:
             if numbers.ndim == 1 and isinstance(numbers.index, pd.DatetimeIndex):
                 self.series = Dated("`benchmark`", numbers, market.dates)
                 self.market, self.column = (
-                    _beside(market, self.series, as_given),
+                    _with_benchmark_column(market, self.series, as_given),
                     len(market.assets),
                 )
             else:
@@ -126,7 +129,7 @@ class Benchmark:
         if self.table is not None:
             sizes = np.abs(np.nan_to_num(self.table.on(row))) * listed
             total, sizes[modelled] = sizes.sum(), 0
-            if sizes.sum() > _SLIGHT * total:
+            if sizes.sum() > _MAX_UNMODELLED * total:
                 young = listing(self.market.assets[sizes > 0])
                 raise NoAnswerError(f"The benchmark holds {young}, which has too few prices yet.")
 
@@ -144,7 +147,7 @@ class Benchmark:
         return int(priced[0])
 
 
-def mimic(joint: RiskModel, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
+def replicate(joint: RiskModel, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
     """Return the eligible assets' best replica of the benchmark `weights`, and what it misses.
 
     The `joint` covariance covers both, with the eligible assets at the positions `inside`. The
@@ -152,14 +155,18 @@ def mimic(joint: RiskModel, inside: Indices, weights: Vector, risk: RiskModel) -
     """
     outside = weights.copy()
     outside[inside] = 0
-    theirs, covariances = joint.block(inside), joint.times(outside)
-    if (hedge := theirs.definite.solve(covariances[inside])) is None:
-        raise theirs.singular()
+    eligible_risk, covariances = joint.block(inside), joint.times(outside)
+    if (hedge := eligible_risk.definite.solve(covariances[inside])) is None:
+        raise eligible_risk.singular()
     residual = max(float(outside @ covariances - hedge @ covariances[inside]), 0.0)
-    return Tracked(weights[inside] + hedge, residual * risk.mean_variance / theirs.mean_variance)
+    return Tracked(
+        weights[inside] + hedge, residual * risk.mean_variance / eligible_risk.mean_variance
+    )
 
 
-def measured(modelled: Tracked, returns: Matrix, own: Vector, risk: RiskModel) -> Tracked:
+def calibrate_replica(
+    modelled: Tracked, returns: Matrix, benchmark_returns: Vector, risk: RiskModel
+) -> Tracked:
     """Refit the scale and residual variance of a price benchmark's replica on the window's data.
 
     A shrinkage estimator gives an index the specific risk of a single asset. Left uncorrected, that
@@ -172,17 +179,23 @@ def measured(modelled: Tracked, returns: Matrix, own: Vector, risk: RiskModel) -
     benchmark_returns : ndarray of shape (rows,)
         The returns of the benchmark.
     """
-    returns, own = returns - returns.mean(axis=0), own - own.mean()
+    returns, benchmark_returns = (
+        returns - returns.mean(axis=0),
+        benchmark_returns - benchmark_returns.mean(),
+    )
     replicated = returns @ modelled.replica
-    if not (agreement := replicated @ own) > 0:
+    if not (agreement := replicated @ benchmark_returns) > 0:
         return modelled
     size = agreement / (replicated @ replicated)
-    residual = max(np.mean((own - size * replicated) ** 2), _unexplained(returns, own))
+    residual = max(
+        np.mean((benchmark_returns - size * replicated) ** 2),
+        _ridge_residual(returns, benchmark_returns),
+    )
     residual *= risk.mean_variance / np.mean(returns**2)
     return Tracked(size * modelled.replica, min(float(residual), modelled.residual))
 
 
-def _unexplained(returns: Matrix, own: Vector) -> float:
+def _ridge_residual(returns: Matrix, response: Vector) -> float:
     """Estimate a ridge regression's residual variance, by generalised cross-validation."""
     (rows, assets), ridge = returns.shape, _RIDGE * len(returns)
     standard = returns / np.sqrt(np.mean(returns**2, axis=0) + TINY)
@@ -190,40 +203,40 @@ def _unexplained(returns: Matrix, own: Vector) -> float:
     lower = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
     root = dtrtri(lower, lower=True)[0]
     if assets < rows:
-        errors = own - standard @ (root.T @ (root @ (own @ standard)))
+        errors = response - standard @ (root.T @ (root @ (response @ standard)))
     else:
-        errors = ridge * root.T @ (root @ own)
+        errors = ridge * root.T @ (root @ response)
     freedom = rows - 1 - len(gram) + ridge * np.sum(root**2)
     return float(errors @ errors * (rows - 1) / freedom**2)
 
 
-def _beside(market: Market, series: Dated, as_given: bool) -> Market:
+def _with_benchmark_column(market: Market, series: Dated, as_given: bool) -> Market:
     """Return the market with one more column, which has the `series`' latest price on each date."""
     if not (series.values > 0).all():
         raise InputError("The `benchmark` must be prices. Compound returns: (1 + r).cumprod().")
-    own = series.stamps
-    assert own is not None
-    if len(own) > 1 and bar_days(own) > _COARSER * bar_days(market.dates):
+    stamps = series.stamps
+    assert stamps is not None
+    if len(stamps) > 1 and bar_days(stamps) > _MAX_BAR_RATIO * bar_days(market.dates):
         raise InputError("The `benchmark` lacks many of the prices' dates. Give it the same bars.")
     values = np.where(series.is_stale, np.nan, series.on(slice(None))[:, 0])
     columns = [*market.columns, "the benchmark"]
     panel = pd.DataFrame(np.column_stack([market.quoted, values]), market.dates, columns)
     wider = Market(panel, "all", as_given)
-    _require_in_step(wider.returns)
-    if market.bars and own.normalize().has_duplicates:
-        wider.bars = market.bars.beside(pd.Series(series.values[:, 0], own))
+    _require_aligned(wider.returns)
+    if market.bars and stamps.normalize().has_duplicates:
+        wider.bars = market.bars.beside(pd.Series(series.values[:, 0], stamps))
     return wider
 
 
-def _require_in_step(returns: Matrix) -> None:
+def _require_aligned(returns: Matrix) -> None:
     """Refuse a benchmark, in the last column, that leads or lags the assets' returns by a row."""
     known = np.isfinite(returns[:, :-1])
     assets = pd.Series(np.nansum(returns[:, :-1], axis=1) / np.maximum(known.sum(axis=1), 1))
-    own = pd.Series(returns[:, -1])
-    if own.count() < _ENOUGH or not (own.std() > 0 and assets.std() > 0):
+    benchmark = pd.Series(returns[:, -1])
+    if benchmark.count() < _FEWEST_TO_CORRELATE or not (benchmark.std() > 0 and assets.std() > 0):
         return
-    same, *shifted = (assets.corr(own.shift(rows)) for rows in (0, -1, 1))
-    if max(shifted) > _IN_STEP and max(shifted) > 3 * same:
+    same, *shifted = (assets.corr(benchmark.shift(rows)) for rows in (0, -1, 1))
+    if max(shifted) > _HIGH_CORRELATION and max(shifted) > 3 * same:
         raise InputError(
             "The `benchmark` moves a row before or after the assets do. Date both at the end of "
             "each bar: some vendors date a week or a month by its first day."

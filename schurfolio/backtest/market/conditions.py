@@ -44,12 +44,12 @@ class TradingConditions:
         """Return the `given` costs, by asset or by date and asset, as a dated table."""
         market = self._market
         read = partial(Dated, "`costs`", given, market.dates, market.assets, True, COST_WORDS)
-        return self._once(given, ("costs", None), read)
+        return self._read_once(given, ("costs", None), read)
 
     def rates(self, what: str, given: Any, unit: str | None) -> Dated:
         """Return the table of the rate setting `what`, as yearly fractions."""
         read = partial(yearly_rates, f"`{what}`", given, self._market.dates, unit)
-        return self._once(given, (what, unit), read)
+        return self._read_once(given, (what, unit), read)
 
     def basis_points(self, given: Any, others: float, rows: Indices) -> Matrix:
         """Return costs by asset: one row from a mapping, or one for each of `rows` from a table.
@@ -73,10 +73,12 @@ class TradingConditions:
         """Return the yearly rate earned on each row, which is the one known on the row before."""
         return np.roll(self.known_rates(what, given, unit, first_row), 1)
 
-    def _once(self, given: Any, key: tuple[str, str | None], read: Callable[[], Dated]) -> Dated:
+    def _read_once(
+        self, given: Any, key: tuple[str, str | None], read: Callable[[], Dated]
+    ) -> Dated:
         """Return the table of `given`, and `read` it only the first time that it is asked for."""
-        for earlier, its_key, table in self._tables:
-            if earlier is given and its_key == key:
+        for earlier, earlier_key, table in self._tables:
+            if earlier is given and earlier_key == key:
                 return table
         self._tables.append((given, key, read()))
         return self._tables[-1][2]

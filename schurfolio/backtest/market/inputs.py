@@ -18,8 +18,8 @@ from schurfolio.numerics.arrays import Indices, Mask, Vector
 from schurfolio.strategies.snapshot import Inputs, Views
 from schurfolio.strategies.solvers.region import TOLERANCE
 
-_NEARLY_ONE = 0.15  # a signal whose spread across assets stays this near 1 is a z-score
-_NEARLY_WHOLE = 0.02  # the relative amount by which rounded shares may miss 1 or 100
+_Z_SCORE_TOLERANCE = 0.15  # a signal whose spread across assets stays this near 1 is a z-score
+_SUM_TOLERANCE = 0.02  # the relative amount by which rounded shares may miss 1 or 100
 
 
 class DatedInputs:
@@ -74,7 +74,7 @@ class DatedInputs:
         rows = known.sum(axis=1) > 1
         spreads = np.sort(values[rows].std(axis=1, where=known[rows]))
         middle = spreads[len(spreads) // 10 : len(spreads) - len(spreads) // 10]
-        standardised = len(middle) and np.abs(middle - 1).max() < _NEARLY_ONE
+        standardised = len(middle) and np.abs(middle - 1).max() < _Z_SCORE_TOLERANCE
         if standardised or (typical > 1 and typical > 2 * self._volatility() * periods**0.5):
             raise InputError(
                 f"The signal {name} is typically {typical:.3g}, so it is in percent or a score. "
@@ -159,7 +159,7 @@ class DatedInputs:
         if not shares:
             return shares
         rest, total = ~np.any([members for members, _ in shares], axis=0), sum(budgets.values())
-        if rest.any() and total > 1 + _NEARLY_WHOLE and abs(total / 100 - 1) > _NEARLY_WHOLE:
+        if rest.any() and total > 1 + _SUM_TOLERANCE and abs(total / 100 - 1) > _SUM_TOLERANCE:
             raise InputError(
                 f"`risk_budgets` sum to {total:g}, which leaves nothing for "
                 f"{listing(self._market.assets[rest], 3)}. Write shares of 1, or name every asset."

@@ -69,7 +69,7 @@ def wrong_spells(jumps: Sequence[Jump]) -> Iterator[tuple[Jump, Jump | None]]:
     yield from ((jump, None) for jump in standing.values() if jump.unit)
 
 
-def believed_wrongly(jumps: Sequence[Jump]) -> list[tuple[Jump, int]]:
+def disproved_jumps(jumps: Sequence[Jump]) -> list[tuple[Jump, int]]:
     """Return the jumps that first passed for real moves, each with the row that disproved it."""
     # A rise that first looks like a change of unit is never trusted, so it misleads no decision.
     wrong = [(jump, jump.settled) for jump in jumps if jump.void or jump.is_split]

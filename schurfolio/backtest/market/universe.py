@@ -56,7 +56,7 @@ class Universe:
             priced, returns = priced | market.resting, returns.copy()
             returns[market.resting] = np.nan
             returns.flags.writeable = False  # the kernel is compiled for read-only returns
-        self._records = _screen_records(priced, returns, self._window, self._kept)
+        self._price_status = _screen_prices(priced, returns, self._window, self._kept)
         self.quiet = quiet.find_quiet(
             market.seen, market.seen_returns, market.dates, market.assets, periods_per_year
         )
@@ -68,7 +68,9 @@ class Universe:
             self._members or self._liquidity or self._tokens or len(self._barred) + len(benchmark)
         )
         flagged = self.quiet.verdicts[:, ~self._kept].any(axis=1).repeat(self.quiet.week)
-        self._all_clear = ~(self._records.any(axis=1) | flagged[: len(priced)] | bool(narrowed))
+        self._all_clear = ~(
+            self._price_status.any(axis=1) | flagged[: len(priced)] | bool(narrowed)
+        )
         self._everything = np.arange(len(market.assets))
         self._screened: dict[int, NDArray[np.int8]] = {}
 
@@ -80,7 +82,7 @@ class Universe:
 
     def admit(self, assets: Mask) -> None:
         """Make `assets` eligible on the last row, whatever the screens say of them."""
-        self.status(len(self._records) - 1)[assets] = ELIGIBLE
+        self.status(len(self._price_status) - 1)[assets] = ELIGIBLE
 
     def eligible(self, row: int) -> Indices:
         """Return the columns of the assets that may be held on a `row`."""
@@ -90,10 +92,10 @@ class Universe:
 
     def listed(self, rows: Indices | int) -> Mask:
         """Return whether each asset has had a recent price, on each of the `rows`."""
-        return (self._records[rows] != ABSENT) & (self._records[rows] != UNPRICED)
+        return (self._price_status[rows] != ABSENT) & (self._price_status[rows] != UNPRICED)
 
     def _screen(self, row: int) -> NDArray[np.int8]:
-        status, verdicts = self._records[row].copy(), self.quiet.on(row)
+        status, verdicts = self._price_status[row].copy(), self.quiet.on(row)
         status[self._barred] = BARRED
         status[self._benchmark] = BENCHMARK
         if self._members:
@@ -112,19 +114,19 @@ class Universe:
 
 
 @kernel
-def _screen_records(priced: Mask, returns: Matrix, window: int, kept: Mask) -> NDArray[np.int8]:
+def _screen_prices(priced: Mask, returns: Matrix, window: int, kept: Mask) -> NDArray[np.int8]:
     """Return each asset's status on every row, from its own prices over the trailing window."""
     rows, count = priced.shape
     status = np.empty((rows, count), np.int8)
     age, prices = np.zeros(count, np.int32), np.zeros(count, np.int32)
-    silence, zeros, run = age.copy(), age.copy(), age.copy()
+    unpriced_run, zeros, run = age.copy(), age.copy(), age.copy()
     gappy, flat = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     for t in range(rows):
         gone, full = max(t - window, 0), t >= window
         for i in range(count):
             zero, moved = returns[t, i] == 0, abs(returns[t, i]) > 0
             age[i] += (age[i] > 0) | priced[t, i]
-            silence[i] = 0 if priced[t, i] else silence[i] + 1
+            unpriced_run[i] = 0 if priced[t, i] else unpriced_run[i] + 1
             run[i] = 0 if moved else run[i] + zero
             prices[i] += np.int32(priced[t, i]) - (full & priced[gone, i])
             zeros[i] += np.int32(zero) - (full & (returns[gone, i] == 0))
@@ -135,6 +137,6 @@ def _screen_records(priced: Mask, returns: Matrix, window: int, kept: Mask) -> N
             verdict = STALE if (flat[i] | (run[i] >= STALE_RUN)) & ~kept[i] else ELIGIBLE
             verdict = GAPS if gappy[i] else verdict
             verdict = verdict if seasoned else SHORT_HISTORY
-            verdict = UNPRICED if silence[i] >= DELISTED_AFTER else verdict
+            verdict = UNPRICED if unpriced_run[i] >= DELISTED_AFTER else verdict
             status[t, i] = verdict if prices[i] else ABSENT
     return status

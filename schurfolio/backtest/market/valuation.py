@@ -34,8 +34,8 @@ class Valuation:
     def reach(self, row: int) -> list[int]:
         """Advance to a `row`, and return the columns whose earlier prices have been revised."""
         last, self._row, revised = self._row, row, []
-        news = {j.column for j in self._jumps if last < j.row <= row or last < j.settled <= row}
-        for column in sorted(news):
+        affected = {j.column for j in self._jumps if last < j.row <= row or last < j.settled <= row}
+        for column in sorted(affected):
             jumps = [
                 jump.as_known_on(row)._replace(column=0)
                 for jump in self._jumps
@@ -48,14 +48,14 @@ class Valuation:
         return revised
 
 
-def without_misled(targets: Matrix, rows: Indices, wrong: list[tuple[Jump, int]]) -> Matrix:
+def without_mispriced(targets: Matrix, rows: Indices, wrong: list[tuple[Jump, int]]) -> Matrix:
     """Return the `targets`, with NaN on the decision `rows` where a held asset's price was wrong.
 
     `wrong` pairs each false jump with the row on which it was found out.
     """
-    misled = np.zeros(len(rows), bool)
+    mispriced = np.zeros(len(rows), bool)
     for jump, known in wrong:
         earlier = targets[rows < jump.row, jump.column]
         if (earlier[~np.isnan(earlier)][-1:] != 0).any():
-            misled |= (jump.row <= rows) & (rows < known)
-    return np.where(misled[:, None], np.nan, targets) if misled.any() else targets
+            mispriced |= (jump.row <= rows) & (rows < known)
+    return np.where(mispriced[:, None], np.nan, targets) if mispriced.any() else targets

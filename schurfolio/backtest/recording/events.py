@@ -39,9 +39,11 @@ def event_table(
 
     The shared events are excluded assets, prices that were set aside and rows that were left out.
     """
-    nobody = [None] * len(levels)
+    no_strategy = [None] * len(levels)
     screens = {
-        its.study.universe: its.study.rows for name, its in records.items() if name[0] != GIVEN
+        record.study.universe: record.study.rows
+        for name, record in records.items()
+        if name[0] != GIVEN
     }
     excluded: dict[tuple[int, int, str], None] = {}
     for universe, rows in screens.items():
@@ -50,14 +52,16 @@ def event_table(
             places = np.argwhere(status == code).tolist()
             excluded |= {(rows[date], column, reason): None for date, column in places}
     entries: list[tuple[object, ...]] = [
-        (row, "excluded", market.assets[column], *nobody, np.nan, reason)
+        (row, "excluded", market.assets[column], *no_strategy, np.nan, reason)
         for row, column, reason in excluded
     ]
     for jump, why in set_aside(market.jumps):
         detail = f"a jump from {jump.before:.6g} to {jump.price:.6g} that {why}"
-        entries.append((jump.row, "set aside", market.assets[jump.column], *nobody, np.nan, detail))
-    for strategy, (_, made, ledger) in records.items():
-        for row, reason in made.failures.items():
+        entries.append(
+            (jump.row, "set aside", market.assets[jump.column], *no_strategy, np.nan, detail)
+        )
+    for strategy, (_, decisions, ledger) in records.items():
+        for row, reason in decisions.failures.items():
             entries.append((row, "unavailable", None, *strategy, np.nan, reason))
         for kind, row, column, weight in ledger.incidents:
             if market.resting is not None and column >= 0 and market.resting[row, column]:
@@ -86,12 +90,14 @@ def held_findings(
     spans = [market.dates.get_indexer(found[end]) for end in ("first", "last")]
     involved, places = np.unique(market.columns.get_indexer(found["asset"]), return_inverse=True)
     held = np.zeros((len(records), len(found)))
-    for its, (study, made, _) in zip(held, records.values(), strict=True):
+    for largest, (study, decisions, _) in zip(held, records.values(), strict=True):
         first, last = (study.rows + study.settings.lag).searchsorted(spans)
         # Row k + 1 is what decision k led to; a date without an answer leaves the book as it was.
-        targets = pd.DataFrame(made.targets[:, involved]).ffill().fillna(0).abs().to_numpy()
+        targets = pd.DataFrame(decisions.targets[:, involved]).ffill().fillna(0).abs().to_numpy()
         sizes = np.vstack([np.zeros(len(involved)), targets])
-        its[:] = [sizes[a : b + 1, at].max() for a, b, at in zip(first, last, places, strict=True)]
+        largest[:] = [
+            sizes[a : b + 1, at].max() for a, b, at in zip(first, last, places, strict=True)
+        ]
     holders = np.array([*records], object)[held.argmax(axis=0)]
     holders[held.max(axis=0) == 0] = None
     return found.assign(held=held.max(axis=0), **dict(zip(levels, holders.T, strict=True)))

@@ -14,53 +14,54 @@ _ROUNDING = 1e-6  # the tolerance on a sum of weights
 
 
 def idle_settings(
-    study: Study, estimators: Mapping[str, Estimator], history: RunSummary, rows: Indices
+    study: Study, estimators: Mapping[str, Estimator], summary: RunSummary, rows: Indices
 ) -> list[str]:
     """Return a sentence on each setting that had no effect, and on gaps in the user's tables.
 
     The tables are checked on the decision `rows`.
     """
     settings, window, notes = study.settings, study.settings.window, []
-    deaf = [
+    unaffected = [
         label
-        for label, each in estimators.items()
-        if not isinstance(each, WindowEstimator) or each.span(window) == each.span(window + 1)
+        for label, estimator in estimators.items()
+        if not isinstance(estimator, WindowEstimator)
+        or estimator.span(window) == estimator.span(window + 1)
     ]
-    if deaf and window != Settings.window:
+    if unaffected and window != Settings.window:
         notes.append(
-            f"`window={window}` has no effect on the rows read by {listing(deaf)}; it only sets "
-            "the first date and which assets have enough history. To set an estimator's own "
+            f"`window={window}` has no effect on the rows read by {listing(unaffected)}; it only "
+            "sets the first date and which assets have enough history. To set an estimator's own "
             "memory, use its spec, as in adaptive:window=504."
         )
-    history = history._replace(
-        uses_groups=history.uses_groups or bool(settings.views or settings.risk_budgets)
+    summary = summary._replace(
+        uses_groups=summary.uses_groups or bool(settings.views or settings.risk_budgets)
     )
     return [
         *notes,
-        *_idle_costs(settings, history),
-        *(note for constraint in study.regions.constraints for note in constraint.notes(history)),
+        *_idle_costs(settings, summary),
+        *(note for constraint in study.regions.constraints for note in constraint.notes(summary)),
         *study.inputs.notes(rows, study.universe),
-        *_old_tables(study, rows),
+        *_stale_tables(study, rows),
     ]
 
 
-def _idle_costs(given: Settings, run: RunSummary) -> Iterator[str]:
+def _idle_costs(settings: Settings, summary: RunSummary) -> Iterator[str]:
     """Yield a sentence on each cost setting with no effect, and on borrowing at the cash rate."""
-    targets = run.targets.values()
-    if given.borrow_rate and not any((each < 0).any() for each in targets):
+    targets = summary.targets.values()
+    if settings.borrow_rate and not any((weights < 0).any() for weights in targets):
         yield "`borrow_rate` has no effect on a long-only book."
-    if given.capital and not (
-        given.impact or given.fee or given.custom_costs or run.runs_user_code
+    if settings.capital and not (
+        settings.impact or settings.fee or settings.custom_costs or summary.runs_user_code
     ):
         yield "`capital` has no effect without `impact` or `fee`."
-    if given.rate_unit and not given.rate_tables:
+    if settings.rate_unit and not settings.rate_tables:
         yield "`rate_unit` has no effect on a rate that is one number, which is a fraction."
-    is_free = given.financing_rate is None and not given.rate_tables
-    if is_free and any((each.sum(axis=1) > 1 + _ROUNDING).any() for each in targets):
-        yield f"Cash is borrowed at {given.cash_rate:.1%} a year. Pass `financing_rate`."
+    is_free = settings.financing_rate is None and not settings.rate_tables
+    if is_free and any((weights.sum(axis=1) > 1 + _ROUNDING).any() for weights in targets):
+        yield f"Cash is borrowed at {settings.cash_rate:.1%} a year. Pass `financing_rate`."
 
 
-def _old_tables(study: Study, rows: Indices) -> Iterator[str]:
+def _stale_tables(study: Study, rows: Indices) -> Iterator[str]:
     """Yield a sentence on each of the user's tables that is stale on some of the `rows`."""
     for table in study.tables:
         if len(stale := rows[table.is_stale[rows]]):

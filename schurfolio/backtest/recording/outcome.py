@@ -40,10 +40,12 @@ class Outcome:
         self._sweep, self._estimators, self._estimates = sweep, estimators, estimates
         self._market = sweep.first.market
         self._records: dict[Strategy, events.StrategyRecord] = {}
-        for strategy, made in decided.items():
+        for strategy, decisions in decided.items():
             study = sweep.study(strategy[len(LEVELS) :])
-            ledger = made.ledger or _keep_books(study, made, is_given=strategy[0] == GIVEN)
-            self._records[strategy] = events.StrategyRecord(study, made, ledger)
+            ledger = decisions.ledger or _keep_books(
+                study, decisions, is_given=strategy[0] == GIVEN
+            )
+            self._records[strategy] = events.StrategyRecord(study, decisions, ledger)
         self._length = min(len(record.ledger.returns) for record in self._records.values())
         schedules = [sweep.study(variant).rows for variant in sweep.variants]
         rows = np.unique(np.concatenate(schedules))
@@ -56,15 +58,15 @@ class Outcome:
     @cached_property
     def rebalances(self) -> dict[str, Matrix]:
         """Each statistic of the rebalances by name, as an array of dates by strategies."""
-        figures: dict[str, Matrix] = {}
-        for place, (study, made, ledger) in enumerate(self._records.values()):
+        statistics: dict[str, Matrix] = {}
+        for place, (study, decisions, ledger) in enumerate(self._records.values()):
             shown = study.rows >= self._rows[0]
             dates = self._rows.searchsorted(study.rows[shown])
-            for name, values in _rebalances(study, made, ledger).items():
-                if name not in figures:
-                    figures[name] = np.full((len(self._rows), len(self._records)), np.nan)
-                figures[name][dates, place] = values[shown]
-        return figures
+            for name, values in _rebalances(study, decisions, ledger).items():
+                if name not in statistics:
+                    statistics[name] = np.full((len(self._rows), len(self._records)), np.nan)
+                statistics[name][dates, place] = values[shown]
+        return statistics
 
     @cached_property
     def returns(self) -> pd.DataFrame:
@@ -82,7 +84,7 @@ class Outcome:
         rate = self._sweep.first.settings.cash_rate
         if "cash_rate" in self._sweep.names or not isinstance(rate, int | float):
             found["cash"] = self._by_strategy(
-                [its.cost_schedule(its.rows).cash_rates for its in studies]
+                [study.cost_schedule(study.rows).cash_rates for study in studies]
             )
         return found
 
@@ -104,14 +106,14 @@ class Outcome:
         notes: dict[str, None] = {}
         for variant, own in places.items():
             study, strategies = self._sweep.study(variant), [self.strategies[at] for at in own]
-            history = RunSummary(
+            summary = RunSummary(
                 {label(each[:2]): self._records[each].decisions.targets for each in strategies},
                 np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
                 self.rebalances["turnover"][:, own],
                 len(study.universe.eligible(study.rows[-1])) or 1 if self._estimators else 1,
                 runs_user_code=any(self._records[at].decisions.by_user_code for at in strategies),
             )
-            notes |= dict.fromkeys(idle_settings(study, self._estimators, history, study.rows))
+            notes |= dict.fromkeys(idle_settings(study, self._estimators, summary, study.rows))
         notes |= dict.fromkeys(self._last_moves())
         # Variants repeat a note with different numbers after the colon, so keep one of each.
         return [*{note.partition(":")[0]: note for note in notes}.values()]
@@ -126,17 +128,17 @@ class Outcome:
         return diagnostics.estimate_table(self._estimates, self._market)
 
     def weights(self, strategy: Strategy) -> pd.DataFrame:
-        study, made, _ = self._records[strategy]
+        study, decisions, _ = self._records[strategy]
         shown = study.rows >= self._rows[0]
         dates = self._market.dates[study.rows[shown]]
-        return on_bars(pd.DataFrame(made.targets[shown], dates, self._market.columns))
+        return on_bars(pd.DataFrame(decisions.targets[shown], dates, self._market.columns))
 
     def _last_moves(self) -> Iterator[str]:
         """Yield a sentence for each held asset whose prices end on an unconfirmed large jump."""
         for jump in (jump for jump in self._market.jumps if jump.severalfold and not jump.followed):
             held = [
-                made.targets[study.rows < jump.row, jump.column][-1:]
-                for study, made, _ in self._records.values()
+                decisions.targets[study.rows < jump.row, jump.column][-1:]
+                for study, decisions, _ in self._records.values()
             ]
             if np.nan_to_num(np.concatenate(held)).any() and not jump.unit:
                 booked = "in full" if jump.factor < 1 else "against a short, but not as a gain"
@@ -152,30 +154,32 @@ class Outcome:
 
     def _reason_unranked(self, record: events.StrategyRecord) -> str:
         """Return why a strategy cannot be ranked, or an empty string if it can."""
-        dates, made = self._market.dates, record.decisions
+        dates, decisions = self._market.dates, record.decisions
         reasons = [
             f"Its value reached zero on {show(dates[row])}."
             for kind, row, _, _ in record.ledger.incidents
             if kind == RUINED
         ]
-        if made.failures:
-            first = min(made.failures)
+        if decisions.failures:
+            first = min(decisions.failures)
             reasons.append(
-                f"No answer on {len(made.failures)} of {len(made.targets)} dates, "
-                f"first on {show(dates[first])}: {made.failures[first]}"
+                f"No answer on {len(decisions.failures)} of {len(decisions.targets)} dates, "
+                f"first on {show(dates[first])}: {decisions.failures[first]}"
             )
         return " ".join(reasons)
 
 
-def _keep_books(study: Study, made: Decisions, is_given: bool) -> Ledger:
+def _keep_books(study: Study, decisions: Decisions, is_given: bool) -> Ledger:
     """Return the ledger of targets for which no book was kept while they were decided."""
-    traded = made.targets
+    traded = decisions.targets
     if not is_given:
-        traded = traded_targets(study, study.rows, traded, made.untouched)
-    return study.open_book(study.market.book_prices, study.rows, traded, made.untouched).close()
+        traded = traded_targets(study, study.rows, traded, decisions.untouched)
+    return study.open_book(
+        study.market.book_prices, study.rows, traded, decisions.untouched
+    ).close()
 
 
-def _rebalances(study: Study, made: Decisions, ledger: Ledger) -> dict[str, Vector]:
+def _rebalances(study: Study, decisions: Decisions, ledger: Ledger) -> dict[str, Vector]:
     """Return one strategy's statistics by name, each with a value for every decision."""
     turnover, cost = ledger.trades.T.copy()
     turnover[np.isnan(turnover).argmin()] = np.nan  # the first purchase is not turnover
@@ -186,19 +190,20 @@ def _rebalances(study: Study, made: Decisions, ledger: Ledger) -> dict[str, Vect
         squares[: len(lengths)] = np.add.reduceat(returns**2, ledger.starts) / lengths
         return squares
 
-    leverage = np.abs(made.targets).sum(axis=1)
-    forecasts = dict(zip(study.figures, made.forecasts.T, strict=True))
-    figures = {
+    leverage = np.abs(decisions.targets).sum(axis=1)
+    forecasts = dict(zip(study.forecast_names, decisions.forecasts.T, strict=True))
+    statistics = {
         "available": 1.0 - np.isnan(leverage),
         "turnover": turnover,
         "cost": cost,
         "forecast": forecasts.pop("forecast"),
         "realised": mean_squares(ledger.returns),
         "leverage": leverage,
-        "effective_holdings": leverage**2 / np.maximum(np.vecdot(made.targets, made.targets), TINY),
+        "effective_holdings": leverage**2
+        / np.maximum(np.vecdot(decisions.targets, decisions.targets), TINY),
     }
     if study.benchmark:
-        figures["active_realised"] = mean_squares(ledger.returns - study.benchmark_returns)
+        statistics["active_realised"] = mean_squares(ledger.returns - study.benchmark_returns)
     if study.settings.constraints.budget is not None:
-        figures["exposure:net"] = made.targets.sum(axis=1)
-    return figures | forecasts
+        statistics["exposure:net"] = decisions.targets.sum(axis=1)
+    return statistics | forecasts

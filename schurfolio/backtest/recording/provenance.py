@@ -25,7 +25,7 @@ def provenance(study: Study) -> dict[str, Any]:
     return {
         "versions": {"schurfolio": __version__, "python": platform.python_version()}
         | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
-        "settings": plain(study.settings),
+        "settings": to_jsonable(study.settings),
         "data": {
             "source": market.source,
             "sha256": market.fingerprint(),
@@ -45,7 +45,7 @@ def fingerprint(table: pd.DataFrame | pd.Series) -> str:
     return digest.hexdigest()
 
 
-def plain(value: Any) -> Any:
+def to_jsonable(value: Any) -> Any:
     """Convert settings, or an object that has settings, to JSON's types.
 
     A table is replaced by its shape and hash, except that a table of index members is kept whole.
@@ -53,9 +53,11 @@ def plain(value: Any) -> Any:
     value = to_pandas(value)
     if is_dataclass(value) and not isinstance(value, type):
         named = {} if isinstance(value, Declared) else {"class": type(value).__name__}
-        return named | {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+        return named | {
+            field.name: to_jsonable(getattr(value, field.name)) for field in fields(value)
+        }
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): to_jsonable(item) for key, item in value.items()}
     if isinstance(value, pd.DataFrame) and {"asset", "from", "to"} <= {*value.columns}:
         return json.loads(value.to_json(orient="records", date_format="iso"))
     if isinstance(value, pd.DataFrame | pd.Series):
@@ -64,7 +66,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, PathLike | date):
         return str(value)
     if isinstance(value, set | frozenset):
-        return plain(sorted(value, key=str))
+        return to_jsonable(sorted(value, key=str))
     if isinstance(value, list | tuple):
-        return [*map(plain, value)]
+        return [*map(to_jsonable, value)]
     return value.tolist() if hasattr(value, "tolist") else value

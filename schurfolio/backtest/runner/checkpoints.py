@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.recording.provenance import plain, provenance
+from schurfolio.backtest.recording.provenance import provenance, to_jsonable
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
 from schurfolio.files import save_arrays, to_json
@@ -31,12 +31,14 @@ class Checkpoints:
         self._study = hashlib.sha256((source_digest() + to_json(provenance(study))).encode())
         if study.market.traded is not None:
             self._study.update(np.nan_to_num(study.market.traded).tobytes())
-        self._described = {variant: self._describe(its) for variant, its in studies.items()}
+        self._study_hashes = {
+            variant: self._hash_study(variant_study) for variant, variant_study in studies.items()
+        }
 
     @staticmethod
-    def _describe(study: Study) -> bytes:
+    def _hash_study(study: Study) -> bytes:
         """Return a hash of a study's settings, and of the values that were read from its files."""
-        digest = hashlib.sha256(to_json(plain(study.settings)).encode())
+        digest = hashlib.sha256(to_json(to_jsonable(study.settings)).encode())
         if benchmark := study.benchmark:
             digest.update(benchmark.market.fingerprint().encode())
         for table in study.tables:
@@ -47,9 +49,9 @@ class Checkpoints:
         if not task.is_ours(self._studies):
             return None
         digest = self._study.copy()
-        digest.update(to_json(plain([task.estimator, task.policies, task.rows])).encode())
+        digest.update(to_json(to_jsonable([task.estimator, task.policies, task.rows])).encode())
         for variant, _ in task.policies:
-            digest.update(self._described[variant])
+            digest.update(self._study_hashes[variant])
         return self._folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
 
     def load(self, task: Task) -> Output | None:
@@ -79,8 +81,12 @@ def _pack(output: Output) -> dict[str, Any]:
     last = dict(notes[-1])
     arrays = {"covariance": last.pop("covariance", None)}
     for name in ("targets", "forecasts", "untouched"):
-        arrays |= {f"{name}{place}": getattr(made, name) for place, made in enumerate(decided)}
-    about = json.dumps([[[*made.failures.items()] for made in decided], [*notes[:-1], last]])
+        arrays |= {
+            f"{name}{place}": getattr(decisions, name) for place, decisions in enumerate(decided)
+        }
+    about = json.dumps(
+        [[[*decisions.failures.items()] for decisions in decided], [*notes[:-1], last]]
+    )
     return arrays | {"about": about}
 
 

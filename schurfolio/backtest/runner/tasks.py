@@ -8,7 +8,7 @@ import numpy as np
 from schurfolio.analysis.record import Strategy
 from schurfolio.backtest.decisions import Decisions, PolicyRun, decide
 from schurfolio.backtest.diagnostics import Estimates, Notes
-from schurfolio.backtest.feeds import starts_anew
+from schurfolio.backtest.feeds import fits_from_scratch
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
@@ -55,17 +55,17 @@ class Plan:
         self.studies = {variant: sweep.study(variant) for variant in sweep.variants}
         self._policies: dict[Variant, list[tuple[Variant, Allocator]]] = {}
         self._places: dict[Variant, tuple[Variant, int]] = {}  # by allocator and variant
-        made: dict[tuple[str, Variant], int] = {}
+        planned: dict[tuple[str, Variant], int] = {}
         for label, allocator in allocators.items():
             for variant, study in self.studies.items():
                 policy, group = Policy(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
                 reads_costs = policy.reads_book or policy.reads_cash_rate
                 key = label, sweep.part(variant, () if reads_costs else BOOKS)
-                if key not in made:
+                if key not in planned:
                     policy.check()
-                    made[key] = len(policies := self._policies.setdefault(group, []))
+                    planned[key] = len(policies := self._policies.setdefault(group, []))
                     policies.append((variant, allocator))
-                self._places[(label, *variant)] = group, made[key]
+                self._places[(label, *variant)] = group, planned[key]
 
     def tasks(self, split: bool) -> list[Task]:
         """Return the tasks, with the long ones that cover all dates first.
@@ -84,7 +84,7 @@ class Plan:
                 if not split or in_order or isinstance(estimator, StreamingEstimator):
                     long.append(Task(label, estimator, group, policies, rows))
                 else:
-                    starts = [at for at in range(1, len(rows)) if starts_anew(at)]
+                    starts = [at for at in range(1, len(rows)) if fits_from_scratch(at)]
                     spans = np.split(rows, starts[:: 1 + len(starts) // _SPANS])
                     short += [Task(label, estimator, group, policies, span) for span in spans]
         return long + short
@@ -103,7 +103,7 @@ class Plan:
             spans = zip(*(decided for decided, _ in pieces), strict=True)
             joined[label, group] = [*map(Decisions.joined, spans)]
             name = " | ".join([label, *(f"{setting}={value}" for setting, value in group)])
-            notes = [note for _, its_notes in pieces for note in its_notes]
+            notes = [note for _, span_notes in pieces for note in span_notes]
             estimates[name] = Estimates(self._study_of(group), notes)
         decided = {
             (label, *rest): joined[label, group][place]

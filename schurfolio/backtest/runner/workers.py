@@ -61,7 +61,7 @@ def _in_processes(
     studies: Studies, tasks: Sequence[Task], workers: int, advance: Advance
 ) -> Finished:
     # A counter for each task, in memory that the forked processes share.
-    counts, told = np.frombuffer(mmap.mmap(-1, 8 * len(tasks)), np.int64), 0
+    counts, reported = np.frombuffer(mmap.mmap(-1, 8 * len(tasks)), np.int64), 0
 
     def work(place: int) -> Output:
         def tick() -> None:
@@ -69,12 +69,12 @@ def _in_processes(
 
         return tasks[place].run(studies, tick)
 
-    def tell() -> None:
-        nonlocal told
-        advance(news := int(counts.sum()) - told)
-        told += news
+    def report() -> None:
+        nonlocal reported
+        advance(newly_done := int(counts.sum()) - reported)
+        reported += newly_done
 
-    return forks.spread(work, len(tasks), workers, tell)
+    return forks.spread(work, len(tasks), workers, report)
 
 
 def _in_threads(
@@ -125,7 +125,7 @@ def run_on_cluster(
         left, fruitless = dict(enumerate(tasks)), 0
         while True:
             fruitless += 1
-            for place, output in stack.enter_context(closing(_round(client, studies, left))):
+            for place, output in stack.enter_context(closing(_submit_once(client, studies, left))):
                 fruitless = 0
                 advance(len(left.pop(place).rows))
                 yield place, output
@@ -140,7 +140,7 @@ def run_on_cluster(
                 raise SchurfolioError(f"{lost}. Start some, and run again.") from None
 
 
-def _round(client: Any, studies: Studies, tasks: dict[int, Task]) -> Finished:
+def _submit_once(client: Any, studies: Studies, tasks: dict[int, Task]) -> Finished:
     """Submit the tasks once, and yield those that finish.
 
     dask cancels the rest if the last copy of the studies is lost with a worker.
