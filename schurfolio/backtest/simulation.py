@@ -1,4 +1,4 @@
-"""Keeping books for weights that were decided elsewhere."""
+"""A simulation backtests weights that were decided elsewhere."""
 
 import logging
 from collections.abc import Mapping
@@ -31,30 +31,31 @@ from schurfolio.errors import InputError, unknown
 from schurfolio.numerics.arrays import Indices, Mask, Matrix
 
 Weights: TypeAlias = pd.DataFrame | pd.Series | str | PathLike  # type: ignore[type-arg]
-_MOST_LEVERAGE = 20  # past which weights are likelier in percent
+_MOST_LEVERAGE = 20  # above this, the weights are probably in percent
 _log = logging.getLogger(__name__)
 
 
 @called_with(SimulateArguments)
 def simulate(call: SimulateArguments) -> Result:
-    """Keep books for your own weights, with a backtest's result, statistics and report.
+    """Backtest your own weights, with the same result, statistics and report as `walk_forward`.
 
-    `targets` is a table or a file, a list of them, or a mapping from labels. What weights leave of
-    1 is cash, and an empty row is no decision. A date without prices counts as the next with them.
+    `targets` is a table or a file, a list of them, or a mapping from labels to them. Cash is 1
+    minus the sum of a row's weights, and an empty row means that no decision was taken. Weights
+    dated on a day without prices count from the next day that has prices.
 
     Returns
     -------
     Result
-        With the strategies ("given", label).
+        The result, in which each strategy is named ("given", label).
     """
-    if deciding := [name for name in call.vary if name not in BOOKS]:
-        raise InputError(f"Given weights are taken as they are, so {deciding[0]} cannot vary.")
+    if not_for_books := [name for name in call.vary if name not in BOOKS]:
+        raise InputError(f"Given weights are taken as they are, so {not_for_books[0]} cannot vary.")
     settings: dict[str, Any] = call.values(Settings) | {"window": 2}  # nothing is estimated
     sweep = Sweep(call.prices, Settings(**settings), call.vary)
     study = sweep.first
     tables = {}
     for label, given in by_label(call.targets).items():
-        tables[label] = _on_market(label, given, study.market)
+        tables[label] = _aligned_weights(label, given, study.market)
 
     # A strategy that waited in cash would seem the safest, so all begin together.
     first = max(table.index[0] for table in tables.values())
@@ -69,19 +70,22 @@ def simulate(call: SimulateArguments) -> Result:
         weights = np.array(table.reindex(rows), float, order="C")
         weights[0] = table.loc[:first].iloc[-1]
         for variant in sweep.variants:
-            its = sweep.study(variant)
-            if first + its.settings.lag + 1 >= len(study.market.dates):
+            variant_study = sweep.study(variant)
+            if first + variant_study.settings.lag + 1 >= len(study.market.dates):
                 raise InputError(
                     f"No prices follow the trade of {show(study.market.dates[first])}."
                 )
-            forecasts = np.full((len(rows), len(its.figures)), np.nan)
-            untouched, ledger = _untouched(its, rows, weights)
+            forecasts = np.full((len(rows), len(variant_study.forecast_names)), np.nan)
+            untouched, ledger = _untouched(variant_study, rows, weights)
             decided[GIVEN, label, *variant] = Decisions(weights, forecasts, {}, untouched, ledger)
     return Result(Outcome(sweep, {}, decided, {}), study.settings, call.baseline)
 
 
 def by_label(targets: Any) -> dict[str, Weights]:
-    """A file goes by its name, and a lone table by "weights"."""
+    """Return the `targets` by label. Unless they are a mapping, a file is labelled by its name.
+
+    A table without a label is called "weights".
+    """
     if isinstance(targets, Mapping):
         pairs = [(str(label), given) for label, given in targets.items()]
     else:
@@ -94,8 +98,8 @@ def by_label(targets: Any) -> dict[str, Weights]:
     return dict(pairs)
 
 
-def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
-    """By the market's rows and columns."""
+def _aligned_weights(label: str, given: Weights, market: Market) -> pd.DataFrame:
+    """Check the `given` weights, and align them with the market's row numbers and columns."""
     with about(label):
         table = as_numbers(given, WEIGHT_WORDS)
         if table.ndim == 1:
@@ -106,8 +110,8 @@ def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
                 f"A row's weights sum to {leverage:g}. Write them as fractions: 0.1 is 10%."
             )
         known, used = match(table.columns, market.assets, "weights"), sizes.any(axis=0)
-        if strangers := [asset for asset in table.columns[used] if asset not in known]:
-            raise unknown("asset", strangers[0], market.assets)
+        if unknown_assets := [asset for asset in table.columns[used] if asset not in known]:
+            raise unknown("asset", unknown_assets[0], market.assets)
     if len(known) < table.shape[1]:
         table = (
             table[[*known]].fillna(0)
@@ -115,19 +119,19 @@ def _on_market(label: str, given: Weights, market: Market) -> pd.DataFrame:
             else table.iloc[:, :0].assign(**{str(market.assets[0]): 0.0})
         )
     dated = Dated(label, table, market.timeline, market.assets)
-    timely = dated.arrivals < len(market.dates)
+    in_range = dated.arrivals < len(market.dates)
     if moved := np.sum(
-        market.dates.tz_localize(None)[dated.arrivals[timely]] != dated.known[timely]
+        market.dates.tz_localize(None)[dated.arrivals[in_range]] != dated.known[in_range]
     ):
         _log.warning("%d dates of weights have no prices, and count as the next that has.", moved)
-    rows = np.unique(dated.arrivals[timely])
+    rows = np.unique(dated.arrivals[in_range])
     return pd.DataFrame(np.nan_to_num(dated.on(rows), copy=False), rows, copy=False)
 
 
 def _untouched(study: Study, rows: Indices, weights: Matrix) -> tuple[Mask, Ledger | None]:
-    """Find the weights that are exactly what the book has drifted to, and so ask for no trade.
+    """Find the weights that equal what the book has drifted to, and so ask for no trade.
 
-    If the book that shows them is already the right one, also return its ledger.
+    Return their mask, and the ledger if the book kept to find them is already the final one.
     """
     untouched = np.zeros(weights.shape, bool)
     book = study.open_book(study.market.book_prices, rows, weights, untouched)
@@ -139,6 +143,7 @@ def _untouched(study: Study, rows: Indices, weights: Matrix) -> tuple[Mask, Ledg
         book.advance(row, date)
         if (held := book.portfolio(date)).value > 0:
             untouched[date] = left_alone(weights[date], held.weights)
-    # A weight that is merely repeated equals the pending one too, and asks to be traded back to.
+    # A repeated weight also equals the pending target, but it asks for a trade back to that weight.
+    # So the mask is kept only if some weight both changed and matched the drifted book.
     follows_drift = untouched[1:] & ~left_alone(weights[1:], weights[:-1])
     return untouched & follows_drift.any(), None

@@ -1,11 +1,11 @@
-"""Making each date's snapshot: the estimate, the benchmark beside it, and the user's inputs."""
+"""Each date's snapshot is built here from the covariance estimate and the benchmark's risk."""
 
 from functools import partial
 
 import numpy as np
 
 from schurfolio.backtest.feeds import open_feed
-from schurfolio.backtest.market.benchmark import Benchmark, measured, mimic
+from schurfolio.backtest.market.benchmark import Benchmark, calibrate_replica, replicate
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError, NoAnswerError
@@ -27,7 +27,7 @@ class Snapshots:
         self._feed = open_feed(estimator, study, study.market, study.universe.eligible)
         self.is_ours = is_ours(estimator)
         self._model = DenseRisk if self.is_ours else DenseRisk.checked
-        if study.benchmark:  # a second estimate takes in what the benchmark has and we may not
+        if study.benchmark:  # a second estimate adds the benchmark's assets that are not eligible
             if estimator.reads_bars and not study.benchmark.market.bars:
                 raise InputError("intraday needs the `benchmark` in the same bars as the prices.")
             self._joint_feed = open_feed(estimator, study, study.benchmark.market, self._modelled)
@@ -45,34 +45,35 @@ class Snapshots:
         covariance = self._feed.covariance(row, columns)
         fitted = self.estimator
         bias = Bias(fitted.optimism_, active=fitted.active_scale_, trends=fitted.trends_)
-        now = Snapshot(
+        snapshot = Snapshot(
             self._model(covariance, market.assets[columns], bias),
             partial(_window, market, row, self._study.settings.window, columns),
             holdings=None,
             read_traded=partial(self._study.conditions.traded_on, row, columns),
         )
-        now.risk.is_definite = self.is_ours and fitted.is_definite
+        snapshot.risk.is_definite = self.is_ours and fitted.is_definite
         if benchmark:
-            now.risk.benchmark = self._tracked(benchmark, row, columns, now.risk)
-        return now
+            snapshot.risk.benchmark = self._tracked(benchmark, row, columns, snapshot.risk)
+        return snapshot
 
     def _tracked(
         self, benchmark: Benchmark, row: int, columns: Indices, risk: RiskModel
     ) -> Tracked:
+        """Return the benchmark's replica in the eligible `columns`, and its residual variance."""
         modelled, market = self._modelled(row), benchmark.market
         benchmark.require_modelled(row, modelled, self._study.universe.listed(row))
         weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
         if len(modelled) == len(columns):
             return Tracked(weights, weights=weights)
         joint = self._model(self._joint_feed.covariance(row, modelled), market.assets[modelled])
-        tracked = mimic(joint, inside, weights, risk)
+        tracked = replicate(joint, inside, weights, risk)
         if benchmark.column is None:
             return tracked._replace(weights=weights[inside])
         returns = _window(market, row, self._study.settings.window, modelled).filled
-        return measured(tracked, returns[:, inside], returns @ weights, risk)
+        return calibrate_replica(tracked, returns[:, inside], returns @ weights, risk)
 
     def _modelled(self, row: int) -> Indices:
-        """Return the columns that the second estimate covers: eligible, or in the benchmark."""
+        """Return the columns of the joint estimate: the eligible assets and the benchmark's."""
         universe, benchmark = self._study.universe, self._study.benchmark
         columns = universe.eligible(row)
         if benchmark is None or row < benchmark.first_row or not len(columns):

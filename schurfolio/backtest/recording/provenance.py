@@ -1,4 +1,4 @@
-"""What it takes to reproduce a result, in a form that JSON can hold."""
+"""Provenance is what it takes to reproduce a result, in a form that JSON can hold."""
 
 import hashlib
 import json
@@ -20,11 +20,12 @@ from schurfolio.version import __version__
 
 
 def provenance(study: Study) -> dict[str, Any]:
+    """Return the library versions, the settings and a description of the prices of a `study`."""
     market = study.market
     return {
         "versions": {"schurfolio": __version__, "python": platform.python_version()}
         | {library: version(library) for library in ("numpy", "scipy", "pandas", "numba")},
-        "settings": plain(study.settings),
+        "settings": to_jsonable(study.settings),
         "data": {
             "source": market.source,
             "sha256": market.fingerprint(),
@@ -38,20 +39,25 @@ def provenance(study: Study) -> dict[str, Any]:
 
 
 def fingerprint(table: pd.DataFrame | pd.Series) -> str:
-    """A hash of its labels and values."""
+    """Return a hash of a table's labels and values."""
     digest = hashlib.sha256(pd.util.hash_pandas_object(table).to_numpy().tobytes())
     digest.update(repr(table.axes[-1].tolist() if table.ndim == 2 else "").encode())
     return digest.hexdigest()
 
 
-def plain(value: Any) -> Any:
-    """Settings, and objects that have settings, as JSON's own types."""
+def to_jsonable(value: Any) -> Any:
+    """Convert settings, or an object that has settings, to JSON's types.
+
+    A table is replaced by its shape and hash, except that a table of index members is kept whole.
+    """
     value = to_pandas(value)
     if is_dataclass(value) and not isinstance(value, type):
         named = {} if isinstance(value, Declared) else {"class": type(value).__name__}
-        return named | {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+        return named | {
+            field.name: to_jsonable(getattr(value, field.name)) for field in fields(value)
+        }
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): to_jsonable(item) for key, item in value.items()}
     if isinstance(value, pd.DataFrame) and {"asset", "from", "to"} <= {*value.columns}:
         return json.loads(value.to_json(orient="records", date_format="iso"))
     if isinstance(value, pd.DataFrame | pd.Series):
@@ -60,7 +66,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, PathLike | date):
         return str(value)
     if isinstance(value, set | frozenset):
-        return plain(sorted(value, key=str))
+        return to_jsonable(sorted(value, key=str))
     if isinstance(value, list | tuple):
-        return [*map(plain, value)]
+        return [*map(to_jsonable, value)]
     return value.tolist() if hasattr(value, "tolist") else value

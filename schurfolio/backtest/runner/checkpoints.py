@@ -1,4 +1,4 @@
-"""Finished tasks on disk, so that an interrupted run goes on from them."""
+"""Checkpoints keep finished tasks on disk, so that an interrupted run can resume."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from schurfolio.backtest.decisions import Decisions
-from schurfolio.backtest.recording.provenance import plain, provenance
+from schurfolio.backtest.recording.provenance import provenance, to_jsonable
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
 from schurfolio.files import save_arrays, to_json
@@ -20,9 +20,9 @@ _SUFFIX = ".task.npz"
 
 
 class Checkpoints:
-    """A task's file is named by a hash of all that its output depends on: code, data and settings.
+    """Saves and loads tasks' outputs, in files named by a hash of the code, data and settings.
 
-    Other people's estimators and allocators may change unseen, so their tasks are always run.
+    Third-party code can change without changing the hash, so a task that uses any is always run.
     """
 
     def __init__(self, folder: Path, studies: Studies) -> None:
@@ -31,12 +31,14 @@ class Checkpoints:
         self._study = hashlib.sha256((source_digest() + to_json(provenance(study))).encode())
         if study.market.traded is not None:
             self._study.update(np.nan_to_num(study.market.traded).tobytes())
-        self._described = {variant: self._describe(its) for variant, its in studies.items()}
+        self._study_hashes = {
+            variant: self._hash_study(variant_study) for variant, variant_study in studies.items()
+        }
 
     @staticmethod
-    def _describe(study: Study) -> bytes:
-        """Files are known by what was read from them, and not by their names."""
-        digest = hashlib.sha256(to_json(plain(study.settings)).encode())
+    def _hash_study(study: Study) -> bytes:
+        """Return a hash of a study's settings, and of the values that were read from its files."""
+        digest = hashlib.sha256(to_json(to_jsonable(study.settings)).encode())
         if benchmark := study.benchmark:
             digest.update(benchmark.market.fingerprint().encode())
         for table in study.tables:
@@ -47,9 +49,9 @@ class Checkpoints:
         if not task.is_ours(self._studies):
             return None
         digest = self._study.copy()
-        digest.update(to_json(plain([task.estimator, task.policies, task.rows])).encode())
+        digest.update(to_json(to_jsonable([task.estimator, task.policies, task.rows])).encode())
         for variant, _ in task.policies:
-            digest.update(self._described[variant])
+            digest.update(self._study_hashes[variant])
         return self._folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
 
     def load(self, task: Task) -> Output | None:
@@ -67,7 +69,8 @@ class Checkpoints:
 
 
 def clear_checkpoints(folder: Path) -> None:
-    for path in folder.glob(f"*{_SUFFIX}"):  # with any drafts that a kill left
+    """Delete the checkpoints in a `folder`, and the folder too if that leaves it empty."""
+    for path in folder.glob(f"*{_SUFFIX}"):  # this also matches drafts left by a killed run
         path.unlink()
     with suppress(OSError):
         folder.rmdir()
@@ -78,8 +81,12 @@ def _pack(output: Output) -> dict[str, Any]:
     last = dict(notes[-1])
     arrays = {"covariance": last.pop("covariance", None)}
     for name in ("targets", "forecasts", "untouched"):
-        arrays |= {f"{name}{place}": getattr(made, name) for place, made in enumerate(decided)}
-    about = json.dumps([[[*made.failures.items()] for made in decided], [*notes[:-1], last]])
+        arrays |= {
+            f"{name}{place}": getattr(decisions, name) for place, decisions in enumerate(decided)
+        }
+    about = json.dumps(
+        [[[*decisions.failures.items()] for decisions in decided], [*notes[:-1], last]]
+    )
     return arrays | {"about": about}
 
 

@@ -1,4 +1,4 @@
-"""A run as independent tasks, and their outputs put back together."""
+"""A run is split into independent tasks, whose outputs are then put back together."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from schurfolio.analysis.record import Strategy
 from schurfolio.backtest.decisions import Decisions, PolicyRun, decide
 from schurfolio.backtest.diagnostics import Estimates, Notes
-from schurfolio.backtest.feeds import starts_anew
+from schurfolio.backtest.feeds import fits_from_scratch
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, DECISIONS, Sweep, Variant
@@ -17,14 +17,14 @@ from schurfolio.estimators.registry import is_ours
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies import Allocator
 
-_SPANS = 24  # fixed, so that a run can resume with other `jobs`
+_SPANS = 24  # independent of `jobs`, so that checkpoints stay valid when that changes
 Output = tuple[list[Decisions], list[Notes]]
 Studies = Mapping[Variant, Study]
 
 
 @dataclass(frozen=True)
 class Task:
-    """One estimator and every policy that can share its estimates, on some decision rows."""
+    """Runs one estimator, and every policy that can share its estimates, on some decision rows."""
 
     label: str
     estimator: Estimator
@@ -33,11 +33,12 @@ class Task:
     rows: Indices
 
     def is_ours(self, studies: Studies) -> bool:
-        """Tell whether it runs no code but schurfolio's."""
+        """Return whether the task runs only schurfolio's own code."""
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
         return is_ours(self.estimator) and not any(policy.runs_user_code for policy in policies)
 
     def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
+        """Return each policy's decisions and the diagnostics. `tick` is called after each row."""
         policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
         runs = [PolicyRun(policy, self.rows) for policy in policies]
         notes = decide(self.estimator, runs, self.rows, tick)
@@ -45,7 +46,7 @@ class Task:
 
 
 class Plan:
-    """Which estimates and decisions a sweep needs, with none made twice."""
+    """Works out which estimates and decisions a sweep needs, so that none is computed twice."""
 
     def __init__(
         self, sweep: Sweep, estimators: Mapping[str, Estimator], allocators: Mapping[str, Allocator]
@@ -54,20 +55,24 @@ class Plan:
         self.studies = {variant: sweep.study(variant) for variant in sweep.variants}
         self._policies: dict[Variant, list[tuple[Variant, Allocator]]] = {}
         self._places: dict[Variant, tuple[Variant, int]] = {}  # by allocator and variant
-        made: dict[tuple[str, Variant], int] = {}
+        planned: dict[tuple[str, Variant], int] = {}
         for label, allocator in allocators.items():
             for variant, study in self.studies.items():
                 policy, group = Policy(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
                 reads_costs = policy.reads_book or policy.reads_cash_rate
                 key = label, sweep.part(variant, () if reads_costs else BOOKS)
-                if key not in made:
+                if key not in planned:
                     policy.check()
-                    made[key] = len(policies := self._policies.setdefault(group, []))
+                    planned[key] = len(policies := self._policies.setdefault(group, []))
                     policies.append((variant, allocator))
-                self._places[(label, *variant)] = group, made[key]
+                self._places[(label, *variant)] = group, planned[key]
 
     def tasks(self, split: bool) -> list[Task]:
-        """Dates are split, unless each depends on the last. Those long tasks come first."""
+        """Return the tasks, with the long ones that cover all dates first.
+
+        With `split`, the dates are divided among several tasks, unless each depends on the one
+        before.
+        """
         long, short = [], []
         for group, policies in self._policies.items():
             rows = self._study_of(group).rows
@@ -79,7 +84,7 @@ class Plan:
                 if not split or in_order or isinstance(estimator, StreamingEstimator):
                     long.append(Task(label, estimator, group, policies, rows))
                 else:
-                    starts = [at for at in range(1, len(rows)) if starts_anew(at)]
+                    starts = [at for at in range(1, len(rows)) if fits_from_scratch(at)]
                     spans = np.split(rows, starts[:: 1 + len(starts) // _SPANS])
                     short += [Task(label, estimator, group, policies, span) for span in spans]
         return long + short
@@ -87,7 +92,7 @@ class Plan:
     def gather(
         self, tasks: Sequence[Task], outputs: Sequence[Output]
     ) -> tuple[dict[Strategy, Decisions], dict[str, Estimates]]:
-        """Each strategy's decisions; and the notes on each estimator, in each group."""
+        """Return each strategy's decisions, and each estimator's diagnostics in each group."""
         parts: dict[tuple[str, Variant], list[Output]] = {
             (label, group): [] for label in self._estimators for group in self._policies
         }
@@ -98,7 +103,7 @@ class Plan:
             spans = zip(*(decided for decided, _ in pieces), strict=True)
             joined[label, group] = [*map(Decisions.joined, spans)]
             name = " | ".join([label, *(f"{setting}={value}" for setting, value in group)])
-            notes = [note for _, its_notes in pieces for note in its_notes]
+            notes = [note for _, span_notes in pieces for note in span_notes]
             estimates[name] = Estimates(self._study_of(group), notes)
         decided = {
             (label, *rest): joined[label, group][place]
