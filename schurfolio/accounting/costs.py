@@ -110,8 +110,8 @@ class Cost:
             table = np.array([*rates])
             if not 0 <= table.min() <= table.max() <= MOST_BPS / 1e4:
                 raise InputError(
-                    f"{type(self).__name__} must give fractions from 0 to {MOST_BPS / 1e4:g}: "
-                    "0.001 is 10 basis points."
+                    f"{type(self).__name__}.{method.__name__} must give numbers from 0 to "
+                    f"{MOST_BPS / 1e4:g}. Costs are fractions: 0.001 is 10 basis points."
                 )
             return table
 

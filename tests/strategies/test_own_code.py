@@ -123,7 +123,7 @@ def test_a_distance_from_the_book_is_a_cap_on_turnover():
 
 
 @pytest.mark.parametrize(
-    ("limit", "message"), [(Box(upper=np.nan), "not NaN"), (0.2, "must yield"), (Box(upper=0.01), "Odd")]
+    ("limit", "message"), [(Box(upper=np.nan), "not NaN"), (0.2, "must yield"), (Sum(np.inf, 0, 1), "needs a number"), (Distance(0, 1, scales=-1), "must yield"), (Box(upper=0.01), "Odd")]
 )  # fmt: skip
 def test_a_bad_limit_is_named(limit, message):
     class Odd(Constraint):

@@ -42,7 +42,7 @@ class Checkpoints:
         if benchmark := study.benchmark:
             digest.update(benchmark.market.fingerprint().encode())
         for table in study.tables:
-            digest.update(table.on(study.rows).tobytes())
+            digest.update(table.values.tobytes() + table.arrivals.tobytes())
         return digest.digest()
 
     def _path(self, task: Task) -> Path | None:

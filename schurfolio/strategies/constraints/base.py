@@ -87,7 +87,8 @@ def _aligned(limit: object, name: str, context: Context) -> Shape:
         if hasattr(given, "keys"):
             given = pd.Series(given, dtype=float).reindex(context.now.assets, fill_value=absent)
         values = np.array(given, float)
-        if values.shape not in ((), (context.count,)) or np.isnan(values).any():
+        is_usable = ~np.isnan(values) if np.isinf(absent) else np.isfinite(values)
+        if values.shape not in ((), (context.count,)) or not is_usable.all():
             raise NoAnswerError(f"{name} needs a number, and not NaN, for each of now.assets.")
         return np.full(context.count, values)
 
@@ -96,11 +97,12 @@ def _aligned(limit: object, name: str, context: Context) -> Shape:
             return Box(vector(lower, -OPEN), vector(upper, OPEN))
         case Sum(coefficients, least, most) if least <= most:
             return Sum.balanced(vector(coefficients, 0), least, most)
-        case Distance(anchor, most, penalty, scales) if min(most, penalty) >= 0:
+        case Distance(anchor, most, penalty, scales) if most >= 0 and 0 <= penalty < OPEN:
             centre, held = vector(anchor, 0), context.held
             # The solvers recognise a limit on trading by `anchor is held`, so pass that very array.
             centre = held if held is not None and np.array_equal(centre, held) else centre
-            return Distance(centre, most, penalty, vector(scales, 1))
+            if (by_asset := vector(scales, 1)).min() >= 0:
+                return Distance(centre, most, penalty, by_asset)
     raise InputError(f"{name} must yield a Box, a Sum or a Distance that can be met: {limit!r}.")
 
 
