@@ -65,7 +65,7 @@ def check_destinations(
             raise InputError(f"Cannot write {path}. End its name in {' or '.join(allowed)}.")
     paths = [p.resolve() for p in (weights_path, orders_path, covariance_path, report_path) if p]
     if len({*paths}) < len(paths):
-        raise InputError("The weights, the orders and the covariance need a file each.")
+        raise InputError("The weights, orders, covariance and report need a file each.")
     for path, kind in ((covariance_path, "covariance"), (report_path, "report")):
         if path:
             require_replaceable(path, kind, lambda _: False)
