@@ -12,13 +12,17 @@ from schurfolio.analysis.statistics.whitening import select_regression as select
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError
-from schurfolio.estimators import Estimator, Sample
+from schurfolio.estimators import Estimator
+from schurfolio.estimators.factors import FactorCovariance
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.risk.model import RiskModel
+from schurfolio.estimators.sample import centre
 from schurfolio.estimators.scores import LOSSES, shared_blocks
-from schurfolio.numerics.arrays import Indices, Matrix
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.quadratic_form import QuadraticForm
 
 _LEARNED = ("gamma_", "shrinkage_", "factors_", "pick_")
+_MOST_DECOMPOSED, _LEADING = 1000, 60  # assets, and eigenvalues
 Notes = dict[str, Any]
 
 
@@ -41,7 +45,7 @@ def note_estimate(
     notes = {name[:-1]: learned[name] for name in _LEARNED if name in learned}
     notes["forecast"] = risk.equal_weight_variance
     if len(study.rows) and row == study.rows[-1]:
-        notes["covariance"] = risk.covariance
+        notes["covariance"], notes["specific"] = risk.form
     return notes | _losses(study, risk.covariance, row, columns) if study.settings.scores else notes
 
 
@@ -113,8 +117,30 @@ def spectra(estimates: Mapping[str, Estimates]) -> pd.DataFrame:
                 past = study.market.history(
                     row, study.settings.window, study.universe.eligible(row)
                 )
-                samples[study] = np.linalg.eigvalsh(Sample().fit(past).covariance_)[::-1]
-            cleaned = np.linalg.eigvalsh(notes[-1]["covariance"])[::-1]
+                samples[study] = _sample_spectrum(past)
+            cleaned = _spectrum(QuadraticForm(notes[-1]["covariance"], notes[-1]["specific"]))
             rows += zip(repeat(label), count(1), samples[study], cleaned)
     table = pd.DataFrame(rows, columns=["estimator", "place", "sample", "estimate"])
     return table.set_index(["estimator", "place"]).astype(float)
+
+
+def _sample_spectrum(returns: Matrix) -> Vector:
+    """Return the sample covariance's eigenvalues, from the smaller of its two Gram matrices."""
+    rows = centre(fill_gaps(returns, np.arange(returns.shape[1])))
+    gram = rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
+    values = np.linalg.eigvalsh(gram / (len(rows) - 1))[::-1]
+    return np.pad(values.astype(float), (0, rows.shape[1] - len(values)))
+
+
+def _spectrum(form: QuadraticForm) -> Vector:
+    """Return an estimate's eigenvalues. A large one in factor form gives only the leading."""
+    matrix, specific = form
+    if not len(specific):
+        return np.linalg.eigvalsh(matrix)[::-1]
+    if len(specific) <= _MOST_DECOMPOSED:
+        return np.linalg.eigvalsh(np.asarray(FactorCovariance(matrix, specific)))[::-1]
+    from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import
+
+    operator = LinearOperator((len(specific),) * 2, form.times, dtype=float)
+    leading = eigsh(operator, _LEADING, v0=form.diagonal(), return_eigenvectors=False)
+    return np.pad(np.sort(leading)[::-1], (0, len(specific) - _LEADING), constant_values=np.nan)

@@ -52,9 +52,10 @@ def _walk_forward(
 ) -> Result:
     sweep = Sweep(call.prices, call, call.vary)
     estimators = estimators_for(call.estimators, sweep.first.market)
-    policies = len(allocators) * len(sweep.variants)
     workers = call.jobs or available_cores()
-    workers = workers_within_memory(sweep.first, len(estimators), policies, workers)
+    workers = workers_within_memory(
+        sweep.first, estimators.values(), allocators.values(), len(sweep.variants), workers
+    )
     if call.baseline is not None:
         every = product(estimators, allocators, sweep.variants)
         find_strategy(call.baseline, [(*pair, *variant) for *pair, variant in every])

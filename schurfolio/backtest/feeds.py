@@ -18,6 +18,7 @@ from schurfolio.estimators import (
     StreamingEstimator,
     WindowEstimator,
 )
+from schurfolio.estimators.factors import Covariance
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
 from schurfolio.numerics.arrays import Indices, Matrix
@@ -81,18 +82,18 @@ class WindowFeed:
         }
         self._last: _Fitted | None = None
 
-    def covariance(self, row: int, columns: Indices) -> Matrix:
+    def covariance(self, row: int, columns: Indices) -> Covariance:
         market, last, self._last = self._past.market, self._last, None
         returns, assets = self._past(row, self._window, columns, row), market.assets[columns]
         if not self._past.ours:
-            return self.estimator.fit_window(returns, assets).covariance_
+            return self.estimator.fit_window(returns, assets).estimate_
         filled = returns if market.is_complete else fill_gaps(returns, assets)
         if last and row in self._sliding and self._overlaps(last, row, columns, filled):
             self.estimator.slide(filled, last.filled[: row - last.row])
         else:
             self.estimator.fit_complete(filled, assets)
         self._last = _Fitted(row, columns.tobytes(), filled)
-        return self.estimator.covariance_
+        return self.estimator.estimate_
 
     def _overlaps(self, last: _Fitted, row: int, columns: Indices, filled: Matrix) -> bool:
         """Return whether this window has the last one's assets and most of its rows, unchanged."""
@@ -113,9 +114,9 @@ class BarFeed:
         self._assets, self._bars = market.assets, _require_bars(market)
         self._window = estimator.span(window)
 
-    def covariance(self, row: int, columns: Indices) -> Matrix:
+    def covariance(self, row: int, columns: Indices) -> Covariance:
         bars, ends = self._bars.history(row, self._window, columns)
-        return self.estimator.fit_bars(bars, ends, self._assets[columns]).covariance_
+        return self.estimator.fit_bars(bars, ends, self._assets[columns]).estimate_
 
 
 class StreamFeed:
@@ -133,7 +134,7 @@ class StreamFeed:
         self._checkpoint = window
         self._stream = _Stream(estimator)
 
-    def covariance(self, row: int, columns: Indices) -> Matrix:
+    def covariance(self, row: int, columns: Indices) -> Covariance:
         stream = self._stream
         for checkpoint in range(self._checkpoint, row + 1, _CHECKPOINT_ROWS):
             # A price that is still in doubt must not enter the state for good.
@@ -149,7 +150,7 @@ class StreamFeed:
             stream = stream.fork()
             stream.reach(self._past, row, columns, row)
         self.estimator = stream.estimator
-        return stream.estimator.covariance_
+        return stream.estimator.estimate_
 
 
 class _Stream:

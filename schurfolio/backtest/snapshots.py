@@ -1,5 +1,6 @@
 """Each date's snapshot is built here from the covariance estimate and the benchmark's risk."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
 from schurfolio.estimators.risk.calibration import Bias
 from schurfolio.estimators.risk.dense import DenseRisk
+from schurfolio.estimators.risk.factored import risk_model
 from schurfolio.estimators.risk.model import RiskModel, Tracked
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies.snapshot import Snapshot, Window
@@ -26,7 +28,7 @@ class Snapshots:
         self._study = study
         self._feed = open_feed(estimator, study, study.market, study.universe.eligible)
         self.is_ours = is_ours(estimator)
-        self._model = DenseRisk if self.is_ours else DenseRisk.checked
+        self._model: Callable[..., RiskModel] = risk_model if self.is_ours else DenseRisk.checked
         if study.benchmark:  # a second estimate adds the benchmark's assets that are not eligible
             if estimator.reads_bars and not study.benchmark.market.bars:
                 raise InputError("intraday needs the `benchmark` in the same bars as the prices.")

@@ -1,4 +1,4 @@
-"""This module sets up a process that does nothing but run one command. A library may do none of this."""
+"""This tunes a process that does nothing but run one command. A library may do none of it."""
 
 import gc
 import os

@@ -7,10 +7,12 @@ import numpy as np
 
 from schurfolio.config.specs import Configurable
 from schurfolio.errors import require_integer
+from schurfolio.estimators.factors import Covariance, FactorCovariance
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.gaussian import likelihood
 from schurfolio.estimators.sample import as_returns
-from schurfolio.numerics.arrays import Matrix, Names
+from schurfolio.numerics.arrays import Matrix, Names, Vector
+from schurfolio.numerics.caching import cached_property
 
 
 class Estimator(Configurable):
@@ -19,7 +21,12 @@ class Estimator(Configurable):
     Attributes
     ----------
     covariance_ : ndarray of shape (assets, assets)
-        The covariance of one period's returns. It is not annualised.
+        The covariance of one period's returns. It is not annualised. In factor form, it is built
+        only when it is read.
+    loadings_ : ndarray of shape (assets, factors)
+        Only in factor form: the exposures to uncorrelated factors of unit variance.
+    specific_variance_ : ndarray of shape (assets,)
+        Only in factor form: `covariance_` is loadings_ loadings_' plus this on its diagonal.
     feature_names_in_ : ndarray of shape (assets,)
         The assets' names: a DataFrame's columns, or else their positions.
     optimism_ : float
@@ -32,13 +39,38 @@ class Estimator(Configurable):
         The scaled monthly returns in that forecast. It is empty unless the estimator is calibrated.
     """
 
-    covariance_: Matrix
+    loadings_: Matrix
+    specific_variance_: Vector
     feature_names_in_: Names
     # True if the estimate is positive definite by construction, so that callers can skip the check.
     is_definite: ClassVar[bool] = False
     active_scale_: float = 1.0
     trends_: Matrix = np.zeros((0, 0))
     optimism_: float = 0.0
+
+    @cached_property
+    def covariance_(self) -> Matrix:
+        return np.asarray(FactorCovariance(self.loadings_, self.specific_variance_))
+
+    @property
+    def estimate_(self) -> Covariance:
+        """The last estimate in its own form: as factors if it has them, or else as a matrix."""
+        if "loadings_" in vars(self):
+            return FactorCovariance(self.loadings_, self.specific_variance_)
+        return self.covariance_
+
+    def keep_estimate(self, estimate: Covariance) -> None:
+        """Store an `estimate` in place of the last one, in its own form."""
+        for name in ("covariance_", "loadings_", "specific_variance_"):
+            vars(self).pop(name, None)
+        if isinstance(estimate, FactorCovariance):
+            self.loadings_, self.specific_variance_ = estimate.loadings, estimate.specific
+        else:
+            self.covariance_ = estimate
+
+    def is_factored(self, assets: int) -> bool:
+        """Tell whether an estimate of so many `assets` is in factor form, and so is small."""
+        return False
 
     @property
     def reads_bars(self) -> bool:
@@ -109,7 +141,7 @@ class WindowEstimator(Estimator):
         """
         return self.window or default
 
-    def estimate(self, returns: Matrix) -> Matrix:
+    def estimate(self, returns: Matrix) -> Covariance:
         """Compute the covariance of one window.
 
         Parameters
@@ -165,5 +197,5 @@ class WindowEstimator(Estimator):
             The assets' names.
         """
         self.feature_names_in_ = assets
-        self.covariance_ = self.estimate(returns)
+        self.keep_estimate(self.estimate(returns))
         return self

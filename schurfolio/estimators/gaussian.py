@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from schurfolio.errors import InputError, NoAnswerError
+from schurfolio.estimators.factors import Covariance, FactorCovariance, is_well_factored
 from schurfolio.estimators.sample import as_returns
 from schurfolio.numerics.arrays import Matrix, Vector
 from schurfolio.numerics.linalg import factorise, solve
@@ -30,7 +31,7 @@ def likelihood(covariance: Any, rows: Any) -> float:
     )
 
 
-def min_variance_direction(covariance: Matrix) -> Vector:
+def min_variance_direction(covariance: Covariance) -> Vector:
     """Return the minimum-variance weights, before they are scaled to sum to 1.
 
     Parameters
@@ -43,6 +44,8 @@ def min_variance_direction(covariance: Matrix) -> Vector:
     ndarray of shape (assets,)
         C^-1 1, whose sum is 1 over the minimum variance.
     """
+    if isinstance(covariance, FactorCovariance) and is_well_factored(covariance):
+        return covariance.solve(np.ones(len(covariance)))
     return solve(_factor(np.array(covariance, dtype=float, order="C")), np.ones(len(covariance)))
 
 

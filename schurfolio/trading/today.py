@@ -74,7 +74,7 @@ def _target_weights(
     policy.check()
     replay = allocator.learns or (policy.reads_book and account is None)
     rows = np.append(study.rows[study.rows < row], row) if replay else np.array([row])
-    workers_within_memory(study, 1, 1, 1)
+    workers_within_memory(study, [estimator], [allocator], 1, 1)
     warm_up(study, rows, [estimator])
     run = PolicyRun(policy, rows, position.portfolio if position else None)
     done = count(1)

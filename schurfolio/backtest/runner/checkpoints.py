@@ -79,7 +79,7 @@ def clear_checkpoints(folder: Path) -> None:
 def _pack(output: Output) -> dict[str, Any]:
     decided, notes = output
     last = dict(notes[-1])
-    arrays = {"covariance": last.pop("covariance", None)}
+    arrays = {name: last.pop(name, None) for name in ("covariance", "specific")}
     for name in ("targets", "forecasts", "untouched"):
         arrays |= {
             f"{name}{place}": getattr(decisions, name) for place, decisions in enumerate(decided)
@@ -93,7 +93,7 @@ def _pack(output: Output) -> dict[str, Any]:
 def _unpack(arrays: dict[str, Any]) -> Output:
     failures, notes = json.loads(arrays["about"].item())
     if "covariance" in arrays:
-        notes[-1]["covariance"] = arrays["covariance"]
+        notes[-1] |= {name: arrays[name] for name in ("covariance", "specific")}
     decided = []
     for at, failed in enumerate(failures):
         targets, forecasts = arrays[f"targets{at}"], arrays[f"forecasts{at}"]

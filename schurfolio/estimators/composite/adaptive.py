@@ -7,6 +7,7 @@ from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.composite.blend import Blend
 from schurfolio.estimators.composite.calibrated import Calibrated
 from schurfolio.estimators.composite.volatility import Tamed, VolatilityScaled
+from schurfolio.estimators.factors import Covariance
 from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
 from schurfolio.numerics.arrays import Matrix
 
@@ -26,5 +27,5 @@ class Adaptive(Composite):
         fast = VolatilityScaled(inner=PowerLawShrinkage(onset=35))
         return {"inner": Calibrated(inner=Blend(parts=[slow, fast]))}
 
-    def estimate(self, returns: Matrix) -> Matrix:
+    def estimate(self, returns: Matrix) -> Covariance:
         return self._delegate("inner", returns)

@@ -6,6 +6,7 @@ from typing import Any
 
 from schurfolio.errors import InputError
 from schurfolio.estimators.base import Estimator, WindowEstimator
+from schurfolio.estimators.factors import Covariance
 from schurfolio.estimators.foreign import ForeignEstimator
 from schurfolio.estimators.registry import ESTIMATORS, is_ours
 from schurfolio.estimators.streaming.base import StreamingEstimator
@@ -33,16 +34,19 @@ class Composite(WindowEstimator):
     def is_plain(self) -> bool:
         return all(map(is_ours, self._parts.values()))
 
+    def is_factored(self, assets: int) -> bool:
+        return all(part.is_factored(assets) for part in self._parts.values())
+
     def span(self, default: int) -> int:
         windowed = (part for part in self._parts.values() if isinstance(part, WindowEstimator))
         return self.window or max((part.span(default) for part in windowed), default=default)
 
-    def _delegate(self, label: str, returns: Matrix) -> Matrix:
+    def _delegate(self, label: str, returns: Matrix) -> Covariance:
         """Fit one part, take over its calibration, and return its covariance."""
         fitted = self._fitted_copy(self._parts[label], returns)
         self.optimism_ = fitted.optimism_
         self.active_scale_, self.trends_ = fitted.active_scale_, fitted.trends_
-        return fitted.covariance_
+        return fitted.estimate_
 
     def _fitted_copy(self, part: Estimator, returns: Matrix) -> Estimator:
         """Fit a copy of a part, since other threads or the caller may share the original."""

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add, mul
 from typing import Any
 
 import numpy as np
 
 from schurfolio.errors import InputError, require_number
 from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.factors import Covariance
 from schurfolio.estimators.gaussian import min_variance_direction
 from schurfolio.numerics.arrays import Matrix, Vector
 
@@ -40,12 +43,10 @@ class Blend(Composite):
     def _given_parts(self) -> Any:
         return self.parts
 
-    def estimate(self, returns: Matrix) -> Matrix:
-        estimates = [self._fitted_copy(part, returns).covariance_ for part in self._parts.values()]
+    def estimate(self, returns: Matrix) -> Covariance:
+        estimates = [self._fitted_copy(part, returns).estimate_ for part in self._parts.values()]
         minima: Vector = np.array([1 / min_variance_direction(each).sum() for each in estimates])
         shares = np.ones(len(minima)) if self.shares is None else np.array(self.shares, float)
         # Each estimate is scaled to the weighted geometric mean of the minimum variances.
         shares *= np.exp(np.average(np.log(minima), weights=shares)) / minima / shares.sum()
-        return sum(
-            (share * each for share, each in zip(shares, estimates, strict=True)), np.zeros(1)
-        )
+        return reduce(add, map(mul, shares.tolist(), estimates))

@@ -6,6 +6,7 @@ import numpy as np
 
 from schurfolio.errors import require_number
 from schurfolio.estimators.composite.base import Wrapper
+from schurfolio.estimators.factors import Covariance
 from schurfolio.estimators.gaussian import min_variance_direction
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
@@ -48,7 +49,7 @@ class Calibrated(Wrapper):
         require_number("onset", self.onset, 1)
         require_number("bars", self.bars, 1)
 
-    def estimate(self, returns: Matrix) -> Matrix:
+    def estimate(self, returns: Matrix) -> Covariance:
         covariance = self._delegate("inner", returns)
         direction = min_variance_direction(covariance)
         equal_variance, p = covariance.mean(), len(direction)

@@ -7,6 +7,7 @@ import numpy as np
 
 from schurfolio.errors import NoAnswerError, require_choice, require_number
 from schurfolio.estimators.composite.base import Composite
+from schurfolio.estimators.factors import Covariance
 from schurfolio.estimators.scores import LOSSES, shared_blocks
 from schurfolio.numerics.arrays import Matrix
 
@@ -44,7 +45,7 @@ class Select(Composite):
     def _given_parts(self) -> Any:
         return self.pool
 
-    def estimate(self, returns: Matrix) -> Matrix:
+    def estimate(self, returns: Matrix) -> Covariance:
         train, test = np.split(returns, [len(returns) - max(round(self.holdout * len(returns)), 1)])
         if len(train) < 2:
             raise NoAnswerError("Too few rows are left to fit on, once some are held out.")

@@ -6,6 +6,7 @@ import numpy as np
 
 from schurfolio.errors import require_number
 from schurfolio.estimators.composite.base import Wrapper
+from schurfolio.estimators.factors import Covariance, rescaled
 from schurfolio.estimators.sample import centre
 from schurfolio.estimators.spectral.power_law import fading_weights
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
@@ -57,7 +58,7 @@ class Tamed(Wrapper):
         if self.cap is not None:
             require_number("cap", self.cap, 2)
 
-    def estimate(self, returns: Matrix) -> Matrix:
+    def estimate(self, returns: Matrix) -> Covariance:
         rows, weights = centre(returns), fading_weights(len(returns), _ONSET * self.bars)
         before = _mean_squares(rows, weights).sum()
         self._tame(rows, standardise=False)
@@ -93,7 +94,7 @@ class VolatilityScaled(Tamed):
         super().__post_init__()
         require_number("spread", self.spread, 0, 2)
 
-    def estimate(self, returns: Matrix) -> Matrix:
+    def estimate(self, returns: Matrix) -> Covariance:
         z = centre(returns)
         today = self._tame(z, standardise=True)
         deviations = np.sqrt(_mean_squares(z, fading_weights(len(z), _ONSET * self.bars)))
@@ -101,7 +102,7 @@ class VolatilityScaled(Tamed):
         z *= 1 / np.where(moving, deviations, 1)
         geometric_mean = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
         scale = moving * today * np.maximum(today / geometric_mean, _QUIETEST) ** (self.spread - 1)
-        return self._delegate("inner", z) * np.outer(scale, scale)
+        return rescaled(self._delegate("inner", z), scale)
 
 
 def _mean_squares(rows: Matrix, weights: Vector, most: Vector | None = None) -> Vector:

@@ -6,6 +6,7 @@ import numpy as np
 
 from schurfolio.errors import require_integer
 from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.factors import Covariance, FactorCovariance, rescaled
 from schurfolio.estimators.sample import standardise, towards_identity
 from schurfolio.estimators.spectral.spectrum import principal_axes
 from schurfolio.numerics.arrays import Matrix
@@ -35,7 +36,10 @@ class Factor(WindowEstimator):
         if self.k is not None:
             require_integer("k", self.k, 1)
 
-    def estimate(self, returns: Matrix) -> Matrix:
+    def is_factored(self, assets: int) -> bool:
+        return True
+
+    def estimate(self, returns: Matrix) -> Covariance:
         (n, p), sample = returns.shape, standardise(returns)
         edge, size = (1 + np.sqrt(p / (n - 1))) ** 2, min(n, p)  # Marchenko-Pastur
         subset: dict[str, tuple[float, float]] = {"subset_by_value": (edge, np.inf)}
@@ -45,7 +49,8 @@ class Factor(WindowEstimator):
         self.factors_, loadings = len(values), basis * np.sqrt(values)
         common = np.sum(loadings**2, axis=1, keepdims=True)
         loadings /= np.sqrt(np.maximum(common / (1 - _LEAST_IDIOSYNCRATIC), 1))
-        return sample.rescale(towards_identity(loadings @ loadings.T, 1.0))
+        correlation = FactorCovariance(loadings, 1 - np.vecdot(loadings, loadings))
+        return rescaled(correlation, sample.deviations * np.sqrt(n / (n - 1)))
 
 
 @dataclass(eq=False)
@@ -70,8 +75,11 @@ class ConstantCorrelation(WindowEstimator):
 class Diagonal(WindowEstimator):
     """The sample variances, and no correlation."""
 
-    def estimate(self, returns: Matrix) -> Matrix:
-        return np.diag(returns.var(axis=0, ddof=1))
+    def is_factored(self, assets: int) -> bool:
+        return True
+
+    def estimate(self, returns: Matrix) -> Covariance:
+        return FactorCovariance(np.zeros((returns.shape[1], 0)), returns.var(axis=0, ddof=1))
 
 
 @dataclass(eq=False)

@@ -12,6 +12,7 @@ from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names, Vector
 from schurfolio.numerics.caching import cached_property
 from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.quadratic_form import QuadraticForm
 
 # Asymmetry and negative eigenvalues up to this size, on the correlation scale, are rounding.
 _ROUNDING = 1e-6
@@ -54,6 +55,10 @@ class DenseRisk(RiskModel):
     @property
     def covariance(self) -> Matrix:
         return self._matrix
+
+    @property
+    def form(self) -> QuadraticForm:
+        return QuadraticForm(self._matrix)
 
     @property
     def diagonal(self) -> Vector:

@@ -10,6 +10,7 @@ from schurfolio.estimators.risk.calibration import UNBIASED, Bias, calibrated
 from schurfolio.numerics.arrays import TINY, Indices, Mask, Matrix, Names, Vector
 from schurfolio.numerics.caching import cached_property
 from schurfolio.numerics.clustering import Dendrogram, cluster
+from schurfolio.numerics.quadratic_form import QuadraticForm
 
 RISKLESS = 1e-20  # a variance that counts as none, as a share of the largest
 _RIDGE = 1e-6  # of the mean variance
@@ -51,7 +52,12 @@ class RiskModel(ABC):
     @property
     @abstractmethod
     def covariance(self) -> Matrix:
-        """C as a full matrix, for users and for the compiled kernels that need one."""
+        """C as a full matrix, for users and for the allocators that cluster assets."""
+
+    @property
+    @abstractmethod
+    def form(self) -> QuadraticForm:
+        """C as the compiled solvers take it."""
 
     @property
     @abstractmethod

@@ -78,7 +78,7 @@ class StreamingEstimator(Estimator):
         self.waiting_: dict[Any, list[float]] = {}
 
     @cached_property
-    def covariance_(self) -> Matrix:  # type: ignore[override]
+    def covariance_(self) -> Matrix:
         """Return the covariance of one period's returns, of shape (assets, assets)."""
         return self._estimate()
 

@@ -70,6 +70,11 @@ class Allocator(Configurable):
         return False
 
     @property
+    def needs_matrix(self) -> bool:
+        """Whether it may ask a risk model for the full matrix, as those that cluster assets do."""
+        return hasattr(self, "linkage") or is_user_code(type(self))
+
+    @property
     def learns(self) -> bool:
         """Whether it must `observe` the returns of a backtest, which then goes in order."""
         return False

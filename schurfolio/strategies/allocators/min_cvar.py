@@ -41,9 +41,7 @@ class MinCVaR(Allocator):
 
         def solve(region: Region, _: Vector) -> Vector | None:
             if limits := risk_limits(risk, region):
-                found = conic.minimise_tail(
-                    returns, tail_rows, region.programme, risk.covariance, limits
-                )
+                found = conic.minimise_tail(returns, tail_rows, region.programme, risk.form, limits)
             else:  # a warm start could break ties differently, so none is taken from earlier dates
                 found = tail.minimise(returns, tail_rows, region.programme, squares.min() / squares)
             return found

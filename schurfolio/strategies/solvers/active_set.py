@@ -5,7 +5,8 @@
 
 The few rows r(w) are weighted sums: first of w (the budget, groups), and then of |w - anchor|
 (turnover, costs, leverage). Each asset is either pinned, to a bound or an anchor, or free between
-two of them, where every row is linear; so one Cholesky solve gives the best free weights.
+two of them, where every row is linear; so one linear solve gives the best free weights. In factor
+form, that solve is only as large as the number of factors.
 
 Rows are enforced by an augmented Lagrangian. Any weights within their bounds are then a valid
 start, and redundant rows, such as sectors that add up to the budget, do no harm.
@@ -21,6 +22,13 @@ import numpy as np
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.quadratic_form import (
+    QuadraticForm,
+    add_product,
+    factorise_block,
+    mean_diagonal,
+    solve_block,
+)
 
 SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
 _SOFTNESS = 1e-8  # how far a row gives way per unit of its multiplier
@@ -43,7 +51,7 @@ class Programme(NamedTuple):
 
 @kernel
 def minimise(
-    covariance: Matrix, linear: Vector, programme: Programme, guess: Vector, block_steps: int
+    covariance: QuadraticForm, linear: Vector, programme: Programme, guess: Vector, block_steps: int
 ) -> tuple[Vector, int]:
     """Solve the programme from `guess`, and return the weights and a status.
 
@@ -162,23 +170,20 @@ def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -
 
 @step
 def _factorise_free(
-    covariance: Matrix, floor: Vector, ceiling: Vector
+    covariance: QuadraticForm, floor: Vector, ceiling: Vector
 ) -> tuple[Indices, Matrix, bool]:
-    """Return the free assets, their covariance's Cholesky factor, and whether it exists."""
-    free, size = np.empty(len(covariance), np.intp), 0
-    for i in range(len(covariance)):
+    """Return the free assets, their covariance's factorisation, and whether it exists."""
+    free, size = np.empty(len(covariance.matrix), np.intp), 0
+    for i in range(len(free)):
         free[size] = i
         size += floor[i] < ceiling[i]
-    factor = np.empty((size, size))
-    for j in range(size):
-        for k in range(np.uintp(j), np.uintp(size)):
-            factor[j, k] = covariance[free[j], np.uintp(free[k])]
-    return free[:size], factor, linalg.factorise(factor)
+    factor, is_definite = factorise_block(covariance, free[:size])
+    return free[:size], factor, is_definite
 
 
 @step
 def _solve_free(
-    covariance: Matrix,
+    covariance: QuadraticForm,
     linear: Vector,
     programme: Programme,
     floor: Vector,
@@ -195,20 +200,20 @@ def _solve_free(
     """
     count, rows = len(linear), len(prior)
     goal, gradient, descent = np.zeros(count + rows), np.zeros(count), np.empty(len(free))
-    weights, size, scale = goal[:count], len(free), 0.0
+    weights, size, scale = goal[:count], len(free), mean_diagonal(covariance)
     linalg.add_multiple(gradient, linear, -1.0)
     for i in range(count):
-        scale += covariance[i, i] / count
         if floor[i] == ceiling[i]:
             weights[i] = floor[i]
-            linalg.add_multiple(gradient, covariance[i], weights[i])
+    add_product(gradient, covariance, weights)
     for j in range(size):
         descent[j] = -gradient[free[j]]
         for r in range(len(programme.sums), rows):
             descent[j] -= (
                 scale * programme.penalty[r] * _slope(programme, r, free[j], floor[free[j]])
             )
-    best = linalg.solve(factor, descent) if linalg.dot(descent, descent) else descent
+    is_flat = not linalg.dot(descent, descent)
+    best = descent if is_flat else solve_block(covariance, free, factor, descent)
     for j in range(size):
         weights[free[j]] = best[j]
 
@@ -219,7 +224,8 @@ def _solve_free(
         if floor[count + r] == ceiling[count + r]:
             for j in range(size):
                 slopes[r, j] = _slope(programme, r, free[j], floor[free[j]])
-            linalg.add_multiple(responses[r], linalg.solve(factor, slopes[r]), scale)
+            response = solve_block(covariance, free, factor, slopes[r])
+            linalg.add_multiple(responses[r], response, scale)
             excess[r] = (
                 _row_value(programme, r, weights, floor) - floor[count + r] + _SOFTNESS * prior[r]
             )
@@ -230,10 +236,11 @@ def _solve_free(
     multipliers = linalg.solve(coupling, excess)
     for r in range(rows):
         linalg.add_multiple(best, responses[r], -multipliers[r])
+    moved = np.zeros(count)
     for j in range(size):
-        weights[free[j]] = best[j]
-        if size < count:  # only pinned assets need the gradient
-            linalg.add_multiple(gradient, covariance[free[j]], best[j])
+        weights[free[j]] = moved[free[j]] = best[j]
+    if size < count:  # only pinned assets need the gradient
+        add_product(gradient, covariance, moved)
     for i in range(count):
         gradient[i] /= scale
     for r in range(rows):

@@ -10,6 +10,7 @@ import numpy as np
 
 from schurfolio.errors import NoAnswerError
 from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.quadratic_form import QuadraticForm
 from schurfolio.strategies.solvers.active_set import Programme
 from schurfolio.strategies.solvers.region import TOLERANCE
 from schurfolio.strategies.solvers.risk_limit import RiskLimit
@@ -22,14 +23,14 @@ _REDUCED_PRECISION = {"reduced_tol_gap_abs": 1e-6, "reduced_tol_gap_rel": 1e-6}
 _LOCK = threading.Lock()  # threads share each compiled problem, and it stores its parameter values
 
 
-def minimise(covariance: Matrix, linear: Vector, programme: Programme) -> Vector | None:
+def minimise(covariance: QuadraticForm, linear: Vector, programme: Programme) -> Vector | None:
     """Return the w that minimises w'Cw / 2 - linear'w plus penalties, or None if infeasible."""
     scale = covariance.diagonal().mean()
-    data = {"root": _root(covariance / scale), "linear": linear / scale} | _parameter_values(
-        programme
-    )
+    root, deviations = _roots(covariance, scale)
+    data = {"root": root, "deviations": deviations, "linear": linear / scale}
+    data |= _parameter_values(programme)
     with _LOCK:
-        problem = _problem(len(linear), len(programme.sums), len(programme.anchors))
+        problem = _problem(len(linear), len(programme.sums), len(programme.anchors), len(root))
         return _solve(problem, data, _PRECISION)
 
 
@@ -37,7 +38,7 @@ def minimise_tail(
     returns: Matrix,
     tail: float,
     programme: Programme,
-    covariance: Matrix,
+    covariance: QuadraticForm,
     limits: Sequence[RiskLimit],
 ) -> Vector | None:
     """Solve `tail.minimise` under limits on tracking error, which make it a cone programme."""
@@ -49,19 +50,25 @@ def minimise_tail(
     for limit in limits:
         if limit.most <= 0:
             return None
-        trends = limit.bias.trends.reshape(-1, len(covariance))
-        active = limit.bias.active * covariance + trends.T @ trends
-        rules.append(cvxpy.norm(_root(active / limit.most) @ (weights - limit.anchor)) <= 1)
+        root, deviations = _roots(covariance, limit.most / limit.bias.active)
+        trends = limit.bias.trends.reshape(-1, returns.shape[1]) / limit.most**0.5
+        active = weights - limit.anchor
+        terms = [np.vstack([root, trends]) @ active, cvxpy.multiply(deviations, active)]
+        rules.append(cvxpy.norm(cvxpy.hstack(terms)) <= 1)
     threshold = cvxpy.Variable()
     loss = threshold + cvxpy.sum(cvxpy.pos(-returns @ weights - threshold)) / tail
     problem = cvxpy.Problem(cvxpy.Minimize(loss + penalties), rules)
     return _solve(problem, _parameter_values(programme), _CONE_PRECISION | {"ignore_dpp": True})
 
 
-def _root(covariance: Matrix) -> Matrix:
-    """Return a matrix R with R'R equal to the covariance, which may be singular."""
-    values, vectors = np.linalg.eigh(covariance)
-    return (vectors * np.sqrt(np.maximum(values, 0))).T
+def _roots(covariance: QuadraticForm, unit: float) -> tuple[Matrix, Vector]:
+    """Return R and s such that w'Cw / unit is |R w|^2 + |s * w|^2. C may be singular."""
+    matrix, specific = covariance
+    if len(specific):
+        root = matrix.T if matrix.size else np.zeros((1, len(matrix)))
+        return root / unit**0.5, np.sqrt(specific / unit)
+    values, vectors = np.linalg.eigh(matrix / unit)
+    return (vectors * np.sqrt(np.maximum(values, 0))).T, np.zeros(len(matrix))
 
 
 def _parameter_values(programme: Programme) -> dict[str, Any]:
@@ -96,12 +103,13 @@ def _solve(problem: Any, data: dict[str, Any], options: dict[str, Any]) -> Vecto
 
 
 @lru_cache(maxsize=4)
-def _problem(count: int, sums: int, distances: int) -> Any:
+def _problem(count: int, sums: int, distances: int, factors: int) -> Any:
     """Build the problem with all its data as parameters, so cvxpy compiles each shape once."""
     import cvxpy
 
     weights, penalties, rules = _linear_part(count, sums, distances)
-    risk = cvxpy.sum_squares(_parameter("root", count, count) @ weights) / 2
+    specific = cvxpy.sum_squares(cvxpy.multiply(_parameter("deviations", count), weights))
+    risk = (cvxpy.sum_squares(_parameter("root", factors, count) @ weights) + specific) / 2
     return cvxpy.Problem(
         cvxpy.Minimize(risk + penalties - _parameter("linear", count) @ weights), rules
     )

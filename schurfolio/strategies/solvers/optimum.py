@@ -45,7 +45,7 @@ def quadratic(
 
     Return None if no weights meet them.
     """
-    metric = risk.covariance
+    metric = risk.form
     if aversion == 1 and not region.limits_risk:
         return solver.minimise(metric, linear, region.programme, guess)
     limits = risk_limits(risk, region)

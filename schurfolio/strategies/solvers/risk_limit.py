@@ -15,8 +15,9 @@ import numpy as np
 
 from schurfolio.estimators.risk.calibration import Bias, calibrated
 from schurfolio.numerics import linalg
-from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.arrays import Vector
 from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.quadratic_form import QuadraticForm, add_product
 from schurfolio.strategies.solvers import active_set
 from schurfolio.strategies.solvers.active_set import INFEASIBLE, SOLVED, STUCK, Programme
 
@@ -36,11 +37,10 @@ class RiskLimit(NamedTuple):
 
 
 @step
-def excess(covariance: Matrix, limit: RiskLimit, weights: Vector) -> float:
+def excess(covariance: QuadraticForm, limit: RiskLimit, weights: Vector) -> float:
     """Return the forecast variance over its limit, minus 1. It is negative within the limit."""
     active, exposure = weights - limit.anchor, np.zeros(len(weights))
-    for i in range(len(active)):
-        linalg.add_multiple(exposure, covariance[i], active[i])
+    add_product(exposure, covariance, active)
     return (
         calibrated(linalg.dot(active, exposure), active, limit.bias, limit.is_active) / limit.most
         - 1
@@ -63,16 +63,15 @@ def subproblem(
 
 @kernel
 def minimise(
-    covariance: Matrix, linear: Vector, aversion: float, programme: Programme, limit: RiskLimit,
-    guess: Vector, start: float, block_steps: int,
+    covariance: QuadraticForm, linear: Vector, aversion: float, programme: Programme,
+    limit: RiskLimit, guess: Vector, start: float, block_steps: int,
 ) -> tuple[Vector, int]:  # fmt: skip
     """Minimise aversion w'Cw / 2 - linear'w within the limit; return the weights and a status.
 
     The search begins at t = `start`. The other arguments are as for `active_set.minimise`.
     """
     centre, weights = np.zeros(len(linear)), guess
-    for i in range(len(linear)):
-        linalg.add_multiple(centre, covariance[i], limit.anchor[i])
+    add_product(centre, covariance, limit.anchor)
     cap = aversion**-2
     t_squared, low, high = min(start**2, cap), -1.0, np.inf  # -1: no t is yet known to be feasible
     last_t_squared, last_excess = 0.0, -1.0  # as if the anchor itself were feasible

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from schurfolio.errors import InfeasibleError, NoAnswerError, listing
-from schurfolio.numerics.arrays import TINY, Matrix, Vector
+from schurfolio.numerics.arrays import TINY, Vector
+from schurfolio.numerics.quadratic_form import QuadraticForm
 from schurfolio.strategies.solvers import active_set, conic, risk_limit
 from schurfolio.strategies.solvers.active_set import Programme, violation
 from schurfolio.strategies.solvers.region import TOLERANCE, Region
@@ -21,7 +22,9 @@ class SingularError(NoAnswerError):
     """The covariance is singular, so many portfolios are equally good."""
 
 
-def minimise(metric: Matrix, linear: Vector, programme: Programme, guess: Vector) -> Vector | None:
+def minimise(
+    metric: QuadraticForm, linear: Vector, programme: Programme, guess: Vector
+) -> Vector | None:
     """Minimise w' metric w / 2 - linear'w under the `programme`; return None if it is infeasible.
 
     The active-set method goes first, and the conic solver takes over if that fails.
@@ -45,7 +48,7 @@ def minimise(metric: Matrix, linear: Vector, programme: Programme, guess: Vector
 
 
 def minimise_within(
-    metric: Matrix, linear: Vector, aversion: float, programme: Programme,
+    metric: QuadraticForm, linear: Vector, aversion: float, programme: Programme,
     limits: Sequence[RiskLimit],
     guess: Vector,
 ) -> Vector | None:  # fmt: skip
@@ -62,7 +65,7 @@ def minimise_within(
     if not others:
         # Start at the t where the limit would bind if assets were uncorrelated and unconstrained.
         variance_per_t_squared = (
-            np.sum((linear - linear.mean()) ** 2) * len(linear) / metric.trace()
+            np.sum((linear - linear.mean()) ** 2) * len(linear) / metric.diagonal().sum()
         )
         start = np.sqrt(first.most / variance_per_t_squared) if variance_per_t_squared else np.inf
         weights, status = risk_limit.minimise(
@@ -75,7 +78,7 @@ def minimise_within(
     # limit's t here, and meet the others by recursion.
     from scipy.optimize import brentq  # slow to import, and seldom needed
 
-    centre, found = metric @ first.anchor, [guess]
+    centre, found = metric.times(first.anchor), [guess]
 
     def excess(t: float) -> float:
         blend, priced = risk_limit.subproblem(t, linear, aversion, centre, programme)
@@ -91,7 +94,7 @@ def minimise_within(
     return found[-1]
 
 
-def _is_badly_scaled(metric: Matrix, linear: Vector) -> bool:
+def _is_badly_scaled(metric: QuadraticForm, linear: Vector) -> bool:
     variances = metric.diagonal()
     return bool(max(variances.max(), np.abs(linear).max()) > _BADLY_SCALED * variances.min())
 
@@ -101,7 +104,7 @@ def _has_feasible_point(programme: Programme) -> bool:
     even = np.full(count, np.clip(1, programme.least[0], programme.most[0]) / count)
     if violation(programme, even) <= TOLERANCE:
         return True
-    return minimise(np.eye(count), np.zeros(count), programme, even) is not None
+    return minimise(QuadraticForm.identity(count), np.zeros(count), programme, even) is not None
 
 
 def is_feasible(region: Region) -> bool:
@@ -116,7 +119,9 @@ def largest_sum(region: Region) -> float:
     It allows for the linear limits, and for any limit on the count of holdings.
     """
     count, programme = region.count, region.with_scaled_penalties(0).programme
-    weights = minimise(np.eye(count), np.full(count, _STEEP), programme, np.zeros(count))
+    weights = minimise(
+        QuadraticForm.identity(count), np.full(count, _STEEP), programme, np.zeros(count)
+    )
     caps = np.sort(np.maximum(programme.upper, 0))
     counted = [caps[-limit.most :].sum() for limit in region.every(Count).values()]
     return np.nan if weights is None else float(min([weights.sum(), *counted]))

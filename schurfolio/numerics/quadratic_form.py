@@ -1,0 +1,94 @@
+"""A covariance as the compiled solvers take it: a full matrix, or factors plus a diagonal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from schurfolio.numerics import linalg
+from schurfolio.numerics.arrays import Indices, Matrix, Vector
+from schurfolio.numerics.compiled import step
+
+
+class QuadraticForm(NamedTuple):
+    """C is `matrix` itself if `specific` is empty, and otherwise matrix matrix' + diag(specific).
+
+    One type serves for both, so that each solver is written and compiled once.
+    """
+
+    matrix: Matrix
+    specific: Vector = np.zeros(0)
+
+    @classmethod
+    def identity(cls, count: int) -> "QuadraticForm":
+        return cls(np.zeros((count, 0)), np.ones(count))
+
+    def times(self, weights: Vector) -> Vector:
+        """Return C w."""
+        if not len(self.specific):
+            return self.matrix @ weights
+        return self.matrix @ (weights @ self.matrix) + self.specific * weights
+
+    def diagonal(self) -> Vector:
+        if not len(self.specific):
+            return self.matrix.diagonal()
+        return np.vecdot(self.matrix, self.matrix) + self.specific
+
+
+@step
+def mean_diagonal(form: QuadraticForm) -> float:
+    """Return the mean of the variances."""
+    matrix, specific = form
+    total = 0.0
+    for i in range(len(matrix)):
+        variance = linalg.dot(matrix[i], matrix[i]) + specific[i] if len(specific) else matrix[i, i]
+        total += variance / len(matrix)
+    return total
+
+
+@step
+def add_product(total: Vector, form: QuadraticForm, weights: Vector) -> None:
+    """Add C w to `total`. An asset without weight costs next to nothing."""
+    matrix, specific = form
+    sums = np.zeros(matrix.shape[1]) if len(specific) else total
+    for i in range(len(weights)):
+        linalg.add_multiple(sums, matrix[i], weights[i])
+    for i in range(len(specific)):
+        total[i] += linalg.dot(matrix[i], sums) + specific[i] * weights[i]
+
+
+@step
+def factorise_block(form: QuadraticForm, assets: Indices) -> tuple[Matrix, bool]:
+    """Return what `solve_block` needs for some `assets`, and whether their block is invertible.
+
+    That is the Cholesky factor of the block; or, for loadings B and a diagonal D, of I + B'D^-1 B.
+    """
+    matrix, specific = form
+    size = matrix.shape[1] if len(specific) else len(assets)
+    factor = np.empty((size, size))
+    if not len(specific):
+        for j in range(size):
+            for k in range(np.uintp(j), np.uintp(size)):
+                factor[j, k] = matrix[assets[j], np.uintp(assets[k])]
+    elif size:
+        whitened = np.zeros((max(len(assets), 1), size))
+        for j in range(len(assets)):
+            linalg.add_multiple(whitened[j], matrix[assets[j]], specific[assets[j]] ** -0.5)
+        linalg.add_upper_gram(factor, 0.0, whitened, 1.0)
+        for k in range(size):
+            factor[k, k] += 1
+    return factor, linalg.factorise(factor)
+
+
+@step
+def solve_block(form: QuadraticForm, assets: Indices, factor: Matrix, right: Vector) -> Vector:
+    """Solve the block of C for some `assets`; in factor form, by Woodbury's identity."""
+    matrix, specific = form
+    if not len(specific):
+        return linalg.solve(factor, right)
+    exposures, solution = np.zeros(len(factor)), np.empty(len(assets))
+    for j in range(len(assets)):
+        linalg.add_multiple(exposures, matrix[assets[j]], right[j] / specific[assets[j]])
+    exposures = linalg.solve(factor, exposures)
+    for j in range(len(assets)):
+        solution[j] = (right[j] - linalg.dot(matrix[assets[j]], exposures)) / specific[assets[j]]
+    return solution
