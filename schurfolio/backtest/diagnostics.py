@@ -129,7 +129,7 @@ def _sample_spectrum(returns: Matrix) -> Vector:
     rows = centre(fill_gaps(returns, np.arange(returns.shape[1])))
     gram = rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
     values = np.linalg.eigvalsh(gram / (len(rows) - 1))[::-1]
-    return np.pad(values.astype(float), (0, rows.shape[1] - len(values)))
+    return np.concatenate([values, np.zeros(rows.shape[1] - len(values))])
 
 
 def _spectrum(form: QuadraticForm) -> Vector:
