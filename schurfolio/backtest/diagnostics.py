@@ -89,7 +89,11 @@ def estimate_table(estimates: Mapping[str, Estimates], market: Market) -> pd.Dat
         for label, (study, notes) in estimates.items()
     }
     table = pd.concat(tables, names=["estimator"])
-    names = ["forecast", "realised", *table.columns.drop("covariance", errors="ignore")]
+    names = [
+        "forecast",
+        "realised",
+        *table.columns.drop(["covariance", "specific"], errors="ignore"),
+    ]
     return table.reindex(columns=[*dict.fromkeys(names)])
 
 
@@ -136,7 +140,7 @@ def _spectrum(form: QuadraticForm) -> Vector:
     """Return an estimate's eigenvalues. A large one in factor form gives only the leading."""
     matrix, specific = form
     if not len(specific):
-        return np.linalg.eigvalsh(matrix)[::-1]
+        return np.linalg.eigvalsh(matrix)[::-1].astype(float)
     if len(specific) <= _MOST_DECOMPOSED:
         return np.linalg.eigvalsh(np.asarray(FactorCovariance(matrix, specific)))[::-1]
     from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import

@@ -23,6 +23,7 @@ from schurfolio.estimators.schur.cross_block import (
 from schurfolio.estimators.spectral.nls import NonlinearShrinkage
 from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
 from schurfolio.estimators.spectral.qis import QuadraticInverseShrinkage
+from schurfolio.estimators.spectral.spiked import Spiked
 from schurfolio.estimators.state import load_state, save_state
 from schurfolio.estimators.streaming.base import StreamingEstimator
 from schurfolio.estimators.streaming.ew import (
@@ -60,6 +61,7 @@ __all__ = [
     "SchurLedoitWolf",
     "SchurOAS",
     "Select",
+    "Spiked",
     "StreamingEstimator",
     "Tamed",
     "Tapered",
@@ -96,6 +98,7 @@ ESTIMATORS.classes.update(
         "identity": Identity,
         "select": Select,
         "nls-power": PowerLawShrinkage,
+        "spiked": Spiked,
         "tamed": Tamed,
         "vol-scaled": VolatilityScaled,
         "blend": Blend,

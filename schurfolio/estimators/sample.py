@@ -35,7 +35,7 @@ def as_returns(given: Any, least_rows: int) -> tuple[Matrix, Names]:
 
 def centre(returns: Matrix) -> Matrix:
     """Return the returns with each asset's mean subtracted."""
-    return returns - np.ones(len(returns)) @ returns / len(returns)
+    return returns - np.ones(len(returns), returns.dtype) @ returns / len(returns)
 
 
 @dataclass

@@ -3,13 +3,24 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from schurfolio.estimators.base import Estimator
 from schurfolio.estimators.composite.base import Composite
 from schurfolio.estimators.composite.blend import Blend
 from schurfolio.estimators.composite.calibrated import Calibrated
 from schurfolio.estimators.composite.volatility import Tamed, VolatilityScaled
-from schurfolio.estimators.factors import Covariance
+from schurfolio.estimators.factors import Covariance, FactorCovariance
 from schurfolio.estimators.spectral.power_law import PowerLawShrinkage
-from schurfolio.numerics.arrays import Matrix
+from schurfolio.estimators.spectral.spiked import Spiked
+from schurfolio.numerics.arrays import Indices, Matrix
+from schurfolio.numerics.compiled import kernel
+
+_SLOW, _FAST = 120, 35  # the onsets of the two views, in rows
+_WIDE = 350  # assets, from which factors forecast as well as the whole spectrum
+# The whole spectrum's shrinkage gives the slow view's quiet assets a common variance. This does the
+# same for factors, but stops short for an asset that is quiet by nature, such as a bond fund.
+_LIFT = 6
 
 
 @dataclass(eq=False)
@@ -17,15 +28,46 @@ class Adaptive(Composite):
     """A calibrated blend of a slow and a fast shrunk estimate. The one to start with.
 
     The slow one is `Tamed` and the fast one `VolatilityScaled`, each around `PowerLawShrinkage`.
+    From 350 assets on they are around `Spiked` instead, and the estimate is in factor form.
     Without a `window` it reads up to 1,260 rows.
     """
 
     is_definite = True
 
     def _given_parts(self) -> Any:
-        slow = Tamed(inner=PowerLawShrinkage(onset=120))
-        fast = VolatilityScaled(inner=PowerLawShrinkage(onset=35))
-        return {"inner": Calibrated(inner=Blend(parts=[slow, fast]))}
+        return {
+            "dense": _blended(PowerLawShrinkage(onset=_SLOW), PowerLawShrinkage(onset=_FAST)),
+            "factored": _blended(Spiked(onset=_SLOW, lift=_LIFT), Spiked(onset=_FAST)),
+        }
+
+    def is_factored(self, assets: int) -> bool:
+        return assets >= _WIDE
 
     def estimate(self, returns: Matrix) -> Covariance:
-        return self._delegate("inner", returns)
+        if not self.is_factored(returns.shape[1]):
+            return self._delegate("dense", returns)
+        # Single precision halves the time. Its rounding depends on the assets' order and unit, so
+        # both are taken from the data.
+        sizes = np.einsum("ti,ti->i", returns, returns) / len(returns)
+        order, unit = sizes.argsort(kind="stable"), float(np.sqrt(sizes.mean())) or 1.0
+        rows = _in_single_precision(np.require(returns, float, ["C", "W"]), order, unit)
+        estimate, places = self._delegate("factored", rows), order.argsort()
+        assert isinstance(estimate, FactorCovariance)
+        self.trends_ = unit * self.trends_.take(places, axis=1).astype(float)
+        return FactorCovariance(estimate.loadings[places], estimate.specific[places]) * unit**2
+
+
+def _blended(slow: Estimator, fast: Estimator) -> Calibrated:
+    return Calibrated(inner=Blend(parts=[Tamed(inner=slow), VolatilityScaled(inner=fast)]))
+
+
+@kernel
+def _in_single_precision(returns: Matrix, order: Indices, unit: float) -> Any:
+    """Return the columns in that `order`, divided by the `unit`."""
+    rows, row = np.empty(returns.shape, np.float32), np.empty(len(order), np.float32)
+    for t in range(len(rows)):
+        for i in range(len(order)):
+            row[i] = returns[t, i] / unit
+        for i in range(len(order)):
+            rows[t, i] = row[np.uintp(order[i])]
+    return rows

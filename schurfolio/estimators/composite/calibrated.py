@@ -58,7 +58,8 @@ class Calibrated(Wrapper):
 
         weights = fading_weights(len(returns), self.onset)
         portfolios = np.column_stack([np.full(p, 1 / p), direction / direction.sum()])
-        recent_equal, recent_minimum = centre(returns @ portfolios).T ** 2 * weights
+        earned = (returns @ portfolios.astype(returns.dtype)).astype(float)
+        recent_equal, recent_minimum = centre(earned).T ** 2 * weights
         # The portfolio was fitted to these rows, so they understate its variance, heavy ones most.
         bias: Vector = (1 + _IN_SAMPLE_BIAS * np.sqrt((p - 1) * weights)) ** 2
         realised_reduction = 1 - recent_minimum @ bias / max(recent_equal.sum(), TINY)

@@ -99,7 +99,7 @@ class VolatilityScaled(Tamed):
         today = self._tame(z, standardise=True)
         deviations = np.sqrt(_mean_squares(z, fading_weights(len(z), _ONSET * self.bars)))
         moving = deviations > 0
-        z *= 1 / np.where(moving, deviations, 1)
+        z *= (1 / np.where(moving, deviations, 1)).astype(z.dtype)
         geometric_mean = np.exp(np.log(today[moving]).mean()) if moving.any() else 1.0
         scale = moving * today * np.maximum(today / geometric_mean, _QUIETEST) ** (self.spread - 1)
         return rescaled(self._delegate("inner", z), scale)
@@ -129,22 +129,30 @@ def _tame(
     A return is clipped by the volatility known before it, and with `standardise` is also divided by
     it. `start` is the initial variance, and `squared_cap` is `cap` squared.
     """
-    count, fast, slow = rows.shape[1], start.copy(), start.copy()
+    count, real = rows.shape[1], rows.dtype.type  # constants must not widen single precision
+    fast, slow, zero, one, clip = (
+        start.astype(real),
+        start.astype(real),
+        real(0),
+        real(1),
+        real(_CLIP),
+    )
+    fast_share, slow_share = real(_FAST_SHARE), real(1 - _FAST_SHARE)
+    fast_step, slow_step, most = real(fast_rate), real(slow_rate), real(squared_cap)
     for t in range(len(rows)):
-        squared_norm = typical = 0.0
+        squared_norm = typical = zero
         for i in range(count):
             value = rows[t, i]
-            volatility = np.sqrt(_FAST_SHARE * fast[i] + (1 - _FAST_SHARE) * slow[i])
-            score = min(max(value / volatility, -_CLIP), _CLIP) if volatility > 0 else 0.0
-            unit = 1.0 if standardise else volatility
-            rows[t, i] = score * unit
-            square = min(value**2, squared_cap * volatility**2) if volatility > 0 else value**2
-            fast[i] += fast_rate * (square - fast[i])
-            slow[i] += slow_rate * (square - slow[i])
-            squared_norm, typical = squared_norm + (score * unit) ** 2, typical + unit**2
-        factor = max(squared_norm, _LEAST_ROW_SIZE * typical, TINY) ** (-damping / 2)
+            volatility = np.sqrt(fast_share * fast[i] + slow_share * slow[i])
+            score = min(max(value / volatility, -clip), clip) if volatility > 0 else zero
+            unit = one if standardise else volatility
+            rows[t, i] = tamed = score * unit
+            square = value * value
+            square = min(square, most * (volatility * volatility)) if volatility > 0 else square
+            fast[i] += fast_step * (square - fast[i])
+            slow[i] += slow_step * (square - slow[i])
+            squared_norm, typical = squared_norm + tamed * tamed, typical + unit * unit
+        factor = real(max(squared_norm, _LEAST_ROW_SIZE * typical, TINY) ** (-damping / 2))
         for i in range(count):
             rows[t, i] *= factor
-    for i in range(count):
-        fast[i] = np.sqrt(_FAST_SHARE * fast[i] + (1 - _FAST_SHARE) * slow[i])
-    return fast
+    return np.sqrt(_FAST_SHARE * fast + (1 - _FAST_SHARE) * slow)

@@ -29,7 +29,7 @@ from schurfolio.numerics.arrays import Complex, Indices, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
 from schurfolio.numerics.linalg import add_upper_gram
 
-_DEFAULT_WINDOW = 1260  # rows
+DEFAULT_WINDOW = 1260  # rows
 _POWER = 1.25
 _BINS = 24  # the equation for u sums over at most this many groups of rows, not over every row
 _CHUNK = 256  # this many rows fit in the processor's cache
@@ -57,7 +57,7 @@ class PowerLawShrinkage(WindowEstimator):
         to (age + onset)^-1.25.
     """
 
-    window: int | None = _DEFAULT_WINDOW
+    window: int | None = DEFAULT_WINDOW
     onset: float = 60
 
     def __post_init__(self) -> None:

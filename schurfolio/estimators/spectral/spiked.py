@@ -1,0 +1,139 @@
+"""This module keeps only the leading components of a correlation, each shrunk as a spike.
+
+Nonlinear shrinkage flattens nearly all of a wide spectrum, so decomposing the whole of it is
+wasted. Here the rest of the spectrum is noise of level s, and q is the number of assets times the
+sum of the squared weights of the rows. A factor of variance t then shows as the eigenvalue
+
+    l = (t + s)(1 + q s / t),
+
+and adds (t^2 - q s^2) / (t + q s) to the variance out of sample along its eigenvector (Paul, 2007;
+Donoho, Gavish and Johnstone, 2018). An eigenvalue below s (1 + sqrt q)^2 is only noise.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from schurfolio.errors import require_integer, require_number
+from schurfolio.estimators.base import WindowEstimator
+from schurfolio.estimators.factors import Covariance, FactorCovariance, rescaled
+from schurfolio.estimators.spectral.power_law import DEFAULT_WINDOW, fading_weights
+from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.compiled import kernel
+
+_SPARE_COLUMNS, _PASSES = 10, 2  # of the subspace iteration
+_LEAST_SPECIFIC = 0.05  # of an asset's variance, so that no hedge seems perfect
+_NULL = 1e-9  # of the largest eigenvalue of a Gram matrix
+
+
+@dataclass(eq=False)
+class Spiked(WindowEstimator):
+    """The leading factors of rows that fade with age, shrunk, plus a diagonal. For wide markets.
+
+    Parameters
+    ----------
+    onset
+        As for `PowerLawShrinkage`: a row's weight is proportional to (age + onset)^-1.25.
+    k
+        The most factors to keep.
+    lift
+        A specific variance below the assets' geometric mean is raised to it, but by no more than
+        this factor. Minimum variance crowds into the quietest assets, whose calm is partly luck.
+
+    Attributes
+    ----------
+    factors_ : int
+        The number of factors that stood out from the noise.
+    """
+
+    window: int | None = DEFAULT_WINDOW
+    onset: float = 60
+    k: int = 30
+    lift: float = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("onset", self.onset, 1)
+        require_integer("k", self.k, 1)
+        require_number("lift", self.lift, 1)
+
+    def is_factored(self, assets: int) -> bool:
+        return True
+
+    def estimate(self, returns: Matrix) -> Covariance:
+        (rows, assets), weights = returns.shape, fading_weights(len(returns), self.onset)
+        scores = np.empty(returns.shape, returns.dtype)
+        deviations = _standardise(np.require(returns, requirements=["C", "W"]), weights, scores)
+        moving = deviations > 0
+        # At least half of the spectrum is left, to show the level of the noise.
+        values, vectors = _leading_components(scores, min(self.k, min(rows - 1, assets) // 2))
+        noise = max(1 - values.sum() / max(moving.sum(), 1), _LEAST_SPECIFIC)
+        variances = spike_variances(values, noise, moving.sum() * (weights @ weights))
+        self.factors_ = np.count_nonzero(variances)
+        loadings = (vectors * np.sqrt(variances))[:, variances > 0]
+        specific = np.maximum(1 - np.vecdot(loadings, loadings), _LEAST_SPECIFIC)
+        if moving.any():
+            own = (specific * deviations**2)[moving]
+            specific[moving] *= np.clip(np.exp(np.log(own).mean()) / own, 1, self.lift)
+        return rescaled(
+            FactorCovariance(loadings, specific), deviations * (rows / (rows - 1)) ** 0.5
+        )
+
+
+def spike_variances(values: Vector, noise: float, ratio: float) -> Vector:
+    """Return what each sample eigenvalue adds to the `noise` out of sample. `ratio` is q above."""
+    is_spike = values > noise * (1 + np.sqrt(ratio)) ** 2
+    excess = values[is_spike] - noise * (1 + ratio)
+    true = (excess + np.sqrt(np.maximum(excess**2 - 4 * ratio * noise**2, 0))) / 2
+    variances = np.zeros(len(values))
+    variances[is_spike] = np.maximum(true**2 - ratio * noise**2, 0) / (true + ratio * noise)
+    return variances
+
+
+def _leading_components(scores: Matrix, count: int) -> tuple[Vector, Matrix]:
+    """Return up to `count` leading eigenvalues of scores'scores, with their vectors as columns.
+
+    The iteration starts from fixed noise in time, so no order of the assets plays a part.
+    """
+    by_asset = scores.T @ _noise(len(scores), count + _SPARE_COLUMNS).astype(scores.dtype)
+    for _ in range(_PASSES):
+        by_row = _principal_directions(scores @ by_asset)[1]
+        by_asset = scores.T @ by_row.astype(scores.dtype)
+    values, vectors = _principal_directions(by_asset)
+    return values[:count], vectors[:, :count]
+
+
+def _principal_directions(columns: Matrix) -> tuple[Vector, Matrix]:
+    """Return the squared singular values, the largest first, and the left singular vectors."""
+    columns = columns.astype(float)
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    kept = np.flatnonzero(values > _NULL * values.max(initial=0))[::-1]
+    return values[kept], columns @ (vectors[:, kept] / np.sqrt(values[kept]))
+
+
+@lru_cache(8)
+def _noise(rows: int, columns: int) -> Matrix:
+    return np.random.default_rng(0).standard_normal((rows, columns))
+
+
+@kernel
+def _standardise(returns: Matrix, weights: Vector, scores: Matrix) -> Vector:
+    """Write centred, weighted columns of length 1 into `scores`, and return their deviations."""
+    (rows, assets), real = returns.shape, scores.dtype.type
+    sums, squares = np.zeros(assets), np.zeros(assets)
+    for t in range(rows):
+        for i in range(assets):
+            sums[i] += returns[t, i]
+    means = (sums / rows).astype(real)
+    for t in range(rows):
+        for i in range(assets):
+            squares[i] += weights[t] * (returns[t, i] - means[i]) ** 2
+    inverses = np.zeros(assets, real)
+    for i in range(assets):
+        inverses[i] = squares[i] ** -0.5 if squares[i] > 0 else 0.0
+    for t in range(rows):
+        root = real(np.sqrt(weights[t]))
+        for i in range(assets):
+            scores[t, i] = (returns[t, i] - means[i]) * root * inverses[i]
+    return np.sqrt(squares)
