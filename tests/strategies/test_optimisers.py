@@ -14,6 +14,7 @@ import schurfolio as sf
 from schurfolio.config.asset_index import AssetIndex
 from schurfolio.errors import InfeasibleError
 from schurfolio.estimators.risk.dense import DenseRisk
+from schurfolio.estimators.risk.factored import FactorRisk
 from schurfolio.estimators.risk.model import Tracked
 from schurfolio.strategies.constraints.regions import RegionBuilder
 from schurfolio.strategies.snapshot import Holdings, Inputs, Window
@@ -24,6 +25,8 @@ YEAR = 252
 
 
 class Problem:
+    is_factored = False
+
     def __init__(self, seed, neutral=None, needs_limit=False, scales=False):
         """An allocator that `scales` to a volatility target does not optimise under one."""
         random = np.random.default_rng(seed)
@@ -38,6 +41,10 @@ class Problem:
         if maybe(0.1):  # near twins
             self.returns[:, 1] = self.returns[:, 0] + 1e-4 * random.standard_normal(60)
         self.covariance = np.cov(self.returns, rowvar=False)
+        self.factors = None
+        if self.is_factored:
+            fitted = sf.estimator(f"factor:k={1 + seed % 4}").fit(self.returns)
+            self.factors, self.covariance = fitted.estimate_, fitted.covariance_
         self.mu = random.normal(0.03, 0.06, n)
         if maybe(0.25):  # ties, and assets without a view
             self.mu = random.choice([-0.05, 0, 0.05], n)
@@ -83,7 +90,9 @@ class Problem:
 
     def ours(self, spec):
         names = np.arange(self.count)
-        risk = DenseRisk(self.covariance, names)
+        risk = (
+            FactorRisk(self.factors, names) if self.factors else DenseRisk(self.covariance, names)
+        )
         risk.benchmark = Tracked(self.index, weights=self.index)
         window = Window(pd.date_range("2024", periods=60), self.returns, self.returns)
         inputs = Inputs(YEAR, {"mu": self.mu}, {"size": self.size}, self.costs)
@@ -181,6 +190,14 @@ def min_cvar(seed):
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 @pytest.mark.parametrize("optimiser", [mean_variance, max_return, min_tracking_error, min_cvar])
 def test_the_optimum_is_cvxpys(optimiser):
+    most_are_solved(map(optimiser, range(PROBLEMS)))
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+@pytest.mark.parametrize("optimiser", [mean_variance, max_return, min_tracking_error, min_cvar])
+def test_the_optimum_in_factor_form_is_cvxpys(optimiser, monkeypatch):
+    monkeypatch.setattr(Problem, "is_factored", True)
+    monkeypatch.setattr(FactorRisk, "covariance", property(pytest.fail))
     most_are_solved(map(optimiser, range(PROBLEMS)))
 
 
