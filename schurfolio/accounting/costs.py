@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.config.costs import MOST_BPS, Costs
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 
 
@@ -103,19 +103,34 @@ class Cost:
         rows
             The market's rows on which decisions are taken.
         """
+        kind = type(self)
+        if kind.proportional is Cost.proportional and kind.impact is Cost.impact:
+            raise InputError(f"{kind.__name__} must override `proportional`, `impact` or both.")
         days = [market.day(row) for row in rows.tolist()]
 
         def by_day(method: Callable[[MarketDay], Any]) -> Matrix:
-            rates = (pd.Series(method(day), day.prices.index, float).fillna(0) for day in days)
-            table = np.array([*rates])
+            name = f"{kind.__name__}.{method.__name__}"
+            table = np.array([_by_asset(method(day), day.prices.index, name) for day in days])
             if not 0 <= table.min() <= table.max() <= MOST_BPS / 1e4:
                 raise InputError(
-                    f"{type(self).__name__}.{method.__name__} must give numbers from 0 to "
-                    f"{MOST_BPS / 1e4:g}. Costs are fractions: 0.001 is 10 basis points."
+                    f"{name} must give numbers from 0 to {MOST_BPS / 1e4:g}. "
+                    "Costs are fractions: 0.001 is 10 basis points."
                 )
             return table
 
         return Charges(by_day(self.proportional), by_day(self.impact))
+
+
+def _by_asset(rates: Any, assets: pd.Index, name: str) -> pd.Series:
+    """Lay out the `rates` of a user's method by asset, and refuse any that miss them all."""
+    if rates is None:
+        raise InputError(f"{name} returned None. Return a number, or a Series by asset.")
+    if hasattr(rates, "keys") and len(rates) and not assets.isin([*rates.keys()]).any():
+        raise InputError(
+            f"{name} gave costs for {listing(rates.keys(), 3)}, but the assets are "
+            f"{listing(assets, 3)}. Label them like `market.prices`."
+        )
+    return pd.Series(rates, assets, float).fillna(0)
 
 
 @dataclass(frozen=True)
