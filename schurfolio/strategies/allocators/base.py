@@ -17,7 +17,7 @@ from schurfolio.strategies.constraints.budget import turnover_into_budget
 from schurfolio.strategies.constraints.context import RunSetup
 from schurfolio.strategies.constraints.regions import RegionBuilder
 from schurfolio.strategies.snapshot import Holdings, Inputs, Snapshot, is_user_code
-from schurfolio.strategies.solvers.feasibility import as_weights, meets_limits
+from schurfolio.strategies.solvers.feasibility import as_weights, in_asset_order, meets_limits
 from schurfolio.strategies.solvers.projection import project
 from schurfolio.strategies.solvers.region import TOLERANCE, Region
 from schurfolio.strategies.solvers.shapes import Band
@@ -39,7 +39,7 @@ class Allocator(Configurable):
 
         Returns
         -------
-        ndarray of shape (assets,)
+        ndarray of shape (assets,), or Series by asset
             Weights that sum to 1. Raise `NoAnswerError` if there are none.
         """
         raise NotImplementedError
@@ -91,7 +91,8 @@ class Allocator(Configurable):
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
         """Return the weights to hold. Override it to read more than the risk, or the limits.
 
-        Weights that break a limit are replaced by the feasible ones that track them best.
+        Weights that break a limit are replaced by the feasible ones that track them best. It may
+        be called several times on a date, each time with its attributes as they were at the start.
 
         Parameters
         ----------
@@ -107,7 +108,10 @@ class Allocator(Configurable):
         ndarray of shape (assets,), or Series by asset
         """
         wanted = self.long_only_ideal if region.long_only else self.ideal
-        ideal = np.array(wanted(now.risk), dtype=float)
+        ideal = wanted(now.risk)
+        if hasattr(ideal, "keys"):
+            ideal = in_asset_order(ideal, now.assets)
+        ideal = np.array(ideal, dtype=float)
         if ideal.shape != (region.count,) or not abs(ideal.sum() - 1) < TOLERANCE:
             raise NoAnswerError("An allocator must give one weight per asset, summing to 1.")
         return project(ideal, now.risk, region)

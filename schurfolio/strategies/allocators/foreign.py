@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from schurfolio.config.constraints import Constraints
 from schurfolio.errors import InputError
 from schurfolio.estimators.risk.model import RiskModel
@@ -22,7 +24,10 @@ class ForeignAllocator(Allocator):
     wrapped: Any
 
     def ideal(self, risk: RiskModel) -> Vector:
-        return self.wrapped.allocate(risk.covariance.copy(), Constraints(long_only=False))
+        # It is given no names, so any labels on its answer are not those of the assets.
+        return np.asarray(
+            self.wrapped.allocate(risk.covariance.copy(), Constraints(long_only=False))
+        )
 
 
 def as_allocator(item: Any) -> Allocator:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from schurfolio.errors import NoAnswerError
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.snapshot import Snapshot
@@ -48,14 +49,25 @@ def fit_optimiser(optimiser: Any, now: Snapshot) -> Vector | pd.Series:
     `previous_weights`, unless it has its own.
     """
     fresh = last = copy.deepcopy(optimiser)
-    if is_pipeline := hasattr(fresh, "steps"):
-        last = fresh.set_output(transform="pandas").steps[-1][1]  # so that assets keep their names
+    is_pipeline = hasattr(fresh, "steps")
+    while hasattr(last, "steps"):  # a pipeline may end in another
+        last = last.set_output(transform="pandas").steps[-1][1]  # so that assets keep their names
     if getattr(last, "previous_weights", 0) is None:
         last.previous_weights = now.held.to_dict() if is_pipeline else now.held.to_numpy()
         if now.book is None and hasattr(last, "max_turnover"):
             last.max_turnover = None  # as with our own cap, the first purchase is exempt
     returns = now.filled_returns
+    try:
+        fresh.fit(returns)
+    except Exception as error:
+        # Names are compared, since skfolio is optional and its releases raise different classes.
+        is_unsolved = type(error).__name__ in ("SolverError", "ConvexOptimizationError")
+        if not is_unsolved or getattr(last, "max_turnover", None) is None:
+            raise
+        raise NoAnswerError(
+            "skfolio's solver failed, perhaps as its `max_turnover` makes no room for reinvesting "
+            "a holding that was delisted or not selected. `Constraints(max_turnover=...)` does."
+        ) from error
     if not is_pipeline:
-        return fresh.fit(returns).weights_
-    fresh.fit(returns)
+        return fresh.weights_
     return pd.Series(last.weights_, getattr(last, "feature_names_in_", now.assets))

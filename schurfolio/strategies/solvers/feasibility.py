@@ -20,6 +20,15 @@ from schurfolio.strategies.solvers.shapes import (
 _ROUNDING = 1e-6  # how far a user's weights may miss their sum, or a variance pass its limit
 
 
+def in_asset_order(answer: Any, assets: pd.Index) -> Vector:
+    """Put weights that are given by name in the order of the `assets`, with 0 for any left out."""
+    named = pd.Series(answer, dtype=float).fillna(0)
+    ineligible = named.index[named != 0].difference(assets, sort=False)
+    if len(ineligible):
+        raise NoAnswerError(f"The rule holds {listing(ineligible)}, not in now.assets.")
+    return named.groupby(level=0).sum().reindex(assets, fill_value=0).to_numpy()
+
+
 def as_weights(answer: Any, assets: pd.Index, budget: Invested) -> Vector:
     """Convert the `answer` of a user's code to an array in the order of the `assets`.
 
@@ -27,11 +36,7 @@ def as_weights(answer: Any, assets: pd.Index, budget: Invested) -> Vector:
     something that the `budget` allows.
     """
     if hasattr(answer, "keys"):
-        named = pd.Series(answer, dtype=float).fillna(0)
-        ineligible = named.index[named != 0].difference(assets, sort=False)
-        if len(ineligible):
-            raise NoAnswerError(f"The rule holds {listing(ineligible)}, not in now.assets.")
-        answer = named.groupby(level=0).sum().reindex(assets, fill_value=0)
+        answer = in_asset_order(answer, assets)
     weights = np.array(answer, dtype=float)
     if weights.shape != assets.shape:
         raise NoAnswerError("A rule must give weights by asset, or one for each of now.assets.")
