@@ -16,6 +16,10 @@ class InputError(SchurfolioError, ValueError):
     """A file, spec or setting cannot be used."""
 
 
+class SetupError(InputError):
+    """A constraint cannot be used as the run is set up, so the run stops at once."""
+
+
 class NoAnswerError(SchurfolioError, ValueError):
     """An estimator or allocator has no answer on these data. A backtest records it and goes on."""
 

@@ -1,9 +1,12 @@
 """Every decision, in a backtest or for today, turns a snapshot into target weights here."""
 
 import copy
+import re
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -16,12 +19,13 @@ from schurfolio.backtest.market.valuation import Valuation
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.running_book import RunningBook
 from schurfolio.backtest.snapshots import Snapshots
-from schurfolio.errors import NoAnswerError, SchurfolioError
+from schurfolio.errors import NoAnswerError, SchurfolioError, SetupError
 from schurfolio.estimators import Estimator
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.strategies import ALLOCATORS, Allocator, Rule
 from schurfolio.strategies.constraints.budget import turnover_into_budget
 from schurfolio.strategies.forced_trades import solve_with_least_excess, solve_within_cap
-from schurfolio.strategies.problem import Answer, Problem
+from schurfolio.strategies.problem import Answer, Problem, Rewinder
 from schurfolio.strategies.snapshot import Holdings, Snapshot
 
 
@@ -111,6 +115,11 @@ class PolicyRun:
         self.study, self._rows = policy.study, rows
         study, settings = policy.study, policy.study.settings
         self._allocator = copy.deepcopy(policy.allocator)
+        # Limits on trading can take several calls a date. A `Rule` asks its function only once.
+        may_have_state = (
+            not ALLOCATORS.owns(policy.allocator) and type(policy.allocator) is not Rule
+        )
+        self._rewinds = may_have_state and (study.regions.reads_book or study.locked is not None)
         self._exposures = study.exposures
         shape = len(rows), len(study.market.assets)
         self.decisions = Decisions(
@@ -174,7 +183,9 @@ class PolicyRun:
         snapshot = self._snapshot(date, columns, shared)
         is_warm = date > 0 and int(self._rows[date - 1]) not in decisions.failures
         previous = decisions.targets[date - 1][columns] if is_warm else None
-        solve = partial(self._solve, columns, snapshot, previous)
+        rewinder = Rewinder(self._allocator)
+        allocator = rewinder if self._rewinds else self._allocator
+        solve = partial(self._solve, allocator, columns, snapshot, previous)
         limits = self.study.settings.constraints
         try:
             if held is None or limits.max_turnover is None:
@@ -187,6 +198,8 @@ class PolicyRun:
         except Exception as error:
             self.fail(date, error, not decisions.by_user_code)
             return
+        finally:
+            self._allocator = rewinder.latest
         decisions.targets[date][columns] = weights
         decisions.forecasts[date] = (
             snapshot.risk.variance(weights),
@@ -200,12 +213,12 @@ class PolicyRun:
         """Record that a `date` has no answer.
 
         If only schurfolio's own code ran (`is_ours`), any `error` other than `NoAnswerError` is
-        raised instead.
+        raised instead. So is a `SetupError`, whoever's code ran.
         """
-        if is_ours and not isinstance(error, NoAnswerError):
+        if isinstance(error, SetupError) or (is_ours and not isinstance(error, NoAnswerError)):
             raise error  # a bad setting or a bug must not pass for a date without an answer
-        prefix = "" if isinstance(error, SchurfolioError) else f"{type(error).__name__}: "
-        self.decisions.failures[int(self._rows[date])] = f"{prefix}{error}"
+        reason = str(error) if isinstance(error, SchurfolioError) else _describe_crash(error)
+        self.decisions.failures[int(self._rows[date])] = reason
         self.decisions.targets[date] = np.nan
 
     def _snapshot(self, date: int, columns: Indices, shared: Snapshot) -> Snapshot:
@@ -221,14 +234,15 @@ class PolicyRun:
         return Snapshot(shared.risk, shared.read_window, holdings, inputs, shared.read_traded)
 
     def _solve(
-        self, columns: Indices, snapshot: Snapshot, previous: Vector | None, extra_turnover: float
-    ) -> Vector:
+        self, allocator: Allocator | Rewinder, columns: Indices, snapshot: Snapshot,
+        previous: Vector | None, extra_turnover: float,
+    ) -> Vector:  # fmt: skip
         """Return the allocator's weights, allowing for `extra_turnover` that is forced."""
         study = self.study
         book = None if self.decisions.untouched is None else self.held
         region = study.regions.on(columns, snapshot, book, extra_turnover)
         locked = None if study.locked is None else study.locked[columns]
-        problem = Problem(self._allocator, snapshot, region, previous, locked)
+        problem = Problem(allocator, snapshot, region, previous, locked)
         self.last = snapshot, problem, (answer := problem.solve())
         return answer.weights
 
@@ -239,6 +253,24 @@ class PolicyRun:
             returns = self.study.market.history(row, row - last_row, last_columns)
             self._allocator.observe(returns.copy())
         self._observed = row, columns
+
+
+def _describe_crash(error: Exception) -> str:
+    """Describe an error that was not raised on purpose, with the file and line of the user's code.
+
+    That is the last line to run in the folder of the code that we called, and not in a library that
+    it went on to call. Folders are left out, since the reason is saved and shared with the results.
+    """
+    package = Path(__file__).parents[1]
+    places = [(Path(at.filename), at.lineno) for at in traceback.extract_tb(error.__traceback__)]
+    called = next((file for file, _ in places if not file.is_relative_to(package)), places[-1][0])
+    file, line = next(place for place in reversed(places) if place[0].parent == called.parent)
+    return f"{type(error).__name__}: {error} ({file.name}, line {line})"
+
+
+def is_crash(reason: str) -> bool:
+    """Tell whether the `reason` for a date without an answer is an error in the code that ran."""
+    return bool(re.search(r", line \d+\)$", reason))
 
 
 def _holdings(portfolio: Portfolio, money_per_unit: float | None) -> Holdings:

@@ -12,7 +12,7 @@ from schurfolio import notebook
 from schurfolio.analysis.record import Strategy, find_strategy
 from schurfolio.analysis.result import Result
 from schurfolio.analysis.tables import period_masks
-from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.decisions import Decisions, is_crash
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.recording.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
@@ -25,7 +25,7 @@ from schurfolio.backtest.sweep import Sweep
 from schurfolio.config.arguments import WalkForwardArguments
 from schurfolio.config.declared import called_with
 from schurfolio.config.loading import Progress
-from schurfolio.errors import InfeasibleError, InputError
+from schurfolio.errors import InfeasibleError, InputError, NoAnswerError
 from schurfolio.forks import available_cores
 from schurfolio.strategies import ALLOCATORS, Allocator
 
@@ -91,7 +91,7 @@ def _require_runnable(study: Study) -> None:
 
 
 def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) -> None:
-    """Raise `InfeasibleError` if every decision failed under limits that depend on the date.
+    """Raise an error if every decision failed under limits that depend on the date.
 
     Limits that are computed from each date's snapshot cannot be checked before the run.
     """
@@ -100,7 +100,8 @@ def _require_some_answer(study: Study, decided: Mapping[Strategy, Decisions]) ->
     )
     if failed and study.regions.reads_snapshot:
         first = next(iter(decided.values())).failures
-        raise InfeasibleError(f"No date has an answer. {first[max(first)]}")
+        error = NoAnswerError if is_crash(first[max(first)]) else InfeasibleError
+        raise error(f"No date has an answer. {first[max(first)]}")
 
 
 def _run(

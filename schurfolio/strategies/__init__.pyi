@@ -20,6 +20,7 @@ from .allocators import allocator as allocator
 from .constraints.base import Constraint as Constraint
 from .constraints.registry import Constraints as Constraints
 from .snapshot import Snapshot as Snapshot
+from .solvers.region import Region as Region
 from .solvers.shapes import Box as Box
 from .solvers.shapes import Distance as Distance
 from .solvers.shapes import Sum as Sum

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,17 +11,20 @@ import numpy as np
 from schurfolio.errors import InfeasibleError, NoAnswerError
 from schurfolio.numerics.arrays import Mask, Vector
 from schurfolio.strategies.allocators.base import Allocator
+from schurfolio.strategies.constraints.budget import DEFAULT_BUDGET
 from schurfolio.strategies.constraints.weights import AUTOMATIC_CAP
 from schurfolio.strategies.snapshot import Snapshot
 from schurfolio.strategies.solvers.region import Region
 from schurfolio.strategies.solvers.shapes import (
     Band,
     Box,
+    Invested,
     LeastPosition,
     Sum,
     TrackingError,
     Variance,
 )
+from schurfolio.strategies.solvers.solver import extreme_sum, is_feasible
 
 _MOST_PASSES = 8
 _UNMOVED = 1e-9  # a change of weight that is only rounding
@@ -32,6 +36,25 @@ class Answer(NamedTuple):
 
     weights: Vector
     region: Region
+
+
+class Rewinder:
+    """A rewinder starts each call on one date from the state that a user's allocator began it in.
+
+    However often the allocator is asked, the state of the `latest` copy has advanced only once.
+    """
+
+    def __init__(self, allocator: Allocator) -> None:
+        self.latest = allocator
+        self._start: Allocator | None = None
+
+    def checked_decision(self, now: Snapshot, region: Region, previous: Vector | None) -> Vector:
+        """Decide as the allocator would have at the start of the date."""
+        if self._start is None:
+            self._start = deepcopy(self.latest)
+        else:
+            self.latest = deepcopy(self._start)
+        return self.latest.checked_decision(now, region, previous)
 
 
 @dataclass(frozen=True)
@@ -46,7 +69,7 @@ class Problem:
         The assets that may not be traded, and so keep their weights in the book.
     """
 
-    allocator: Allocator
+    allocator: Allocator | Rewinder
     now: Snapshot
     region: Region
     previous: Vector | None = None
@@ -76,7 +99,13 @@ class Problem:
         for attempt in stricter:
             with suppress(InfeasibleError):
                 return self._stable_answer(attempt)
-        return self._stable_answer(loosest)
+        try:
+            return self._stable_answer(loosest)
+        except InfeasibleError:
+            if (total := _reachable_budget(loosest)) is not None:
+                with suppress(InfeasibleError):
+                    return self._stable_answer(loosest.investing(total))
+            raise
 
     def excuses(self, book: Vector, lots: Vector) -> bool:
         """Tell whether the no-trade band would leave `book` alone, once rounding is allowed for.
@@ -138,6 +167,27 @@ def only_invests_leftover_cash(trades: Vector, band: float, lot: float = 0.0) ->
     return bool(
         trades.min() > -_UNMOVED and trades.sum() < np.clip(lot, _LEFTOVER_CASH * band, band)
     )
+
+
+def _reachable_budget(region: Region) -> float | None:
+    """Return the sum nearest to the default budget that a user's limits on trading allow.
+
+    Such limits can keep the cash from a delisting from being invested at once. Return None if the
+    user set the budget, or if the other limits conflict even without those.
+    """
+    if region.held is None or not region.from_holdings or DEFAULT_BUDGET not in region.limits:
+        return None
+    if not is_feasible(region.without(*region.from_holdings)):
+        return None
+    full = region.budget.natural
+    for limit in (
+        0.0,
+        max(full, float(region.held.sum())),
+    ):  # cash left idle, or a shortfall unraised
+        wider = region.under({**region.limits, DEFAULT_BUDGET: Invested(*sorted((limit, full)))})
+        if (total := extreme_sum(wider, sign=1 if limit < full else -1)) > 0:
+            return total
+    return None
 
 
 def _relaxations(region: Region) -> Iterator[Region]:

@@ -135,14 +135,22 @@ class Snapshot:
     @property
     def value(self) -> float:
         if (value := self._known_holdings.value) is None:
-            raise InputError("The account's value is in money, so pass `capital` or an account.")
+            raise self._lacking(
+                "The account's value is not known.", "Pass `capital` or an account."
+            )
         return value
 
     @cached_property
     def traded_values(self) -> pd.Series:
         if (traded := self.read_traded()) is None:
-            raise InputError("There are no traded values. Pass `volumes` to `load_quotes`.")
+            raise self._lacking("There are no traded values.", "Pass `volumes` to `load_quotes`.")
         return pd.Series(traded, self.assets, name="traded", copy=True)
+
+    def _lacking(self, fact: str, advice: str) -> InputError:
+        """Return the error for a missing input, with advice that suits the function being used."""
+        if self.read_window is _no_window:
+            advice = "`allocate` has only a covariance, so use `walk_forward` or `target_weights`."
+        return InputError(f"{fact} {advice}")
 
     @cached_property
     def window(self) -> Window:

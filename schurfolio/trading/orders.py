@@ -10,10 +10,11 @@ import pandas as pd
 
 from schurfolio.accounting import Account
 from schurfolio.accounting.orders import Caps, LotSizes, OrderPlanner, OrderTarget
-from schurfolio.accounting.portfolio import left_alone
+from schurfolio.accounting.portfolio import Portfolio, left_alone
 from schurfolio.accounting.schedule import TradeCosts, charge, trade_costs
 from schurfolio.errors import InputError, NoAnswerError, require_number
 from schurfolio.numerics.arrays import Indices, Vector
+from schurfolio.strategies.snapshot import Holdings
 from schurfolio.strategies.solvers.region import TOLERANCE
 from schurfolio.strategies.solvers.shapes import Distance, Sum
 from schurfolio.trading import checks
@@ -22,6 +23,7 @@ from schurfolio.trading.lots import Lots, order_sizes
 from schurfolio.trading.targets import DUST, Targets
 
 _MOST_PASSES = 12
+_FILL_COSTS = 0.002  # the share of an account's value that filling its orders may gain or lose
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def plan_orders(
     ------
     InputError
         If the orders would rest on a price that is probably wrong, or would leave the account far
-        from its targets.
+        from its targets, or if the targets depend on holdings that are not this account's.
     """
     require_number("`min_order`", min_order, 0)
     study, market = targets.study, targets.study.market
@@ -122,6 +124,11 @@ def plan_orders(
         remarks += [f"Only what you ruled out is closed, since {doubt}"] if doubt else []
     else:
         quantities = _settled_orders(start, targets, position)
+        if quantities.any() and not _suits_account(targets, position.portfolio, sizes):
+            raise InputError(
+                "These targets depend on holdings, or on a value, other than this account's, so "
+                "its orders could break a limit. Pass it to `target_weights` as `account=`."
+            )
         remarks += checks.check_distance_from_targets(start.after(quantities), targets, position)
     before, after = start.portfolio.weights, start.after(quantities).portfolio.weights
     quantities = quantities + start.closing(position.unconfirmed) * position.priced
@@ -144,6 +151,32 @@ def plan_orders(
         (*remarks, *checks.notes(targets, position, quantities, unpriced)),
         is_complete=not doubt and not position.unconfirmed.any(),
     )
+
+
+def _suits_account(targets: Targets, account: Portfolio, sizes: LotSizes) -> bool:
+    """Tell whether the limits that the `targets` were decided under hold for this `account` too.
+
+    They do for the account that they were decided from, even with some of its orders filled.
+    """
+    if not targets.reads_book:
+        return True
+    weights, held = targets.weights.to_numpy(float), account.weights
+    if targets.problem and abs(account.value / targets.snapshot.value - 1) < _FILL_COSTS:
+        before = np.zeros(len(held)) if targets.before is None else targets.before.to_numpy()
+        slack = sizes.step * account.prices / account.value + _FILL_COSTS * np.abs(held)
+        on_the_way = np.clip(held, np.minimum(before, weights), np.maximum(before, weights))
+        if (np.abs(held - on_the_way) <= slack + TOLERANCE).all():
+            return True
+    if held.any():
+        return False
+    # A first purchase is exempt from our limits on trading, but a user's may depend on its size.
+    if not targets.study.settings.constraints.custom:
+        return True
+    columns, now = (
+        _eligible(targets),
+        replace(targets.snapshot, holdings=Holdings(None, account.value)),
+    )
+    return targets.study.regions.on(columns, now).admits(weights[columns])
 
 
 def _settled_orders(start: OrderPlanner, targets: Targets, position: Position) -> Vector:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import notebook
-from schurfolio.backtest.decisions import PolicyRun, decide
+from schurfolio.backtest.decisions import PolicyRun, decide, is_crash
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.universe import EXCLUSIONS
 from schurfolio.backtest.policy import Policy
@@ -82,7 +82,8 @@ def _target_weights(
         decide(estimator, [run], rows, lambda: report(next(done), len(rows)) if report else None)
     decisions = run.decisions
     if row in decisions.failures or not run.last:
-        error = InfeasibleError if study.regions.reads_snapshot else NoAnswerError
+        is_infeasible = study.regions.reads_snapshot and not is_crash(decisions.failures[row])
+        error = InfeasibleError if is_infeasible else NoAnswerError
         raise error(f"No answer on {show(market.dates[row])}: {decisions.failures[row]}")
     volatility = float(np.sqrt(decisions.forecasts[-1, 0] * study.periods_per_year))
     snapshot, problem, answer = run.last
@@ -114,6 +115,7 @@ def _target_weights(
         region=answer.region,
         instructions=instructions,
         problem=problem if position else None,
+        reads_book=policy.reads_book or study.locked is not None,
         notes=tuple(notes),
     )
 

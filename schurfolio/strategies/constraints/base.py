@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 import pandas as pd
 
-from schurfolio.errors import InputError, NoAnswerError
+from schurfolio.errors import InputError, NoAnswerError, unknown
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.constraints.context import Context, RunSetup, RunSummary
 from schurfolio.strategies.snapshot import Snapshot, is_user_code
@@ -50,10 +50,14 @@ class Constraint:
         context
             The eligible assets, the holdings and the snapshot of one decision.
         """
-        now, name = context.now, type(self).__name__
-        stated = self.limits(now.sealed() if is_user_code(type(self)) else now) or ()
+        name, is_users = type(self).__name__, is_user_code(type(self))
+        now = context.now.sealed() if is_users else context.now
+        stated = self.limits(now) or ()
         for limit in [stated] if isinstance(stated, Box | Sum | Distance) else stated:
-            yield name, _aligned(limit, name, context)
+            aligned = _aligned(limit, name, context)
+            if is_users and "held" in vars(now):  # the copy caches it once it has been read
+                context.from_holdings.append(aligned)
+            yield name, aligned
 
     @property
     def is_set(self) -> bool:
@@ -85,7 +89,10 @@ def _aligned(limit: object, name: str, context: Context) -> Shape:
 
     def vector(given: Any, absent: float) -> Vector:
         if hasattr(given, "keys"):
-            given = pd.Series(given, dtype=float).reindex(context.now.assets, fill_value=absent)
+            named, market = pd.Series(given, dtype=float), context.asset_index.assets
+            if len(strays := named.index[named != absent].difference(market.tolist(), sort=False)):
+                raise unknown(f"{name} asset", strays[0], market)
+            given = named.reindex(context.now.assets, fill_value=absent)
         values = np.array(given, float)
         is_usable = ~np.isnan(values) if np.isinf(absent) else np.isfinite(values)
         if values.shape not in ((), (context.count,)) or not is_usable.all():

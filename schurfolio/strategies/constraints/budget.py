@@ -12,6 +12,7 @@ from schurfolio.strategies.constraints.base import REACHED, NamedLimits, StaticC
 from schurfolio.strategies.constraints.context import Context, RunSummary
 from schurfolio.strategies.solvers.shapes import Distance, Invested, Variance
 
+DEFAULT_BUDGET = ""  # it has no name in messages, since nobody asked for it
 _SUGGESTED_LEVERAGE = 3
 
 
@@ -23,8 +24,8 @@ class Budget(StaticConstraint):
     invested: Bounds
 
     def named_limits(self, context: Context) -> NamedLimits:
-        # The default budget has no name, since nobody asked for it.
-        yield "" if self.budget is None else quoted("budget", self.budget), Invested(*self.invested)
+        name = DEFAULT_BUDGET if self.budget is None else quoted("budget", self.budget)
+        yield name, Invested(*self.invested)
 
 
 def turnover_into_budget(book: Vector | None, invested: Bounds) -> float:

@@ -1,7 +1,7 @@
 """These classes hold what a constraint is told before a run, at each decision, and afterwards."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from schurfolio.config.asset_index import AssetIndex
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 from schurfolio.numerics.caching import cached_property
 from schurfolio.strategies.snapshot import Snapshot
+from schurfolio.strategies.solvers.shapes import Shape
 
 
 class RunSetup(NamedTuple):
@@ -36,6 +37,8 @@ class Context:
         The drifted weights of all of the market's assets, or None before the first purchase.
     extra_turnover
         Turnover that is forced, beyond that of selling what is no longer eligible.
+    from_holdings
+        The limits so far that a user's constraint has stated after reading the holdings.
     """
 
     asset_index: AssetIndex
@@ -43,6 +46,7 @@ class Context:
     snapshot: Snapshot | None = None
     book: Vector | None = None
     extra_turnover: float = 0.0
+    from_holdings: list[Shape] = field(default_factory=list)
 
     @property
     def now(self) -> Snapshot:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from schurfolio.config.asset_index import AssetIndex
 from schurfolio.config.constraints import Constraints
+from schurfolio.errors import InputError, NoAnswerError, SetupError
 from schurfolio.numerics.arrays import Indices, Vector
 from schurfolio.strategies.constraints.base import Constraint
 from schurfolio.strategies.constraints.context import Context
@@ -52,8 +53,15 @@ class RegionBuilder:
         if book is None and not self._dated:
             return static
         context = Context(self._asset_index, columns, now, book, extra_turnover)
-        limits = _gathered(dict(static.limits), self._dated, context)
-        return Region(len(columns), limits, None if book is None else context.held)
+        try:
+            limits = _gathered(dict(static.limits), self._dated, context)
+        except InputError as error:
+            if isinstance(error, NoAnswerError):
+                raise
+            raise SetupError(str(error)) from error
+        marked = {id(limit) for limit in context.from_holdings}
+        from_holdings = tuple(name for name, limit in limits.items() if id(limit) in marked)
+        return Region(len(columns), limits, None if book is None else context.held, from_holdings)
 
 
 def _varies_by_date(constraint: Constraint) -> bool:

@@ -32,11 +32,17 @@ _Kind = TypeVar("_Kind", bound=Shape)
 
 @dataclass(frozen=True)
 class Region:
-    """A region is a set of limits on `count` weights, keyed by the names that messages use."""
+    """A region is a set of limits on `count` weights, keyed by the names that messages use.
+
+    Your own `decide` may read `long_only`, the `budget.least` and `budget.most` that the weights
+    sum to, and `every(Box)`, `every(Sum)` and `every(Distance)`, whose arrays are in the order of
+    `now.assets`. `admits(weights)` tells whether an array meets all of those.
+    """
 
     count: int
     limits: Mapping[str, Shape]
     held: Vector | None = None  # the drifted book, if there is one
+    from_holdings: tuple[str, ...] = ()  # the names of a user's limits that depend on `now.held`
 
     def every(self, kind: type[_Kind]) -> dict[str, _Kind]:
         """Return the limits of one `kind`, such as `Box`, by name."""

@@ -113,18 +113,26 @@ def is_feasible(region: Region) -> bool:
     return region.accepts_as_is(even) or _has_feasible_point(region.programme)
 
 
+def extreme_sum(region: Region, sign: int) -> float:
+    """Return the largest sum of weights under the linear limits, or the least if `sign` is -1.
+
+    Return NaN if those limits are infeasible.
+    """
+    count, programme = region.count, region.with_scaled_penalties(0).programme
+    weights = minimise(
+        QuadraticForm.identity(count), np.full(count, sign * _STEEP), programme, np.zeros(count)
+    )
+    return np.nan if weights is None else float(weights.sum())
+
+
 def largest_sum(region: Region) -> float:
     """Return an upper bound on the sum of the weights, or NaN if the linear limits are infeasible.
 
     It allows for the linear limits, and for any limit on the count of holdings.
     """
-    count, programme = region.count, region.with_scaled_penalties(0).programme
-    weights = minimise(
-        QuadraticForm.identity(count), np.full(count, _STEEP), programme, np.zeros(count)
-    )
-    caps = np.sort(np.maximum(programme.upper, 0))
+    total, caps = extreme_sum(region, 1), np.sort(np.maximum(region.programme.upper, 0))
     counted = [caps[-limit.most :].sum() for limit in region.every(Count).values()]
-    return np.nan if weights is None else float(min([weights.sum(), *counted]))
+    return float(np.min([total, *counted]))
 
 
 def conflict(region: Region, feasible: Callable[[Region], bool] = is_feasible) -> InfeasibleError:
