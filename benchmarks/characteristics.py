@@ -40,7 +40,7 @@ def characteristics(returns: pd.DataFrame, sectors: pd.Series | None) -> AssetPa
     return panel
 
 
-def optimiser(has_sectors: bool) -> MeanRisk:
+def optimiser(has_sectors: bool = True) -> MeanRisk:
     """Long-only minimum variance, to be fitted with `characteristics=`."""
     return MeanRisk(prior_estimator=factor_model(has_sectors))
 

@@ -180,10 +180,8 @@ def _reachable_budget(region: Region) -> float | None:
     if not is_feasible(region.without(*region.from_holdings)):
         return None
     full = region.budget.natural
-    for limit in (
-        0.0,
-        max(full, float(region.held.sum())),
-    ):  # cash left idle, or a shortfall unraised
+    all_cash, nothing_sold = 0.0, max(full, float(region.held.sum()))
+    for limit in (all_cash, nothing_sold):
         wider = region.under({**region.limits, DEFAULT_BUDGET: Invested(*sorted((limit, full)))})
         if (total := extreme_sum(wider, sign=1 if limit < full else -1)) > 0:
             return total

@@ -158,7 +158,7 @@ def _suits_account(targets: Targets, account: Portfolio, sizes: LotSizes) -> boo
 
     They do for the account that they were decided from, even with some of its orders filled.
     """
-    if not targets.reads_book:
+    if not targets.study.regions.reads_book:
         return True
     weights, held = targets.weights.to_numpy(float), account.weights
     if targets.problem and abs(account.value / targets.snapshot.value - 1) < _FILL_COSTS:
@@ -172,10 +172,8 @@ def _suits_account(targets: Targets, account: Portfolio, sizes: LotSizes) -> boo
     # A first purchase is exempt from our limits on trading, but a user's may depend on its size.
     if not targets.study.settings.constraints.custom:
         return True
-    columns, now = (
-        _eligible(targets),
-        replace(targets.snapshot, holdings=Holdings(None, account.value)),
-    )
+    columns = _eligible(targets)
+    now = replace(targets.snapshot, holdings=Holdings(None, account.value))
     return targets.study.regions.on(columns, now).admits(weights[columns])
 
 

@@ -59,7 +59,6 @@ class Targets:
     before: pd.Series | None  # the weights that trades start from, if any are known
     instructions: Instructions
     problem: Problem | None  # kept only if an account was given
-    reads_book: bool  # whether other holdings might have led to other weights
 
     @property
     def held(self) -> pd.Series:

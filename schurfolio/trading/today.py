@@ -115,7 +115,6 @@ def _target_weights(
         region=answer.region,
         instructions=instructions,
         problem=problem if position else None,
-        reads_book=policy.reads_book or study.locked is not None,
         notes=tuple(notes),
     )
 
