@@ -17,7 +17,7 @@ from schurfolio.files import unprotect
 
 _NAMES = (*SYMBOL_WORDS, "financialinstrument", "name", "group")
 # pandas gives a Series' index no heading, and heads its values 0 unless they have a name.
-_SERIES = re.compile(r'\A(?:"")?([,;\t])(?:0|([^,;\t\r\n]+))(?=[\r\n])')
+_SERIES = re.compile(r'\A(?:""|asset(?=.0[\r\n]))?([,;\t])(?:0|([^,;\t\r\n]+))(?=[\r\n])')
 Words = Mapping[str, tuple[str, ...]]
 
 
