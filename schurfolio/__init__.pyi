@@ -22,6 +22,7 @@ from .errors import InputError as InputError
 from .errors import NoAnswerError as NoAnswerError
 from .errors import NotDueError as NotDueError
 from .errors import SchurfolioError as SchurfolioError
+from .estimators import FactorModel as FactorModel
 from .estimators import estimator as estimator
 from .strategies import Snapshot as Snapshot
 from .strategies import allocator as allocator

@@ -14,6 +14,7 @@ from schurfolio.analysis.result import Result
 from schurfolio.analysis.tables import period_masks
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.feeds import estimators_for
+from schurfolio.backtest.model.checks import models_among, require_usable
 from schurfolio.backtest.recording.outcome import Outcome
 from schurfolio.backtest.runner.checkpoints import Checkpoints
 from schurfolio.backtest.runner.memory import workers_within_memory
@@ -62,6 +63,9 @@ def _walk_forward(
     plan = Plan(sweep, estimators, allocators)
     for study in plan.studies.values():
         _require_runnable(study)
+    for study in {study.universe: study for study in plan.studies.values()}.values():
+        for model in models_among(estimators):
+            require_usable(model, study, study.rows)
     warm_up(sweep.first, sweep.first.rows, estimators.values())
     tasks = plan.tasks(workers > 1 or call.scheduler is not None or call.checkpoints is not None)
     store = None if call.checkpoints is None else Checkpoints(Path(call.checkpoints), plan.studies)

@@ -8,12 +8,14 @@ import numpy as np
 
 from schurfolio.backtest.market.bars import Bars
 from schurfolio.backtest.market.prices import Market
+from schurfolio.backtest.model.aligned import AlignedModel, ModelFeed
 from schurfolio.backtest.study import Study
 from schurfolio.config.arguments import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
 from schurfolio.errors import InputError
 from schurfolio.estimators import (
     ESTIMATORS,
     Estimator,
+    FactorModel,
     Intraday,
     StreamingEstimator,
     WindowEstimator,
@@ -186,7 +188,8 @@ class _Stream:
 def estimators_for(given: Any, market: Market) -> dict[str, Estimator]:
     """Return the `given` estimators by label, and refuse any that needs bars the market lacks.
 
-    The default estimators depend on whether the market has intraday bars.
+    The default estimators depend on whether the market has intraday bars. A factor model's tables
+    are read here.
     """
     if given is None:
         given = "intraday" if market.bars else "adaptive"
@@ -195,7 +198,10 @@ def estimators_for(given: Any, market: Market) -> dict[str, Estimator]:
     estimators = ESTIMATORS.resolve(given)
     if any(estimator.reads_bars for estimator in estimators.values()):
         _require_bars(market).prepare()
-    return estimators
+    return {
+        label: AlignedModel(label, each, market) if isinstance(each, FactorModel) else each
+        for label, each in estimators.items()
+    }
 
 
 def _require_bars(market: Market) -> Bars:
@@ -209,12 +215,14 @@ def _require_bars(market: Market) -> Bars:
 
 def open_feed(
     estimator: Estimator, study: Study, market: Market, eligible: Eligible
-) -> WindowFeed | BarFeed | StreamFeed:
+) -> WindowFeed | BarFeed | StreamFeed | ModelFeed:
     """Return the kind of feed that the `estimator` needs.
 
     `market` and `eligible` are the study's own, or wider ones that include its benchmark.
     """
     window = study.settings.window
+    if isinstance(estimator, AlignedModel):
+        return ModelFeed(estimator, study)
     if isinstance(estimator, Intraday):
         return BarFeed(estimator, market, window)
     if isinstance(estimator, StreamingEstimator):

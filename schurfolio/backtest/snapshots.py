@@ -10,7 +10,7 @@ from schurfolio.backtest.market.benchmark import Benchmark, calibrate_replica, r
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError, NoAnswerError
-from schurfolio.estimators import Estimator
+from schurfolio.estimators import Estimator, FactorModel
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
 from schurfolio.estimators.risk.calibration import Bias
@@ -71,6 +71,8 @@ class Snapshots:
         tracked = replicate(joint, inside, weights, risk)
         if benchmark.column is None:
             return tracked._replace(weights=weights[inside])
+        if isinstance(self.estimator, FactorModel):  # it gives an index its own specific risk
+            return tracked
         returns = _window(market, row, self._study.settings.window, modelled).filled
         return calibrate_replica(tracked, returns[:, inside], returns @ weights, risk)
 

@@ -23,7 +23,8 @@ def main(options: dict[str, Any]) -> None:
         console.print(table, "")
     console.print(
         "A spec is name or name:key=value,key=value. Slashes give several: schur:gamma=0.5/0.9.\n"
-        "py:sklearn.covariance.OAS names any class that can be imported."
+        "py:sklearn.covariance.OAS names any class that can be imported.\n"
+        "model:FOLDER reads a vendor's loadings, factor_covariance and specific_variance files."
     )
 
 

@@ -131,6 +131,8 @@ def _resolve_path(text: str, form: str, folder: Path) -> str:
         return str(folder / Path(relative).expanduser())
 
     provider, _, request = text.partition(":")
+    if provider.lower() == "model" and request and (form == "SPEC" or "ESTIMATOR" in form):
+        return f"{provider}:{path(request.strip())}"
     if form == "SOURCE" and is_download(text):
         return f"{provider}:@{path(request[1:])}" if request[:1] == "@" else text
     if form in ("SOURCE", "FILE", "DIR") or (form.startswith("FILE|") and "=" not in text):

@@ -109,15 +109,19 @@ _Product = TypeVar("_Product", bound=Configurable)
 class Registry(Generic[_Product]):
     """A registry holds the classes of one kind by name, and builds objects from specs.
 
-    `adapt` wraps an object from another library so that it has our interface.
+    `adapt` wraps an object from another library so that it has our interface. The classes in
+    `stored` are read from files by their `from_folder`, so their specs are `name:FOLDER`.
     """
 
     kind: str
     classes: dict[str, type[_Product]]
     adapt: Callable[[Any], _Product]
+    stored: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def build(self, spec: str) -> _Product:
         """Build the object that a spec names, refusing a spec that names several."""
+        if stored := self._stored_class(spec):
+            return stored.from_folder(spec.partition(":")[2].strip())
         specs = expand(spec)
         if len(specs) > 1:
             raise InputError(f"{spec!r} names {len(specs)} {self.kind}s, and one is needed here.")
@@ -145,7 +149,8 @@ class Registry(Generic[_Product]):
         else:
             for item in given:
                 if isinstance(item, str):
-                    found.update({spec: self.build(spec) for spec in expand(item)})
+                    specs = [item] if self._stored_class(item) else expand(item)
+                    found.update({spec: self.build(spec) for spec in specs})
                 else:
                     found[_unique_label(self._label(item), found)] = self.adapt(item)
         if not found:
@@ -159,6 +164,10 @@ class Registry(Generic[_Product]):
     def owns(self, item: object) -> bool:
         """Return whether the object is one of ours, whose output needs no checking."""
         return self.name_of(item) is not None
+
+    def _stored_class(self, spec: str) -> Any:
+        """Return the class of a spec that names a folder, whose slashes are no alternatives."""
+        return self.stored.get(spec.partition(":")[0].strip().lower())
 
     def _find(self, name: str) -> Callable[..., Any]:
         """Return the class registered under a name, or import what a `py:` name points to."""
@@ -178,6 +187,9 @@ class Registry(Generic[_Product]):
 
     def _label(self, item: object) -> str:
         """Label one of our objects by its spec, and any other by its class or function."""
+        for word, stored in self.stored.items():
+            if isinstance(item, stored):
+                return word
         name = self.name_of(item)
         if not isinstance(item, Configurable) or name is None:
             named = getattr(item, "func", item)  # a partial goes by its function

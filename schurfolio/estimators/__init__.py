@@ -32,6 +32,7 @@ from schurfolio.estimators.streaming.ew import (
 )
 from schurfolio.estimators.streaming.expanding import ExpandingNonlinearShrinkage
 from schurfolio.estimators.streaming.online import OnlineCleaner
+from schurfolio.estimators.vendor import FactorModel
 
 __all__ = [
     "ESTIMATORS",
@@ -47,6 +48,7 @@ __all__ = [
     "ExpandingNonlinearShrinkage",
     "ExponentiallyWeighted",
     "Factor",
+    "FactorModel",
     "Identity",
     "Intraday",
     "LedoitWolf",
@@ -116,7 +118,8 @@ def estimator(spec: str) -> Estimator:
     ----------
     spec
         A name and any settings, as in "nls:window=250" or "tamed:inner=oas,inner__window=100".
-        "py:package.module.Class" names another library's estimator.
+        "py:package.module.Class" names another library's estimator, and "model:FOLDER" a
+        vendor's `FactorModel`.
 
     Returns
     -------

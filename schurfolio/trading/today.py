@@ -12,6 +12,7 @@ from schurfolio import notebook
 from schurfolio.backtest.decisions import PolicyRun, decide
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.universe import EXCLUSIONS
+from schurfolio.backtest.model.checks import models_among, require_usable
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.recording.notes import idle_settings
 from schurfolio.backtest.runner.memory import workers_within_memory
@@ -22,6 +23,7 @@ from schurfolio.config.arguments import TargetArguments
 from schurfolio.config.declared import called_with
 from schurfolio.data import as_panel
 from schurfolio.data.closes import traded_on
+from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import is_out_of_date, now, show
 from schurfolio.data.quality.open_days import last_full_row
 from schurfolio.data.sources import date_span
@@ -74,6 +76,9 @@ def _target_weights(
     policy.check()
     replay = allocator.learns or (policy.reads_book and account is None)
     rows = np.append(study.rows[study.rows < row], row) if replay else np.array([row])
+    for model in models_among(estimators):
+        _require_fresh([] if call.allow_stale else model.tables, market.dates)
+        require_usable(model, study, rows[-1:])
     workers_within_memory(study, [estimator], [allocator], 1, 1)
     warm_up(study, rows, [estimator])
     run = PolicyRun(policy, rows, position.portfolio if position else None)
@@ -139,13 +144,18 @@ def _study_as_of(call: TargetArguments) -> Study:
             f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
             f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
         )
-    for table in () if call.allow_stale else study.tables:
+    _require_fresh([] if call.allow_stale else study.tables, dates)
+    return study
+
+
+def _require_fresh(tables: list[Dated], dates: pd.DatetimeIndex) -> None:
+    """Refuse any of the `tables` that is out of date on the last of the prices' `dates`."""
+    for table in tables:
         if table.is_stale[-1]:
             raise InputError(
                 f"The {table.what} was last given for {show(table.last_date(-1))}, which is out of "
                 f"date on {show(dates[-1])}. Refresh it, or pass `allow_stale=True`."
             )
-    return study
 
 
 def _known_by(panel: pd.DataFrame, moment: pd.Timestamp | None) -> pd.DataFrame:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from schurfolio.backtest.model.checks import models_among
 from schurfolio.backtest.study import Study
 from schurfolio.config.settings import Settings
+from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import listing
 from schurfolio.estimators import Estimator, WindowEstimator
@@ -41,8 +43,21 @@ def idle_settings(
         *_idle_costs(settings, summary),
         *(note for constraint in study.regions.constraints for note in constraint.notes(summary)),
         *study.inputs.notes(rows, study.universe),
-        *_stale_tables(study, rows),
+        *_stale_tables(study, study.tables, rows),
+        *_model_gaps(study, estimators, rows),
     ]
+
+
+def _model_gaps(study: Study, estimators: Mapping[str, Estimator], rows: Indices) -> Iterator[str]:
+    """Yield a sentence on each factor model that begins late, or is stale on some `rows`."""
+    for model in models_among(estimators):
+        if early := int((rows < model.first_row).sum()):
+            yield (
+                f"The tables of {model.name} are not known until "
+                f"{show(study.market.dates[model.first_row])}: {early} of {len(rows)} dates have "
+                "no answer. To compare it fairly, begin the prices one window before that."
+            )
+        yield from _stale_tables(study, model.tables, rows)
 
 
 def _idle_costs(settings: Settings, summary: RunSummary) -> Iterator[str]:
@@ -61,9 +76,9 @@ def _idle_costs(settings: Settings, summary: RunSummary) -> Iterator[str]:
         yield f"Cash is borrowed at {settings.cash_rate:.1%} a year. Pass `financing_rate`."
 
 
-def _stale_tables(study: Study, rows: Indices) -> Iterator[str]:
+def _stale_tables(study: Study, tables: list[Dated], rows: Indices) -> Iterator[str]:
     """Yield a sentence on each of the user's tables that is stale on some of the `rows`."""
-    for table in study.tables:
+    for table in tables:
         if len(stale := rows[table.is_stale[rows]]):
             missing = table in study.inputs.signals.values() and not study.inputs.allows_stale
             yield (

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.model.aligned import AlignedModel
 from schurfolio.backtest.recording.provenance import provenance, to_jsonable
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
 from schurfolio.backtest.study import Study
@@ -49,7 +50,10 @@ class Checkpoints:
         if not task.is_ours(self._studies):
             return None
         digest = self._study.copy()
-        digest.update(to_json(to_jsonable([task.estimator, task.policies, task.rows])).encode())
+        # A factor model goes by what was read from its files, which can change under one name.
+        given = task.estimator
+        estimator = given.fingerprint if isinstance(given, AlignedModel) else given
+        digest.update(to_json(to_jsonable([estimator, task.policies, task.rows])).encode())
         for variant, _ in task.policies:
             digest.update(self._study_hashes[variant])
         return self._folder / f"{digest.hexdigest()[:32]}{_SUFFIX}"
