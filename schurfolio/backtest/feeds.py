@@ -87,7 +87,7 @@ class WindowFeed:
         returns, assets = self._past(row, self._window, columns, row), market.assets[columns]
         if not self._past.ours:
             return self.estimator.fit_window(returns, assets).estimate_
-        filled = returns if market.is_complete else fill_gaps(returns, assets)
+        filled = returns if market.is_complete else fill_gaps(returns, assets, overwrite=True)
         if last and row in self._sliding and self._overlaps(last, row, columns, filled):
             self.estimator.slide(filled, last.filled[: row - last.row])
         else:

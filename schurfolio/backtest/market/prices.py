@@ -79,7 +79,6 @@ class Market:
         finer = quotes.bars
         self.bars = None if finer is None else Bars(finer[self.columns], self.dates, as_given)
 
-        quoted_returns = self._returns(self.quoted)
         jumps = [] if as_given else find_jumps(self.quoted, traded=lambda: self.traded)
         believed = self.columns.isin(confirmed)
         rows = len(self.dates)
@@ -87,9 +86,10 @@ class Market:
         self.unsettled = [jump for jump in self._last_doubts() if not believed[jump.column]]
         self.doubtful = [jump for jump in self.unsettled if jump.stands_out or jump.severalfold]
         self.prices, settled, self.seen = read_prints(self.quoted, self.jumps)
-        self.returns = quoted_returns if settled is self.quoted else self._returns(settled)
+        self.returns = self._returns(settled)
+        del settled  # each of these arrays is as large as the panel
         self.is_complete = not ragged and self.seen is self.quoted
-        self.seen_returns = self.returns if self.seen is settled else self._returns(self.seen)
+        self.seen_returns = self.returns if self.seen is self.quoted else self._returns(self.seen)
         self._doubts: dict[int, list[Jump]] = {}
         for jump in self.jumps:
             for row in range(jump.row, jump.settled) if jump.void or jump.is_distrusted else ():
@@ -152,18 +152,20 @@ class Market:
         """Return up to `length` returns of the assets in `columns`, ending on `row`.
 
         This is all that a decision may see. The returns are as they were known on the row `today`,
-        which by default is `row`.
+        which by default is `row`. They are either a read-only view, or a copy that the caller owns.
         """
         first = max(1, row + 1 - length)
         returns = self.returns[first : row + 1]
-        if doubts := self._doubts.get(row if today is None else today):
-            returns = returns.copy()
-            for jump in doubts:
-                since = max(jump.row, first)
-                returns[since - first :, jump.column] = self.seen_returns[
-                    since : row + 1, jump.column
-                ]
-        return returns if len(columns) == len(self.assets) else returns.take(columns, axis=1)
+        doubts = self._doubts.get(row if today is None else today, ())
+        if len(columns) == len(self.assets) and not doubts:
+            return returns
+        returns = returns.take(columns, axis=1)
+        for jump in doubts:
+            since = max(jump.row, first)
+            returns[since - first :, columns == jump.column] = self.seen_returns[
+                since : row + 1, jump.column, None
+            ]
+        return returns
 
     def is_settled(self, row: int, today: int) -> bool:
         """Return whether the returns up to `row`, as they are known `today`, are final."""

@@ -117,6 +117,9 @@ class _Weeks:
     def __init__(self, returns: Matrix, length: int) -> None:
         self.length, self.returns = length, returns
         self._known, self._sizes = _running_sums(frozen(returns), length)
+        # Week after week asks about the same few rises, so each is measured once.
+        self._leaps: dict[tuple[int, int], float] = {}
+        self._medians: dict[int, float] = {}
 
     def move(self, weeks: int, least: float) -> Matrix:
         """Return, by week and asset, the mean absolute return over the last `weeks`.
@@ -127,7 +130,8 @@ class _Weeks:
         known[weeks:] -= self._known[:-weeks]
         sizes[weeks:] -= self._sizes[:-weeks]
         known[known < least] = np.nan
-        return sizes / known
+        sizes /= known
+        return sizes
 
     def has_bid(self, week: int, column: int, test: _PinTest) -> bool:
         """Return whether an asset lately leapt as if on a takeover bid.
@@ -135,21 +139,31 @@ class _Weeks:
         The leap is one row's return beyond the median asset's. It must pass both `test.bid` and six
         times the asset's move in the month before.
         """
-        lately, own = self._rows(week, test.since), self.returns[:, column]
-        for row in (lately.start + np.flatnonzero(own[lately] > test.bid)).tolist():
-            before = np.abs(own[max(row - _MONTH * self.length, 0) : row])
+        first = max(week - test.since, 0) * self.length + 1
+        own = self.returns[first : week * self.length + 1, column]
+        rises = (first + np.flatnonzero(own > test.bid)).tolist()
+        return any(self._leap(row, column) > test.bid for row in rises)
+
+    def stale(self) -> Mask:
+        """Mark, by week and asset, prices that moved on under a quarter of the month's rows."""
+        weeks, count = self._known.shape
+        moved = (self.returns > 0) | (self.returns < 0)
+        by_week = moved[1 : (weeks - 1) * self.length + 1].reshape(weeks - 1, self.length, count)
+        moves = np.zeros((weeks, count), np.int32)
+        np.cumsum(by_week.sum(axis=1, dtype=np.int32), axis=0, out=moves[1:])
+        moves[_MONTH:] -= moves[:-_MONTH].copy()
+        return 4 * moves < self.length * np.minimum(np.arange(weeks), _MONTH)[:, None]
+
+    def _leap(self, row: int, column: int) -> float:
+        """Return an asset's return beyond the median asset's, or 0 if that is usual for it."""
+        if (row, column) not in self._leaps:
+            if row not in self._medians:
+                self._medians[row] = float(np.nanmedian(self.returns[row]))
+            before = np.abs(self.returns[max(row - _MONTH * self.length, 0) : row, column])
             usual = np.nansum(before) / max(np.sum(before >= 0), 1)
-            if own[row] - np.nanmedian(self.returns[row]) > max(test.bid, _BID_IN_MOVES * usual):
-                return True
-        return False
-
-    def is_stale(self, week: int, column: int) -> bool:
-        """Return whether the price moved on under a quarter of the last month's rows."""
-        return bool(np.mean(np.abs(self.returns[self._rows(week, _MONTH), column]) > 0) < 0.25)
-
-    def _rows(self, week: int, weeks: int) -> slice:
-        """Return the rows of the `weeks` that end with `week`."""
-        return slice(max(week - weeks, 0) * self.length + 1, week * self.length + 1)
+            leap = self.returns[row, column] - self._medians[row]
+            self._leaps[row, column] = leap if leap > _BID_IN_MOVES * usual else 0.0
+        return self._leaps[row, column]
 
 
 @kernel
@@ -229,6 +243,7 @@ def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
     # The liveliest year so far is cheap to find, and lets through all that the exact test would.
     ceiling = _MAX_MARKET_FACTOR * np.fmax.accumulate(year)
     most = _PINNED_VOLATILITY / yearly
+    stocks = stocks & ~weeks.stale()  # a halt looks like a collapse, and is far more common
     candidates = sorted(
         (week, column, test)
         for test in _PIN_TESTS
@@ -244,7 +259,7 @@ def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
         past = slice(max(week - 2 * _YEAR, 0), week - test.weeks + 1)
         before = np.array([moves[_MONTH][past, column], peers[_MONTH][past]])
         before = before[:, ~np.isnan(before[0])]
-        if not before.size or weeks.is_stale(week, column):
+        if not before.size:
             continue
         own, usual = np.median(before, axis=1)
         # Scale by the market's move: if the whole market calms down, this stock's calm is no news.
