@@ -92,7 +92,9 @@ class Study:
         """The eligible assets by row, screened on first use since given weights may need none."""
         barred = self.benchmark.barred if self.benchmark else self.rows[:0]
         settings = self.settings.completed(window=self.screen_window)
-        return Universe(self.market, settings, self.periods_per_year, barred)
+        universe = Universe(self.market, settings, self.periods_per_year, barred)
+        _ = self.market.prices  # now that the screens' memory is free, and before workers fork
+        return universe
 
     def lock(self, locked: Mask, owned: Mask) -> None:
         """Keep the `locked` assets from being traded.

@@ -102,7 +102,7 @@ class TradingConditions:
         labelled = partial(pd.Series, index=market.columns, copy=True)
         return MarketDay(
             market.dates[row],
-            labelled(market.seen[row]),
+            labelled(market.seen(np.arange(len(market.assets)), slice(row, row + 1))[0]),
             labelled(self._volatility[row]),
             None if traded is None else labelled(traded),
         )

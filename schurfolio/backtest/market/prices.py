@@ -34,11 +34,6 @@ class Market:
     ----------
     quoted
         The prices as given.
-    prices
-        The prices that value the books, without those that were set aside.
-    seen, seen_returns
-        The prices and returns as they were trusted on each row itself, without hindsight. Whatever
-        informs a decision reads these, or `history`.
     returns
         `returns[t]` leads from row t - 1 to row t, and is NaN if either has no price.
     is_complete
@@ -85,17 +80,39 @@ class Market:
         self.jumps = [jump for jump in jumps if not believed[jump.column] or jump.settled < rows]
         self.unsettled = [jump for jump in self._last_doubts() if not believed[jump.column]]
         self.doubtful = [jump for jump in self.unsettled if jump.stands_out or jump.severalfold]
-        self.prices, settled, self.seen = read_prints(self.quoted, self.jumps)
-        self.returns = self._returns(settled)
-        del settled  # each of these arrays is as large as the panel
-        self.is_complete = not ragged and self.seen is self.quoted
-        self.seen_returns = self.returns if self.seen is self.quoted else self._returns(self.seen)
+        # Few assets have prices to revise, so only their columns are kept in every version.
+        revising = [jump for jump in self.jumps if jump.void or jump.is_distrusted]
+        self._revised = revised = np.unique(np.array([jump.column for jump in revising], np.intp))
+        revising = [j._replace(column=int(revised.searchsorted(j.column))) for j in revising]
+        self._booked, settled, self._seen = read_prints(self.quoted[:, revised], revising)
+        self._seen_returns = self._returns(self._seen, revised)
+        self.returns = self._returns(self.quoted, slice(None))
+        self.returns[:, revised] = self._returns(settled, revised)
+        self.is_complete = not ragged and not revising
         self._doubts: dict[int, list[Jump]] = {}
         for jump in self.jumps:
             for row in range(jump.row, jump.settled) if jump.void or jump.is_distrusted else ():
                 self._doubts.setdefault(row, []).append(jump)
-        for array in (self.quoted, self.prices, self.seen, self.returns, self.seen_returns):
-            array.flags.writeable = False
+        self.quoted.flags.writeable = self.returns.flags.writeable = False
+
+    @cached_property
+    def prices(self) -> Matrix:
+        """The prices that value the books, without those that were set aside."""
+        return self._with_revised(self.quoted, self._booked)
+
+    @property
+    def seen_returns(self) -> Matrix:
+        """The returns as they were trusted on each row itself, which are built on each reading.
+
+        Whatever informs a decision reads these, `seen` or `history`, which have no hindsight.
+        """
+        return self._with_revised(self.returns, self._seen_returns)
+
+    def seen(self, columns: Indices, rows: slice = slice(None)) -> Matrix:
+        """Return the prices of the `columns` as they were trusted on each of the `rows` itself."""
+        prices, revised = self.quoted[rows].take(columns, axis=1), np.isin(columns, self._revised)
+        prices[:, revised] = self._seen[rows, self._revised.searchsorted(columns[revised])]
+        return prices
 
     @property
     def timeline(self) -> Timeline:
@@ -162,8 +179,8 @@ class Market:
         returns = returns.take(columns, axis=1)
         for jump in doubts:
             since = max(jump.row, first)
-            returns[since - first :, columns == jump.column] = self.seen_returns[
-                since : row + 1, jump.column, None
+            returns[since - first :, columns == jump.column] = self._seen_returns[
+                since : row + 1, self._revised.searchsorted(jump.column), None
             ]
         return returns
 
@@ -226,9 +243,18 @@ class Market:
                 listing(map(show, self.partial_dates[::-1]), 3),
             )
 
-    def _returns(self, prices: Matrix) -> Matrix:
+    def _with_revised(self, whole: Matrix, revised: Matrix) -> Matrix:
+        """Return a read-only `whole` panel, with the `revised` assets' columns put in."""
+        if not revised.size:
+            return whole
+        whole = whole.copy()
+        whole[:, self._revised] = revised
+        return frozen(whole)
+
+    def _returns(self, prices: Matrix, columns: Indices | slice) -> Matrix:
+        """Return the returns of `prices`, which are those of the assets in `columns`."""
         if self.resting is not None:
-            prices = np.where(self.resting, pd.DataFrame(prices).ffill(), prices)
+            prices = np.where(self.resting[:, columns], pd.DataFrame(prices).ffill(), prices)
         returns = np.empty_like(prices)
         returns[0] = np.nan
         np.divide(prices[1:], prices[:-1], out=returns[1:])

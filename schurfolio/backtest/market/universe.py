@@ -51,14 +51,16 @@ class Universe:
         self._window = int(settings.window)
         self._kept = market.columns.isin(settings.keep)
         self._barred = np.flatnonzero(market.columns.isin(settings.exclude))
-        priced, returns = market.quoted > 0, market.seen_returns
+        priced = market.quoted > 0
+        returns = seen_returns = market.seen_returns
         if market.resting is not None:  # a weekend off is neither a gap nor a stale price
             priced, returns = priced | market.resting, returns.copy()
             returns[market.resting] = np.nan
             returns.flags.writeable = False  # the kernel is compiled for read-only returns
         self._price_status = _screen_prices(priced, returns, self._window, self._kept)
+        del priced, returns  # a wide run's memory peaks in the next screen
         self.quiet = quiet.find_quiet(
-            market.seen, market.seen_returns, market.dates, market.assets, periods_per_year
+            market.seen, seen_returns, market.dates, market.assets, periods_per_year
         )
         self._tokens = coin_names.tokens(market.assets) if self.quiet.among_coins.any() else []
         self._members = None if settings.members is None else Membership(market, settings.members)
@@ -69,7 +71,7 @@ class Universe:
         )
         flagged = self.quiet.verdicts[:, ~self._kept].any(axis=1).repeat(self.quiet.week)
         self._all_clear = ~(
-            self._price_status.any(axis=1) | flagged[: len(priced)] | bool(narrowed)
+            self._price_status.any(axis=1) | flagged[: len(market.dates)] | bool(narrowed)
         )
         self._everything = np.arange(len(market.assets))
         self._screened: dict[int, NDArray[np.int8]] = {}

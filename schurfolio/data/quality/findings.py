@@ -72,7 +72,9 @@ def findings(panel: pd.DataFrame, jumps: Sequence[Jump]) -> pd.DataFrame:
     values = panel.to_numpy()
     returns = np.vstack([np.full(values.shape[1], np.nan), values[1:] / values[:-1] - 1])
     periods = periods_per_year(panel.index) if len(panel) > 1 else 1
-    calm = quiet.find_quiet(values, returns, panel.index, panel.columns.to_numpy(), periods)
+    calm = quiet.find_quiet(
+        lambda columns: values[:, columns], returns, panel.index, panel.columns.to_numpy(), periods
+    )
     found = [*_quiet_spells(calm, values), *_twins(returns, panel.columns), *_jumps(jumps, values)]
     for column, series in enumerate(values.T):
         found += _gaps_and_stale_runs(column, series)

@@ -7,6 +7,7 @@ week, from the rows up to then, and the threshold for clearing one is far above 
 A "move" is a mean absolute return, and the "peers' move" is that of the median asset.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from schurfolio.data.quality.calendar import bar_days
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names, Vector, frozen
 from schurfolio.numerics.compiled import kernel
 
+Prices = Callable[[Indices], Matrix]  # gives the prices of some columns, since few are needed
 CASH_LIKE, PINNED = 1, 2
 _MONTH, _QUARTER, _HALF_YEAR, _YEAR = 4, 13, 26, 52  # weeks
 _MIN_RETURNS = 20  # with fewer, a usual move means little
@@ -78,7 +80,7 @@ class Quiet:
 
 
 def find_quiet(
-    prices: Matrix, returns: Matrix, dates: pd.DatetimeIndex, assets: Names, periods: float
+    prices: Prices, returns: Matrix, dates: pd.DatetimeIndex, assets: Names, periods: float
 ) -> Quiet:
     """Classify every asset in every week as cash-like, pinned or neither.
 
@@ -107,7 +109,9 @@ def find_quiet(
     if not money.all():
         cash_like |= coins & money
     stocks = ~coins & np.logical_or.accumulate(move >= _MIN_STOCK_MOVE * peers)
-    verdicts = np.where(cash_like, CASH_LIKE, PINNED * _pinned(weeks, move, stocks, yearly))
+    verdicts = np.where(
+        cash_like, CASH_LIKE, np.int8(PINNED) * _pinned(weeks, move, stocks, yearly)
+    )
     return Quiet(verdicts.astype(np.int8), weeks.length, among_coins)
 
 
@@ -147,10 +151,12 @@ class _Weeks:
     def stale(self) -> Mask:
         """Mark, by week and asset, prices that moved on under a quarter of the month's rows."""
         weeks, count = self._known.shape
-        moved = (self.returns > 0) | (self.returns < 0)
-        by_week = moved[1 : (weeks - 1) * self.length + 1].reshape(weeks - 1, self.length, count)
+        by_week = self.returns[1 : (weeks - 1) * self.length + 1].reshape(
+            weeks - 1, self.length, count
+        )
         moves = np.zeros((weeks, count), np.int32)
-        np.cumsum(by_week.sum(axis=1, dtype=np.int32), axis=0, out=moves[1:])
+        for week, returns in enumerate(by_week):
+            moves[week + 1] = moves[week] + np.sum(np.abs(returns) > 0, axis=0)
         moves[_MONTH:] -= moves[:-_MONTH].copy()
         return 4 * moves < self.length * np.minimum(np.arange(weeks), _MONTH)[:, None]
 
@@ -167,10 +173,10 @@ class _Weeks:
 
 
 @kernel
-def _running_sums(returns: Matrix, length: int) -> tuple[Matrix, Matrix]:
+def _running_sums(returns: Matrix, length: int) -> tuple[NDArray[np.float32], Matrix]:
     """Return the running count of returns and sum of their sizes, at the end of each week."""
     weeks, count = (len(returns) - 1) // length + 1, returns.shape[1]
-    known, sizes = np.zeros((weeks, count)), np.zeros((weeks, count))
+    known, sizes = np.zeros((weeks, count), np.float32), np.zeros((weeks, count))
     for week in range(1, weeks):
         for i in range(count):
             known[week, i], sizes[week, i] = known[week - 1, i], sizes[week - 1, i]
@@ -205,14 +211,14 @@ def _mostly_seven_day(returns: Matrix, dates: pd.DatetimeIndex, live: Mask, week
     return 2 * seen.sum(axis=1) > live.sum(axis=1)
 
 
-def _pegged(prices: Matrix, move: Matrix, columns: Indices, weeks: _Weeks, periods: float) -> Mask:
+def _pegged(prices: Prices, move: Matrix, columns: Indices, weeks: _Weeks, periods: float) -> Mask:
     """Mark, by week, those of the `columns` whose price is riskless or keeps to one level.
 
     A bond fund is quiet too, but its price drifts away as a random walk does.
     """
     pegged, year = np.zeros(move.shape, bool), _YEAR * weeks.length
     if len(columns):
-        levels = pd.DataFrame(np.log(prices[:, columns])).rolling(year, _MIN_PEG_ROWS)
+        levels = pd.DataFrame(np.log(prices(columns))).rolling(year, _MIN_PEG_ROWS)
         spread = (levels.std() / np.sqrt(levels.count())).to_numpy()[:: weeks.length]
         risk = pd.DataFrame(weeks.returns[:, columns]).rolling(year, _MIN_RETURNS).std().to_numpy()
         riskless = risk[:: weeks.length] * np.sqrt(periods) < _RISKLESS_VOLATILITY
@@ -238,23 +244,25 @@ def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
     pinned = np.zeros(year.shape, bool)
     if not stocks.any():
         return pinned
+    stocks = stocks & ~weeks.stale()  # a halt looks like a collapse, and is far more common
     moves = {span: weeks.move(span, 0.75 * span * weeks.length) for span in (_MONTH, _QUARTER)}
     peers = {span: _row_medians(move) for span, move in moves.items()}
-    # The liveliest year so far is cheap to find, and lets through all that the exact test would.
-    ceiling = _MAX_MARKET_FACTOR * np.fmax.accumulate(year)
     most = _PINNED_VOLATILITY / yearly
-    stocks = stocks & ~weeks.stale()  # a halt looks like a collapse, and is far more common
     candidates = sorted(
         (week, column, test)
         for test in _PIN_TESTS
         for week, column in np.argwhere(
             stocks
             & (moves[test.weeks] < np.minimum(test.of_peers * peers[test.weeks], most)[:, None])
-            & (moves[test.weeks] < test.of_own * ceiling)
         ).tolist()
     )
     for week, column, test in candidates:
-        if pinned[week, column] or (test.bid and not weeks.has_bid(week, column, test)):
+        if pinned[week, column]:
+            continue
+        # The liveliest year so far is cheap to find, and lets through all that the exact test does.
+        ceiling = _MAX_MARKET_FACTOR * np.fmax.reduce(year[: week + 1, column])
+        is_calm = moves[test.weeks][week, column] < test.of_own * ceiling
+        if not is_calm or (test.bid and not weeks.has_bid(week, column, test)):
             continue
         past = slice(max(week - 2 * _YEAR, 0), week - test.weeks + 1)
         before = np.array([moves[_MONTH][past, column], peers[_MONTH][past]])
