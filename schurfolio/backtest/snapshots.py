@@ -11,12 +11,14 @@ from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import Estimator
+from schurfolio.estimators.factors import Covariance
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.registry import is_ours
-from schurfolio.estimators.risk.calibration import Bias
+from schurfolio.estimators.risk.calibration import UNBIASED, Bias
 from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.estimators.risk.factored import risk_model
 from schurfolio.estimators.risk.model import RiskModel, Tracked
+from schurfolio.estimators.young import shrink_young
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies.snapshot import Snapshot, Window
 
@@ -48,7 +50,7 @@ class Snapshots:
         fitted = self.estimator
         bias = Bias(fitted.optimism_, active=fitted.active_scale_, trends=fitted.trends_)
         snapshot = Snapshot(
-            self._model(covariance, market.assets[columns], bias),
+            self._risk(covariance, market, row, columns, bias),
             partial(_window, market, row, self._study.settings.window, columns),
             holdings=None,
             read_traded=partial(self._study.conditions.traded_on, row, columns),
@@ -57,6 +59,23 @@ class Snapshots:
         if benchmark:
             snapshot.risk.benchmark = self._tracked(benchmark, row, columns, snapshot.risk)
         return snapshot
+
+    def _risk(
+        self,
+        estimate: Covariance,
+        market: Market,
+        row: int,
+        columns: Indices,
+        bias: Bias = UNBIASED,
+    ) -> RiskModel:
+        """Return the risk model of an `estimate`, in which young assets borrow from the others."""
+        settings, assets = self._study.settings, market.assets[columns]
+        if (settings.min_history or settings.window) == settings.window:
+            return self._model(estimate, assets, bias)
+        if not self.is_ours:
+            estimate = self._model(estimate, assets).covariance  # checked before it is used
+        counts = np.maximum(row - market.first_rows[columns], 1)
+        return risk_model(shrink_young(estimate, counts, settings.window), assets, bias)
 
     def _tracked(
         self, benchmark: Benchmark, row: int, columns: Indices, risk: RiskModel
@@ -67,7 +86,7 @@ class Snapshots:
         weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
         if len(modelled) == len(columns):
             return Tracked(weights, weights=weights)
-        joint = self._model(self._joint_feed.covariance(row, modelled), market.assets[modelled])
+        joint = self._risk(self._joint_feed.covariance(row, modelled), market, row, modelled)
         tracked = replicate(joint, inside, weights, risk)
         if benchmark.column is None:
             return tracked._replace(weights=weights[inside])

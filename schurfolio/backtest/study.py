@@ -64,6 +64,11 @@ class Study:
                 f"{len(market.dates)} rows of prices leave nothing after a window of "
                 f"{settings.window} returns. Use more history or a shorter window."
             )
+        if (settings.min_history or 0) > settings.window:
+            raise InputError(
+                f"`min_history={settings.min_history}` is more than the window of "
+                f"{settings.window} returns. Lower it, or use a longer `window`."
+            )
         require_one_bar(market.dates)
         if holes:
             _log.warning(holes)

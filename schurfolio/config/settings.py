@@ -49,6 +49,12 @@ class Settings(Bookkeeping):
     """These settings add when decisions are taken, from what data, and among which assets."""
 
     window: Annotated[int, Ge(2), "Returns behind each decision."] = 252
+    min_history: Annotated[
+        int | None,
+        Ge(3),
+        "Returns that make a young asset eligible; by default `window`. Until it has a full "
+        "window, its risk borrows from the other assets'.",
+    ] = None
     rebalance: Annotated[
         Literal["daily", "weekly", "monthly", "quarterly", "yearly"] | Annotated[int, Ge(1)],
         Flag("WHEN"),

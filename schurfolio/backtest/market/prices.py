@@ -138,6 +138,11 @@ class Market:
         return frozen(prices)
 
     @cached_property
+    def first_rows(self) -> Indices:
+        """The row of each asset's first price, or 0 if it has none."""
+        return (self.quoted > 0).argmax(axis=0)
+
+    @cached_property
     def volumes(self) -> Dated | None:
         """The table of traded values, if there is one."""
         given = self._quotes.traded

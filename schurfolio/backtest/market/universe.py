@@ -57,7 +57,8 @@ class Universe:
             priced, returns = priced | market.resting, returns.copy()
             returns[market.resting] = np.nan
             returns.flags.writeable = False  # the kernel is compiled for read-only returns
-        self._price_status = _screen_prices(priced, returns, self._window, self._kept)
+        least = int(settings.min_history or self._window)
+        self._price_status = _screen_prices(priced, returns, self._window, least, self._kept)
         del priced, returns  # a wide run's memory peaks in the next screen
         self.quiet = quiet.find_quiet(
             market.seen, seen_returns, market.dates, market.assets, periods_per_year
@@ -116,8 +117,13 @@ class Universe:
 
 
 @kernel
-def _screen_prices(priced: Mask, returns: Matrix, window: int, kept: Mask) -> NDArray[np.int8]:
-    """Return each asset's status on every row, from its own prices over the trailing window."""
+def _screen_prices(
+    priced: Mask, returns: Matrix, window: int, least: int, kept: Mask
+) -> NDArray[np.int8]:
+    """Return each asset's status on every row, from its own prices over the trailing window.
+
+    An asset needs `least` returns. One that is younger than the window is judged over its own life.
+    """
     rows, count = priced.shape
     status = np.empty((rows, count), np.int8)
     age, prices = np.zeros(count, np.int32), np.zeros(count, np.int32)
@@ -133,12 +139,13 @@ def _screen_prices(priced: Mask, returns: Matrix, window: int, kept: Mask) -> ND
             prices[i] += np.int32(priced[t, i]) - (full & priced[gone, i])
             zeros[i] += np.int32(zero) - (full & (returns[gone, i] == 0))
         for i in range(count):
-            seasoned, missing = age[i] > window, 100 * (window - prices[i])
-            gappy[i] = seasoned & (missing > window * (_MISSING_BACK if gappy[i] else _MISSING_OUT))
-            flat[i] = 100 * zeros[i] >= window * (_ZEROS_BACK if flat[i] else _ZEROS_OUT)
+            old_enough, span = age[i] > least, min(max(age[i] - 1, least), window)
+            missing = 100 * (min(age[i], window) - prices[i])
+            gappy[i] = old_enough & (missing > span * (_MISSING_BACK if gappy[i] else _MISSING_OUT))
+            flat[i] = 100 * zeros[i] >= span * (_ZEROS_BACK if flat[i] else _ZEROS_OUT)
             verdict = STALE if (flat[i] | (run[i] >= STALE_RUN)) & ~kept[i] else ELIGIBLE
             verdict = GAPS if gappy[i] else verdict
-            verdict = verdict if seasoned else SHORT_HISTORY
+            verdict = verdict if old_enough else SHORT_HISTORY
             verdict = UNPRICED if unpriced_run[i] >= DELISTED_AFTER else verdict
             status[t, i] = verdict if prices[i] else ABSENT
     return status

@@ -30,7 +30,7 @@ def workers_within_memory(
     Each of the `estimators` is combined with each of the `allocators`, in so many `variants`.
     """
     strategies = len(estimators) * len(allocators) * variants
-    rows, assets = study.market.prices.shape
+    rows, assets = study.market.quoted.shape
     at_once = min(assets, study.settings.top or assets)
     dense = sum(not estimator.is_factored(at_once) for estimator in estimators)
     needs_matrix = dense or study.settings.scores or any(each.needs_matrix for each in allocators)
