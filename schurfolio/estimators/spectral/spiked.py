@@ -70,7 +70,7 @@ class Spiked(WindowEstimator):
         values, vectors = _leading_components(scores, min(self.k, min(rows - 1, assets) // 2))
         noise = max(1 - values.sum() / max(moving.sum(), 1), _LEAST_SPECIFIC)
         variances = spike_variances(values, noise, moving.sum() * (weights @ weights))
-        self.factors_ = np.count_nonzero(variances)
+        self.factors_ = int(np.count_nonzero(variances))
         loadings = (vectors * np.sqrt(variances))[:, variances > 0]
         specific = np.maximum(1 - np.vecdot(loadings, loadings), _LEAST_SPECIFIC)
         if moving.any():
