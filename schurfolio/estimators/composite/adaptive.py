@@ -48,7 +48,7 @@ class Adaptive(Composite):
             return self._delegate("dense", returns)
         # Single precision halves the time. Its rounding depends on the assets' order and unit, so
         # both are taken from the data.
-        sizes = np.einsum("ti,ti->i", returns, returns) / len(returns)
+        sizes = np.mean(returns[-_SLOW:] ** 2, axis=0)
         order, unit = sizes.argsort(kind="stable"), float(np.sqrt(sizes.mean())) or 1.0
         rows = _in_single_precision(np.require(returns, float, ["C", "W"]), order, unit)
         estimate, places = self._delegate("factored", rows), order.argsort()

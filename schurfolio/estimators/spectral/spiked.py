@@ -63,9 +63,8 @@ class Spiked(WindowEstimator):
 
     def estimate(self, returns: Matrix) -> Covariance:
         (rows, assets), weights = returns.shape, fading_weights(len(returns), self.onset)
-        scores = np.empty(returns.shape, returns.dtype)
-        deviations = _standardise(np.require(returns, requirements=["C", "W"]), weights, scores)
-        moving = deviations > 0
+        scores = _Scores(returns, weights)
+        deviations, moving = scores.deviations, scores.deviations > 0
         # At least half of the spectrum is left, to show the level of the noise.
         values, vectors = _leading_components(scores, min(self.k, min(rows - 1, assets) // 2))
         noise = max(1 - values.sum() / max(moving.sum(), 1), _LEAST_SPECIFIC)
@@ -91,22 +90,44 @@ def spike_variances(values: Vector, noise: float, ratio: float) -> Vector:
     return variances
 
 
-def _leading_components(scores: Matrix, count: int) -> tuple[Vector, Matrix]:
+class _Scores:
+    """The centred and weighted returns, with columns of length 1, as products with other matrices.
+
+    Scaling the thin matrices instead of the returns spares a copy, and a pass over memory.
+    """
+
+    def __init__(self, returns: Matrix, weights: Vector) -> None:
+        self._returns, self.rows = np.require(returns, requirements=["C", "W"]), len(returns)
+        self._means, self.deviations = _means_and_deviations(self._returns, weights)
+        self._roots = np.sqrt(weights)[:, None]
+        self._inverses = 1 / np.where(self.deviations > 0, self.deviations, np.inf)[:, None]
+
+    def times(self, by_asset: Matrix) -> Matrix:
+        scaled = by_asset * self._inverses
+        return self._roots * (
+            self._returns @ scaled.astype(self._returns.dtype) - self._means @ scaled
+        )
+
+    def transposed_times(self, by_row: Matrix) -> Matrix:
+        scaled = by_row * self._roots
+        product = self._returns.T @ scaled.astype(self._returns.dtype)
+        return self._inverses * (product - np.outer(self._means, scaled.sum(axis=0)))
+
+
+def _leading_components(scores: _Scores, count: int) -> tuple[Vector, Matrix]:
     """Return up to `count` leading eigenvalues of scores'scores, with their vectors as columns.
 
     The iteration starts from fixed noise in time, so no order of the assets plays a part.
     """
-    by_asset = scores.T @ _noise(len(scores), count + _SPARE_COLUMNS).astype(scores.dtype)
+    by_asset = scores.transposed_times(_noise(scores.rows, count + _SPARE_COLUMNS))
     for _ in range(_PASSES):
-        by_row = _principal_directions(scores @ by_asset)[1]
-        by_asset = scores.T @ by_row.astype(scores.dtype)
+        by_asset = scores.transposed_times(_principal_directions(scores.times(by_asset))[1])
     values, vectors = _principal_directions(by_asset)
     return values[:count], vectors[:, :count]
 
 
 def _principal_directions(columns: Matrix) -> tuple[Vector, Matrix]:
     """Return the squared singular values, the largest first, and the left singular vectors."""
-    columns = columns.astype(float)
     values, vectors = np.linalg.eigh(columns.T @ columns)
     kept = np.flatnonzero(values > _NULL * values.max(initial=0))[::-1]
     return values[kept], columns @ (vectors[:, kept] / np.sqrt(values[kept]))
@@ -118,22 +139,15 @@ def _noise(rows: int, columns: int) -> Matrix:
 
 
 @kernel
-def _standardise(returns: Matrix, weights: Vector, scores: Matrix) -> Vector:
-    """Write centred, weighted columns of length 1 into `scores`, and return their deviations."""
-    (rows, assets), real = returns.shape, scores.dtype.type
+def _means_and_deviations(returns: Matrix, weights: Vector) -> tuple[Vector, Vector]:
+    """Return each column's plain mean, and its weighted deviation from that."""
+    (rows, assets) = returns.shape
     sums, squares = np.zeros(assets), np.zeros(assets)
     for t in range(rows):
         for i in range(assets):
             sums[i] += returns[t, i]
-    means = (sums / rows).astype(real)
+    means = sums / rows
     for t in range(rows):
         for i in range(assets):
             squares[i] += weights[t] * (returns[t, i] - means[i]) ** 2
-    inverses = np.zeros(assets, real)
-    for i in range(assets):
-        inverses[i] = squares[i] ** -0.5 if squares[i] > 0 else 0.0
-    for t in range(rows):
-        root = real(np.sqrt(weights[t]))
-        for i in range(assets):
-            scores[t, i] = (returns[t, i] - means[i]) * root * inverses[i]
-    return np.sqrt(squares)
+    return means, np.sqrt(squares)
