@@ -113,15 +113,19 @@ def _is_dated(table: Table) -> bool:
 
 def _holds_labels(heading: str, cells: pd.Series) -> bool:
     """Tell whether a column names assets or factors, going by its heading if it holds numbers."""
+    is_numeric = cells.dtype.kind in "fiub"
+    may_hold_codes = names_assets(heading) or text.word(heading) == "factor"
+    if is_numeric and not may_hold_codes:
+        return False
     sample = cells.head(_SAMPLE)
     sample = sample[numbers.filled(sample)].astype(str)
     is_number = [bool(numbers.marks(cell)) or cell.lower().lstrip("-") == "inf" for cell in sample]
-    if cells.dtype.kind not in "fiub" and not all(is_number):
+    if not is_numeric and not all(is_number):
         # One wrong cell among numbers is reported later, and does not make them labels.
         return 2 * sum(is_number) < len(sample) or names_assets(heading)
     # COIN may be a ticker, and factor1 a factor, so only whole numbers are taken for codes.
     is_whole = len(sample) > 0 and sample.str.fullmatch(r"\d+(\.0)?").all()
-    return bool(is_whole and (names_assets(heading) or text.word(heading) == "factor"))
+    return bool(is_whole and may_hold_codes)
 
 
 def _as_labels(cells: pd.Series, heading: str) -> pd.Index:
