@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from schurfolio.numerics import linalg
-from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.numerics.quadratic_form import QuadraticForm, solve_whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,24 @@ class FactorCovariance:
 
     __rmul__, __radd__ = __mul__, __add__
 
+    @property
+    def form(self) -> QuadraticForm:
+        """The covariance as the compiled solvers take it."""
+        return QuadraticForm(
+            np.require(self.loadings, float, ["C", "W"]),
+            np.require(self.specific, float, ["C", "W"]),
+        )
+
+    def block(self, assets: Indices | Mask) -> "FactorCovariance":
+        """Return the covariance of some of the assets."""
+        return FactorCovariance(self.loadings[assets], self.specific[assets])
+
+    def scaled(self, scales: Vector) -> "FactorCovariance":
+        """Return the covariance once each asset is multiplied by its entry of `scales`."""
+        return FactorCovariance(self.loadings * scales[:, None], self.specific * scales**2)
+
     def diagonal(self) -> Vector:
-        return np.vecdot(self.loadings, self.loadings) + self.specific
+        return self.form.diagonal()
 
     def mean(self) -> float:
         """Return the mean entry, which is the variance of equal weights."""
@@ -56,11 +72,7 @@ class FactorCovariance:
 
     def solve(self, right: Vector) -> Vector:
         """Return C^-1 `right`, by Woodbury's identity. Every specific variance must be positive."""
-        whitened = self.loadings / np.sqrt(self.specific)[:, None]
-        capacitance = linalg.gram(whitened) + np.eye(whitened.shape[1])
-        linalg.factorise(capacitance)
-        exposures = linalg.solve(capacitance, (right / self.specific) @ self.loadings)
-        return (right - self.loadings @ exposures) / self.specific
+        return solve_whole(self.form, np.require(right, float, ["C", "W"]))
 
 
 Covariance: TypeAlias = Matrix | FactorCovariance
@@ -78,6 +90,5 @@ def is_well_factored(covariance: Covariance) -> bool:
 def rescaled(covariance: Covariance, scales: Vector) -> Covariance:
     """Return the covariance of the assets, once each is multiplied by its entry of `scales`."""
     if isinstance(covariance, FactorCovariance):
-        loadings, specific = covariance.loadings, covariance.specific
-        return FactorCovariance(loadings * scales[:, None], specific * scales**2)
+        return covariance.scaled(scales)
     return covariance * np.outer(scales, scales)

@@ -6,7 +6,7 @@ import numpy as np
 
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
-from schurfolio.numerics.compiled import step
+from schurfolio.numerics.compiled import kernel, step
 
 
 class QuadraticForm(NamedTuple):
@@ -22,11 +22,11 @@ class QuadraticForm(NamedTuple):
     def identity(cls, count: int) -> "QuadraticForm":
         return cls(np.zeros((count, 0)), np.ones(count))
 
-    def times(self, weights: Vector) -> Vector:
-        """Return C w."""
+    def times(self, weights: Vector | Matrix) -> Vector | Matrix:
+        """Return C w, for one portfolio or for each column of several."""
         if not len(self.specific):
             return self.matrix @ weights
-        return self.matrix @ (weights @ self.matrix) + self.specific * weights
+        return self.matrix @ (self.matrix.T @ weights) + (self.specific * weights.T).T
 
     def diagonal(self) -> Vector:
         if not len(self.specific):
@@ -92,3 +92,10 @@ def solve_block(form: QuadraticForm, assets: Indices, factor: Matrix, right: Vec
     for j in range(len(assets)):
         solution[j] = (right[j] - linalg.dot(matrix[assets[j]], exposures)) / specific[assets[j]]
     return solution
+
+
+@kernel
+def solve_whole(form: QuadraticForm, right: Vector) -> Vector:
+    """Return C^-1 `right`. C must be positive definite."""
+    assets = np.arange(len(right))
+    return solve_block(form, assets, factorise_block(form, assets)[0], right)

@@ -178,8 +178,7 @@ class ModelFeed:
         numbers = model.sheet_numbers(row)
         if self._last is None or self._last[0] != numbers:
             self._last = numbers, model.yearly(row) * (1 / study.periods_per_year)
-        whole = self._last[1]
-        estimate = FactorCovariance(whole.loadings[columns], whole.specific[columns])
+        estimate = self._last[1].block(columns)
         if (lacking := np.isnan(estimate.diagonal())).any():
             raise NoAnswerError(model.describe_lack(study, row, columns[lacking]))
         model.feature_names_in_ = study.market.assets[columns]

@@ -53,12 +53,11 @@ def require_usable(model: AlignedModel, study: Study, rows: Indices) -> None:
     for row in rows.tolist():
         yearly, columns = model.yearly(row), universe.eligible(row)
         if len(columns := columns[yearly.diagonal()[columns] > 0]):
-            covered = FactorCovariance(yearly.loadings[columns], yearly.specific[columns])
             if len(unused := model.unused_factors(row)):
                 _log.warning(
                     "There are no loadings on %s in %s, so they are 0.", listing(unused), model.name
                 )
-            _require_yearly_fractions(model.name, covered, study, row, columns)
+            _require_yearly_fractions(model.name, yearly.block(columns), study, row, columns)
             return
 
 
@@ -97,7 +96,7 @@ def _ratios(model: FactorCovariance, returns: Matrix) -> dict[str, float]:
     if not (usual := np.median(deviations)) > 0:
         return {}
     scales = 1 / np.maximum(deviations, usual)  # so that no wild asset decides alone
-    model = FactorCovariance(model.loadings * scales[:, None], model.specific * scales**2)
+    model = model.scaled(scales)
     returns = (returns - returns.mean(axis=0)) * scales
     span = scipy.linalg.orth(model.loadings)
     total, spanned = (float(np.sum(each**2)) / len(returns) for each in (returns, returns @ span))

@@ -54,7 +54,7 @@ class Adaptive(Composite):
         estimate, places = self._delegate("factored", rows), order.argsort()
         assert isinstance(estimate, FactorCovariance)
         self.trends_ = unit * self.trends_.take(places, axis=1).astype(float)
-        return FactorCovariance(estimate.loadings[places], estimate.specific[places]) * unit**2
+        return estimate.block(places) * unit**2
 
 
 def _blended(slow: Estimator, fast: Estimator) -> Calibrated:

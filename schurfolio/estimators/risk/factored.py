@@ -27,8 +27,7 @@ class FactorRisk(RiskModel):
     """
 
     def __init__(self, factors: FactorCovariance, assets: Names, bias: Bias = UNBIASED) -> None:
-        self._factors = factors
-        self._loadings, self._specific = np.ascontiguousarray(factors.loadings), factors.specific
+        self._factors, self._form = factors, factors.form
         super().__init__(assets, bias)
 
     @cached_property
@@ -37,7 +36,7 @@ class FactorRisk(RiskModel):
 
     @property
     def form(self) -> QuadraticForm:
-        return QuadraticForm(self._loadings, self._specific)
+        return self._form
 
     @cached_property
     def diagonal(self) -> Vector:
@@ -52,22 +51,25 @@ class FactorRisk(RiskModel):
         return None
 
     def times(self, weights: Vector | Matrix) -> Vector | Matrix:
-        return self._loadings @ (self._loadings.T @ weights) + (self._specific * weights.T).T
+        return self._form.times(weights)
 
     def quadratic_form(self, weights: Vector) -> float:
-        exposures = weights @ self._loadings
-        return float(exposures @ exposures + self._specific @ weights**2)
+        loadings, specific = self._form
+        exposures = weights @ loadings
+        return float(exposures @ exposures + specific @ weights**2)
 
     def solve(self, right: Vector, extra_variances: Vector | None = None) -> Vector | None:
-        extra = 0.0 if extra_variances is None else extra_variances
-        return FactorCovariance(self._loadings, self._specific + extra).solve(right)
+        return self._plus(0.0 if extra_variances is None else extra_variances).solve(right)
 
     def block(self, assets: Indices | Mask) -> RiskModel:
-        factors = FactorCovariance(self._loadings[assets], self._specific[assets])
-        return FactorRisk(factors, self.assets[assets])
+        return FactorRisk(self._factors.block(assets), self.assets[assets])
 
     def standardised(self) -> RiskModel:
         return risk_model(rescaled(self._factors, self.variances**-0.5), self.assets)
 
     def plus_variance(self, variance: float) -> RiskModel:
-        return FactorRisk(FactorCovariance(self._loadings, self._specific + variance), self.assets)
+        return FactorRisk(self._plus(variance), self.assets)
+
+    def _plus(self, variances: Vector | float) -> FactorCovariance:
+        loadings, specific = self._form
+        return FactorCovariance(loadings, specific + variances)
