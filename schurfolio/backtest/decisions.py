@@ -84,10 +84,6 @@ def decide(
             for run in runs:
                 run.decide(date, columns, snapshot)
         tick()
-    if valuation:
-        revised = valuation.reach(len(study.market.dates) - 1)
-        for run in runs_with_books:
-            run.note_revisions(revised)
     return notes
 
 
@@ -164,11 +160,6 @@ class PolicyRun:
             and self.held is not None
         ):
             self._idle_cash = book.idle_cash(date)
-
-    def note_revisions(self, revised: list[int]) -> None:
-        """Discard the book if it held an asset whose prices were `revised` after the last date."""
-        if np.nan_to_num(self.decisions.targets[:, revised]).any():
-            self._book = None
 
     def finish(self) -> Decisions:
         """Return the decisions, with the ledger of the book if one was kept."""
