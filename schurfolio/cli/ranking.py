@@ -145,7 +145,7 @@ def _describe_setup(result: Result, assets: int) -> str:
     terms |= {
         name: name if isinstance(value, dict) else f"{name} {written(value)}"
         for name, value in limits.items()
-        if value not in (None, {}) and name not in ("long_only", "groups")
+        if value not in (None, {}, []) and name not in ("long_only", "groups")
     }
     fixed = [text for name, text in terms.items() if name not in result.varied]
     return (

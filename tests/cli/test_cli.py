@@ -117,3 +117,9 @@ def test_terminal_codes_in_a_name_stay_text(cli, market):
     ):
         printed = "".join(cli(*command)[1:])
         assert "\\x1b[2J" in printed and not {*"\x1b\x07\x9b"} & {*printed}
+
+
+def test_the_heading_names_only_the_limits_that_were_set(cli, market):
+    market.to_csv("p.csv")
+    out = cli("run", "p.csv", "-e", "oas", "-a", "hrp", "--window", 60)[1]
+    assert "long-only, window 60, rebalanced monthly, lag 1, costs 5 bp" in out.splitlines()
