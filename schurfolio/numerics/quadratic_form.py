@@ -46,6 +46,12 @@ def mean_diagonal(form: QuadraticForm) -> float:
 
 
 @step
+def own_variance(form: QuadraticForm, asset: int) -> float:
+    """Return an asset's specific variance, or its whole variance if the matrix is full."""
+    return form.specific[asset] if len(form.specific) else form.matrix[asset, asset]
+
+
+@step
 def add_product(total: Vector, form: QuadraticForm, weights: Vector) -> None:
     """Add C w to `total`. An asset without weight costs next to nothing."""
     matrix, specific = form
@@ -57,10 +63,11 @@ def add_product(total: Vector, form: QuadraticForm, weights: Vector) -> None:
 
 
 @step
-def factorise_block(form: QuadraticForm, assets: Indices) -> tuple[Matrix, bool]:
+def factorise_block(form: QuadraticForm, ridge: Vector, assets: Indices) -> tuple[Matrix, bool]:
     """Return what `solve_block` needs for some `assets`, and whether their block is invertible.
 
-    That is the Cholesky factor of the block; or, for loadings B and a diagonal D, of I + B'D^-1 B.
+    The block is that of C + diag(ridge). What is needed is its Cholesky factor; or, for loadings B
+    and a diagonal D, that of I + B'D^-1 B.
     """
     matrix, specific = form
     size = matrix.shape[1] if len(specific) else len(assets)
@@ -69,10 +76,12 @@ def factorise_block(form: QuadraticForm, assets: Indices) -> tuple[Matrix, bool]
         for j in range(size):
             for k in range(np.uintp(j), np.uintp(size)):
                 factor[j, k] = matrix[assets[j], np.uintp(assets[k])]
+            factor[j, j] += ridge[assets[j]]
     elif size:
         whitened = np.zeros((max(len(assets), 1), size))
         for j in range(len(assets)):
-            linalg.add_multiple(whitened[j], matrix[assets[j]], specific[assets[j]] ** -0.5)
+            i = assets[j]
+            linalg.add_multiple(whitened[j], matrix[i], (specific[i] + ridge[i]) ** -0.5)
         linalg.add_upper_gram(factor, 0.0, whitened, 1.0)
         for k in range(size):
             factor[k, k] += 1
@@ -80,22 +89,26 @@ def factorise_block(form: QuadraticForm, assets: Indices) -> tuple[Matrix, bool]
 
 
 @step
-def solve_block(form: QuadraticForm, assets: Indices, factor: Matrix, right: Vector) -> Vector:
-    """Solve the block of C for some `assets`; in factor form, by Woodbury's identity."""
+def solve_block(
+    form: QuadraticForm, ridge: Vector, assets: Indices, factor: Matrix, right: Vector
+) -> Vector:
+    """Solve the block of C + diag(ridge) for some `assets`; in factor form, by Woodbury."""
     matrix, specific = form
     if not len(specific):
         return linalg.solve(factor, right)
     exposures, solution = np.zeros(len(factor)), np.empty(len(assets))
     for j in range(len(assets)):
-        linalg.add_multiple(exposures, matrix[assets[j]], right[j] / specific[assets[j]])
+        i = assets[j]
+        linalg.add_multiple(exposures, matrix[i], right[j] / (specific[i] + ridge[i]))
     exposures = linalg.solve(factor, exposures)
     for j in range(len(assets)):
-        solution[j] = (right[j] - linalg.dot(matrix[assets[j]], exposures)) / specific[assets[j]]
+        i = assets[j]
+        solution[j] = (right[j] - linalg.dot(matrix[i], exposures)) / (specific[i] + ridge[i])
     return solution
 
 
 @kernel
 def solve_whole(form: QuadraticForm, right: Vector) -> Vector:
     """Return C^-1 `right`. C must be positive definite."""
-    assets = np.arange(len(right))
-    return solve_block(form, assets, factorise_block(form, assets)[0], right)
+    assets, ridge = np.arange(len(right)), np.zeros(len(right))
+    return solve_block(form, ridge, assets, factorise_block(form, ridge, assets)[0], right)

@@ -11,6 +11,9 @@ form, that solve is only as large as the number of factors.
 Rows are enforced by an augmented Lagrangian. Any weights within their bounds are then a valid
 start, and redundant rows, such as sectors that add up to the budget, do no harm.
 
+The last row's penalty may include market impact, which grows as |w - anchor|^1.5. It enters each
+solve as a quadratic, which is then fitted afresh at the answer; `impact.py` has that model.
+
 Block pivots pin and free every offender at once, and usually finish within a few. They can cycle,
 so the textbook method then takes over: it changes one thing a step, and the objective never rises.
 """
@@ -27,8 +30,10 @@ from schurfolio.numerics.quadratic_form import (
     add_product,
     factorise_block,
     mean_diagonal,
+    own_variance,
     solve_block,
 )
+from schurfolio.strategies.solvers import impact
 
 SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
 _SOFTNESS = 1e-8  # how far a row gives way per unit of its multiplier
@@ -47,6 +52,7 @@ class Programme(NamedTuple):
     least: Vector  # this and the next two have one entry for each row
     most: Vector
     penalty: Vector  # the cost of a unit of the row; it is 0 for the linear rows
+    impact: Vector  # the last row's penalty is also paid on impact'|w - anchor|^1.5; empty if not
 
 
 @kernel
@@ -66,13 +72,22 @@ def minimise(
     point, floor, ceiling = _start(programme, guess)
     prior, rounds, changed = np.zeros(rows), 0, True
     free, factor = np.empty(0, np.intp), np.empty((0, 0))
+    scale, ridge, tilted = mean_diagonal(covariance), np.zeros(count), linear.copy()
+    roots = np.empty(len(programme.impact))  # of the trades at which impact is modelled
+    for i in range(len(roots)):
+        roots[i] = np.sqrt(abs(point[i] - programme.anchors[-1, i]))
     for iteration in range(block_steps + 30 * (count + rows)):
         if changed:
-            free, factor, definite = _factorise_free(covariance, floor, ceiling)
+            for i in range(len(roots)):
+                anchor, price = programme.anchors[-1, i], scale * _impact_price(programme, i)
+                side = _side(anchor, floor[i]) if floor[i] < ceiling[i] else 0.0
+                ridge[i], pull = impact.quadratic(price, roots[i], anchor, side)
+                tilted[i] = linear[i] + pull
+            free, factor, definite = _factorise_free(covariance, ridge, floor, ceiling)
             if not definite:
                 return point[:count], SINGULAR
         goal, multipliers, gradient = _solve_free(
-            covariance, linear, programme, floor, ceiling, prior, free, factor
+            covariance, ridge, scale, tilted, programme, floor, ceiling, prior, free, factor
         )
         changed = True
         block, largest = iteration < block_steps, 1.0
@@ -80,13 +95,17 @@ def minimise(
             largest = max(largest, abs(multipliers[r]))
         tolerance = _TOLERANCE * max(1.0, 0.01 * largest)
         pinned = floor == ceiling
+        misfit = _impact_misfit(programme, roots, goal, free)
         blocked = _move(point, goal, floor, ceiling, block, tolerance)
         if blocked and not block:
             continue
-        freed = _release(
-            programme, point, floor, ceiling, pinned, multipliers, gradient, block, tolerance
-        )
-        if blocked or freed:
+        gain = np.zeros(count + rows)
+        if block or misfit <= tolerance:  # the textbook method frees nothing on a wrong model
+            gain = _release(
+                programme, point, floor, ceiling, pinned, multipliers, gradient, block, tolerance
+            )
+        if blocked or misfit > tolerance or gain.any():
+            _refit_impact(covariance, scale, programme, roots, point, pinned, gain)
             continue
         row_error = 0.0
         for r in range(rows):
@@ -153,8 +172,8 @@ def _slope(programme: Programme, row: int, asset: int, floor: float) -> float:
     """Return the derivative of a row in an asset's weight, just above `floor`."""
     if row < len(programme.sums):
         return programme.sums[row, asset]
-    scale = programme.scales[row - len(programme.sums), asset]
-    return scale if floor >= programme.anchors[row - len(programme.sums), asset] else -scale
+    distance = row - len(programme.sums)
+    return programme.scales[distance, asset] * _side(programme.anchors[distance, asset], floor)
 
 
 @step
@@ -169,38 +188,75 @@ def _row_value(programme: Programme, row: int, weights: Vector, floor: Vector) -
 
 
 @step
+def _side(anchor: float, floor: float) -> float:
+    """Return 1 for a weight that is free above its `anchor`, and -1 for one below."""
+    return 1.0 if floor >= anchor else -1.0
+
+
+@step
+def _impact_price(programme: Programme, asset: int) -> float:
+    """Return the coefficient of an asset's |w - anchor|^1.5, in units of the mean variance."""
+    return programme.penalty[-1] * programme.impact[asset] if len(programme.impact) else 0.0
+
+
+@step
+def _impact_misfit(programme: Programme, roots: Vector, goal: Vector, free: Indices) -> float:
+    """Return the largest error in the modelled slope of impact, among the `free` assets."""
+    worst = 0.0
+    for j in range(len(free) if len(roots) else 0):
+        i = free[j]
+        trade = abs(goal[i] - programme.anchors[-1, i])
+        price = _impact_price(programme, i)
+        modelled = impact.modelled_slope(price, roots[i], trade)
+        worst = max(worst, modelled - impact.slope(price, trade))
+    return worst
+
+
+@step
+def _refit_impact(
+    covariance: QuadraticForm, scale: float, programme: Programme, roots: Vector, point: Vector,
+    pinned: Vector, gain: Vector,
+) -> None:  # fmt: skip
+    """Model each asset's impact at the trade that it would settle on if no other asset moved.
+
+    An asset that was `pinned` in the last solve, and is now free, is pushed by its `gain`.
+    """
+    for i in range(len(roots)):
+        price, trade = _impact_price(programme, i), abs(point[i] - programme.anchors[-1, i])
+        if not pinned[i]:
+            push = impact.modelled_slope(price, roots[i], trade)
+        else:
+            push = impact.slope(price, trade) + (0.0 if trade else gain[i])
+        roots[i] = impact.settled_root(price, own_variance(covariance, i) / scale, trade, push)
+
+
+@step
 def _factorise_free(
-    covariance: QuadraticForm, floor: Vector, ceiling: Vector
+    covariance: QuadraticForm, ridge: Vector, floor: Vector, ceiling: Vector
 ) -> tuple[Indices, Matrix, bool]:
     """Return the free assets, their covariance's factorisation, and whether it exists."""
     free, size = np.empty(len(covariance.matrix), np.intp), 0
     for i in range(len(free)):
         free[size] = i
         size += floor[i] < ceiling[i]
-    factor, is_definite = factorise_block(covariance, free[:size])
+    factor, is_definite = factorise_block(covariance, ridge, free[:size])
     return free[:size], factor, is_definite
 
 
 @step
 def _solve_free(
-    covariance: QuadraticForm,
-    linear: Vector,
-    programme: Programme,
-    floor: Vector,
-    ceiling: Vector,
-    prior: Vector,
-    free: Indices,
-    factor: Matrix,
-) -> tuple[Vector, Vector, Vector]:
+    covariance: QuadraticForm, ridge: Vector, scale: float, linear: Vector, programme: Programme,
+    floor: Vector, ceiling: Vector, prior: Vector, free: Indices, factor: Matrix,
+) -> tuple[Vector, Vector, Vector]:  # fmt: skip
     """Minimise over the free assets, with the pinned assets and rows held where they are.
 
     Return the best point, the rows' multipliers, and the gradient Cw - linear divided by the mean
-    variance. The gradient is valid for pinned assets only. `prior` holds the multipliers of the
-    last round.
+    variance, which is `scale`. The gradient is valid for pinned assets only. `ridge` is added to
+    the free assets' variances, and `prior` holds the multipliers of the last round.
     """
     count, rows = len(linear), len(prior)
     goal, gradient, descent = np.zeros(count + rows), np.zeros(count), np.empty(len(free))
-    weights, size, scale = goal[:count], len(free), mean_diagonal(covariance)
+    weights, size = goal[:count], len(free)
     linalg.add_multiple(gradient, linear, -1.0)
     for i in range(count):
         if floor[i] == ceiling[i]:
@@ -213,7 +269,7 @@ def _solve_free(
                 scale * programme.penalty[r] * _slope(programme, r, free[j], floor[free[j]])
             )
     is_flat = not linalg.dot(descent, descent)
-    best = descent if is_flat else solve_block(covariance, free, factor, descent)
+    best = descent if is_flat else solve_block(covariance, ridge, free, factor, descent)
     for j in range(size):
         weights[free[j]] = best[j]
 
@@ -224,7 +280,7 @@ def _solve_free(
         if floor[count + r] == ceiling[count + r]:
             for j in range(size):
                 slopes[r, j] = _slope(programme, r, free[j], floor[free[j]])
-            response = solve_block(covariance, free, factor, slopes[r])
+            response = solve_block(covariance, ridge, free, factor, slopes[r])
             linalg.add_multiple(responses[r], response, scale)
             excess[r] = (
                 _row_value(programme, r, weights, floor) - floor[count + r] + _SOFTNESS * prior[r]
@@ -279,10 +335,11 @@ def _move(
 def _release(
     programme: Programme, point: Vector, floor: Vector, ceiling: Vector, pinned: Vector,
     multipliers: Vector, gradient: Vector, block: bool, tolerance: float,
-) -> bool:  # fmt: skip
-    """Free what would lower the objective by leaving its pin, and return whether any did.
+) -> Vector:  # fmt: skip
+    """Free what would lower the objective by leaving its pin, and return how steeply each does.
 
-    With `block`, all such assets and rows are freed. Otherwise only the steepest is.
+    With `block`, all such assets and rows are freed. Otherwise only the steepest is. Whatever is
+    not freed has a gain of 0.
     """
     count, rows = len(gradient), len(multipliers)
     gain, low, high = np.zeros(count + rows), np.empty(count + rows), np.empty(count + rows)
@@ -301,6 +358,9 @@ def _release(
             end = _next_breakpoint(programme, i, point[i], direction)
             if pinned[i] and end != point[i]:
                 slope = gradient[i]
+                if len(programme.impact):
+                    trade = point[i] - programme.anchors[-1, i]
+                    slope += np.sign(trade) * impact.slope(_impact_price(programme, i), abs(trade))
                 for r in range(len(programme.sums), rows):
                     price = multipliers[r] + programme.penalty[r]
                     slope += price * _slope(programme, r, i, min(end, point[i]))
@@ -316,4 +376,6 @@ def _release(
     for i in range(count + rows):
         if gain[i] > tolerance and (block or i == steepest):
             floor[i], ceiling[i] = low[i], high[i]
-    return gain[steepest] > tolerance
+        else:
+            gain[i] = 0.0
+    return gain

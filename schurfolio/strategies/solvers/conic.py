@@ -30,7 +30,8 @@ def minimise(covariance: QuadraticForm, linear: Vector, programme: Programme) ->
     data = {"root": root, "deviations": deviations, "linear": linear / scale}
     data |= _parameter_values(programme)
     with _LOCK:
-        problem = _problem(len(linear), len(programme.sums), len(programme.anchors), len(root))
+        shape = len(linear), len(programme.sums), len(programme.anchors), len(root)
+        problem = _problem(*shape, has_impact=bool(len(programme.impact)))
         return _solve(problem, data, _PRECISION)
 
 
@@ -75,7 +76,11 @@ def _parameter_values(programme: Programme) -> dict[str, Any]:
     data = {
         name: np.clip(array, -_NO_LIMIT, _NO_LIMIT) for name, array in programme._asdict().items()
     }
-    return data | {"penalty": programme.penalty, "offsets": programme.scales * programme.anchors}
+    return data | {
+        "penalty": programme.penalty,
+        "offsets": programme.scales * programme.anchors,
+        "impact": programme.penalty[-1] * programme.impact,
+    }
 
 
 def _solve(problem: Any, data: dict[str, Any], options: dict[str, Any]) -> Vector | None:
@@ -103,11 +108,15 @@ def _solve(problem: Any, data: dict[str, Any], options: dict[str, Any]) -> Vecto
 
 
 @lru_cache(maxsize=4)
-def _problem(count: int, sums: int, distances: int, factors: int) -> Any:
+def _problem(count: int, sums: int, distances: int, factors: int, has_impact: bool) -> Any:
     """Build the problem with all its data as parameters, so cvxpy compiles each shape once."""
     import cvxpy
 
     weights, penalties, rules = _linear_part(count, sums, distances)
+    if has_impact:
+        powers, trades = cvxpy.Variable(count), weights - _parameter("anchors", distances, count)[-1]
+        rules.append(cvxpy.power(cvxpy.abs(trades), 1.5) <= powers)
+        penalties += _parameter("impact", count) @ powers
     specific = cvxpy.sum_squares(cvxpy.multiply(_parameter("deviations", count), weights))
     risk = (cvxpy.sum_squares(_parameter("root", factors, count) @ weights) + specific) / 2
     return cvxpy.Problem(

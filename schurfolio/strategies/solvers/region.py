@@ -11,6 +11,7 @@ from schurfolio.numerics.arrays import Mask, Vector
 from schurfolio.numerics.caching import cached_property
 from schurfolio.strategies.solvers.active_set import Programme, violation
 from schurfolio.strategies.solvers.shapes import (
+    OPEN,
     SLACK,
     Band,
     Box,
@@ -21,6 +22,7 @@ from schurfolio.strategies.solvers.shapes import (
     Shape,
     Sum,
     TrackingError,
+    TradingCost,
     Variance,
 )
 
@@ -71,12 +73,16 @@ class Region:
 
     @cached_property
     def programme(self) -> Programme:
-        """The budget and every `Box`, `Sum` and `Distance`, as arrays for the solvers."""
+        """The budget and every `Box`, `Sum`, `Distance` and cost, as arrays for the solvers."""
         lower, upper = np.full(self.count, -np.inf), np.full(self.count, np.inf)
         for box in self.every(Box).values():
             lower, upper = np.maximum(lower, box.lower), np.minimum(upper, box.upper)
         sums = [Sum(np.ones(self.count), *self.budget), *self.every(Sum).values()]
         distances = [*self.every(Distance).values()]
+        impact = np.zeros(0)
+        for cost in self.every(TradingCost).values():
+            distances.append(Distance(cost.anchor, OPEN, 1.0, cost.proportional))
+            impact = cost.impact if cost.impact.any() else impact
         anchors, scales = np.empty((2, len(distances), self.count))
         for row, distance in enumerate(distances):
             anchors[row], scales[row] = distance.anchor, distance.scales
@@ -89,6 +95,7 @@ class Region:
             np.array([each.least for each in sums] + [-np.inf] * len(distances), float),
             np.array([each.most for each in sums] + [each.most for each in distances], float),
             np.array([0.0] * len(sums) + [each.penalty for each in distances], float),
+            impact,
         )
 
     def accepts_as_is(self, weights: Vector) -> bool:
@@ -96,7 +103,7 @@ class Region:
 
         Such weights need no solve. `admits` is the looser test, for a solver's answer.
         """
-        lower, upper, _, _, _, least, most, penalty = self.programme
+        lower, upper, _, _, _, least, most, penalty, _ = self.programme
         if Box in self._by_shape and ((weights < lower) | (weights > upper)).any():
             return False
         if len(least) == 1:  # the budget is usually the only row, so avoid calling the kernel

@@ -57,8 +57,8 @@ def subproblem(
     linalg.add_multiple(blend, centre, 1 - aversion * t)
     penalty = np.zeros(len(programme.penalty))
     linalg.add_multiple(penalty, programme.penalty, t)
-    lower, upper, sums, anchors, scales, least, most, _ = programme
-    return blend, Programme(lower, upper, sums, anchors, scales, least, most, penalty)
+    lower, upper, sums, anchors, scales, least, most, _, impact = programme
+    return blend, Programme(lower, upper, sums, anchors, scales, least, most, penalty, impact)
 
 
 @kernel

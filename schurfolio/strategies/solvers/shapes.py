@@ -95,6 +95,17 @@ class Distance(NamedTuple):
     scales: Vector | float = 1.0
 
 
+class TradingCost(NamedTuple):
+    """This is no limit, but a charge on the trades x = |w - anchor|, of which a region has one.
+
+    It adds sum(proportional x + impact x^1.5) to the objective, in units of the mean variance.
+    """
+
+    anchor: Vector
+    proportional: Vector
+    impact: Vector
+
+
 class Variance(NamedTuple):
     """This limit keeps the portfolio's forecast variance at or below `most`."""
 
@@ -130,5 +141,6 @@ class Band(NamedTuple):
 
 
 Shape: TypeAlias = (
-    Invested | Box | Sum | Distance | Variance | TrackingError | Count | LeastPosition | Band
-)
+    Invested | Box | Sum | Distance | TradingCost | Variance | TrackingError | Count
+    | LeastPosition | Band
+)  # fmt: skip

@@ -67,7 +67,7 @@ class _HighsModel:
         self.highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in _OPTIONS.items():
             self.highs.setOptionValue(name, value)
-        lower, upper, sums, anchors, scales, least, most, penalty = programme
+        lower, upper, sums, anchors, scales, least, most, penalty, _ = programme
         first = len(sums)
         weights = self.add_columns(np.zeros(len(lower)), lower, upper)
         self.add_rows(np.tile(weights, (first, 1)), sums, least[:first], most[:first])
