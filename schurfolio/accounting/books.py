@@ -5,7 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from schurfolio.accounting.portfolio import Portfolio, left_alone, rebalance
-from schurfolio.accounting.schedule import CostSchedule, TradeCosts, charge, trade_costs
+from schurfolio.accounting.schedule import (
+    CostSchedule,
+    TradeCosts,
+    borrow_rates_on,
+    charge,
+    trade_costs,
+)
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
 
@@ -182,16 +188,17 @@ def _mark_to_market(
     """
     units, last_price, missing = positions[_UNITS], positions[_PRICE], positions[_MISSING_ROWS]
     closed, closed_at = positions[_CLOSED], positions[_CLOSED_AT]
-    invested = borrowed = needs_review = 0.0
+    invested = stock_loans = needs_review = 0.0
+    borrow_rates = borrow_rates_on(rates, row - 1)
     for i in range(len(units)):
-        borrowed -= min(units[i], 0.0) * last_price[i]
+        stock_loans -= min(units[i], 0.0) * last_price[i] * borrow_rates[i]
         priced = (prices[i] > 0) | ((prices[i] < 0) & (units[i] < 0))  # see `Market.book_prices`
         last_price[i] = abs(prices[i]) if priced else last_price[i]
         missing[i] = 0.0 if priced else missing[i] + 1
         invested += units[i] * last_price[i]
         needs_review += missing[i] * abs(units[i]) + abs(closed[i])
-    rate = rates.cash_rates[row] if cash >= 0 else rates.financing_rates[row]
-    interest = cash * rate - borrowed * rates.borrow_rate if accrue else 0.0
+    rate = rates.cash_rates[row - 1] if cash >= 0 else rates.financing_rates[row - 1]
+    interest = cash * rate - stock_loans if accrue else 0.0
     cash += interest
     value = cash + invested
     for i in range(len(units) if needs_review else 0):

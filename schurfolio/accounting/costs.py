@@ -39,7 +39,8 @@ class CostInputs(Protocol):
     def day(self, row: int) -> MarketDay: ...
     def impact(self, rows: Indices) -> Matrix: ...
     def basis_points(self, given: Any, others: float, rows: Indices) -> Matrix: ...
-    def earned_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector: ...
+    def borrow_rates(self, given: Any, others: float, unit: str | None) -> Matrix: ...
+    def known_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector: ...
 
 
 class Charges(NamedTuple):
@@ -51,14 +52,14 @@ class Charges(NamedTuple):
     proportional: Matrix | float = 0.0  # by decision and asset, or one row for all decisions
     impact: Matrix | float = 0.0  # laid out like `proportional`
     fee: float = 0.0
-    borrow_rate: float = 0.0  # yearly, on the value of short positions
+    borrow_rates: Matrix | float = 0.0  # yearly, on shorts; by row of the market, or one for all
 
 
 class Cost:
     """A cost is charged on every trade. To write one, override `proportional`, `impact` or both.
 
-    It is paid in backtests, and allowed for in orders. A trade of value x, in money, costs x *
-    (proportional + impact * sqrt(x)).
+    It is paid in backtests, allowed for in orders, and weighed by `mean-variance`. A trade of value
+    x, in money, costs x * (proportional + impact * sqrt(x)).
     """
 
     def proportional(self, market: MarketDay) -> Any:
@@ -172,12 +173,14 @@ class OrderFee(Cost):
 
 @dataclass(frozen=True)
 class StockLoan(Cost):
-    """This cost charges a yearly rate on the value of short positions."""
+    """This cost charges a yearly rate on short positions: each asset's own, or a common one."""
 
     borrow_rate: float
+    by_asset: Any
+    unit: str | None
 
     def charges(self, market: CostInputs, rows: Indices) -> Charges:
-        return Charges(borrow_rate=self.borrow_rate)
+        return Charges(borrow_rates=market.borrow_rates(self.by_asset, self.borrow_rate, self.unit))
 
 
 def cost_list(keywords: Costs) -> list[Cost]:
@@ -189,6 +192,6 @@ def cost_list(keywords: Costs) -> list[Cost]:
         Commission(keywords.cost_bps, keywords.costs),
         MarketImpact(keywords.impact),
         OrderFee(keywords.fee),
-        StockLoan(keywords.borrow_rate),
+        StockLoan(keywords.borrow_rate, keywords.borrow_rates, keywords.rate_unit),
         *keywords.custom_costs,
     ]

@@ -29,6 +29,7 @@ class LotSizes(NamedTuple):
     least: Vector  # the smallest quantity that the venue takes
     odd_lots: Mask  # whether a position can be closed whole, whatever its size
     least_value: float  # the smallest order that the owner wants, except to close
+    most: Vector | float = np.inf  # the largest quantity that the market can take
 
 
 class Caps(NamedTuple):
@@ -112,9 +113,16 @@ class OrderPlanner:
 
     def closing(self, units: Vector) -> Vector:
         """Return the orders that close positions of these `units`, as far as the venue allows."""
-        step, least, odd_lots, _ = self.sizes
+        step, least, odd_lots, *_ = self.sizes
         whole = np.minimum(np.floor(np.abs(units) / step + self._slack) * step, np.abs(units))
-        return -np.sign(units) * np.where(odd_lots, np.abs(units), whole * (whole >= least))
+        closed = np.where(odd_lots, np.abs(units), whole * (whole >= least))
+        return self._capped(-np.sign(units) * closed)
+
+    def _capped(self, orders: Vector) -> Vector:
+        """Return the `orders`, with any that is too large cut to the most lots that it may be."""
+        lots = np.floor(self.sizes.most / self.sizes.step)
+        largest = np.where(lots >= self._least_lots, lots * self.sizes.step, 0)
+        return np.where(np.abs(orders) > self.sizes.most, np.sign(orders) * largest, orders)
 
     @cached_property
     def _slack(self) -> Vector:
@@ -146,7 +154,9 @@ class OrderPlanner:
         lots = np.where(lots >= least, lots, np.where(lots >= 0, 0, np.minimum(lots, -least)))
         orders = side * lots * step
         closes = np.sign(wanted) * (units + orders) < slack * step
-        return np.where(wanted == units, 0, np.where(closes, self.closing(units), orders))
+        return np.where(
+            wanted == units, 0, np.where(closes, self.closing(units), self._capped(orders))
+        )
 
     def _excess(self, orders: Vector, target: OrderTarget) -> Vector:
         """Return the money by which the `orders` would pass each limit, or 0 where they meet it.

@@ -16,15 +16,18 @@ _NO_ORDER = 1e-12  # a trade that is only rounding, as a share of the first valu
 class CostSchedule(NamedTuple):
     """A schedule holds a whole run's costs and rates. Money is in units of the starting capital.
 
-    A trade of size x costs x (proportional + impact sqrt(x)) + fee. The two matrices have a row for
-    each decision, or one row for them all.
+    A trade of size x costs x (proportional + impact sqrt(x)) + fee. Those two matrices have a row
+    for each decision, or one row for them all. The rates are for one row, and are listed by the row
+    of the market on which they are known; they are paid on the next.
+
+    The books charge this schedule, and the optimiser weighs it.
     """
 
     proportional: Matrix
     impact: Matrix
     fee: float
-    borrow_rate: float  # per row, like the next two
-    cash_rates: Vector  # by row of the market
+    borrow_rates: Matrix  # by row and asset, or one row for them all
+    cash_rates: Vector
     financing_rates: Vector
     delisting_return: float
 
@@ -46,7 +49,7 @@ def cost_schedule(
     """
     charges = [cost.charges(market, rows) for cost in cost_list(keywords)]
     totals: list[Any] = [sum(parts) for parts in zip(*charges, strict=True)]
-    proportional, impact, fee, borrow_rate = totals
+    proportional, impact, fee, borrow_rates = totals
     impact = impact + 0 * proportional[:1]  # makes it a matrix even if no cost has any impact
     if capital is None and (keywords.impact or impact.any() or fee):
         what = "fee" if fee and not keywords.impact else "impact"
@@ -54,13 +57,13 @@ def cost_schedule(
 
     def per_row(name: str) -> Vector:
         given = getattr(keywords, name)
-        return market.earned_rates(name, given, keywords.rate_unit, rows[0]) / periods
+        return market.known_rates(name, given, keywords.rate_unit, rows[0]) / periods
 
     cash = per_row("cash_rate")
     financing = cash if keywords.financing_rate is None else per_row("financing_rate")
     capital = capital or 1.0
     return CostSchedule(
-        proportional, impact * capital**0.5, fee / capital, borrow_rate / periods, cash, financing,
+        proportional, impact * capital**0.5, fee / capital, borrow_rates / periods, cash, financing,
         float(keywords.delisting_return),
     )  # fmt: skip
 
@@ -74,6 +77,12 @@ def trade_costs(schedule: CostSchedule, decision: int) -> TradeCosts:
         impact[min(decision, len(impact) - 1)],
         schedule.fee,
     )
+
+
+@step
+def borrow_rates_on(schedule: CostSchedule, row: int) -> Vector:
+    """Pick the rates on short positions that are known on a `row` out of the `schedule`."""
+    return schedule.borrow_rates[min(row, len(schedule.borrow_rates) - 1)]
 
 
 @step

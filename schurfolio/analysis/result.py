@@ -309,7 +309,7 @@ class Result:
 
     @property
     def remarks(self) -> list[str]:
-        """The remarks add to the `verdict` a sentence each on hindsight, timing and capacity."""
+        """Remarks on the `verdict` are a sentence each on hindsight, timing, capacity and decay."""
         return remarks(self._tables, self._selection)
 
     @property
@@ -374,7 +374,7 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
         saved["views"] = {_view_key(text): view for text, view in saved["views"].items()}
     saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
     # A table is recorded only by its hash. What the statistics need of it is in the run's files.
-    for name in ("costs", "cash_rate", "financing_rate"):
+    for name in ("costs", "borrow_rates", "cash_rate", "financing_rate"):
         if isinstance(saved.get(name), dict) and "sha256" in saved[name]:
             del saved[name]
     result = Result(record, Settings(**saved), baseline or record.baseline)

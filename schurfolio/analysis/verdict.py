@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis import learned
 from schurfolio.analysis.model_selection import ModelSelection
 from schurfolio.analysis.statistics.criteria import VARIANCE
 from schurfolio.analysis.statistics.significance import LEAST_ROWS, LEVEL, SHORT_RUN
@@ -64,13 +65,15 @@ def verdict(tables: Tables, selection: ModelSelection) -> str:
 
 
 def remarks(tables: Tables, selection: ModelSelection) -> list[str]:
-    """Return a sentence each on hindsight, timing and capacity, where they apply."""
-    if not tables.ranked or not (tables.varied or tables.criterion.is_ratio):
+    """Return a sentence each on hindsight, timing, capacity and the horizon, where they apply."""
+    if not tables.ranked:
         return []
-    capacity = (
-        _on_capacity(tables) if len(selection.trials) > 1 else ()
-    )  # or else the verdict has it
-    return [*_on_hindsight(tables, selection), *_on_timing(tables), *capacity]
+    found = []
+    if tables.varied or tables.criterion.is_ratio:
+        found += [*_on_hindsight(tables, selection), *_on_timing(tables)]
+        if len(selection.trials) > 1:  # or else the verdict has it
+            found += _on_capacity(tables)
+    return [*found, *_on_learning(tables)]
 
 
 def p_text(p_value: float, sign: bool = False) -> str:
@@ -192,6 +195,14 @@ def _on_capacity(tables: Tables) -> Iterator[str]:
             f"From a book of {least:,.0f} to one of {most:,.0f}, its return after costs goes "
             f"from {returns.loc[least]:.1%} to {returns.loc[most]:.1%} a year."
         )
+
+
+def _on_learning(tables: Tables) -> Iterator[str]:
+    """Say what the best strategy that learns a horizon or an IC had learned in the end."""
+    figures = tables.summary.loc[:, [*filter(learned.is_learned, tables.summary)]]
+    for strategy, last in figures.dropna(how="all").iloc[:1].iterrows():
+        found = " ".join(learned.describe(last.dropna().to_dict()))
+        yield f"At the last decision of {tables.label(strategy)}, {found[0].lower()}{found[1:]}"
 
 
 def _winner_variants(tables: Tables, level: str) -> pd.DataFrame:

@@ -4,29 +4,39 @@ import copy
 import re
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from schurfolio.accounting.books import Ledger
 from schurfolio.accounting.portfolio import Portfolio, left_alone
 from schurfolio.backtest.diagnostics import Notes, note_estimate
-from schurfolio.backtest.market.schedule import rebalances_a_year
 from schurfolio.backtest.market.valuation import Valuation
+from schurfolio.backtest.outlook import Outlook
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.running_book import RunningBook
 from schurfolio.backtest.snapshots import Snapshots
-from schurfolio.errors import NoAnswerError, SchurfolioError, SetupError
+from schurfolio.errors import InputError, NoAnswerError, SchurfolioError, SetupError
 from schurfolio.estimators import Estimator
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.strategies import ALLOCATORS, Allocator, Rule
+from schurfolio.strategies.allocators.expected_return import SignalAllocator
 from schurfolio.strategies.constraints.budget import turnover_into_budget
 from schurfolio.strategies.forced_trades import solve_with_least_excess, solve_within_cap
-from schurfolio.strategies.problem import Answer, Problem, Rewinder
+from schurfolio.strategies.illiquid import Answer, unsold_weights
+from schurfolio.strategies.problem import Problem, Rewinder
 from schurfolio.strategies.snapshot import Holdings, Snapshot
+
+
+class Delay(NamedTuple):
+    """Records a limit that a decision could not yet meet, for want of liquidity."""
+
+    row: int
+    column: int | None  # of the asset, if the limit is on one
+    limit: str | None  # its name, or None if the asset is no longer eligible and must be sold
 
 
 @dataclass
@@ -39,12 +49,14 @@ class Decisions:
     untouched: Mask | None = None  # targets that were left at the drifted weight
     ledger: Ledger | None = None  # only if the book was kept while deciding
     by_user_code: bool = False
+    learned: dict[str, Vector] = field(default_factory=dict)  # as in `Outlook`
+    delays: list[Delay] = field(default_factory=list)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Join consecutive spans of dates.
 
-        No mask or ledger needs joining, because a run that depends on its book is never split.
+        No mask, ledger or delay needs joining, as a run that depends on its book is never split.
         """
         if len(parts) == 1:
             return parts[0]
@@ -52,6 +64,10 @@ class Decisions:
             np.concatenate([part.targets for part in parts]),
             np.concatenate([part.forecasts for part in parts]),
             {row: reason for part in parts for row, reason in part.failures.items()},
+            learned={
+                name: np.concatenate([part.learned[name] for part in parts])
+                for name in parts[0].learned
+            },
         )
 
 
@@ -95,7 +111,8 @@ class PolicyRun:
     policy, rows
         The policy, and the market's rows on which it decides.
     account
-        A real account, from which trades are then measured.
+        A real account, from which the last decision's trades are measured. Any earlier ones are
+        taken on a backtest's book, for the allocator to learn from.
 
     Attributes
     ----------
@@ -125,20 +142,22 @@ class PolicyRun:
             np.zeros(shape, bool) if policy.measures_trades else None,
             by_user_code=policy.runs_user_code,
         )
-        self._yearly_costs = self._cash_rates = None
-        if policy.weighs_costs:
-            yearly = rebalances_a_year(settings.rebalance, study.periods_per_year)
-            costs = study.cost_schedule(rows, capital=settings.capital or 1.0).proportional
-            self._yearly_costs = np.broadcast_to(yearly * costs, shape)
-        if policy.reads_cash_rate:
-            rate = "cash_rate", settings.cash_rate, settings.rate_unit
-            self._cash_rates = study.conditions.known_rates(*rate, int(rows[0]))
+        self._outlook = None
+        if isinstance(self._allocator, SignalAllocator):
+            self._outlook = Outlook(policy, self._allocator, rows)
+            self.decisions.learned = self._outlook.learned
+        for name in settings.constraints.volume_limits:
+            study.conditions.require_traded(name, int(rows[0]))
+            if not (settings.capital or account):
+                raise InputError(f"`{name}` depends on the size of the book, so pass `capital`.")
         self._observed: tuple[int, Indices] | None = None
         self.last: tuple[Snapshot, Problem, Answer] | None = None
-        self.keeps_book = policy.reads_book and account is None
+        self.keeps_book = policy.reads_book and (account is None or len(rows) > 1)
         self._book: RunningBook | None = None
         self._idle_cash = 0.0
-        self._holdings = None if account is None else _holdings(account, 1.0)
+        self._holdings: Holdings | None = None
+        self._account = account
+        self._capital = settings.capital or (account.value if account else None)
 
     @property
     def held(self) -> Vector | None:
@@ -149,10 +168,15 @@ class PolicyRun:
         decisions, settings = self.decisions, self.study.settings
         if self._book is None:
             self._book = RunningBook(
-                self.study, self._rows, decisions.targets, decisions.untouched, prices
+                self.study,
+                self._rows,
+                decisions.targets,
+                decisions.untouched,
+                prices,
+                self._capital,
             )
         book = self._book.reach(date, revised)
-        self._holdings = _holdings(book.portfolio(date), settings.capital)
+        self._holdings = _holdings(book.portfolio(date), self._capital)
         least, most = settings.constraints.invested
         if (
             settings.constraints.max_turnover is not None
@@ -168,6 +192,8 @@ class PolicyRun:
 
     def decide(self, date: int, columns: Indices, shared: Snapshot) -> None:
         """Decide on a `date` among the eligible `columns`, from the snapshot all runs share."""
+        if is_real := self._account is not None and date == len(self._rows) - 1:
+            self._holdings = _holdings(self._account, 1.0)
         decisions, held, row = self.decisions, self.held, int(self._rows[date])
         if self._allocator.learns:
             self._observe(row, columns)
@@ -176,12 +202,13 @@ class PolicyRun:
         previous = decisions.targets[date - 1][columns] if is_warm else None
         rewinder = Rewinder(self._allocator)
         allocator = rewinder if self._rewinds else self._allocator
-        solve = partial(self._solve, allocator, columns, snapshot, previous)
+        unsold, locked = self._unsold(row, columns), self.study.locked if is_real else None
+        solve = partial(self._solve, allocator, columns, snapshot, previous, unsold, locked)
         limits = self.study.settings.constraints
         try:
             if held is None or limits.max_turnover is None:
                 weights = solve(0.0)
-            elif self.keeps_book:
+            elif not is_real:
                 weights = solve_with_least_excess(solve, self._idle_cash)
             else:
                 forced = turnover_into_budget(held, limits.invested)
@@ -191,6 +218,18 @@ class PolicyRun:
             return
         finally:
             self._allocator = rewinder.latest
+        assert self.last is not None
+        _, problem, answer = self.last
+        if unsold is not None:
+            decisions.targets[date] = unsold
+            decisions.delays += [Delay(row, at, None) for at in unsold.nonzero()[0].tolist()]
+        if limits.max_trade_volume:
+            decisions.delays += [
+                Delay(row, None if place is None else int(columns[place]), name)
+                for name, place in problem.unmet(weights)
+            ]
+        if self._outlook and date < len(self._rows) - 1:
+            self._outlook.observe(snapshot, columns, answer)
         decisions.targets[date][columns] = weights
         decisions.forecasts[date] = (
             snapshot.risk.variance(weights),
@@ -216,23 +255,34 @@ class PolicyRun:
         """Add this strategy's own holdings and inputs to the `shared` snapshot."""
         row, holdings = int(self._rows[date]), self._holdings
         inputs = self.study.inputs.on(row, columns)
-        if self._cash_rates is not None:
-            inputs = inputs._replace(cash_rate=float(self._cash_rates[row]))
-        if self._yearly_costs is not None:
-            inputs = inputs._replace(costs=self._yearly_costs[date][columns])
+        if self._outlook:
+            inputs = self._outlook.complete(inputs, date, columns, holdings and holdings.value)
+        if self.study.settings.constraints.volume_limits:
+            inputs = inputs._replace(rows_a_day=self.study.conditions.rows_a_day)
         if holdings and holdings.weights is not None:
             holdings = Holdings(holdings.weights[columns], holdings.value)
         return Snapshot(shared.risk, shared.read_window, holdings, inputs, shared.read_traded)
 
+    def _unsold(self, row: int, columns: Indices) -> Vector | None:
+        """Return what `max_trade_volume` leaves of the assets outside the eligible `columns`."""
+        days, holdings = self.study.settings.constraints.max_trade_volume, self._holdings
+        if not (days and holdings and holdings.value) or holdings.weights is None:
+            return None
+        traded = self.study.conditions.daily_trading(row)
+        assert traded is not None
+        unsold = unsold_weights(holdings.weights, days * traded / holdings.value)
+        unsold[columns] = 0
+        return unsold if unsold.any() else None
+
     def _solve(
         self, allocator: Allocator | Rewinder, columns: Indices, snapshot: Snapshot,
-        previous: Vector | None, extra_turnover: float,
+        previous: Vector | None, unsold: Vector | None, locked: Mask | None, extra_turnover: float,
     ) -> Vector:  # fmt: skip
         """Return the allocator's weights, allowing for `extra_turnover` that is forced."""
         study = self.study
         book = None if self.decisions.untouched is None else self.held
-        region = study.regions.on(columns, snapshot, book, extra_turnover)
-        locked = None if study.locked is None else study.locked[columns]
+        region = study.regions.on(columns, snapshot, book, extra_turnover, unsold)
+        locked = None if locked is None else locked[columns]
         problem = Problem(allocator, snapshot, region, previous, locked)
         self.last = snapshot, problem, (answer := problem.solve())
         return answer.weights

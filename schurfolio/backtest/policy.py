@@ -1,11 +1,11 @@
 """A policy is an allocator under a study's settings. It says what its decisions depend on."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from schurfolio.backtest.study import Study
 from schurfolio.strategies import ALLOCATORS, Allocator
-from schurfolio.strategies.allocators.expected_return import SignalAllocator
-from schurfolio.strategies.signals import chosen
+from schurfolio.strategies.allocators.expected_return import MeanVariance, SignalAllocator
+from schurfolio.strategies.signals.registry import blend
 
 
 class Policy(NamedTuple):
@@ -24,7 +24,12 @@ class Policy(NamedTuple):
     @property
     def weighs_costs(self) -> bool:
         """Whether the allocator weighs each trade against its cost."""
-        return self.allocator.weighs_costs and self.study.settings.has_proportional_costs
+        return isinstance(self.allocator, MeanVariance) and self.study.settings.has_trading_costs
+
+    @property
+    def measures_horizon(self) -> bool:
+        """Whether its horizon comes from the trading of its book, which must then be replayed."""
+        return self.weighs_costs and getattr(self.allocator, "horizon", None) is None
 
     @property
     def measures_trades(self) -> bool:
@@ -37,16 +42,34 @@ class Policy(NamedTuple):
         return self.measures_trades or self.allocator.reads_book
 
     @property
-    def reads_cash_rate(self) -> bool:
-        """Whether the allocator weighs expected returns against what cash would earn."""
-        rate = self.study.settings.cash_rate
-        earns_nothing = isinstance(rate, int | float) and rate == 0
-        return isinstance(self.allocator, SignalAllocator) and not earns_nothing
+    def reads_rates(self) -> bool:
+        """Whether the allocator weighs expected returns against interest or stock loans."""
+        settings = self.study.settings
+        has_rates = settings.has_interest or settings.has_borrowing_costs
+        return isinstance(self.allocator, SignalAllocator) and has_rates
+
+    @property
+    def reads_bookkeeping(self) -> bool:
+        """Whether a decision may depend on the costs, the rates, the capital or the lag."""
+        return self.reads_book or self.reads_rates or self.ic == "auto"
+
+    @property
+    def signals(self) -> list[str]:
+        """The names of the signals that the allocator reads."""
+        study, allocator = self
+        is_read = isinstance(allocator, SignalAllocator)
+        return [*blend(getattr(allocator, "signal", None), study.inputs.signals)] if is_read else []
+
+    @property
+    def ic(self) -> float | Literal["auto"] | None:
+        """The information coefficient of the allocator's scores: its own, or else the run's."""
+        study, allocator = self
+        return (
+            (allocator.ic or study.settings.ic) if isinstance(allocator, SignalAllocator) else None
+        )
 
     def check(self) -> None:
         """Refuse a signal that is unknown, or that is read as returns but plainly is not."""
-        study, allocator = self
-        if isinstance(allocator, SignalAllocator):
-            name = chosen(allocator.signal, study.inputs.signals)
-            if name in study.inputs.signals and not (allocator.ic or study.settings.ic):
-                study.inputs.require_returns(name)
+        for name in self.signals:
+            if name in self.study.inputs.signals and not self.ic:
+                self.study.inputs.require_returns(name)

@@ -23,12 +23,15 @@ class RunningBook:
         The arrays that the decisions are written into. See `Decisions`.
     prices
         The prices as they are known so far, which are revised in place.
+    capital
+        The book's first value, in money, if it has one.
     """
 
     def __init__(
-        self, study: Study, rows: Indices, targets: Matrix, untouched: Mask | None, prices: Matrix
-    ) -> None:
-        self._study, self._rows, self._prices = study, rows, prices
+        self, study: Study, rows: Indices, targets: Matrix, untouched: Mask | None, prices: Matrix,
+        capital: float | None,
+    ) -> None:  # fmt: skip
+        self._study, self._rows, self._prices, self._capital = study, rows, prices, capital
         self._targets, self._untouched = targets, untouched
         self._open(0)
 
@@ -57,7 +60,9 @@ class RunningBook:
         """Start the book afresh, without the trades that are known by `date` to be mispriced."""
         study, rows = self._study, self._rows
         self._traded = traded_targets(study, rows, self._targets, self._untouched, rows[date])
-        self._book = study.open_book(self._prices, rows, self._traded, self._untouched)
+        self._book = study.open_book(
+            self._prices, rows, self._traded, self._untouched, self._capital
+        )
 
 
 def traded_targets(

@@ -85,12 +85,14 @@ class Snapshots:
         modelled, market = self._modelled(row), benchmark.market
         benchmark.require_modelled(row, modelled, self._study.universe.listed(row))
         weights, inside = benchmark.weights(row, modelled), modelled.searchsorted(columns)
+        market_weights = np.zeros(len(market.assets))
+        market_weights[modelled] = weights
         if len(modelled) == len(columns):
-            return Tracked(weights, weights=weights)
+            return Tracked(weights, weights=weights, market_weights=market_weights)
         joint = self._risk(self._joint_feed.covariance(row, modelled), market, row, modelled)
         tracked = replicate(joint, inside, weights, risk)
         if benchmark.column is None:
-            return tracked._replace(weights=weights[inside])
+            return tracked._replace(weights=weights[inside], market_weights=market_weights)
         if isinstance(self.estimator, FactorModel):  # it gives an index its own specific risk
             return tracked
         returns = _window(market, row, self._study.settings.window, modelled).filled

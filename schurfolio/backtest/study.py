@@ -20,6 +20,7 @@ from schurfolio.backtest.market.conditions import TradingConditions
 from schurfolio.backtest.market.inputs import DatedInputs
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.schedule import decision_rows
+from schurfolio.backtest.market.signal_history import SignalHistory
 from schurfolio.backtest.market.universe import Universe
 from schurfolio.config.asset_index import AssetIndex
 from schurfolio.config.costs import Costs
@@ -32,6 +33,7 @@ from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 from schurfolio.strategies.constraints.context import RunSetup
 from schurfolio.strategies.constraints.regions import RegionBuilder
 from schurfolio.strategies.constraints.weights import AUTOMATIC_CAP
+from schurfolio.strategies.signals.registry import SIGNALS
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers import solver
 
@@ -90,6 +92,7 @@ class Study:
         self.benchmark = None if settings.benchmark is None else self._benchmark()
         self.asset_index = AssetIndex(market.assets, self.periods_per_year)
         self.conditions = TradingConditions(market, self.asset_index)
+        self._histories: dict[Dated | str, SignalHistory] = {}  # shared with its copies
         self._apply_settings()
 
     @cached_property
@@ -144,12 +147,35 @@ class Study:
         tables = [
             *self.inputs.signals.values(),
             *self.inputs.exposures.values(),
-            *(conditions.rates(*rate, settings.rate_unit) for rate in settings.rate_tables.items()),
+            *self.required_tables,
             None if isinstance(settings.costs, dict) else conditions.costs(settings.costs),
+            conditions.borrow_table(settings.borrow_rates, settings.rate_unit),
             (self.benchmark.table or self.benchmark.series) if self.benchmark else None,
-            self.market.volumes if settings.top or settings.impact else None,
         ]
         return [*filter(None, tables)]
+
+    @property
+    def required_tables(self) -> list[Dated]:
+        """The tables that must be known by a backtest's first decision."""
+        settings = self.settings
+        rates = settings.rate_tables.items()
+        tables = [self.conditions.rates(*rate, settings.rate_unit) for rate in rates]
+        reads_volumes = settings.top or settings.impact or settings.constraints.volume_limits
+        return [*tables, self.market.volumes] if reads_volumes and self.market.volumes else tables
+
+    def signal_history(self, name: str) -> SignalHistory | None:
+        """Return the history of the user's or a built-in signal, or None if it has none."""
+        market, table = self.market, self.inputs.signals.get(name)
+        if (key := table or name) not in self._histories:
+            if table:
+                values = self.inputs.signal(table, slice(None))
+            elif past := SIGNALS[name].past:
+                returns = pd.DataFrame(market.seen_returns)
+                values = past(returns, self.settings.window, self.periods_per_year).to_numpy()
+            else:
+                return None
+            self._histories[key] = SignalHistory(values, self._counted(), market, self.conditions)
+        return self._histories[key]
 
     def cost_schedule(self, rows: Indices, capital: float | None = None) -> CostSchedule:
         """Return the costs of the decisions on `rows`. A given `capital` overrides the setting."""
@@ -162,10 +188,12 @@ class Study:
         return self._schedules[key]
 
     def open_book(
-        self, prices: Matrix, rows: Indices, targets: Matrix, untouched: Mask | None
-    ) -> Book:
+        self, prices: Matrix, rows: Indices, targets: Matrix, untouched: Mask | None,
+        capital: float | None = None,
+    ) -> Book:  # fmt: skip
         """Return a book that trades to the `targets`, `lag` rows after their decision `rows`."""
-        return Book(prices, rows + self.settings.lag, targets, untouched, self.cost_schedule(rows))
+        costs = self.cost_schedule(rows, capital)
+        return Book(prices, rows + self.settings.lag, targets, untouched, costs)
 
     @cached_property
     def benchmark_returns(self) -> Vector:
@@ -193,6 +221,18 @@ class Study:
         for target, row in zip(targets, self.rows.tolist(), strict=True):
             target[self.universe.eligible(row)] = 1
         return self._cost_free_returns(targets, self.rows + self.settings.lag)
+
+    def _counted(self) -> Mask:
+        """Return by row the priced assets that were eligible at the latest scheduled decision.
+
+        Before the first decision, they are those of the first.
+        """
+        rows = self.rows if len(self.rows) else np.array([len(self.market.dates) - 1])
+        eligible = np.zeros((len(rows), len(self.market.assets)), bool)
+        for mask, row in zip(eligible, rows.tolist(), strict=True):
+            mask[self.universe.eligible(row)] = True
+        latest = rows.searchsorted(np.arange(len(self.market.dates)), "right") - 1
+        return eligible[np.maximum(latest, 0)] & (self.market.quoted > 0)
 
     def _cost_free_returns(self, sizes: Matrix, trade_rows: Indices) -> Vector:
         """Return the cost-free returns of holding the assets in proportion to their `sizes`."""

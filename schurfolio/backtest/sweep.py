@@ -19,7 +19,7 @@ Variant = tuple[Any, ...]  # a label for the value of each varied setting
 # Any other setting affects the estimates too.
 BOOKS = {*declarations(Costs), "lag"}
 DECISIONS = {*declarations(Constraints), "constraints", "signals", "exposures", "ic", "views"}
-DECISIONS |= {"risk_budgets"}
+DECISIONS |= {"risk_budgets", "ic_horizon", "half_lives"}
 # These say which rows there are and how they are judged, so all variants must share them.
 _SHARED = {"calendar", "periods_per_year", "trade_on", "rank_by", "periods", "scores"}
 _MOST_VARIANTS = 10_000

@@ -6,7 +6,7 @@ from typing import Any
 from schurfolio.cli import terminal
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
-from schurfolio.strategies.signals import SIGNALS
+from schurfolio.strategies.signals.registry import SIGNALS
 
 
 def main(options: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import data
+from schurfolio.analysis.learned import describe
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.commands import TradingFiles
 from schurfolio.cli.sources import CONCENTRATED_WEIGHT, CONCENTRATION_ADVICE, take_quotes
@@ -122,6 +123,9 @@ def _details(targets: Targets, orders: Orders | None) -> dict[str, Any]:
     account = ("cash", "gap", "outside", "unpriced", "delisted")
     return {
         "forecast_tracking_error": targets.tracking_error,
+        "horizon": targets.horizon,
+        "half_lives": targets.half_lives,
+        "ics": targets.ics,
         "risk": targets.risk,
         "exposures": targets.exposures,
         "notes": [*targets.notes, *(orders.notes if orders else ())],
@@ -139,7 +143,7 @@ def _print_targets(targets: Targets) -> None:
     console.print(f"{targets.headline}\n")
     shares = targets.risk["share"]
     rows = [
-        (str(asset), f"{weight:z.2%}", f"{shares[asset]:z.1%}")
+        (str(asset), f"{weight:z.2%}", f"{shares[asset]:z.1%}" if asset in shares else "-")
         for asset, weight in held.iloc[:_MOST_POSITIONS].items()
     ]
     _print_table(("asset", "weight", "of risk"), rows)
@@ -150,7 +154,7 @@ def _print_targets(targets: Targets) -> None:
         console.print(f"Over half the book is in {held.idxmax()}. {CONCENTRATION_ADVICE}")
     for reason, assets in targets.left_out.items():
         console.print(f"Excluded ({reason}): {listing(assets)}", soft_wrap=True)
-    for note in targets.notes:
+    for note in (*describe(targets.learned), *targets.notes):
         console.print(note, soft_wrap=True)
 
 

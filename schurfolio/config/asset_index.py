@@ -17,6 +17,7 @@ class AssetIndex:
         self.assets, self.periods_per_year = assets, periods_per_year
         self._matched: dict[tuple[Hashable, ...], dict[Hashable, int]] = {}
         self._warned: set[str] = set()
+        self._grouped: tuple[object, dict[Hashable, Mask]] | None = None
 
     def columns(self, what: str, names: Iterable[Hashable]) -> dict[Hashable, int]:
         """Return the column of each of the `names` that the market has. `what` names the list."""
@@ -32,12 +33,15 @@ class AssetIndex:
         return vector
 
     def memberships(self, groups: Mapping[Hashable, Sequence[Hashable]]) -> dict[Hashable, Mask]:
-        """Return a mask of each group's assets."""
-        columns = self.columns("groups", (name for names in groups.values() for name in names))
-        masks = {group: np.zeros(len(self.assets), bool) for group in groups}
-        for group, names in groups.items():
-            masks[group][[columns[name] for name in names if name in columns]] = True
-        return masks
+        """Return a mask of each group's assets, which the caller must not change."""
+        last = self._grouped
+        if last is None or last[0] is not groups:  # a limit may ask on every date
+            columns = self.columns("groups", (name for names in groups.values() for name in names))
+            masks = {group: np.zeros(len(self.assets), bool) for group in groups}
+            for group, names in groups.items():
+                masks[group][[columns[name] for name in names if name in columns]] = True
+            self._grouped = last = groups, masks
+        return last[1]
 
     def warn(self, message: str, assets: Mask) -> None:
         """Log a message about some assets, once."""

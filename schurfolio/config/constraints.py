@@ -97,6 +97,9 @@ class Constraints(Declared):
     max_active_weight: Annotated[
         Fraction | None, "The most by which a weight may differ from the benchmark's."
     ] = None
+    max_active_group_weight: Annotated[
+        Fraction | None, "The most by which a group's net weight may differ from the benchmark's."
+    ] = None
     exposure_bounds: Annotated[
         Mapping[Any, Range],
         Flag("FILE|NAME=MIN:MAX", reader="load_bounds"),
@@ -114,6 +117,15 @@ class Constraints(Declared):
     no_trade_band: Annotated[
         Fraction | None,
         "The smallest change of a weight to trade, unless cash or a limit forces it.",
+    ] = None
+    max_trade_volume: Annotated[
+        float | None,
+        Gt(0),
+        "The largest trade, in days of the asset's mean traded value; try 0.1. A forced trade that "
+        "is larger is spread over several rebalances.",
+    ] = None
+    max_position_volume: Annotated[
+        float | None, Gt(0), "The largest position, long or short, in days of that traded value."
     ] = None
     custom: Annotated[
         Sequence[Any], PYTHON_ONLY, "Limits of your own, each a `schurfolio.strategies.Constraint`."
@@ -136,6 +148,11 @@ class Constraints(Declared):
         if isinstance(self.budget, int | float):
             return Bounds(float(self.budget), float(self.budget))
         return as_bounds("`budget`", self.budget)
+
+    @property
+    def volume_limits(self) -> list[str]:
+        """The names of the limits that are set in days of traded value."""
+        return [name for name in ("max_trade_volume", "max_position_volume") if getattr(self, name)]
 
     @cached_property
     def members(self) -> dict[Hashable, list[Hashable]]:
@@ -176,8 +193,9 @@ class Constraints(Declared):
             as_bounds(group, pair)
             if group not in self.members:
                 raise unknown("group", group, self.members)
-        if self.max_group_weight is not None and not self.groups:
-            raise InputError("`max_group_weight` needs `groups`.")
+        for name in ("max_group_weight", "max_active_group_weight"):
+            if getattr(self, name) is not None and not self.groups:
+                raise InputError(f"`{name}` needs `groups`.")
 
     def _require_fraction(self, name: str) -> None:
         """Refuse a cap that is above the whole budget, since a cap of 5 is surely meant as 5%."""

@@ -35,6 +35,11 @@ class Costs(Declared):
     ] = 0.0
     fee: Annotated[float, Ge(0), "Money paid for each order."] = 0.0
     borrow_rate: Annotated[Fraction, "Paid on short positions, a year."] = 0.0
+    borrow_rates: Annotated[
+        Mapping[Any, Annotated[float, Ge(0)]] | Table,
+        Flag("FILE|ASSET=X", reader="load_borrow_rates"),
+        "An asset's own rate, in its place; or a table of them, by asset or by date and asset.",
+    ] = field(default_factory=dict)
     cash_rate: Annotated[Rate, _RATE, "Earned on cash, a year: one rate, or a series by date."] = (
         0.0
     )
@@ -53,14 +58,29 @@ class Costs(Declared):
     ] = ()
 
     def __post_init__(self) -> None:
+        rates: Any = self.borrow_rates
+        if hasattr(rates, "to_frame") and rates.index.nlevels == 1:
+            vars(self)["borrow_rates"] = rates.to_frame()  # a table, to which `rate_unit` applies
         super().__post_init__()
         vars(self)["custom_costs"] = as_tuple(self.custom_costs)
 
     @property
-    def has_proportional_costs(self) -> bool:
-        """Whether a trade may cost a share of its value."""
+    def has_trading_costs(self) -> bool:
+        """Whether a trade may cost more the larger it is."""
         by_asset = not isinstance(self.costs, dict) or self.costs
-        return bool(self.cost_bps or by_asset or self.custom_costs)
+        return bool(self.cost_bps or by_asset or self.impact or self.custom_costs)
+
+    @property
+    def has_borrowing_costs(self) -> bool:
+        """Whether a short position may cost anything to hold."""
+        return bool(
+            self.borrow_rate or not isinstance(self.borrow_rates, dict) or self.borrow_rates
+        )
+
+    @property
+    def has_interest(self) -> bool:
+        """Whether cash may earn or pay anything."""
+        return bool(self.rate_tables or self.cash_rate or self.financing_rate)
 
     @property
     def rate_tables(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import field
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Interval
+from annotated_types import Ge, Gt, Interval
 
 from schurfolio.config.constraints import Constraints, as_constraints
 from schurfolio.config.costs import Costs
@@ -82,10 +82,22 @@ class Settings(Bookkeeping):
         "Yearly expected returns by date and asset, each known at the close of its date.",
     ] = field(default_factory=dict)
     ic: Annotated[
-        float | None,
-        Interval(gt=0, le=1),
-        "Signals are scores with this information coefficient, and not returns; try 0.05.",
+        Annotated[float, Interval(gt=0, le=1)] | Literal["auto"] | None,
+        Flag("X|auto"),
+        "Signals are scores with this information coefficient, and not returns; try 0.05. auto "
+        "learns it from each signal's record so far.",
     ] = None
+    ic_horizon: Annotated[
+        int | None,
+        Ge(1),
+        "Rows of the return that `ic` is the correlation with. By default a year, or for auto the "
+        "rows between rebalances.",
+    ] = None
+    half_lives: Annotated[
+        Mapping[str, Annotated[float, Gt(0)]],
+        Flag("NAME=ROWS", ("--half-lives", "--half-life")),
+        "Rows in which a signal loses half its value; by default measured from its own past.",
+    ] = field(default_factory=dict)
     views: Annotated[
         Mapping[Any, Annotated[float, Interval(ge=-2, le=2)]],
         Flag("FILE|ASSET=X", reader="load_numbers"),

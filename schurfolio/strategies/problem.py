@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from schurfolio.numerics.arrays import Mask, Vector
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.constraints.budget import DEFAULT_BUDGET
 from schurfolio.strategies.constraints.weights import AUTOMATIC_CAP
+from schurfolio.strategies.illiquid import Answer, solve_within_reach, unmet_limits
 from schurfolio.strategies.snapshot import Snapshot
 from schurfolio.strategies.solvers.region import Region
 from schurfolio.strategies.solvers.shapes import (
@@ -29,13 +29,6 @@ from schurfolio.strategies.solvers.solver import extreme_sum, is_feasible
 _MOST_PASSES = 8
 _UNMOVED = 1e-9  # a change of weight that is only rounding
 _LEFTOVER_CASH = 0.1  # the cash that may wait for the next trade, as a share of a no-trade band
-
-
-class Answer(NamedTuple):
-    """An answer holds the weights, and the region that they were found in."""
-
-    weights: Vector
-    region: Region
 
 
 class Rewinder:
@@ -98,14 +91,21 @@ class Problem:
         *stricter, loosest = _relaxations(region)
         for attempt in stricter:
             with suppress(InfeasibleError):
-                return self._stable_answer(attempt)
+                return solve_within_reach(self._stable_answer, attempt, self.now.risk)
         try:
-            return self._stable_answer(loosest)
+            return solve_within_reach(self._stable_answer, loosest, self.now.risk)
         except InfeasibleError:
             if (total := _reachable_budget(loosest)) is not None:
                 with suppress(InfeasibleError):
                     return self._stable_answer(loosest.investing(total))
             raise
+
+    def unmet(self, weights: Vector) -> list[tuple[str, int | None]]:
+        """Return the user's limits that the `weights` miss, each with the place of any asset."""
+        region = self.region.without(AUTOMATIC_CAP)
+        if self.locked is not None:
+            region = region.locking(self.locked, weights)
+        return unmet_limits(weights, region, self.now.risk)
 
     def excuses(self, book: Vector, lots: Vector) -> bool:
         """Tell whether the no-trade band would leave `book` alone, once rounding is allowed for.

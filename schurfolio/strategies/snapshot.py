@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from schurfolio.accounting.schedule import TradeCosts
 from schurfolio.errors import InputError
 from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics.arrays import Matrix, Vector
@@ -29,17 +30,39 @@ class Views(NamedTuple):
     returns: Vector
 
 
+class Decay(NamedTuple):
+    """These are the half-lives of a signal's two parts, in rows."""
+
+    spread: float  # of the differences between the assets
+    level: float  # of their mean
+
+
+class Pace(NamedTuple):
+    """The pace says what it costs to trade, and how long the book takes to reach its aim."""
+
+    costs: TradeCosts  # of changing a weight, as a share of the account's value
+    interval: float  # the rows between decisions
+    horizon: float  # in rows, and no less than the interval
+    decays: Mapping[str, Decay]  # by signal
+
+
 class Inputs(NamedTuple):
-    """The inputs are what the user supplied about the eligible assets, as of the decision date."""
+    """The inputs are what the user supplied about the eligible assets, as of the decision date.
+
+    Rates are yearly.
+    """
 
     periods_per_year: float | None = None
     signals: Mapping[str, Vector] = {}  # NaN where an asset has none
     exposures: Mapping[str, Vector] = {}  # NaN where an asset has none
-    costs: Vector | None = None  # the yearly cost of changing a weight by 1 at every rebalance
-    ic: float | None = None
+    pace: Pace | None = None  # None unless the allocator weighs the costs of trading
+    ics: Mapping[str, float] = {}  # by signal, with a year's return, wherever a run sets one
     views: Views | None = None
     risk_budgets: Vector | None = None
-    cash_rate: float = 0.0  # yearly
+    cash_rate: float = 0.0
+    financing_spread: float = 0.0  # what borrowed cash pays over the cash rate
+    borrow_rates: Vector | None = None  # paid on short positions
+    rows_a_day: float = 1.0
 
 
 class Holdings(NamedTuple):

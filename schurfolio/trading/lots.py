@@ -43,7 +43,10 @@ def order_sizes(lots: Lots, study: Study, prices: Vector, min_order: float) -> L
     steps, amounts, values = np.array([[*vars(rule).values()] for rule in rules], float).T
     # A broker closes a whole position, odd lot and all. An exchange keeps to its rules.
     odd_lots = np.array([not isinstance(lot, Lot) for lot in given])
-    return LotSizes(steps, np.maximum(amounts, values / prices), odd_lots, min_order)
+    days, most = study.settings.constraints.max_trade_volume, np.full(len(prices), np.inf)
+    if days and (traded := study.conditions.daily_trading(len(study.market.dates) - 1)) is not None:
+        most = days * traded / prices
+    return LotSizes(steps, np.maximum(amounts, values / prices), odd_lots, min_order, most)
 
 
 def _are_coins(study: Study, prices: Vector) -> Mask:

@@ -133,7 +133,7 @@ def plan_orders(
     before, after = start.portfolio.weights, start.after(quantities).portfolio.weights
     quantities = quantities + start.closing(position.unconfirmed) * position.priced
     table, spent = _table(quantities, prices, costs, sizes, market.columns)
-    if (daily := study.conditions.daily_trading()) is not None:
+    if (daily := study.conditions.daily_trading(len(market.dates) - 1)) is not None:
         table["volume_share"] = table["value"] / daily[market.columns.get_indexer(table["asset"])]
     involved = (
         (position.portfolio.units != 0) | (position.unconfirmed != 0) | (np.abs(weights) > DUST)
@@ -169,8 +169,9 @@ def _suits_account(targets: Targets, account: Portfolio, sizes: LotSizes) -> boo
             return True
     if held.any():
         return False
-    # A first purchase is exempt from our limits on trading, but a user's may depend on its size.
-    if not targets.study.settings.constraints.custom:
+    # A first purchase is exempt from limits on turnover, but other limits may depend on its size.
+    limits = targets.study.settings.constraints
+    if not (limits.custom or limits.volume_limits):
         return True
     columns = _eligible(targets)
     now = replace(targets.snapshot, holdings=Holdings(None, account.value))
@@ -236,7 +237,8 @@ def _caps(targets: Targets) -> Caps:
         if limit.anchor is not region.held and not limit.anchor.any() and np.all(limit.scales == 1)
     ]
     of_groups = np.array([limit.most for limit in groups])
-    return Caps(bounds[0], bounds[1], members, of_groups, min(gross, default=np.inf))
+    unsold = 0.0 if region.unsold is None else np.abs(region.unsold).sum()
+    return Caps(bounds[0], bounds[1], members, of_groups, min(gross, default=np.inf) + unsold)
 
 
 def _eligible(targets: Targets) -> Indices:

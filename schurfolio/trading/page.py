@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from schurfolio.analysis.learned import describe
 from schurfolio.analysis.report.templates import origin, template
 from schurfolio.backtest.recording.provenance import provenance
 from schurfolio.data.quality.calendar import show
@@ -31,7 +32,7 @@ _FORMS: dict[str, tuple[str, Any]] = {
 def render(targets: Targets, orders: Orders | None = None, command: str | None = None) -> str:
     """Return the page's HTML: the targets, their risk, any orders and the `command` line."""
     positions = targets.risk.reindex(targets.risk.index.union(targets.weights.index, sort=False))
-    positions = positions.fillna({"weight": 0.0, "contribution": 0.0, "share": 0.0})
+    positions = positions.fillna({"weight": targets.weights, "contribution": 0.0, "share": 0.0})
     before = orders.before if orders else targets.before
     if before is not None:
         positions = positions.assign(before=before, change=positions["weight"] - before)
@@ -45,6 +46,7 @@ def render(targets: Targets, orders: Orders | None = None, command: str | None =
         targets=targets,
         orders=orders,
         forms=_FORMS,
+        learned=describe(targets.learned),
         positions=positions[touched].rename_axis("asset"),
         start=None if before is None else "the account" if orders else "the book that is held",
         exposures=targets.exposures.rename_axis("exposure").to_frame("level"),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.learned import of_signals
 from schurfolio.backtest.study import Study
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quality.findings import findings
@@ -59,6 +60,22 @@ class Targets:
     before: pd.Series | None  # the weights that trades start from, if any are known
     instructions: Instructions
     problem: Problem | None  # kept only if an account was given
+    learned: dict[str, float]  # as in a backtest's `rebalances`
+
+    @property
+    def horizon(self) -> float | None:
+        """The rows over which trades must repay their costs, or None if costs were not weighed."""
+        return self.learned.get("horizon")
+
+    @property
+    def half_lives(self) -> dict[str, float]:
+        """The half-life, in rows, by which each signal was discounted. It may be infinite."""
+        return of_signals("half_life", self.learned)
+
+    @property
+    def ics(self) -> dict[str, float]:
+        """The information coefficient that `ic="auto"` has learned for each signal."""
+        return of_signals("ic", self.learned)
 
     @property
     def held(self) -> pd.Series:

@@ -14,7 +14,7 @@ from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.universe import EXCLUSIONS
 from schurfolio.backtest.model.checks import models_among, require_usable
 from schurfolio.backtest.policy import Policy
-from schurfolio.backtest.recording.notes import idle_settings
+from schurfolio.backtest.recording.notes import idle_settings, on_delays
 from schurfolio.backtest.runner.memory import workers_within_memory
 from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import single_threaded_blas
@@ -28,6 +28,7 @@ from schurfolio.data.quality.calendar import is_out_of_date, now, show
 from schurfolio.data.quality.open_days import last_full_row
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing, unknown
+from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies import ALLOCATORS, Allocator
 from schurfolio.strategies.constraints.context import RunSummary
 from schurfolio.strategies.solvers.shapes import Band
@@ -74,8 +75,7 @@ def _target_weights(
     (estimator,), (allocator,) = estimators.values(), allocators.values()
     policy = Policy(study, allocator)
     policy.check()
-    replay = allocator.learns or (policy.reads_book and account is None)
-    rows = np.append(study.rows[study.rows < row], row) if replay else np.array([row])
+    rows = _rows_to_decide(policy, has_account=account is not None)
     for model in models_among(estimators):
         _require_fresh([] if call.allow_stale else model.tables, market.dates)
         require_usable(model, study, rows[-1:])
@@ -105,6 +105,7 @@ def _target_weights(
         runs_user_code=policy.runs_user_code,
     )
     notes = idle_settings(study, estimators, summary, rows[-1:])
+    notes += on_delays([delay for delay in decisions.delays if delay.row == row], study, rows[-1:])
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
     return Targets(
@@ -121,7 +122,19 @@ def _target_weights(
         instructions=instructions,
         problem=problem if position else None,
         notes=tuple(notes),
+        learned={name: float(values[-1]) for name, values in decisions.learned.items()},
     )
+
+
+def _rows_to_decide(policy: Policy, has_account: bool) -> Indices:
+    """Return the last row, after those of the backtest if today's decision depends on them."""
+    study, today = policy.study, len(policy.study.market.dates) - 1
+    learns = policy.allocator.learns or policy.measures_horizon
+    if not (learns or (policy.reads_book and not has_account)):
+        return np.array([today])
+    # A backtest would refuse tables that begin late, but today needs only their last rows.
+    first = max((table.first_row for table in study.required_tables), default=0)
+    return np.append(study.rows[(first <= study.rows) & (study.rows < today)], today)
 
 
 def _study_as_of(call: TargetArguments) -> Study:

@@ -23,7 +23,7 @@ class Fixed:
 def flat_rates(cost, prices):
     rows, assets = prices.shape
     costs, none = np.full((1, assets), float(cost)), np.zeros(rows)
-    return CostSchedule(costs, 0 * costs, 0.0, 0.0, none, none, 0.0)
+    return CostSchedule(costs, 0 * costs, 0.0, 0 * costs, none, none, 0.0)
 
 
 def run(a, b, allocator="equal", **settings):

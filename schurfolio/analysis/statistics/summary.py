@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.learned import is_learned
 from schurfolio.analysis.record import Strategy
 from schurfolio.analysis.statistics.criteria import VARIANCE, Criterion
 from schurfolio.analysis.statistics.significance import (
@@ -66,6 +67,8 @@ def performance_metrics(
         }
         if "exposure:net" in rebalances:
             table["forecast_volatility"] = np.sqrt(mean(forecast) * periods)
+        for name in filter(is_learned, rebalances):  # as they were at the last decision
+            table[name] = pd.DataFrame(rebalances[name]).ffill().tail(1).max().to_numpy()
         if benchmark is None:
             return table
         active = returns - benchmark

@@ -10,14 +10,14 @@ import pandas as pd
 from schurfolio.accounting.costs import MarketDay
 from schurfolio.backtest.market.prices import Market
 from schurfolio.config.asset_index import AssetIndex
-from schurfolio.data.dated.rates import yearly_rates
+from schurfolio.data.dated.rates import yearly_borrow_rates, yearly_rates
 from schurfolio.data.dated.table import Dated
-from schurfolio.data.quality.calendar import show
+from schurfolio.data.quality.calendar import bar_days, periods_per_year, show
 from schurfolio.data.readers.lists import COST_WORDS
 from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 
-_DAYS = 365
+_TRADING_DAYS = 252
 _RECENT = 63  # rows, over which volatility and traded value are measured
 
 
@@ -51,6 +51,23 @@ class TradingConditions:
         read = partial(yearly_rates, f"`{what}`", given, self._market.timeline, unit)
         return self._read_once(given, (what, unit), read)
 
+    def borrow_table(self, given: Any, unit: str | None) -> Dated | None:
+        """Return the `given` rates for borrowing each asset as a dated table, or None if empty."""
+        if isinstance(given, dict) and not given:
+            return None
+        read = partial(yearly_borrow_rates, given, self._market.timeline, self._market.assets, unit)
+        return self._read_once(given, ("borrow_rates", unit), read)
+
+    def borrow_rates(self, given: Any, others: float, unit: str | None) -> Matrix:
+        """Return the yearly rates by row and asset, or as one row if they have no dates.
+
+        Assets without a rate of their own pay `others`.
+        """
+        if (table := self.borrow_table(given, unit)) is None:
+            return np.full((1, len(self._market.assets)), float(others))
+        rates = table.values if table.stamps is None else table.on(slice(None))
+        return np.nan_to_num(rates, nan=others)
+
     def basis_points(self, given: Any, others: float, rows: Indices) -> Matrix:
         """Return costs by asset: one row from a mapping, or one for each of `rows` from a table.
 
@@ -69,10 +86,6 @@ class TradingConditions:
             raise InputError(f"`{what}` has no rate for {show(self._market.dates[first_row])}.")
         return np.nan_to_num(rates)
 
-    def earned_rates(self, what: str, given: Any, unit: str | None, first_row: int) -> Vector:
-        """Return the yearly rate earned on each row, which is the one known on the row before."""
-        return np.roll(self.known_rates(what, given, unit, first_row), 1)
-
     def _read_once(
         self, given: Any, key: tuple[str, str | None], read: Callable[[], Dated]
     ) -> Dated:
@@ -83,14 +96,18 @@ class TradingConditions:
         self._tables.append((given, key, read()))
         return self._tables[-1][2]
 
-    def daily_trading(self) -> Vector | None:
-        """Return each asset's recent mean value traded per day, or None without traded values."""
-        market = self._market
-        if market.traded is None:
-            return None
-        recent = pd.DataFrame(market.traded[-_RECENT:])
-        days = max(len(recent) * min(1, _DAYS / (self._asset_index.periods_per_year or 1)), 1)
-        return (recent.mean().where(recent.mean() > 0) * len(recent) / days).to_numpy(float)
+    def daily_trading(self, row: int) -> Vector | None:
+        """Return each asset's recent mean value traded in a day, or None without traded values."""
+        traded = self.traded_on(row, slice(None))
+        return None if traded is None else traded * self.rows_a_day
+
+    @cached_property
+    def rows_a_day(self) -> float:
+        """The number of rows in a day of trading, which is a fraction for weeks or months."""
+        dates = self._market.dates
+        if bar_days(dates) > 1.5:
+            return periods_per_year(dates) / _TRADING_DAYS
+        return float(dates.tz_localize(None).normalize().value_counts().median())
 
     def traded_on(self, row: int, columns: Indices | slice) -> Vector | None:
         """Return the recent mean value traded per row, or None if the market has no volumes."""
@@ -103,19 +120,23 @@ class TradingConditions:
         return MarketDay(
             market.dates[row],
             labelled(market.seen(np.arange(len(market.assets)), slice(row, row + 1))[0]),
-            labelled(self._volatility[row]),
+            labelled(self.volatility[row]),
             None if traded is None else labelled(traded),
         )
 
+    def require_traded(self, what: str, row: int) -> None:
+        """Refuse the setting `what` unless traded values are known by a `row`."""
+        traded_values(self._market, what)
+        if np.isnan(self._traded[row]).all():
+            raise InputError(
+                f"`{what}` needs traded values, and there are none by "
+                f"{show(self._market.dates[row])}. Give earlier ones, or a later `start`."
+            )
+
     def impact(self, rows: Indices) -> Matrix:
         """Return recent volatility over the root of traded value, by row and asset."""
-        traded_values(self._market, "impact")
-        if np.isnan(self._traded[rows[0]]).all():
-            raise InputError(
-                f"`impact` needs traded values, and there are none by "
-                f"{show(self._market.dates[rows[0]])}. Give earlier ones, or a later `start`."
-            )
-        return np.nan_to_num(self._volatility[rows] / np.sqrt(self._traded[rows]))
+        self.require_traded("impact", int(rows[0]))
+        return np.nan_to_num(self.volatility[rows] / np.sqrt(self._traded[rows]))
 
     @cached_property
     def _traded(self) -> Matrix:
@@ -125,7 +146,7 @@ class TradingConditions:
         return np.where(known.isna(), known.min(axis=1).to_numpy()[:, None], known)
 
     @cached_property
-    def _volatility(self) -> Matrix:
+    def volatility(self) -> Matrix:
         """The recent volatility by row and asset. One without any gets the row's median."""
         recent = pd.DataFrame(self._market.seen_returns).rolling(_RECENT, 2).std().ffill()
         return np.where(recent.isna(), recent.median(axis=1).to_numpy()[:, None], recent)

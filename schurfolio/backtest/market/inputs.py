@@ -14,7 +14,8 @@ from schurfolio.config.settings import Settings
 from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing, unknown
-from schurfolio.numerics.arrays import Indices, Mask, Vector
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.strategies.signals.registry import SIGNALS
 from schurfolio.strategies.snapshot import Inputs, Views
 from schurfolio.strategies.solvers.region import TOLERANCE
 
@@ -36,7 +37,7 @@ class DatedInputs:
         self.allows_stale = False
         self._read: dict[tuple[str, int], Dated] = like._read if like else {}
         self._market, self._asset_index = market, asset_index
-        self._constant = Inputs(asset_index.periods_per_year, ic=settings.ic)
+        self._constant = Inputs(asset_index.periods_per_year)
         self.signals = {
             name: self._table(f"signal {name}", given) for name, given in settings.signals.items()
         }
@@ -44,6 +45,8 @@ class DatedInputs:
             name: self._table(f"exposure {name}", given, carried=True)
             for name, given in settings.exposures.items()
         }
+        if strays := [name for name in settings.half_lives if name not in self.signals | SIGNALS]:
+            raise unknown("signal in `half_lives`", strays[0], [*self.signals, *SIGNALS])
         self._groups: dict[Hashable, Mask] = {}
         if settings.constraints.groups and (settings.views or settings.risk_budgets):
             self._groups = asset_index.memberships(settings.constraints.members)
@@ -59,7 +62,7 @@ class DatedInputs:
             return self._constant
         return self._constant._replace(
             signals={
-                name: self._signal(table, row)[columns] for name, table in self.signals.items()
+                name: self.signal(table, row)[columns] for name, table in self.signals.items()
             },
             exposures={name: table.on(row)[columns] for name, table in self.exposures.items()},
             views=self._views_of(columns),
@@ -89,9 +92,10 @@ class DatedInputs:
         for name, table in self.exposures.items():
             yield from self._gaps(f"exposure {name}", table, rows, universe)
 
-    def _signal(self, table: Dated, row: int) -> Vector:
-        """Return a signal on a `row`. A stale one counts as missing, unless that is allowed."""
-        return table.on(row) * (np.nan if table.is_stale[row] and not self.allows_stale else 1)
+    def signal(self, table: Dated, rows: int | slice) -> Matrix:
+        """Return a signal on one or more `rows`. A stale one is missing, unless that is allowed."""
+        is_missing = table.is_stale[rows, None] & (not self.allows_stale)
+        return np.where(is_missing, np.nan, table.on(rows))
 
     def _gaps(self, what: str, table: Dated, rows: Indices, universe: Universe) -> Iterator[str]:
         market, known = self._market, rows[rows >= table.first_row]

@@ -12,6 +12,7 @@ from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.prints import set_aside
 from schurfolio.backtest.market.universe import EXCLUSIONS
+from schurfolio.backtest.recording.notes import delay_words
 from schurfolio.backtest.study import Study
 from schurfolio.data.quality.findings import findings
 
@@ -60,7 +61,14 @@ def event_table(
         entries.append(
             (jump.row, "set aside", market.assets[jump.column], *no_strategy, np.nan, detail)
         )
-    for strategy, (_, decisions, ledger) in records.items():
+    for strategy, (study, decisions, ledger) in records.items():
+        for row, place, limit in decisions.delays:
+            targets = decisions.targets[study.rows.searchsorted(row)]
+            asset, weight = (
+                (None, np.nan) if place is None else (market.assets[place], targets[place])
+            )
+            detail = f"`max_trade_volume` delays {delay_words(limit)}"
+            entries.append((row, "spread", asset, *strategy, weight, detail))
         for row, reason in decisions.failures.items():
             entries.append((row, "unavailable", None, *strategy, np.nan, reason))
         for kind, row, column, weight in ledger.incidents:

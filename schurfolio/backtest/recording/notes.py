@@ -1,7 +1,8 @@
 """Notes tell the user about settings that did not have the effect one would expect."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
+from schurfolio.backtest.decisions import Delay
 from schurfolio.backtest.model.checks import models_among
 from schurfolio.backtest.study import Study
 from schurfolio.config.settings import Settings
@@ -48,6 +49,29 @@ def idle_settings(
     ]
 
 
+def on_delays(delays: Sequence[Delay], study: Study, rows: Indices) -> Iterator[str]:
+    """Yield a sentence on the forced trades of the decision `rows` that had to be spread out."""
+    if not delays:
+        return
+    assets: dict[str, dict[object, None]] = {}
+    for _, column, limit in delays:
+        named = assets.setdefault(delay_words(limit), {})
+        named |= {} if column is None else {study.market.assets[column]: None}
+    waiting = (f"{what} ({listing(names)})" if names else what for what, names in assets.items())
+    dates = f" On {len({delay.row for delay in delays})} of {len(rows)} dates" * (len(rows) > 1)
+    yield (
+        f"Forced trades are too large for `max_trade_volume`, and are spread over the rebalances "
+        f"that follow:{dates.lower() or ' today'}, that delays {listing(waiting)}."
+    )
+
+
+def delay_words(limit: str | None) -> str:
+    """Return what a delay puts off, given the name of its `limit`."""
+    if limit is None:
+        return "selling what may no longer be held"
+    return f"meeting {limit}" if limit else "investing in full"
+
+
 def _model_gaps(study: Study, estimators: Mapping[str, Estimator], rows: Indices) -> Iterator[str]:
     """Yield a sentence on each factor model that begins late, or is stale on some `rows`."""
     for model in models_among(estimators):
@@ -63,13 +87,16 @@ def _model_gaps(study: Study, estimators: Mapping[str, Estimator], rows: Indices
 def _idle_costs(settings: Settings, summary: RunSummary) -> Iterator[str]:
     """Yield a sentence on each cost setting with no effect, and on borrowing at the cash rate."""
     targets = summary.targets.values()
-    if settings.borrow_rate and not any((weights < 0).any() for weights in targets):
-        yield "`borrow_rate` has no effect on a long-only book."
+    if settings.has_borrowing_costs and not any((weights < 0).any() for weights in targets):
+        yield f"`borrow_rate{'s' * (not settings.borrow_rate)}` has no effect without shorts."
     if settings.capital and not (
-        settings.impact or settings.fee or settings.custom_costs or summary.runs_user_code
+        settings.impact
+        or settings.fee
+        or settings.constraints.volume_limits
+        or summary.runs_user_code
     ):
         yield "`capital` has no effect without `impact` or `fee`."
-    if settings.rate_unit and not settings.rate_tables:
+    if settings.rate_unit and not settings.rate_tables and isinstance(settings.borrow_rates, dict):
         yield "`rate_unit` has no effect on a rate that is one number, which is a fraction."
     is_free = settings.financing_rate is None and not settings.rate_tables
     if is_free and any((weights.sum(axis=1) > 1 + _ROUNDING).any() for weights in targets):

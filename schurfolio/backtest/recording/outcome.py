@@ -12,7 +12,7 @@ from schurfolio.analysis.record import GIVEN, LEVELS, Strategy, label, strategy_
 from schurfolio.backtest import diagnostics
 from schurfolio.backtest.decisions import Decisions
 from schurfolio.backtest.recording import events
-from schurfolio.backtest.recording.notes import idle_settings
+from schurfolio.backtest.recording.notes import idle_settings, on_delays
 from schurfolio.backtest.recording.provenance import provenance
 from schurfolio.backtest.running_book import traded_targets
 from schurfolio.backtest.study import Study
@@ -84,7 +84,7 @@ class Outcome:
         rate = self._sweep.first.settings.cash_rate
         if "cash_rate" in self._sweep.names or not isinstance(rate, int | float):
             found["cash"] = self._by_strategy(
-                [study.cost_schedule(study.rows).cash_rates for study in studies]
+                [study.cost_schedule(study.rows).cash_rates[:-1] for study in studies]
             )
         return found
 
@@ -114,6 +114,8 @@ class Outcome:
                 runs_user_code=any(self._records[at].decisions.by_user_code for at in strategies),
             )
             notes |= dict.fromkeys(idle_settings(study, self._estimators, summary, study.rows))
+            delays = [delay for at in strategies for delay in self._records[at].decisions.delays]
+            notes |= dict.fromkeys(on_delays(delays, study, study.rows))
         notes |= dict.fromkeys(self._last_moves())
         # Variants repeat a note with different numbers after the colon, so keep one of each.
         return [*{note.partition(":")[0]: note for note in notes}.values()]
@@ -206,4 +208,4 @@ def _rebalances(study: Study, decisions: Decisions, ledger: Ledger) -> dict[str,
         statistics["active_realised"] = mean_squares(ledger.returns - study.benchmark_returns)
     if study.settings.constraints.budget is not None:
         statistics["exposure:net"] = decisions.targets.sum(axis=1)
-    return statistics | forecasts
+    return statistics | forecasts | decisions.learned

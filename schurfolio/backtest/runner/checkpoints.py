@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.decisions import Decisions, Delay
 from schurfolio.backtest.model.aligned import AlignedModel
 from schurfolio.backtest.recording.provenance import provenance, to_jsonable
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
@@ -88,18 +88,25 @@ def _pack(output: Output) -> dict[str, Any]:
         arrays |= {
             f"{name}{place}": getattr(decisions, name) for place, decisions in enumerate(decided)
         }
-    about = json.dumps(
-        [[[*decisions.failures.items()] for decisions in decided], [*notes[:-1], last]]
-    )
+    own = [
+        ([*each.failures.items()], to_jsonable(each.learned), each.delays, each.by_user_code)
+        for each in decided
+    ]
+    about = json.dumps([own, [*notes[:-1], last]])
     return arrays | {"about": about}
 
 
 def _unpack(arrays: dict[str, Any]) -> Output:
-    failures, notes = json.loads(arrays["about"].item())
+    own, notes = json.loads(arrays["about"].item())
     if "covariance" in arrays:
         notes[-1] |= {name: arrays[name] for name in ("covariance", "specific")}
     decided = []
-    for at, failed in enumerate(failures):
-        targets, forecasts = arrays[f"targets{at}"], arrays[f"forecasts{at}"]
-        decided.append(Decisions(targets, forecasts, dict(failed), arrays.get(f"untouched{at}")))
+    for at, (failures, learned, delays, by_user_code) in enumerate(own):
+        decisions = Decisions(
+            arrays[f"targets{at}"], arrays[f"forecasts{at}"], dict(failures),
+            arrays.get(f"untouched{at}"), by_user_code=by_user_code,
+            learned={name: np.array(values) for name, values in learned.items()},
+            delays=[Delay(*delay) for delay in delays],
+        )  # fmt: skip
+        decided.append(decisions)
     return decided, notes

@@ -59,8 +59,7 @@ class Plan:
         for label, allocator in allocators.items():
             for variant, study in self.studies.items():
                 policy, group = Policy(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
-                reads_costs = policy.reads_book or policy.reads_cash_rate
-                key = label, sweep.part(variant, () if reads_costs else BOOKS)
+                key = label, sweep.part(variant, () if policy.reads_bookkeeping else BOOKS)
                 if key not in planned:
                     policy.check()
                     planned[key] = len(policies := self._policies.setdefault(group, []))

@@ -105,7 +105,7 @@ def _compile_shared(parts: Collection[str]) -> None:
         MinVariance().allocate(np.eye(2))
     ones, nothing = np.ones((1, 2)), np.zeros(2)
     if "books" in parts:
-        rates = CostSchedule(0 * ones, 0 * ones, 0.0, 0.0, nothing, nothing, 0.0)
+        rates = CostSchedule(0 * ones, 0 * ones, 0.0, 0 * ones, nothing, nothing, 0.0)
         Book(frozen(np.ones((2, 2))), np.zeros(1, np.intp), ones / 2, None, rates).close()
 
 

@@ -7,7 +7,14 @@ import pandas as pd
 
 from schurfolio.config.loading import DateOrder, DecimalMark
 from schurfolio.data.readers import ReadOptions
-from schurfolio.data.readers.lists import COST_WORDS, WEIGHT_WORDS, Source, load_costs, read_numbers
+from schurfolio.data.readers.lists import (
+    BORROW_WORDS,
+    COST_WORDS,
+    WEIGHT_WORDS,
+    Source,
+    load_costs,
+    read_numbers,
+)
 from schurfolio.data.readers.values import NO_DATE_COLUMN, read_values
 from schurfolio.errors import InputError
 
@@ -71,6 +78,23 @@ def load_dated_costs(
     return read_dated_or_list(
         lambda: load_costs(source, decimal, encoding), source, options, COST_WORDS
     )
+
+
+def load_borrow_rates(
+    source: Source,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Load rates for borrowing assets: by date and asset, or as one column by asset.
+
+    Parameters
+    ----------
+    source, date_order, decimal, encoding
+        As for `load_table`.
+    """
+    rates = load_values(source, date_order, decimal, encoding, BORROW_WORDS)
+    return rates if rates.ndim == 2 else rates.to_frame()
 
 
 def read_dated_or_list(

@@ -13,6 +13,7 @@ from schurfolio.data.readers.text import about, word
 from schurfolio.data.readers.values import (
     choose_column,
     is_funds_cash,
+    percent_signs,
     split_column,
     under_either_mark,
 )
@@ -25,6 +26,7 @@ _RANGE = {
 }
 _GROUP = {"group": ("group", "sector", "gicssector", "industry", "country")}
 COST_WORDS = ("costbps", "bps", "cost")
+BORROW_WORDS = ("borrowrate", "feerate", "borrowfee", "fee", "rate")
 WEIGHT_WORDS = (
     "weight", "weights", "targetweight", "indexweight", "portfolioweight", "weighting",
     "offunds", "offund", "ofnetassets", "ofassets", "ofportfolio",  # each after a percent sign
@@ -93,7 +95,9 @@ def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()
         records = records[~is_funds_cash(records, key)]
         chosen = records[[key, choose_column(fields, named, usual)]]
         listed = _listed(chosen.set_axis(["asset", "value"], axis=1))
-        return _by_asset(listed, decimal)["value"].dropna()
+        values = _by_asset(listed, decimal)
+        values.attrs = percent_signs(listed[["value"]], values.to_numpy())
+        return values["value"].dropna()
 
     with about(file):
         return under_either_mark(read, options)

@@ -95,15 +95,16 @@ def read_text_cells(table: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series
         cells, mark, lambda row, _: f"It must be numbers, but the entry for {cells.index[row]}"
     )
     read = pd.DataFrame(values, cells.index, cells.columns)
-    read.attrs = table.attrs | _percent_signs(cells, values)
+    read.attrs = table.attrs | percent_signs(cells, values)
     return read if table.ndim == 2 else read.iloc[:, 0].rename(table.name)
 
 
-def _percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
-    """Return the `attrs` that tell a series of rates that it is in fractions already."""
-    if cells.shape[1] > 1 or cells.dtypes.iloc[0].kind in "fiu":
-        return {}
-    signed = cells.iloc[np.abs(values[:, 0]) > 0, 0].astype(str).str.contains("%")
+def percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
+    """Return the `attrs` that tell a table of rates that it is in fractions already."""
+    signed = np.zeros(values.shape, bool)
+    for at in (at for at, kind in enumerate(cells.dtypes) if kind.kind not in "fiu"):
+        signed[:, at] = cells.iloc[:, at].astype(str).str.contains("%", regex=False)
+    signed = signed[np.abs(values) > 0]
     return {PERCENT_SIGNS: "all" if signed.all() else "some"} if signed.any() else {}
 
 
@@ -181,7 +182,7 @@ def _read_block(
     names_days = dates.is_normalized
     wide = long.widen(values, names, symbols, local if names_days else dates)[0]
     wide = merge_repeats(wide, "values")
-    wide.attrs |= _percent_signs(body[[*fields]], values)
+    wide.attrs |= percent_signs(body[[*fields]], values)
     if names_days and dates.tz:
         wide.attrs["time_zone"] = str(dates.tz)
     return wide

@@ -22,6 +22,7 @@ class Tracked(NamedTuple):
     replica: Vector  # the weights that come nearest
     residual: float = 0.0  # the variance that even they leave
     weights: Vector | None = None  # its own weights in these assets, unless it has only prices
+    market_weights: Vector | None = None  # the same in all the market's assets, eligible or not
 
 
 class RiskModel(ABC):
@@ -140,7 +141,7 @@ class RiskModel(ABC):
     @cached_property
     def betas(self) -> Vector:
         """Each asset's beta to `tracked`."""
-        replica, residual, _ = self.tracked
+        replica, residual, *_ = self.tracked
         covariances = self.times(replica)
         return covariances / (replica @ covariances + residual + TINY)
 

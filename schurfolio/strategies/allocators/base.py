@@ -65,11 +65,6 @@ class Allocator(Configurable):
         return is_user_code(type(self).decide)
 
     @property
-    def weighs_costs(self) -> bool:
-        """Whether it weighs trades against their costs, and so reads the book if there are any."""
-        return False
-
-    @property
     def needs_matrix(self) -> bool:
         """Whether it may ask a risk model for the full matrix, as those that cluster assets do."""
         return hasattr(self, "linkage") or is_user_code(type(self))
@@ -128,7 +123,7 @@ class Allocator(Configurable):
             weights = self.decide(now, region, previous)
         else:
             answer = self.decide(now.sealed(), deepcopy(region), None)
-            weights = as_weights(answer, now.assets, region.budget)
+            weights = as_weights(answer, now.assets, region)
             # `meets_limits` cannot check a band, so a user's `decide` is always projected onto one.
             if region.every(Band) and is_user_code(type(self).decide):
                 return project(weights, now.risk, region)
@@ -167,7 +162,7 @@ class Allocator(Configurable):
         book = _in_order("held", held, risk.assets, 0.0)
         expected = _in_order("signal", signal, risk.assets, np.nan)
         if (index := _in_order("benchmark", benchmark, risk.assets, 0.0)) is not None:
-            risk.benchmark = Tracked(index, weights=index)
+            risk.benchmark = Tracked(index, weights=index, market_weights=index)
         signals = {} if expected is None else {getattr(self, "signal", None) or "given": expected}
         now = Snapshot(risk, holdings=Holdings(book), inputs=Inputs(periods_per_year, signals))
         regions = RegionBuilder(constraints, AssetIndex(risk.assets, periods_per_year))

@@ -1,21 +1,25 @@
 """These allocators trade a signal's expected returns off against risk."""
 
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from schurfolio.errors import InputError, NoAnswerError, require_number
 from schurfolio.numerics.arrays import TINY, Vector
 from schurfolio.strategies.allocators.base import Allocator
-from schurfolio.strategies.signals import expected_returns
-from schurfolio.strategies.snapshot import Snapshot
-from schurfolio.strategies.solvers.optimum import quadratic, solve_all_limits
+from schurfolio.strategies.allocators.net_return import NetReturn, charging_trades
+from schurfolio.strategies.signals.expected import USUAL_IC, expected_returns, yearly_ic
+from schurfolio.strategies.signals.registry import SIGNALS, blend
+from schurfolio.strategies.snapshot import Pace, Snapshot
+from schurfolio.strategies.solvers.optimum import solve_all_limits
 from schurfolio.strategies.solvers.projection import scale_to_target
 from schurfolio.strategies.solvers.region import Region
 from schurfolio.strategies.solvers.risk_limit import PRECISION
-from schurfolio.strategies.solvers.shapes import OPEN, Distance, TrackingError
+from schurfolio.strategies.solvers.shapes import TrackingError
 
 _USUAL_AVERSION = 5.0
 # A linear objective is given a risk aversion of this times its largest return over the mean
@@ -30,52 +34,91 @@ class SignalAllocator(Allocator):
     """This is the base class of the allocators that read a signal's expected returns."""
 
     signal: str | None = None
-    ic: float | None = None
+    ic: float | Literal["auto"] | None = None
+    ic_horizon: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if self.ic is not None:
+        if self.ic not in (None, "auto"):
             require_number("ic", self.ic, TINY, 1)
+        if self.ic_horizon is not None:
+            require_number("ic_horizon", self.ic_horizon, 1)
 
-    def _expected(self, now: Snapshot, aversion: float = _USUAL_AVERSION) -> Vector:
-        """Return the expected excess returns per period, to match the covariance."""
-        return expected_returns(now, self.signal, self.ic, aversion) / now.periods_per_year
+    def scores(self, given: Collection[str], has_ic: bool) -> list[str]:
+        """Return the names of the signals in its blend that are scores, and not returns.
+
+        Parameters
+        ----------
+        given
+            The names of the user's signals.
+        has_ic
+            Whether an `ic` is set, which makes scores of those.
+        """
+        names = blend(self.signal, given)
+        return [name for name in names if (has_ic if name in given else SIGNALS[name].is_score)]
+
+    def _net_return(self, now: Snapshot, aversion: float = _USUAL_AVERSION) -> NetReturn:
+        given, ics = now.inputs.signals, now.inputs.ics
+        if not ics and (scores := self.scores(given, bool(self.ic))):  # there is no run to set them
+            if self.ic == "auto":
+                raise InputError(
+                    "ic=auto needs a signal's past. Use walk_forward or target_weights."
+                )
+            ic = yearly_ic(self.ic or USUAL_IC, self.ic_horizon, now.periods_per_year)
+            ics = dict.fromkeys(scores, ic)
+        return NetReturn.of(now, expected_returns(now, blend(self.signal, given), ics, aversion))
 
 
 @dataclass(eq=False)
 class MeanVariance(SignalAllocator):
-    """The most expected return, less a charge for variance and a year's trading costs.
+    """The most expected return, less a charge for variance and the costs of trading and holding.
 
     Parameters
     ----------
-    signal, ic
+    signal, ic, ic_horizon
         The signal's name and information coefficient, as for `MaxReturn`.
     risk_aversion
         Twice the charge for a unit of yearly variance (Markowitz, 1952).
+    horizon
+        The rows over which a trade must repay its cost, and at least those between rebalances. By
+        default it is the time that the book has been taking to reach its aim.
     """
 
     risk_aversion: float = _USUAL_AVERSION
+    horizon: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_number("risk_aversion", self.risk_aversion)
+        if self.horizon is not None:
+            require_number("horizon", self.horizon, 1)
         if self.risk_aversion <= 0:
             raise InputError(
                 "Without a positive risk_aversion the problem is unbounded. Use max-return."
             )
 
-    @property
-    def weighs_costs(self) -> bool:
-        return True
-
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
-        risk, costs, aversion = now.risk, now.inputs.costs, self.risk_aversion
+        return self._optimum(now, region, previous, now.inputs.pace)
+
+    def aim(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
+        """Return the weights that it would hold if trading were free and had no limits.
+
+        Parameters
+        ----------
+        now, region
+            As for `decide`.
+        previous
+            The last aim, if known, to start the solve from.
+        """
+        return self._optimum(now, region.without_trading_limits(), previous, None)
+
+    def _optimum(
+        self, now: Snapshot, region: Region, previous: Vector | None, pace: Pace | None
+    ) -> Vector:
+        aversion = self.risk_aversion
         region = region.with_scaled_penalties(aversion)
-        if costs is not None and now.book is not None and (highest_cost := costs.max()):
-            price = highest_cost / now.periods_per_year / risk.mean_variance
-            trades = Distance(now.book, OPEN, price, costs / highest_cost)
-            region = Region(region.count, {**region.limits, "costs": trades}, now.book)
-        solve = partial(quadratic, risk, self._expected(now, aversion), aversion)
-        return solve_all_limits(solve, risk, region, _guess(now, previous))
+        region = charging_trades(region, now, pace) if pace else region
+        solve = partial(self._net_return(now, aversion).maximise, aversion)
+        return solve_all_limits(solve, now.risk, region, _guess(now, previous))
 
 
 @dataclass(eq=False)
@@ -85,14 +128,16 @@ class MaxReturn(SignalAllocator):
     Parameters
     ----------
     signal
-        The name of one of the run's `signals`; or mean, momentum, reversal or equilibrium. By
-        default it is the run's only signal, or mean if the run has none.
-    ic
-        The information coefficient that turns a score into returns; by default the run's `ic`.
+        The name of one of the run's `signals`; or mean, momentum, reversal or equilibrium; or a
+        blend, such as fast+0.5*slow. By default it is the run's only signal, or mean if it has
+        none.
+    ic, ic_horizon
+        The information coefficient that turns a score into returns, and the rows of the return that
+        it is the correlation with. By default they are the run's.
     """
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
-        return _most_return(self._expected(now), now, region, previous)
+        return _most_return(self._net_return(now), region, previous)
 
 
 @dataclass(eq=False)
@@ -101,15 +146,16 @@ class MaxSharpe(SignalAllocator):
 
     Parameters
     ----------
-    signal, ic
+    signal, ic, ic_horizon
         The signal's name and information coefficient, as for `MaxReturn`.
     """
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
-        expected, total = self._expected(now), region.budget.natural
-        if total <= 0:  # a neutral book has the same ratio at any size, so a limit must set that
-            return _most_return(expected, now, region, previous)
-        invest = partial(solve_all_limits, partial(_tangency_portfolio, expected, now), now.risk)
+        net, total = self._net_return(now), region.budget.natural
+        # A neutral book has the same ratio at any size, so a limit must set that.
+        if region.stated_budget.natural <= 0:
+            return _most_return(net, region, previous)
+        invest = partial(solve_all_limits, partial(_tangency_portfolio, net), now.risk)
         guess = _guess(now, previous)
         return scale_to_target(lambda region: invest(region, guess), total, now.risk, region)
 
@@ -118,30 +164,26 @@ def _guess(now: Snapshot, previous: Vector | None) -> Vector:
     return now.risk.tracked.replica if previous is None else previous
 
 
-def _least_aversion(expected: Vector, now: Snapshot) -> float:
+def _least_aversion(net: NetReturn) -> float:
     """Return a risk aversion so small that it only breaks ties, or 1 if every return is 0."""
-    return _CURVATURE * float(np.abs(expected).max()) / now.risk.mean_variance or 1.0
+    return _CURVATURE * float(np.abs(net.expected).max()) / net.now.risk.mean_variance or 1.0
 
 
-def _most_return(
-    expected: Vector, now: Snapshot, region: Region, previous: Vector | None
-) -> Vector:
+def _most_return(net: NetReturn, region: Region, previous: Vector | None) -> Vector:
     """Return the weights with the highest expected return within the region's limits on risk."""
     if not region.limits_risk:
         raise InputError(
             "Risk is unbounded when only return counts. Pass `target_volatility` or "
             "`max_tracking_error`, or use mean-variance."
         )
-    risk, aversion = now.risk, _least_aversion(expected, now)
+    risk, aversion = net.now.risk, _least_aversion(net)
     # Under a limit on tracking error, break ties towards the benchmark, so no signal means no bet.
     centre = risk.times(risk.tracked.replica) if region.every(TrackingError) else 0
-    solve = partial(quadratic, risk, expected + aversion * centre, aversion)
-    return solve_all_limits(solve, risk, region, _guess(now, previous))
+    solve = partial(net._replace(expected=net.expected + aversion * centre).maximise, aversion)
+    return solve_all_limits(solve, risk, region, _guess(net.now, previous))
 
 
-def _tangency_portfolio(
-    expected: Vector, now: Snapshot, region: Region, guess: Vector
-) -> Vector | None:
+def _tangency_portfolio(net: NetReturn, region: Region, guess: Vector) -> Vector | None:
     """Return the weights with the highest Sharpe ratio, or None if the region is empty.
 
     They are the mean-variance portfolio whose risk tolerance equals its own variance over its
@@ -149,28 +191,28 @@ def _tangency_portfolio(
     """
     from scipy.optimize import brentq  # slow to import
 
-    risk, found = now.risk, [guess]
+    risk, found = net.now.risk, [guess]
 
     def surplus(tolerance: float) -> float:
-        weights = quadratic(risk, tolerance * expected, 1.0, region, found[-1])
+        weights = net.times(tolerance).maximise(1.0, region, found[-1])
         if weights is None:
             return np.nan
         found.append(weights)
-        return float(tolerance * (expected @ weights) - weights @ risk.times(weights))
+        return float(tolerance * net.earned(weights) - weights @ risk.times(weights))
 
     if np.isnan(surplus(0.0)):
         return None
     safest = found[-1]
-    if not expected.any():
+    if not net.expected.any():
         return safest
-    most = 1 / _least_aversion(expected, now)
+    most = 1 / _least_aversion(net)
     for tolerance in most * _TOLERANCES:
         if surplus(tolerance) > 0:
             with suppress(ValueError):  # at the very edge of the region, a solve may find nothing
                 surplus(brentq(surplus, 0, tolerance, xtol=TINY, rtol=PRECISION))
             return found[-1]
     # Where every return is negative, the ratio would reward risk.
-    if expected @ found[-1] <= 0:
+    if net.earned(found[-1]) <= 0:
         return safest
     if region.long_only:  # the best return is positive, but too small to bracket
         return found[-1]

@@ -38,7 +38,7 @@ class Rule(Allocator):
 
     def decide(self, now: Snapshot, region: Region, previous: Vector | None = None) -> Vector:
         if not self._last or self._last[0] is not now:  # ask once, however many regions are tried
-            self._last = now, as_weights(self.function(now.sealed()), now.assets, region.budget)
+            self._last = now, as_weights(self.function(now.sealed()), now.assets, region)
         return project(self._last[1], now.risk, region)
 
 

@@ -37,6 +37,9 @@ class Context:
         The drifted weights of all of the market's assets, or None before the first purchase.
     extra_turnover
         Turnover that is forced, beyond that of selling what is no longer eligible.
+    unsold
+        What stays, for want of liquidity, of the positions in assets that are no longer eligible.
+        It is laid out like `book`, or is None if nothing stays.
     from_holdings
         The limits so far that a user's constraint has stated after reading the holdings.
     """
@@ -46,6 +49,7 @@ class Context:
     snapshot: Snapshot | None = None
     book: Vector | None = None
     extra_turnover: float = 0.0
+    unsold: Vector | None = None
     from_holdings: list[Shape] = field(default_factory=list)
 
     @property
@@ -71,8 +75,10 @@ class Context:
 
         It includes reinvesting what is raised by selling the assets that are no longer eligible.
         """
-        raised = 0.0 if self.book is None else abs(np.delete(self.book, self.columns).sum())
-        return self.extra_turnover + raised
+        if self.book is None:
+            return self.extra_turnover
+        sold = self.book if self.unsold is None else self.book - self.unsold
+        return self.extra_turnover + abs(np.delete(sold, self.columns).sum())
 
 
 class RunSummary(NamedTuple):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from schurfolio.config.asset_index import AssetIndex
 from schurfolio.config.constraints import Constraints
 from schurfolio.errors import InputError, NoAnswerError, SetupError
@@ -47,12 +49,17 @@ class RegionBuilder:
         now: Snapshot,
         book: Vector | None = None,
         extra_turnover: float = 0.0,
+        unsold: Vector | None = None,
     ) -> Region:
         """Return one decision's region under all the limits. `Context` explains the arguments."""
-        static = self.static(columns)
+        if unsold is None:
+            static = self.static(columns)
+        else:
+            owned = np.union1d(columns, unsold.nonzero()[0])
+            static = self.static(owned).beside(unsold[owned] != 0, unsold[unsold != 0])
         if book is None and not self._dated:
             return static
-        context = Context(self._asset_index, columns, now, book, extra_turnover)
+        context = Context(self._asset_index, columns, now, book, extra_turnover, unsold)
         try:
             limits = _gathered(dict(static.limits), self._dated, context)
         except InputError as error:
@@ -61,7 +68,8 @@ class RegionBuilder:
             raise SetupError(str(error)) from error
         marked = {id(limit) for limit in context.from_holdings}
         from_holdings = tuple(name for name, limit in limits.items() if id(limit) in marked)
-        return Region(len(columns), limits, None if book is None else context.held, from_holdings)
+        held = None if book is None else context.held
+        return Region(len(columns), limits, held, from_holdings, static.unsold, static.stated)
 
 
 def _varies_by_date(constraint: Constraint) -> bool:

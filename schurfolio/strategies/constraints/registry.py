@@ -8,7 +8,8 @@ from schurfolio.errors import InputError
 from schurfolio.strategies.constraints.active import ActiveWeights, Exposures, MaxTrackingError
 from schurfolio.strategies.constraints.base import Constraint
 from schurfolio.strategies.constraints.budget import Budget, Leverage, VolatilityTarget
-from schurfolio.strategies.constraints.groups import Groups
+from schurfolio.strategies.constraints.groups import ActiveGroups, Groups
+from schurfolio.strategies.constraints.liquidity import PositionVolume, TradeVolume
 from schurfolio.strategies.constraints.turnover import NoTradeBand, Turnover
 from schurfolio.strategies.constraints.weights import LongOnly, Positions, WeightBounds
 
@@ -23,9 +24,12 @@ BUILT_IN: tuple[Any, ...] = (
     Leverage,
     MaxTrackingError,
     ActiveWeights,
+    ActiveGroups,
     Exposures,
     Turnover,
     NoTradeBand,
+    PositionVolume,
+    TradeVolume,
 )
 
 

@@ -114,7 +114,10 @@ def _problem(count: int, sums: int, distances: int, factors: int, has_impact: bo
 
     weights, penalties, rules = _linear_part(count, sums, distances)
     if has_impact:
-        powers, trades = cvxpy.Variable(count), weights - _parameter("anchors", distances, count)[-1]
+        powers, trades = (
+            cvxpy.Variable(count),
+            weights - _parameter("anchors", distances, count)[-1],
+        )
         rules.append(cvxpy.power(cvxpy.abs(trades), 1.5) <= powers)
         penalties += _parameter("impact", count) @ powers
     specific = cvxpy.sum_squares(cvxpy.multiply(_parameter("deviations", count), weights))

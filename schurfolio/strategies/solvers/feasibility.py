@@ -11,7 +11,6 @@ from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.solvers.region import TOLERANCE, Region
 from schurfolio.strategies.solvers.shapes import (
     Count,
-    Invested,
     LeastPosition,
     TrackingError,
     Variance,
@@ -29,11 +28,11 @@ def in_asset_order(answer: Any, assets: pd.Index) -> Vector:
     return named.groupby(level=0).sum().reindex(assets, fill_value=0).to_numpy()
 
 
-def as_weights(answer: Any, assets: pd.Index, budget: Invested) -> Vector:
+def as_weights(answer: Any, assets: pd.Index, region: Region) -> Vector:
     """Convert the `answer` of a user's code to an array in the order of the `assets`.
 
     The answer gives weights by asset, or is already in that order. They must sum to 1, or to
-    something that the `budget` allows.
+    something that the budget of the `region` allows.
     """
     if hasattr(answer, "keys"):
         answer = in_asset_order(answer, assets)
@@ -43,7 +42,8 @@ def as_weights(answer: Any, assets: pd.Index, budget: Invested) -> Vector:
     total = weights.sum()
     if abs(total - 1) < _ROUNDING:
         return weights / total
-    if not budget.least - _ROUNDING < total < budget.most + _ROUNDING:
+    budget = region.stated_budget
+    if not any(low - _ROUNDING < total < high + _ROUNDING for low, high in (budget, region.budget)):
         raise NoAnswerError(
             f"The rule's weights sum to {total:g}, and not to {budget.natural:g}. "
             "To allow that, pass `budget`."

@@ -59,7 +59,7 @@ def risk_limits(risk: RiskModel, region: Region) -> list[RiskLimit]:
         RiskLimit(zeros, limit.most, risk.bias, False) for limit in region.every(Variance).values()
     ]
     for limit in region.every(TrackingError).values():
-        replica, residual, _ = risk.tracked
+        replica, residual, *_ = risk.tracked
         found.append(RiskLimit(replica, limit.most - residual, risk.bias, True))
     return found
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,7 @@ from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.solvers.optimum import quadratic, solve_all_limits
 from schurfolio.strategies.solvers.region import LOCKED, TOLERANCE, Region
-from schurfolio.strategies.solvers.shapes import Band, Box, Distance, Variance
+from schurfolio.strategies.solvers.shapes import Band, Box, Variance
 from schurfolio.strategies.solvers.solver import SingularError, largest_sum
 
 _BISECTIONS = 12  # few, as each may be a whole nonconvex search; they narrow a range to 0.03%
@@ -49,11 +48,11 @@ def _around_locked(ideal: Vector, kept: Vector) -> Vector:
 
 def full_budget(region: Region) -> float:
     """Return the sum of weights for an allocator that does not choose how much to invest."""
-    if not (total := region.budget.natural) > 0:
+    if not (total := region.stated_budget.natural) > 0:
         raise InputError(
             f"A `budget` of {total:g} needs an allocator with a signal, or a rule that is neutral."
         )
-    return total
+    return region.budget.natural
 
 
 def scale_to_target(
@@ -70,14 +69,7 @@ def scale_to_target(
     # Build the portfolio with no limits on trading, then track as much of it as the target allows.
     ((name, variance),) = targets.items()
     banded, region = region, region.without(name, *region.every(Band))
-    from_cash = {
-        key: limit
-        for key, limit in region.limits.items()
-        if not (isinstance(limit, Distance) and limit.anchor is region.held)
-    }
-    invested, total = _invest_up_to(
-        total, invest, risk, replace(region, limits=from_cash, held=None)
-    )
+    invested, total = _invest_up_to(total, invest, risk, region.without_trading_limits())
     target, volatility = variance.most**0.5, risk.volatility(invested)
     share = target / volatility if volatility else 1.0
     if total:

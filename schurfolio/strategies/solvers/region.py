@@ -29,6 +29,7 @@ from schurfolio.strategies.solvers.shapes import (
 TOLERANCE = 1e-8  # how far an answer may miss a limit, in units of weight
 LONG_ONLY = "long_only"
 LOCKED = "`hold`"  # the name of the limit that keeps some weights as they are
+LIQUIDITY = "`max_trade_volume`"  # the name of the box that no trade can leave
 _Kind = TypeVar("_Kind", bound=Shape)
 
 
@@ -45,6 +46,8 @@ class Region:
     limits: Mapping[str, Shape]
     held: Vector | None = None  # the drifted book, if there is one
     from_holdings: tuple[str, ...] = ()  # the names of a user's limits that depend on `now.held`
+    unsold: Vector | None = None  # the weights of ineligible assets that cannot be sold at once
+    stated: Invested | None = None  # the user's budget, if liquidity has moved the region's from it
 
     def every(self, kind: type[_Kind]) -> dict[str, _Kind]:
         """Return the limits of one `kind`, such as `Box`, by name."""
@@ -70,6 +73,11 @@ class Region:
     def budget(self) -> Invested:
         """The limit on the sum of the weights, which every region has."""
         return next(iter(self.every(Invested).values()))
+
+    @property
+    def stated_budget(self) -> Invested:
+        """The budget as the user set it, which says what kind of book this is."""
+        return self.stated or self.budget
 
     @cached_property
     def programme(self) -> Programme:
@@ -122,6 +130,37 @@ class Region:
         """Return this region without the limits that have these `names`."""
         return self.under({name: limit for name, limit in self.limits.items() if name not in names})
 
+    def without_trading_limits(self) -> Self:
+        """Return this region as it would be if the book could move anywhere at once."""
+        turnover = (name for name, each in self.every(Distance).items() if each.anchor is self.held)
+        free = self.without(LIQUIDITY, *turnover, *self.every(Band), *self.from_holdings)
+        return replace(free, held=None)
+
+    def beside(self, is_unsold: Mask, unsold: Vector) -> Self:
+        """Return the region of the other assets, given the weights of those that stay `unsold`.
+
+        These use up their part of the budget, of the limits on groups and of the leverage.
+        """
+        limits = dict(self.limits)
+
+        def rest(values: Vector | float) -> Vector:
+            return np.broadcast_to(values, self.count)[~is_unsold]
+
+        for name, limit in self.limits.items():
+            match limit:
+                case Invested(least, most):
+                    limits[name] = Invested(least - unsold.sum(), most - unsold.sum())
+                case Box(lower, upper):
+                    limits[name] = Box(rest(lower), rest(upper))
+                case Sum(coefficients, least, most):
+                    used = float(coefficients[is_unsold] @ unsold)
+                    limits[name] = Sum(rest(coefficients), least - used, most - used)
+                case Distance(anchor, most, penalty, scales):
+                    used = float(np.abs(unsold - anchor[is_unsold]).sum())
+                    limits[name] = Distance(rest(anchor), most - used, penalty, rest(scales))
+        count = self.count - len(unsold)
+        return replace(self, count=count, limits=limits, unsold=unsold, stated=self.budget)
+
     def with_scaled_penalties(self, multiple: float) -> Self:
         """Return this region with each penalty multiplied by `multiple`."""
         rescaled = {
@@ -159,11 +198,10 @@ class Region:
         pins = Box(np.where(locked, book, -np.inf), np.where(locked, book, np.inf))
         return self.under({**limits, LOCKED: pins})
 
-    def investing(self, total: float) -> Self:
-        """Return this region with the weights required to sum to exactly `total`."""
-        return self.under(
-            {**self.limits, **dict.fromkeys(self.every(Invested), Invested(total, total))}
-        )
+    def investing(self, least: float, most: float | None = None) -> Self:
+        """Return this region with the weights' sum from `least` to `most`, or exactly `least`."""
+        budget = Invested(least, least if most is None else most)
+        return self.under({**self.limits, **dict.fromkeys(self.every(Invested), budget)})
 
 
 @lru_cache(64)
