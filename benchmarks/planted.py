@@ -30,24 +30,25 @@ def stocks(raw: Path, count: int) -> sf.Quotes:
     return sf.Quotes(prices[names], traded=traded[names])
 
 
-def plant(market: sf.Quotes, seed: int) -> Planted:
-    """Add to each return two expected returns that were known the day before."""
+def plant(market: sf.Quotes, seed: int, mirrored: bool = False) -> Planted:
+    """Add to each return two expected returns that were known the day before, or their opposites."""
     random, returns = np.random.default_rng(seed), market.prices.pct_change()
     signals = {}
     for name, (half_life, share) in SIGNALS.items():
         kept, scores = 0.5 ** (1 / half_life), random.standard_normal(returns.shape)
         for row in range(1, len(scores)):
             scores[row] = kept * scores[row - 1] + np.sqrt(1 - kept**2) * scores[row]
+        scores *= -1 if mirrored else 1
         signals[name] = YEAR * share * returns.std() * pd.DataFrame(scores, *returns.axes)
     prices = 100 * (1 + (returns + sum(signals.values()).shift() / YEAR).fillna(0)).cumprod()
     return Planted(sf.Quotes(prices, traded=market.traded), signals)
 
 
-def backtest(planted: Planted, horizons: str = "none", **settings: object) -> sf.Result:
+def backtest(planted: Planted, horizons: str = "none", estimator: object = "adaptive", **settings: object) -> sf.Result:
     """Run the neutral book at each of the `horizons`, of which "none" is the measured one."""
     return sf.walk_forward(
-        planted.quotes, "adaptive",
+        planted.quotes, estimator,
         f"mean-variance:signal=fast+slow,risk_aversion={AVERSION},horizon={horizons}",
         signals=planted.signals, constraints=NEUTRAL, cost_bps=COST_BPS, impact=1, lag=0,
-        **settings,
+        jobs=1, **settings,
     )  # fmt: skip

@@ -1,7 +1,7 @@
 """An allocator with a signal records what it learned: its horizon, and signals' decay and skill."""
 
 from collections.abc import Mapping
-from math import inf
+from math import inf, isnan
 
 from schurfolio.errors import listing
 
@@ -22,17 +22,22 @@ def describe(learned: Mapping[str, float]) -> list[str]:
     sentences = []
     if "horizon" in learned:
         decays = (
-            f"{name} does not decay" if rows == inf else f"{name} has a half-life of {_rows(rows)}"
-            for name, rows in of_signals("half_life", learned).items()
+            f"{name} {_decay(rows)}" for name, rows in of_signals("half_life", learned).items()
         )
         sentences.append(
-            f"Trades must repay their costs over a horizon of {_rows(learned['horizon'])}, and "
-            f"{listing(decays, 12)}."
+            f"Trades must repay their costs over a horizon of {_rows(learned['horizon'])}"
+            f"{''.join(f'; {decay}' for decay in decays)}."
         )
     if ics := of_signals("ic", learned):
         each = (f"{ic:.3f} for {name}" for name, ic in ics.items())
         sentences.append(f"The record so far gives an IC of {listing(each, 12)}.")
     return sentences
+
+
+def _decay(half_life: float) -> str:
+    if isnan(half_life):
+        return "has no past yet, so it is taken to last one rebalance"
+    return "does not decay" if half_life == inf else f"has a half-life of {_rows(half_life)}"
 
 
 def _rows(count: float) -> str:

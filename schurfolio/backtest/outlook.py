@@ -66,8 +66,13 @@ class Outlook:
             proportional, impact, _ = trade_costs(self._schedule, date)
             costs = TradeCosts(proportional[columns], impact[columns] * (value or 0) ** 0.5, 0.0)
             decays = {name: self._decay_of(name, date) for name in self._signals}
-            horizon = self._record("horizon", date, self._horizon.rows)
-            inputs = inputs._replace(pace=Pace(costs, self._interval, horizon, decays))
+            horizon = self._horizon.rows
+            if self._horizon.is_measured and not any(decays.values()):
+                horizon = self._interval  # nothing shows that any signal lasts longer
+            brief = Decay(*[one_rebalance(self._interval)] * 2)
+            known = {name: decay or brief for name, decay in decays.items()}
+            self._record("horizon", date, horizon)
+            inputs = inputs._replace(pace=Pace(costs, self._interval, horizon, known))
         return inputs
 
     def observe(self, now: Snapshot, columns: Indices, answer: Answer) -> None:
@@ -91,18 +96,16 @@ class Outlook:
         ic = history.ics(horizon, study.settings.lag)[self._rows[date]]
         return yearly_ic(self._record(f"ic:{name}", date, ic), horizon, study.periods_per_year)
 
-    def _decay_of(self, name: str, date: int) -> Decay:
-        """Return a signal's half-lives: the user's, or else those that its past shows so far."""
+    def _decay_of(self, name: str, date: int) -> Decay | None:
+        """Return a signal's half-lives: the user's, those that its past shows, or else None."""
         if (given := self._study.settings.half_lives.get(name)) is not None:
             decay = Decay(given, given)
         elif (history := self._study.signal_history(name)) is None:
             decay = Decay(np.inf, np.inf)
         else:
             decay = Decay(*history.half_lives[self._rows[date]].tolist())
-            if np.isnan(decay.spread):
-                decay = Decay(*[one_rebalance(self._interval)] * 2)
         self._record(f"half_life:{name}", date, decay.spread)
-        return decay
+        return None if np.isnan(decay.spread) else decay
 
     def _record(self, name: str, date: int, value: float) -> float:
         self.learned[name][date] = value

@@ -27,13 +27,24 @@ class Horizon:
 
     def __init__(self, interval: float, fixed: float | None = None) -> None:
         self.interval, self.is_measured = interval, fixed is None
-        self.rows = max(_START if fixed is None else fixed, interval)
+        self._fixed, self._arrival = fixed, max(_START, interval)
         self._distance: float | None = None
+
+    @property
+    def rows(self) -> float:
+        """The horizon: the rows to reach the aim, and then those until the next decision.
+
+        Without the second part, a book that rebalances monthly and reaches its aim at once would
+        count a three-day signal in full, and hold it for a month.
+        """
+        if self._fixed is not None:
+            return max(self._fixed, self.interval)
+        return self._arrival + self.interval - 1
 
     def observe(self, held: Vector, aim: Vector, chosen: Vector) -> None:
         """Learn from a decision, which went from `held` to `chosen` on its way to the `aim`.
 
-        The horizon is the mean distance to the aim, over the mean amount that is traded a row.
+        The time to reach the aim is the mean distance to it, over the mean amount traded a row.
         """
         distance, traded = float(np.abs(aim - held).sum()), float(np.abs(chosen - held).sum())
         if distance < _ARRIVED:  # such a date says nothing of how long a trade takes
@@ -41,5 +52,5 @@ class Horizon:
         kept = 0.5 ** (self.interval / _HALF_LIFE)
         earlier = self._distance or distance
         self._distance = kept * earlier + (1 - kept) * distance
-        speed = kept * earlier / self.rows + (1 - kept) * traded / self.interval
-        self.rows = min(max(self._distance / speed, self.interval), _LONGEST)
+        speed = kept * earlier / self._arrival + (1 - kept) * traded / self.interval
+        self._arrival = min(max(self._distance / speed, self.interval), _LONGEST)

@@ -69,7 +69,7 @@ class Targets:
 
     @property
     def half_lives(self) -> dict[str, float]:
-        """The half-life, in rows, by which each signal was discounted. It may be infinite."""
+        """The half-life, in rows, of each signal: infinite if it lasts, NaN if it has no past."""
         return of_signals("half_life", self.learned)
 
     @property

@@ -57,8 +57,8 @@ class RegionBuilder:
         else:
             owned = np.union1d(columns, unsold.nonzero()[0])
             static = self.static(owned).beside(unsold[owned] != 0, unsold[unsold != 0])
-        if book is None and not self._dated:
-            return static
+        if not self._dated:
+            return static if book is None else static.holding(book[columns])
         context = Context(self._asset_index, columns, now, book, extra_turnover, unsold)
         try:
             limits = _gathered(dict(static.limits), self._dated, context)

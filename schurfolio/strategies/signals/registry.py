@@ -1,7 +1,8 @@
 """This module lists the built-in signals, and reads the name of one signal or of a blend."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from schurfolio.errors import InputError, unknown
 from schurfolio.strategies.signals import history
@@ -17,19 +18,24 @@ SIGNALS = {
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
-def blend(text: str | None, given: Collection[str]) -> dict[str, float]:
+def blend(text: str | None, given: Collection[str]) -> Mapping[str, float]:
     """Return the multiple of each signal in a `text` such as fast+0.5*slow.
 
     The names are those of the `given` signals or of the built-in ones. None stands for the only
     given signal, or for "mean" if none is given.
     """
+    return _multiples(None if text is None else str(text), (*given,))
+
+
+@lru_cache(256)  # as it is asked on every date
+def _multiples(text: str | None, given: tuple[str, ...]) -> dict[str, float]:
     if text is None and len(given) > 1:
         first, second, *_ = sorted(given)
         raise InputError(
             f"Name one of the signals, as in mean-variance:signal={first}, or blend them, as in "
             f"signal={first}+{second}."
         )
-    rest = next(iter(given), "mean") if text is None else str(text)
+    rest = next(iter(given), "mean") if text is None else text
     # A name may itself hold a + or a -, so the longest known one is tried first.
     known = sorted({*given, *SIGNALS}, key=len, reverse=True)
     if rest in known:

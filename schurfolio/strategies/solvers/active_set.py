@@ -39,6 +39,7 @@ SOLVED, SINGULAR, INFEASIBLE, STUCK = range(4)
 _SOFTNESS = 1e-8  # how far a row gives way per unit of its multiplier
 _MOST_ROUNDS = 6  # the most multiplier updates; each one gains about eight digits
 _TOLERANCE = 1e-12
+_SETTLED = 1e-8  # a last Newton step in a weight; the error that it leaves is far smaller
 
 
 class Programme(NamedTuple):
@@ -95,17 +96,23 @@ def minimise(
             largest = max(largest, abs(multipliers[r]))
         tolerance = _TOLERANCE * max(1.0, 0.01 * largest)
         pinned = floor == ceiling
-        misfit = _impact_misfit(programme, roots, goal, free)
         blocked = _move(point, goal, floor, ceiling, block, tolerance)
         if blocked and not block:
             continue
-        gain = np.zeros(count + rows)
-        if block or misfit <= tolerance:  # the textbook method frees nothing on a wrong model
-            gain = _release(
-                programme, point, floor, ceiling, pinned, multipliers, gradient, block, tolerance
-            )
-        if blocked or misfit > tolerance or gain.any():
-            _refit_impact(covariance, scale, programme, roots, point, pinned, gain)
+        is_settled = _refit_impact(covariance, scale, programme, roots, point, free) < _SETTLED
+        if not (is_settled or block):  # the textbook method frees nothing on a wrong model
+            continue
+        # At the start every trade is pinned at 0, and the multipliers are then far off.
+        is_blind = len(roots) > 0 and iteration == len(free) == 0
+        gain = _release(
+            programme, point, floor, ceiling, pinned, multipliers * (not is_blind), gradient, block,
+            tolerance,
+        )  # fmt: skip
+        _fit_freed(covariance, scale, programme, roots, point, gain)
+        if blocked or is_blind or gain.any():
+            continue
+        if not is_settled:
+            prior = multipliers
             continue
         row_error = 0.0
         for r in range(rows):
@@ -200,34 +207,31 @@ def _impact_price(programme: Programme, asset: int) -> float:
 
 
 @step
-def _impact_misfit(programme: Programme, roots: Vector, goal: Vector, free: Indices) -> float:
-    """Return the largest error in the modelled slope of impact, among the `free` assets."""
-    worst = 0.0
-    for j in range(len(free) if len(roots) else 0):
-        i = free[j]
-        trade = abs(goal[i] - programme.anchors[-1, i])
-        price = _impact_price(programme, i)
-        modelled = impact.modelled_slope(price, roots[i], trade)
-        worst = max(worst, modelled - impact.slope(price, trade))
-    return worst
+def _refit_impact(
+    covariance: QuadraticForm, scale: float, programme: Programme, roots: Vector, point: Vector,
+    free: Indices,
+) -> float:  # fmt: skip
+    """Model the impact of each `free` asset at its next trade, and return the largest change."""
+    largest = 0.0
+    for i in free[: len(roots)]:
+        price, trade = _impact_price(programme, i), abs(point[i] - programme.anchors[-1, i])
+        push = impact.modelled_slope(price, roots[i], trade)
+        root = impact.settled_root(price, own_variance(covariance, i) / scale, trade, push)
+        largest, roots[i] = max(largest, abs(root**2 - roots[i] ** 2)), root
+    return largest
 
 
 @step
-def _refit_impact(
+def _fit_freed(
     covariance: QuadraticForm, scale: float, programme: Programme, roots: Vector, point: Vector,
-    pinned: Vector, gain: Vector,
+    gain: Vector,
 ) -> None:  # fmt: skip
-    """Model each asset's impact at the trade that it would settle on if no other asset moved.
-
-    An asset that was `pinned` in the last solve, and is now free, is pushed by its `gain`.
-    """
+    """Model the impact of each asset that was just freed. One at its anchor is pushed by `gain`."""
     for i in range(len(roots)):
-        price, trade = _impact_price(programme, i), abs(point[i] - programme.anchors[-1, i])
-        if not pinned[i]:
-            push = impact.modelled_slope(price, roots[i], trade)
-        else:
-            push = impact.slope(price, trade) + (0.0 if trade else gain[i])
-        roots[i] = impact.settled_root(price, own_variance(covariance, i) / scale, trade, push)
+        if gain[i]:
+            price, trade = _impact_price(programme, i), abs(point[i] - programme.anchors[-1, i])
+            push = impact.slope(price, trade) if trade else gain[i]
+            roots[i] = impact.settled_root(price, own_variance(covariance, i) / scale, trade, push)
 
 
 @step

@@ -8,7 +8,7 @@ import numpy as np
 
 from schurfolio.numerics.compiled import step
 
-_LEAST_ROOT = 1e-12  # the curvature is infinite at no trade
+_LEAST_ROOT = 1e-9  # the curvature is infinite at no trade, and this root's square is rounding
 _MOST_NEW_ROOT = 1.0  # no trade is expected to be larger than the book, until a solve finds one
 
 

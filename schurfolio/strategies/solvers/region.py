@@ -1,6 +1,7 @@
 """This module holds one date's feasible region, and lays it out as arrays for the solvers."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self, TypeVar
@@ -133,8 +134,14 @@ class Region:
     def without_trading_limits(self) -> Self:
         """Return this region as it would be if the book could move anywhere at once."""
         turnover = (name for name, each in self.every(Distance).items() if each.anchor is self.held)
-        free = self.without(LIQUIDITY, *turnover, *self.every(Band), *self.from_holdings)
-        return replace(free, held=None)
+        names = self.limits.keys() & {LIQUIDITY, *turnover, *self.every(Band), *self.from_holdings}
+        return (self.without(*names) if names else self).holding(None)
+
+    def holding(self, held: Vector | None) -> Self:
+        """Return this region for a book that has `held` other weights, without laying it out anew."""
+        _, other = self.programme, copy(self)
+        vars(other)["held"] = held
+        return other
 
     def beside(self, is_unsold: Mask, unsold: Vector) -> Self:
         """Return the region of the other assets, given the weights of those that stay `unsold`.
