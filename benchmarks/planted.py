@@ -44,7 +44,9 @@ def plant(market: sf.Quotes, seed: int, mirrored: bool = False) -> Planted:
     return Planted(sf.Quotes(prices, traded=market.traded), signals)
 
 
-def backtest(planted: Planted, horizons: str = "none", estimator: object = "adaptive", **settings: object) -> sf.Result:
+def backtest(
+    planted: Planted, horizons: str = "none", estimator: object = "adaptive", **settings: object
+) -> sf.Result:
     """Run the neutral book at each of the `horizons`, of which "none" is the measured one."""
     return sf.walk_forward(
         planted.quotes, estimator,

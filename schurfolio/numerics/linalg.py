@@ -57,7 +57,7 @@ def _fortran(library: str, name: str) -> Any:
 
 
 _potrf, _syevd = _fortran("lapack", "potrf"), _fortran("lapack", "syevd")
-_trsm, _syrk = _fortran("blas", "trsm"), _fortran("blas", "syrk")
+_trsm, _syrk, _gemv = (_fortran("blas", name) for name in ("trsm", "syrk", "gemv"))
 
 
 @kernel
@@ -120,6 +120,16 @@ def add_upper_gram(matrix: Matrix, kept: float, columns: Matrix, weight: float) 
     """Set the upper triangle of `matrix` to kept * matrix + weight * columns.T @ columns."""
     length, size = columns.shape
     _syrk((_LOWER, _PLAIN, size, length, weight, columns, size, kept, matrix, size))
+
+
+@step
+def times(matrix: Matrix, vector: Vector, transposed: bool) -> Vector:
+    """Return matrix @ vector, or matrix.T @ vector if `transposed`."""
+    rows, columns = matrix.shape
+    product, flag = np.zeros(columns if transposed else rows), _PLAIN if transposed else _TRANSPOSED
+    if matrix.size:
+        _gemv((flag, columns, rows, 1.0, matrix, columns, vector, 1, 0.0, product, 1))
+    return product
 
 
 @step

@@ -53,13 +53,15 @@ def own_variance(form: QuadraticForm, asset: int) -> float:
 
 @step
 def add_product(total: Vector, form: QuadraticForm, weights: Vector) -> None:
-    """Add C w to `total`. An asset without weight costs next to nothing."""
+    """Add C w to `total`."""
     matrix, specific = form
-    sums = np.zeros(matrix.shape[1]) if len(specific) else total
+    if not len(specific):
+        for i in range(len(weights)):  # an asset without weight costs next to nothing
+            linalg.add_multiple(total, matrix[i], weights[i])
+        return
+    common = linalg.times(matrix, linalg.times(matrix, weights, True), False)
     for i in range(len(weights)):
-        linalg.add_multiple(sums, matrix[i], weights[i])
-    for i in range(len(specific)):
-        total[i] += linalg.dot(matrix[i], sums) + specific[i] * weights[i]
+        total[i] += common[i] + specific[i] * weights[i]
 
 
 @step
@@ -67,25 +69,26 @@ def factorise_block(form: QuadraticForm, ridge: Vector, assets: Indices) -> tupl
     """Return what `solve_block` needs for some `assets`, and whether their block is invertible.
 
     The block is that of C + diag(ridge). What is needed is its Cholesky factor; or, for loadings B
-    and a diagonal D, that of I + B'D^-1 B.
+    and a diagonal D, that of I + W'W, with the rows of W = D^-1/2 B below it.
     """
     matrix, specific = form
     size = matrix.shape[1] if len(specific) else len(assets)
-    factor = np.empty((size, size))
+    stacked = np.empty((size + len(assets) * (len(specific) > 0), size))
+    factor, whitened = stacked[:size], stacked[size:]
     if not len(specific):
         for j in range(size):
             for k in range(np.uintp(j), np.uintp(size)):
                 factor[j, k] = matrix[assets[j], np.uintp(assets[k])]
             factor[j, j] += ridge[assets[j]]
     elif size:
-        whitened = np.zeros((max(len(assets), 1), size))
-        for j in range(len(assets)):
-            i = assets[j]
-            linalg.add_multiple(whitened[j], matrix[i], (specific[i] + ridge[i]) ** -0.5)
+        for j, i in enumerate(assets):
+            multiple = 1 / np.sqrt(specific[i] + ridge[i])
+            for k in range(size):
+                whitened[j, k] = multiple * matrix[i, k]
         linalg.add_upper_gram(factor, 0.0, whitened, 1.0)
         for k in range(size):
             factor[k, k] += 1
-    return factor, linalg.factorise(factor)
+    return stacked, linalg.factorise(factor)
 
 
 @step
@@ -96,14 +99,14 @@ def solve_block(
     matrix, specific = form
     if not len(specific):
         return linalg.solve(factor, right)
-    exposures, solution = np.zeros(len(factor)), np.empty(len(assets))
+    size, scaled, solution = matrix.shape[1], np.empty(len(assets)), np.empty(len(assets))
+    for j, i in enumerate(assets):
+        solution[j] = 1 / np.sqrt(specific[i] + ridge[i])
+        scaled[j] = solution[j] * right[j]
+    exposures = linalg.solve(factor[:size], linalg.times(factor[size:], scaled, True))
+    common = linalg.times(factor[size:], exposures, False)
     for j in range(len(assets)):
-        i = assets[j]
-        linalg.add_multiple(exposures, matrix[i], right[j] / (specific[i] + ridge[i]))
-    exposures = linalg.solve(factor, exposures)
-    for j in range(len(assets)):
-        i = assets[j]
-        solution[j] = (right[j] - linalg.dot(matrix[i], exposures)) / (specific[i] + ridge[i])
+        solution[j] *= scaled[j] - common[j]
     return solution
 
 
