@@ -125,7 +125,7 @@ def risk_models(planted: Planted, factors: int) -> tuple[sf.FactorModel, object]
 
 
 def report_speed(raw: Path) -> None:
-    """Time a date after the first. Ours has two solves and the books; theirs is the policy alone."""
+    """Time a later date. Ours has two solves and the books; theirs is the policy alone."""
     prices = pd.read_parquet(raw / "us_broad.parquet").astype(float)[-(2 * WINDOW + 1) :]
     prices = prices.ffill().bfill()
     print("| assets | ours, ms | cvxportfolio, ms | ratio |\n|---|---|---|---|")

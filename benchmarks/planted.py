@@ -31,7 +31,7 @@ def stocks(raw: Path, count: int) -> sf.Quotes:
 
 
 def plant(market: sf.Quotes, seed: int, mirrored: bool = False) -> Planted:
-    """Add to each return two expected returns that were known the day before, or their opposites."""
+    """Add to each return two expected returns that were known a day before, or their opposites."""
     random, returns = np.random.default_rng(seed), market.prices.pct_change()
     signals = {}
     for name, (half_life, share) in SIGNALS.items():

@@ -122,7 +122,7 @@ class OrderPlanner:
         """Return the `orders`, with any that is too large cut to the most lots that it may be."""
         lots = np.floor(self.sizes.most / self.sizes.step)
         largest = np.where(lots >= self._least_lots, lots * self.sizes.step, 0)
-        return np.where(np.abs(orders) > self.sizes.most, np.sign(orders) * largest, orders)
+        return np.where(np.abs(orders) > self.sizes.most, np.copysign(largest, orders), orders)
 
     @cached_property
     def _slack(self) -> Vector:

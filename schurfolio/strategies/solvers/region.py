@@ -138,7 +138,7 @@ class Region:
         return (self.without(*names) if names else self).holding(None)
 
     def holding(self, held: Vector | None) -> Self:
-        """Return this region for a book that has `held` other weights, without laying it out anew."""
+        """Return this region for a book of other `held` weights, without laying it out anew."""
         _, other = self.programme, copy(self)
         vars(other)["held"] = held
         return other
