@@ -122,7 +122,7 @@ def add_upper_gram(matrix: Matrix, kept: float, columns: Matrix, weight: float) 
     _syrk((_LOWER, _PLAIN, size, length, weight, columns, size, kept, matrix, size))
 
 
-@step
+@kernel
 def times(matrix: Matrix, vector: Vector, transposed: bool) -> Vector:
     """Return matrix @ vector, or matrix.T @ vector if `transposed`."""
     rows, columns = matrix.shape
