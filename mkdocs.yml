@@ -53,6 +53,7 @@ nav:
       - how-to/neutral-book.md
       - how-to/lever-risk-parity.md
       - how-to/sweep.md
+      - how-to/capacity.md
       - how-to/hourly-coins.md
       - how-to/own-rule.md
       - how-to/awkward-file.md
@@ -66,6 +67,7 @@ nav:
       - Finer bars and intraday: intraday.md
       - allocators.md
       - signals.md
+      - at-size.md
       - sweeps.md
       - results.md
       - statistics.md

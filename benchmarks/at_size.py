@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 import schurfolio as sf
 
 SEEDS, WINDOW = 8, 252
-HORIZONS = "none/10/15/21/30/45/70/110/160"  # none is the measured one
-FEW_ASSETS, FEW_SEEDS = 30, 4  # for the multi-period policy, which is slow
-PLANS, TRADE_MULTIPLES = (2, 5), (0.03, 0.1, 0.3)
+HORIZONS = "none/12/21/35/60/110/160"  # none is the measured one
+FEW_ASSETS, FEW_SEEDS = 30, 2  # for the multi-period policy, which is slow
+PLANS = [(2, 0.02), (2, 0.06), (2, 0.2), (5, 0.06), (5, 0.2), (5, 0.5)]  # periods, cost multiple
 
 
 def sharpe_ratios(market: sf.Quotes, seed: int, mirrored: bool, step: int) -> pd.DataFrame:
@@ -92,7 +92,7 @@ def multi_period_sharpe(market: sf.Quotes, seed: int, mirrored: bool) -> dict[ob
     settings = {"capital": capital, "rebalance": 1}
     model, risk = risk_models(planted, factors=3)
     found = {"ours": backtest(planted, estimator=model, **settings).summary["sharpe"].iloc[0]}
-    for periods, multiple in product(PLANS, TRADE_MULTIPLES):
+    for periods, multiple in PLANS:
         inputs = peer_inputs(planted)
         steps = [peer_step(planted, inputs, risk(), ahead, multiple) for ahead in range(periods)]
         policy = cvx.MultiPeriodOptimization(
