@@ -98,9 +98,10 @@ class Outlook:
 
     def _decay_of(self, name: str, date: int) -> Decay | None:
         """Return a signal's half-lives: the user's, those that its past shows, or else None."""
-        if (given := self._study.settings.half_lives.get(name)) is not None:
+        study, table = self._study, self._study.inputs.signals.get(name)
+        if (given := study.settings.half_lives.get(name)) is not None:
             decay = Decay(given, given)
-        elif (history := self._study.signal_history(name)) is None:
+        elif (table and table.stamps is None) or (history := study.signal_history(name)) is None:
             decay = Decay(np.inf, np.inf)
         else:
             decay = Decay(*history.half_lives[self._rows[date]].tolist())

@@ -133,7 +133,10 @@ def _rows_to_decide(policy: Policy, has_account: bool) -> Indices:
     if not (learns or (policy.reads_book and not has_account)):
         return np.array([today])
     # A backtest would refuse tables that begin late, but today needs only their last rows.
-    first = max((table.first_row for table in study.required_tables), default=0)
+    tables, market = study.required_tables, study.market
+    first = max((table.first_row for table in tables), default=0)
+    if market.volumes in tables and market.traded is not None:  # they may begin with zeros
+        first = max(first, int((market.traded > 0).any(axis=1).argmax()))
     return np.append(study.rows[(first <= study.rows) & (study.rows < today)], today)
 
 
