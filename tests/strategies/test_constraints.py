@@ -98,7 +98,8 @@ def test_cvxpy_compiles_a_shape_once(monkeypatch):
         book = sf.Constraints(max_turnover=0.1 + seed)
         sf.allocator("min-variance").allocate(random_covariance(5, seed), book, held=[0.2] * 5)
     assert conic._problem.cache_info().misses == 1
-    assert conic._problem(5, 1, 1, 5).is_dpp()
+    assert conic._problem(5, 1, 1, 5, has_impact=False).is_dpp()
+    assert conic._problem(5, 1, 1, 5, has_impact=True).is_dpp()
 
 
 def test_cvxpy_does_not_remember_what_it_solved_before(monkeypatch):

@@ -11,17 +11,18 @@ from conftest import factor_returns
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
+from schurfolio.accounting.schedule import TradeCosts
 from schurfolio.config.asset_index import AssetIndex
 from schurfolio.errors import InfeasibleError
 from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.estimators.risk.factored import FactorRisk
 from schurfolio.estimators.risk.model import Tracked
 from schurfolio.strategies.constraints.regions import RegionBuilder
-from schurfolio.strategies.snapshot import Holdings, Inputs, Window
-from schurfolio.strategies.solvers import active_set, risk_limit
+from schurfolio.strategies.snapshot import Decay, Holdings, Inputs, Pace, Window
+from schurfolio.strategies.solvers import active_set, conic, risk_limit
 
 PROBLEMS = int(os.environ.get("SCHURFOLIO_PROBLEMS", 200))
-YEAR = 252
+YEAR, HORIZON = 252, 21
 
 
 class Problem:
@@ -87,6 +88,27 @@ class Problem:
         if needs_limit and not {"target_volatility", "max_tracking_error"} & {*given}:
             given["target_volatility"] = level
         self.book = sf.Constraints(**given)
+        # Costs and rates are yearly. Some assets have no impact, and some cost nothing to borrow.
+        self.impact = maybe(0.6) * 10 ** random.uniform(-3, 0, n) * (random.random(n) > 0.15)
+        self.loans = random.choice([0, 0.003, 0.03, 0.3], n) if maybe(0.6) else None
+        self.spread = random.choice([0, 0.01, 0.05])
+
+    @property
+    def pace(self):
+        if self.costs is None and not self.impact.any():
+            return None
+        linear = np.zeros(self.count) if self.costs is None else self.costs
+        costs = TradeCosts(linear * HORIZON / YEAR, self.impact * HORIZON / YEAR, 0.0)
+        return Pace(costs, 5, HORIZON, {"mu": Decay(np.inf, np.inf)})
+
+    def earned(self, w, unit=1):
+        loans = 0 if self.loans is None else self.loans @ cp.neg(w)
+        return self.mu @ w - loans - self.spread * cp.pos(cp.sum(w) - unit)
+
+    def trading(self, w):
+        trades = cp.abs(w if self.held is None else w - self.held)
+        impact = self.impact @ trades**1.5 if self.impact.any() else 0
+        return impact if self.costs is None else impact + self.costs @ trades
 
     def ours(self, spec):
         names = np.arange(self.count)
@@ -95,7 +117,8 @@ class Problem:
         )
         risk.benchmark = Tracked(self.index, weights=self.index)
         window = Window(pd.date_range("2024", periods=60), self.returns, self.returns)
-        inputs = Inputs(YEAR, {"mu": self.mu}, {"size": self.size}, self.costs)
+        inputs = Inputs(YEAR, {"mu": self.mu}, {"size": self.size}, self.pace)
+        inputs = inputs._replace(borrow_rates=self.loans, financing_spread=self.spread)
         now = sf.Snapshot(risk, lambda: window, Holdings(self.held), inputs)
         return sf.allocator(spec).decide(
             now, RegionBuilder(self.book, AssetIndex(names, YEAR)).on(names, now, self.held)
@@ -163,15 +186,15 @@ def mean_variance(seed):
     p, aversion = Problem(seed), [0.5, 5, 50][seed % 3]
 
     def loss(w):
-        trading = 0 if p.costs is None or p.held is None else p.costs @ cp.abs(w - p.held)
-        return aversion / 2 * cp.quad_form(w, cp.psd_wrap(YEAR * p.covariance)) - p.mu @ w + trading
+        variance = cp.quad_form(w, cp.psd_wrap(YEAR * p.covariance))
+        return aversion / 2 * variance - p.earned(w) + p.trading(w)
 
     return p.check(f"mean-variance:risk_aversion={aversion}", loss)
 
 
 def max_return(seed):
     p = Problem(seed, needs_limit=True)
-    return p.check("max-return", lambda w: -p.mu @ w)
+    return p.check("max-return", lambda w: -p.earned(w))
 
 
 def min_tracking_error(seed):
@@ -206,23 +229,39 @@ def test_the_search_without_the_kernel_agrees(monkeypatch):
     most_are_solved(map(max_return, range(30)))
 
 
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+def test_the_conic_fallback_weighs_impact_too(monkeypatch):
+    shapes, compile_shape = [], conic._problem
+
+    def noted(*shape, has_impact):
+        shapes.append(has_impact)
+        return compile_shape(*shape, has_impact=has_impact)
+
+    monkeypatch.setattr(conic, "_problem", noted)
+    for module in (active_set, risk_limit):
+        monkeypatch.setattr(module, "minimise", lambda *_: (None, active_set.STUCK))
+    most_are_solved(map(mean_variance, range(30)))
+    assert sum(shapes) > 10
+
+
 def test_the_highest_sharpe_ratio_is_cvxpys():
     solved = []
     for seed in range(PROBLEMS):
         p = Problem(seed, neutral=False, scales=True)
         y, unit = cp.Variable(p.count), cp.Variable(nonneg=True)
-        rules = [p.mu @ y == 0.05, *(slack >= 0 for slack in p.slacks(y, unit))]
+        rules = [p.earned(y, unit) >= 0.05, *(slack >= 0 for slack in p.slacks(y, unit))]
         problem = cp.Problem(cp.Minimize(p.deviation(y)), rules)
         problem.solve(cp.CLARABEL)
         solved.append(problem.status == "optimal" and unit.value > 1e-5)
         if solved[-1]:
             y.value = p.ours("max-sharpe")
             assert min(np.min(slack.value) for slack in p.slacks(y)) > -2e-8
-            assert p.mu @ y.value / p.deviation(y).value > 0.05 / problem.value * (1 - 1e-5) - 1e-6
+            ratio = p.earned(y).value / p.deviation(y).value
+            assert ratio > 0.05 / problem.value * (1 - 1e-5) - 1e-6
         elif p.mu.any():
             with suppress(sf.NoAnswerError):  # an answer says that nothing is expected to gain
                 weights = p.ours("max-sharpe")
-                assert p.mu @ weights <= 0
+                assert p.earned(weights).value <= 0
                 assert np.allclose(weights, p.ours("min-variance"), atol=1e-7)
     most_are_solved(solved)
 

@@ -76,7 +76,7 @@ def test_equilibrium_holds_the_benchmark_and_views_tilt_it_as_black_and_litterma
 
 @pytest.mark.parametrize("what", ["signals", "exposures", "benchmark", "costs"])
 def test_a_table_counts_from_its_own_date_and_no_earlier(what):
-    book = sf.Constraints(exposure_bounds={"x": (0, 0)}, max_active_weight=0.2)
+    book = sf.Constraints(exposure_bounds={"x": (0, 0)}, max_active_weight=0.05)  # binds
     given = {
         "signals": table(0),
         "exposures": table(1),
