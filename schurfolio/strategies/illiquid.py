@@ -2,10 +2,10 @@
 
 The limit on each trade always holds. A position that is outside its own bounds moves towards them
 as fast as that allows. If the limits still conflict, they are all stretched to fit the present
-book, and then drawn back towards their proper places, by the largest share that can be met.
+book, and then drawn back towards their proper places, first together and then one by one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from math import ceil
@@ -32,7 +32,7 @@ from schurfolio.strategies.solvers.shapes import (
 )
 from schurfolio.strategies.solvers.solver import is_feasible
 
-_BISECTIONS = 12
+_PRECISION = 2**-12  # of the share by which a limit is stretched
 
 
 class Answer(NamedTuple):
@@ -66,26 +66,36 @@ def solve_within_reach(
     }
     nearest = replace(region, limits={**region.limits, **reachable}, stated=region.stated_budget)
 
-    def stretched_by(share: float) -> Region:
-        limits = nearest.limits.items()
-        return nearest.under({name: _stretched(each, held, share, risk) for name, each in limits})
-
     def attempt(trial: Region) -> Answer | None:
         with suppress(InfeasibleError):
             return solve(trial) if is_feasible(trial) else None
         return None
 
+    def stretched(within: Region, names: Iterable[str], share: float) -> Region:
+        moved = {name: _stretched(nearest.limits[name], held, reach, share, risk) for name in names}
+        return within.under({**within.limits, **moved})
+
+    def drawn_back(answer: Answer, names: Collection[str], enough: float) -> tuple[Answer, float]:
+        """Bisect for the least share by which the limits with these `names` must be stretched."""
+        too_little = 0.0
+        while enough - too_little > _PRECISION:
+            share = (too_little + enough) / 2
+            if found := attempt(stretched(answer.region, names, share)):
+                enough, answer = share, found
+            else:
+                too_little = share
+        return answer, enough
+
     if answer := attempt(nearest):
         return answer
     if region.unsold is None:  # otherwise, what cannot be sold may be the whole cause
         solve(region.without(LIQUIDITY))
-    too_little, enough, answer = 0.0, 1.0, Answer(held.copy(), stretched_by(1.0))
-    for _ in range(_BISECTIONS):
-        share = (too_little + enough) / 2
-        if found := attempt(stretched_by(share)):
-            enough, answer = share, found
-        else:
-            too_little = share
+    unmoved = Answer(held.copy(), stretched(nearest, nearest.limits, 1.0))
+    answer, common = drawn_back(unmoved, nearest.limits, 1.0)
+    unmet = dict(unmet_limits(answer.weights, nearest, risk))
+    for name in unmet if len(unmet) > 1 else ():  # one that is stuck must not hold up the others
+        restored = answer.region.under({**answer.region.limits, name: nearest.limits[name]})
+        answer = attempt(restored) or drawn_back(answer, [name], common)[0]
     return answer
 
 
@@ -107,7 +117,7 @@ def unmet_limits(weights: Vector, region: Region, risk: RiskModel) -> list[tuple
     return unmet
 
 
-def _stretched(limit: Shape, book: Vector, share: float, risk: RiskModel) -> Shape:
+def _stretched(limit: Shape, book: Vector, reach: Box, share: float, risk: RiskModel) -> Shape:
     """Return a `limit` that has moved a `share` of the way to admitting the `book`."""
 
     def towards(bound: float, level: float) -> float:
@@ -133,5 +143,7 @@ def _stretched(limit: Shape, book: Vector, share: float, risk: RiskModel) -> Sha
         case Count(most):
             return Count(ceil(towards(most, int(np.count_nonzero(book)))))
         case LeastPosition(size):
-            return LeastPosition(np.where((book != 0) & (np.abs(book) < size), 0.0, size))
+            # A position that one trade cannot bring to its least size has to be built in steps.
+            in_steps = (book != 0) | (reach.upper < size)
+            return LeastPosition(np.where(in_steps & (np.abs(book) < size), 0.0, size))
     return limit
