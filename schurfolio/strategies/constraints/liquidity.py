@@ -1,5 +1,6 @@
 """These constraints limit trades and positions by how much of each asset the market trades."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from schurfolio.config.constraints import quoted
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.constraints.base import Constraint, NamedLimits
-from schurfolio.strategies.constraints.context import Context
+from schurfolio.strategies.constraints.context import Context, RunSummary
 from schurfolio.strategies.snapshot import Snapshot
 from schurfolio.strategies.solvers.region import LIQUIDITY
 from schurfolio.strategies.solvers.shapes import Box
@@ -31,6 +32,11 @@ class TradeVolume(Constraint):
         reach = self.max_trade_volume * _day_of_trading(context.now)
         held = 0.0 if context.held is None else context.held
         yield LIQUIDITY, Box(held - reach, held + reach)
+
+    def notes(self, run: RunSummary) -> Iterator[str]:
+        if any((weights == 0).all() for weights in run.targets.values()):
+            name = quoted("max_trade_volume", self.max_trade_volume)
+            yield f"Nothing was bought. {name} may allow no trade as large as `min_position`."
 
 
 @dataclass(frozen=True)
