@@ -22,7 +22,7 @@ import schurfolio as sf
 SEEDS, WINDOW = 8, 252
 HORIZONS = "none/12/21/35/60/110/160"  # none is the measured one
 FEW_ASSETS, FEW_SEEDS = 30, 2  # for the multi-period policy, which is slow
-PLANS = [(2, 0.02), (2, 0.06), (2, 0.2), (5, 0.06), (5, 0.2), (5, 0.5)]  # periods, cost multiple
+PLANS = [(2, 0.2), (2, 0.5), (5, 0.5), (5, 1), (5, 2), (10, 1)]  # periods, cost multiple
 
 
 def sharpe_ratios(market: sf.Quotes, seed: int, mirrored: bool, step: int) -> pd.DataFrame:
