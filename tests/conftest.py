@@ -13,7 +13,7 @@ from schurfolio.cli.main import main
 from schurfolio.estimators import ESTIMATORS
 
 # These need more than a covariance, so they are held to the contracts in a backtest alone.
-NEED_MORE = ("min-cvar", "min-tracking-error", "mean-variance", "max-return", "max-sharpe")
+NEED_MORE = ("fixed", "min-cvar", "min-tracking-error", "mean-variance", "max-return", "max-sharpe")
 OF_RISK_ALONE = [name for name in sf.strategies.ALLOCATORS.classes if name not in NEED_MORE]
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 # The estimators that need no finer bars. test_intraday.py holds the rest to the same contracts.

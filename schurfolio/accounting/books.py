@@ -1,34 +1,43 @@
-"""This module keeps a backtest's books: drift, trades, costs, and assets that lose their price."""
+"""A book is a backtest's account. It trades in any fraction of a share, or in whole lots."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from schurfolio.accounting.portfolio import Portfolio, left_alone, rebalance
-from schurfolio.accounting.schedule import (
-    CostSchedule,
-    TradeCosts,
-    borrow_rates_on,
-    charge,
-    trade_costs,
+from schurfolio.accounting.bookkeeping import (
+    CLOSED_AT,
+    DELISTED_AFTER,
+    MISSING_ROWS,
+    OUTSTANDING,
+    PRICE,
+    UNFILLED,
+    UNITS,
+    Incident,
+    Mandate,
+    State,
+    advance,
 )
+from schurfolio.accounting.drift import within_drift
+from schurfolio.accounting.orders import NEGLIGIBLE, OrderTarget
+from schurfolio.accounting.portfolio import Portfolio
+from schurfolio.accounting.schedule import CostSchedule, TradeCosts, trade_costs
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.numerics.compiled import kernel, step
 
-DELISTED_AFTER = 10  # an asset counts as delisted after this many rows without a price
-_LONGEST_HALT = 252  # rows, after which a price under the same name is another asset's
-_NEW_ASSET_RATIO = 3.0  # a long that comes back this many times higher is taken for another asset
-_WIPED_OUT = 1e-12  # a book is ruined if it falls to this share of the previous row's value
-_NEVER = 1 << 60  # the rows until the next trade, when there is none
-HALTED, DELISTED, UNFILLED, RUINED, RESUMED = range(5)
-# The array of positions has a column for each asset, and these rows:
-#   _UNITS, _PRICE       the units held, and the last price
-#   _MISSING_ROWS        the number of rows since that price
-#   _OUTSTANDING         the units that the last trade has still to buy or sell
-#   _AWAITED             whether that trade is waiting for this asset to have a price
-#   _CLOSED, _CLOSED_AT  the units and the price at which it was closed as delisted
-_UNITS, _PRICE, _MISSING_ROWS, _OUTSTANDING, _AWAITED, _CLOSED, _CLOSED_AT = range(7)
-Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
+
+class OrderRequest(NamedTuple):
+    """A request asks for the orders that take a portfolio to a target."""
+
+    trade: int  # the number of the latest trade that has come due
+    portfolio: Portfolio
+    target: OrderTarget
+    costs: TradeCosts
+    has_flow: bool
+    is_rebalance: bool  # False if it only invests or raises a flow
+
+
+Broker: TypeAlias = Callable[[OrderRequest], Vector]  # gives signed quantities by asset
 
 
 class Ledger(NamedTuple):
@@ -38,14 +47,8 @@ class Ledger(NamedTuple):
     starts: Indices  # where in `returns` each scheduled trade starts to earn
     trades: Matrix  # turnover and cost, as shares of the value; NaN where no trade was made
     incidents: list[Incident]
-
-
-class _State(NamedTuple):
-    row: int  # the last row that has been valued
-    due: int  # the number of trades that have come due
-    last: int  # the last of them that had a target
-    cash: float
-    reserve: float  # the cash that the last trade would leave if it were filled in full
+    values: Vector  # laid out like `returns`: after the row's flow, over the opening value
+    flows: Vector  # likewise, as they were really paid
 
 
 class Book:
@@ -55,7 +58,8 @@ class Book:
     holding as it is.
 
     The book is valued before it trades, so a trade's cost is part of the first return that it
-    earns. The first purchase is then no special case.
+    earns. The first purchase is then no special case. A flow arrives before that row's trade. On a
+    row without one, it is spread over the holdings in proportion, so it changes no weight.
     """
 
     def __init__(
@@ -65,17 +69,20 @@ class Book:
         targets: Matrix,
         untouched: Mask | None,
         rates: CostSchedule,
+        mandate: Mandate = Mandate(),  # noqa: B008 - it is immutable
     ) -> None:
-        self._prices, self._rates = prices, rates
+        self._prices, self._rates, self._mandate = prices, rates, mandate
         self._trade_rows, self._targets = trade_rows, targets
         self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
-        self._positions = np.zeros((_CLOSED_AT + 1, prices.shape[1]))
-        self._positions[_MISSING_ROWS] = DELISTED_AFTER  # until it has had a price
-        self._values = np.zeros(len(prices))
+        self._positions = np.zeros((CLOSED_AT + 1, prices.shape[1]))
+        self._positions[MISSING_ROWS] = DELISTED_AFTER  # until it has had a price
+        self._values, self._paid = np.zeros((2, len(prices)))
         self._trades = np.full((len(trade_rows), 2), np.nan)
         self._incidents: list[Incident] = []
         # It opens early enough to know the last price of an asset that misses the first trade.
-        self._state = _State(max(int(trade_rows[0]) - DELISTED_AFTER, 0) - 1, 0, 0, 1.0, 0.0)
+        self._state = State(
+            max(int(trade_rows[0]) - DELISTED_AFTER, 0) - 1, 0, 0, mandate.opening, 0.0
+        )
 
     def advance(self, row: int, decided: int, lag: int = -1) -> None:
         """Move to the close of `row`, trading on the way to the first `decided` targets.
@@ -85,35 +92,45 @@ class Book:
         """
         self._state, incidents = advance(
             self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._rates,
-            self._state, row, lag, self._positions, self._values, self._trades,
+            self._mandate, self._state, row, lag, self._positions, self._values, self._paid,
+            self._trades,
         )  # fmt: skip
         self._incidents += incidents
 
     def portfolio(self, decided: int) -> Portfolio:
         """Return the holdings at today's prices, as if the first `decided` targets were reached.
 
-        Trades that are still pending, or that wait for a price, count as made without cost.
+        Trades that are still pending, or that wait for a price, count as made without cost. The
+        cash includes the flow that will arrive for the next trade.
         """
         units, prices, outstanding = (
-            self._positions[field] for field in (_UNITS, _PRICE, _OUTSTANDING)
+            self._positions[field] for field in (UNITS, PRICE, OUTSTANDING)
         )
         portfolio = Portfolio(units + outstanding, self._state.cash - outstanding @ prices, prices)
         for trade in range(self._state.due, decided if portfolio.value > 0 else 0):
             if not np.isnan(self._targets[trade, 0]):
                 frozen = self._untouched[min(trade, len(self._untouched) - 1)] | (prices == 0)
+                target, drift = self._targets[trade], self._mandate.drift
+                if drift:
+                    target, _ = within_drift(target, portfolio.weights, frozen, drift, False)
                 free = TradeCosts(0 * prices, 0 * prices, 0.0)
-                portfolio = portfolio.rebalanced(self._targets[trade], frozen, free)
-        return portfolio
+                portfolio = portfolio.rebalanced(target, frozen, free)
+        coming = self._coming_flow(decided)
+        return replace(portfolio, cash=portfolio.cash + coming) if coming else portfolio
 
     def idle_cash(self, decided: int) -> float:
-        """Return the share of the value that delistings and cancelled purchases left in cash."""
-        _, done, _, cash, reserve = self._state
-        if done < decided:  # a pending trade will invest the cash
-            return 0.0
-        outstanding, prices = self._positions[_OUTSTANDING], self._positions[_PRICE]
-        return abs(cash - reserve - outstanding @ prices) / (
-            cash + self._positions[_UNITS] @ prices
-        )
+        """Return the share of the value that flows, delistings and missed trades left in cash."""
+        _, done, _, cash, reserve, _ = self._state
+        outstanding, prices = self._positions[OUTSTANDING], self._positions[PRICE]
+        coming = self._coming_flow(decided)
+        idle = 0.0 if done < decided else cash - reserve - outstanding @ prices  # or it is invested
+        return abs(idle + coming) / (cash + coming + self._positions[UNITS] @ prices)
+
+    def _coming_flow(self, trade: int) -> float:
+        """Return the flow on the row of a `trade`, if that row is still to come."""
+        flows, rows = self._mandate.flows, self._trade_rows
+        is_coming = len(flows) and trade < len(rows) and self._state.row < rows[trade] < len(flows)
+        return float(flows[rows[trade]]) if is_coming else 0.0
 
     def close(self) -> Ledger:
         """Run to the last row, and return the ledger.
@@ -123,167 +140,71 @@ class Book:
         last = len(self._prices) - 1
         made = self._trade_rows[self._trade_rows < last]
         self.advance(last, len(made))
-        values = self._values[self._trade_rows[0] :]
+        values, paid = self._values[self._trade_rows[0] :], self._paid[self._trade_rows[0] + 1 :]
         growth = np.divide(
-            values[1:], values[:-1], out=np.ones(len(values) - 1), where=values[:-1] > 0
+            values[1:] - paid, values[:-1], out=np.ones(len(paid)), where=values[:-1] > 0
         )
         # A decision on the last row may have advanced the book through such a trade.
         self._trades[len(made) :] = np.nan
         incidents = [each for each in self._incidents if each[:2] != (UNFILLED, last)]
-        return Ledger(growth - 1, made - made[0], self._trades, incidents)
+        in_openings = (each / self._mandate.opening for each in (values[1:], paid))
+        return Ledger(growth - 1, made - made[0], self._trades, incidents, *in_openings)
 
 
-@kernel
-def advance(
-    prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, rates: CostSchedule,
-    state: _State, stop: int, lag: int, positions: Matrix, values: Vector, trades: Matrix,
-) -> tuple[_State, list[Incident]]:  # fmt: skip
-    """Value and trade the book on each row up to `stop`. Return the new state and the incidents.
+class WholeShareBook(Book):
+    """This book is kept in money and shares, and a `broker` plans each of its trades as orders.
 
-    It updates `positions`, `values`, `trades` and, given a `lag`, `untouched` in place.
+    As on a real day, an asset without a price is left alone until the next trade.
     """
-    row, trade, last, cash, reserve = state
-    incidents = [(0, 0, 0, 0.0)][:0]  # an empty list whose type numba can infer
-    while True:
-        coming = trade_rows[trade] - row if trade < len(trade_rows) else _NEVER
-        if coming == lag:
-            for i in range(prices.shape[1]):
-                units = positions[_UNITS, i] + positions[_OUTSTANDING, i]
-                held = units * positions[_PRICE, i] / values[row]
-                untouched[trade, i] = left_alone(targets[trade, i], held)
-        if coming == 0:
-            if not np.isnan(targets[trade, 0]):
-                last, left = trade, untouched[min(trade, len(untouched) - 1)]
-                costs = trade_costs(rates, trade)
-                cash, reserve, trades[trade, 0], trades[trade, 1] = _trade(
-                    positions, left, targets[trade], values[row], costs, row, incidents
-                )
-            trade += 1
-            continue
-        if row >= stop:
-            return _State(row, trade, last, cash, reserve), incidents
-        if positions[_AWAITED].any():
-            cash, traded, fees = _fill(positions, cash, reserve, trade_costs(rates, last))
-            trades[last, 0] += traded / values[row]
-            trades[last, 1] += fees / values[row]
-        row += 1
-        cash, values[row], interest = _mark_to_market(
-            prices[row], row, positions, cash, rates, trade > 0, incidents
+
+    def __init__(
+        self, prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask | None,
+        rates: CostSchedule, mandate: Mandate, broker: Broker,
+    ) -> None:  # fmt: skip
+        super().__init__(prices, trade_rows, targets, untouched, rates, mandate)
+        self._broker = broker
+        self._flow_rows = np.append(mandate.flows.nonzero()[0], len(prices))
+
+    def advance(self, row: int, decided: int, lag: int = -1) -> None:
+        while True:
+            now, due = self._state.row, self._state.due
+            next_trade = int(self._trade_rows[due]) if due < decided else len(self._prices) + 1
+            if next_trade == now:
+                self._state = self._state._replace(due=due + 1)
+                if not np.isnan(self._targets[due, 0]) and self._values[now] > 0:
+                    self._state, self._trades[due] = self._state._replace(last=due), 0.0
+                    self._place_orders(is_rebalance=True)
+            elif now >= row:
+                return
+            elif self._state.new_money and not np.isnan(self._trades[self._state.last, 0]):
+                self._place_orders(is_rebalance=False)
+            else:
+                next_flow = int(self._flow_rows[self._flow_rows.searchsorted(now, "right")])
+                super().advance(min(row, next_trade, next_flow), due)
+
+    def _place_orders(self, is_rebalance: bool) -> None:
+        """Trade to the latest target, or else only invest or raise the row's flow."""
+        row, _, trade, cash, _, new_money = self._state
+        units, prices = self._positions[UNITS], self._positions[PRICE]
+        before = Portfolio(units.copy(), cash, np.where(prices > 0, prices, 1))
+        weights, frozen = self._targets[trade], self._positions[MISSING_ROWS] > 0
+        untouched = self._untouched[min(trade, len(self._untouched) - 1)] & is_rebalance
+        if not is_rebalance and units.any():
+            # A book that is meant to hold no cash also invests what rounding has left over.
+            is_full = weights.min() >= 0 and abs(weights.sum() - 1) < NEGLIGIBLE
+            weights = units * prices / (units @ prices if is_full else before.value - new_money)
+        costs, target = trade_costs(self._rates, trade), OrderTarget(weights, untouched, frozen)
+        orders = self._broker(
+            OrderRequest(trade, before, target, costs, new_money != 0, is_rebalance)
         )
-        reserve += interest
-        if values[row] <= _WIPED_OUT * values[row - 1]:
-            incidents.append((RUINED, row, -1, np.nan))
-            values[row] = 0.0
-            return _State(len(prices), trade, last, -np.inf, 0.0), incidents
-
-
-@step
-def _mark_to_market(
-    prices: Vector, row: int, positions: Matrix, cash: float, rates: CostSchedule, accrue: bool,
-    incidents: list[Incident],
-) -> tuple[float, float, float]:  # fmt: skip
-    """Value the book at a row's prices, accrue interest, and handle halts and delistings.
-
-    Return the cash, the value, and the interest that both include.
-    """
-    units, last_price, missing = positions[_UNITS], positions[_PRICE], positions[_MISSING_ROWS]
-    closed, closed_at = positions[_CLOSED], positions[_CLOSED_AT]
-    invested = stock_loans = needs_review = 0.0
-    borrow_rates = borrow_rates_on(rates, row - 1)
-    for i in range(len(units)):
-        stock_loans -= min(units[i], 0.0) * last_price[i] * borrow_rates[i]
-        priced = (prices[i] > 0) | ((prices[i] < 0) & (units[i] < 0))  # see `Market.book_prices`
-        last_price[i] = abs(prices[i]) if priced else last_price[i]
-        missing[i] = 0.0 if priced else missing[i] + 1
-        invested += units[i] * last_price[i]
-        needs_review += missing[i] * abs(units[i]) + abs(closed[i])
-    rate = rates.cash_rates[row - 1] if cash >= 0 else rates.financing_rates[row - 1]
-    interest = cash * rate - stock_loans if accrue else 0.0
-    cash += interest
-    value = cash + invested
-    for i in range(len(units) if needs_review else 0):
-        holding = units[i] * last_price[i]
-        if holding and missing[i] == 1:
-            incidents.append((HALTED, row, i, holding / value))
-        elif holding and missing[i] == DELISTED_AFTER:
-            incidents.append((DELISTED, row, i, holding / value))
-            closed[i], closed_at[i] = units[i], last_price[i]
-            cash += holding * (1 + rates.delisting_return)
-            invested -= holding
-            units[i] = 0.0
-        elif closed[i] and (missing[i] == 0 or missing[i] > _LONGEST_HALT):
-            # It was only halted, so it could not have been sold before this price.
-            if missing[i] == 0 and (closed[i] < 0 or prices[i] < _NEW_ASSET_RATIO * closed_at[i]):
-                incidents.append((RESUMED, row, i, closed[i] * closed_at[i] / value))
-                cash += closed[i] * (prices[i] - closed_at[i] * (1 + rates.delisting_return))
-            closed[i] = 0.0
-    return cash, cash + invested, interest
-
-
-@step
-def _trade(
-    positions: Matrix, untouched: Mask, target: Vector, value: float, costs: TradeCosts, row: int,
-    incidents: list[Incident],
-) -> tuple[float, float, float, float]:  # fmt: skip
-    """Trade the assets that have a price, and record the orders that remain outstanding.
-
-    Return the cash, the cash if every order had been filled, the turnover and the cost.
-    """
-    units, prices, missing = positions[_UNITS], positions[_PRICE], positions[_MISSING_ROWS]
-    outstanding, awaited, frozen = positions[_OUTSTANDING], positions[_AWAITED], untouched.copy()
-    wanted, waiting = units.copy(), False
-    for i in range(len(units)):
-        wanted[i] += outstanding[i] * untouched[i]  # an untouched asset keeps its open order
-        change = wanted[i] - units[i] if untouched[i] else target[i] * value / prices[i] - units[i]
-        awaited[i] = 0 < missing[i] < DELISTED_AFTER and change != 0
-        if missing[i] and (target[i] or units[i]) and not untouched[i]:
-            incidents.append((UNFILLED, row, i, target[i] - units[i] * prices[i] / value))
-        frozen[i] |= missing[i] >= DELISTED_AFTER
-        waiting |= awaited[i] > 0
-    reserve = rebalance(wanted, prices, frozen, target, value, costs)[0] if waiting else 0.0
-    for i in range(len(units)):
-        frozen[i] |= missing[i] > 0
-    cash, turnover, cost = rebalance(units, prices, frozen, target, value, costs)
-    for i in range(len(units)):
-        outstanding[i] = wanted[i] - units[i] if waiting else 0.0
-    return cash, reserve if waiting else cash, turnover, cost
-
-
-@step
-def _fill(
-    positions: Matrix, cash: float, reserve: float, costs: TradeCosts
-) -> tuple[float, float, float]:
-    """Continue the last trade, if an asset that it waits for has a price again or is delisted.
-
-    Purchases spend no more than the trade had meant to. Return the cash, the value traded and the
-    fees.
-    """
-    units, prices, missing = positions[_UNITS], positions[_PRICE], positions[_MISSING_ROWS]
-    outstanding, awaited = positions[_OUTSTANDING], positions[_AWAITED]
-    arrived = waiting = False
-    for i in range(len(units)):
-        over = missing[i] == 0 or missing[i] >= DELISTED_AFTER
-        arrived |= over and awaited[i] > 0
-        awaited[i] *= not over
-        waiting |= awaited[i] > 0
-        outstanding[i] *= missing[i] < DELISTED_AFTER
-    if not arrived:
-        return cash, 0.0, 0.0
-
-    spare, needed = cash - reserve, 0.0
-    for i in range(len(units)):
-        outlay = prices[i] * outstanding[i] + charge(costs, i, abs(outstanding[i]) * prices[i])
-        if outstanding[i] > 0 and missing[i] == 0:
-            needed += outlay
-        elif outstanding[i] > 0 or missing[i] == 0:
-            spare -= outlay
-    share = min(max(spare / needed, 0.0), 1.0) if needed else 0.0
-    traded = fees = 0.0
-    for i in range(len(units)):
-        change = 0.0 if missing[i] else outstanding[i] * (share if outstanding[i] > 0 else 1.0)
-        size = abs(change) * prices[i]
-        units[i] += change
-        outstanding[i] = outstanding[i] - change if waiting else 0.0
-        cash -= change * prices[i] + charge(costs, i, size)
-        traded, fees = traded + size, fees + charge(costs, i, size)
-    return cash, traded, fees
+        after = before.after(orders, costs)
+        self._trades[trade, 0] += np.abs(orders) @ before.prices / before.value
+        self._trades[trade, 1] += 1 - after.value / before.value
+        self._incidents += [
+            (UNFILLED, row, asset, weights[asset] - before.weights[asset])
+            for asset in (frozen & ~untouched & ((weights != 0) | (units != 0)))
+            .nonzero()[0]
+            .tolist()
+        ]
+        units[:], reserve = after.units, (1 - weights.sum()) * after.value
+        self._state = self._state._replace(cash=after.cash, reserve=reserve, new_money=0.0)

@@ -4,17 +4,17 @@ import copy
 import re
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from schurfolio.accounting.books import Ledger
 from schurfolio.accounting.portfolio import Portfolio, left_alone
+from schurfolio.backtest.decided import Decisions, Delay
 from schurfolio.backtest.diagnostics import Notes, note_estimate
 from schurfolio.backtest.market.valuation import Valuation
+from schurfolio.backtest.ordering import OrderRules
 from schurfolio.backtest.outlook import Outlook
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.running_book import RunningBook
@@ -29,46 +29,6 @@ from schurfolio.strategies.forced_trades import solve_with_least_excess, solve_w
 from schurfolio.strategies.illiquid import Answer, unsold_weights
 from schurfolio.strategies.problem import Problem, Rewinder
 from schurfolio.strategies.snapshot import Holdings, Snapshot
-
-
-class Delay(NamedTuple):
-    """Records a limit that a decision could not yet meet, for want of liquidity."""
-
-    row: int
-    column: int | None  # of the asset, if the limit is on one
-    limit: str | None  # its name, or None if the asset is no longer eligible and must be sold
-
-
-@dataclass
-class Decisions:
-    """Holds one strategy's targets by decision date, and the reason for each date without any."""
-
-    targets: Matrix  # dates x assets, NaN on a date without an answer
-    forecasts: Matrix  # dates x the study's `forecast_names`
-    failures: dict[int, str]  # by row of the market
-    untouched: Mask | None = None  # targets that were left at the drifted weight
-    ledger: Ledger | None = None  # only if the book was kept while deciding
-    by_user_code: bool = False
-    learned: dict[str, Vector] = field(default_factory=dict)  # as in `Outlook`
-    delays: list[Delay] = field(default_factory=list)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """Join consecutive spans of dates.
-
-        No mask, ledger or delay needs joining, as a run that depends on its book is never split.
-        """
-        if len(parts) == 1:
-            return parts[0]
-        return cls(
-            np.concatenate([part.targets for part in parts]),
-            np.concatenate([part.forecasts for part in parts]),
-            {row: reason for part in parts for row, reason in part.failures.items()},
-            learned={
-                name: np.concatenate([part.learned[name] for part in parts])
-                for name in parts[0].learned
-            },
-        )
 
 
 def decide(
@@ -141,6 +101,8 @@ class PolicyRun:
             {},
             np.zeros(shape, bool) if policy.measures_trades else None,
             by_user_code=policy.runs_user_code,
+            is_mix=study.is_mix,
+            order_rules=[None for _ in rows if settings.whole_shares],
         )
         self._outlook = None
         if isinstance(self._allocator, SignalAllocator):
@@ -148,7 +110,7 @@ class PolicyRun:
             self.decisions.learned = self._outlook.learned
         for name in settings.constraints.volume_limits:
             study.conditions.require_traded(name, int(rows[0]))
-            if not (settings.capital or account):
+            if not (study.funding.capital or account):
                 raise InputError(f"`{name}` depends on the size of the book, so pass `capital`.")
         self._observed: tuple[int, Indices] | None = None
         self.last: tuple[Snapshot, Problem, Answer] | None = None
@@ -157,7 +119,7 @@ class PolicyRun:
         self._idle_cash = 0.0
         self._holdings: Holdings | None = None
         self._account = account
-        self._capital = settings.capital or (account.value if account else None)
+        self._capital = study.funding.capital or (account.value if account else None)
 
     @property
     def held(self) -> Vector | None:
@@ -167,16 +129,9 @@ class PolicyRun:
         """Advance the book to a `date`. `revised` lists the assets whose past `prices` changed."""
         decisions, settings = self.decisions, self.study.settings
         if self._book is None:
-            self._book = RunningBook(
-                self.study,
-                self._rows,
-                decisions.targets,
-                decisions.untouched,
-                prices,
-                self._capital,
-            )
+            self._book = RunningBook(self.study, self._rows, decisions, prices, self._capital)
         book = self._book.reach(date, revised)
-        self._holdings = _holdings(book.portfolio(date), self._capital)
+        self._holdings = _holdings(book.portfolio(date), self._book.money_per_unit)
         least, most = settings.constraints.invested
         if (
             settings.constraints.max_turnover is not None
@@ -187,8 +142,13 @@ class PolicyRun:
 
     def finish(self) -> Decisions:
         """Return the decisions, with the ledger of the book if one was kept."""
-        self.decisions.ledger = self._book.close() if self._book else None
-        return self.decisions
+        decisions = self.decisions
+        decisions.ledger = self._book.close() if self._book else None
+        # A problem holds on to its snapshot, which is too large to keep or to send to a process.
+        decisions.order_rules = [
+            each and replace(each, problem=None) for each in decisions.order_rules
+        ]
+        return decisions
 
     def decide(self, date: int, columns: Indices, shared: Snapshot) -> None:
         """Decide on a `date` among the eligible `columns`, from the snapshot all runs share."""
@@ -228,6 +188,9 @@ class PolicyRun:
                 Delay(row, None if place is None else int(columns[place]), name)
                 for name, place in problem.unmet(weights)
             ]
+        if decisions.order_rules:
+            assets = len(self.study.market.assets)
+            decisions.order_rules[date] = OrderRules.of(answer.region, columns, assets, problem)
         if self._outlook and date < len(self._rows) - 1:
             self._outlook.observe(snapshot, columns, answer)
         decisions.targets[date][columns] = weights
@@ -255,6 +218,8 @@ class PolicyRun:
         """Add this strategy's own holdings and inputs to the `shared` snapshot."""
         row, holdings = int(self._rows[date]), self._holdings
         inputs = self.study.inputs.on(row, columns)
+        if self.study.is_mix and self.study.mix:
+            inputs = inputs._replace(mix=self.study.mix.weights[columns])
         if self._outlook:
             inputs = self._outlook.complete(inputs, date, columns, holdings and holdings.value)
         if self.study.settings.constraints.volume_limits:

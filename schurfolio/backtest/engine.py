@@ -12,7 +12,8 @@ from schurfolio import notebook
 from schurfolio.analysis.record import Strategy, find_strategy
 from schurfolio.analysis.result import Result
 from schurfolio.analysis.tables import period_masks
-from schurfolio.backtest.decisions import Decisions, is_crash
+from schurfolio.backtest.decided import Decisions
+from schurfolio.backtest.decisions import is_crash
 from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.model.checks import models_among, require_usable
 from schurfolio.backtest.recording.outcome import Outcome
@@ -21,6 +22,7 @@ from schurfolio.backtest.runner.memory import workers_within_memory
 from schurfolio.backtest.runner.tasks import Output, Plan, Studies, Task
 from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import run_locally, run_on_cluster
+from schurfolio.backtest.running_book import require_whole_shares
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep
 from schurfolio.config.arguments import WalkForwardArguments
@@ -60,6 +62,7 @@ def _walk_forward(
     if call.baseline is not None:
         every = product(estimators, allocators, sweep.variants)
         find_strategy(call.baseline, [(*pair, *variant) for *pair, variant in every])
+    sweep.begin_together()
     plan = Plan(sweep, estimators, allocators)
     for study in plan.studies.values():
         _require_runnable(study)
@@ -90,6 +93,7 @@ def _require_runnable(study: Study) -> None:
     # Faults in these settings would otherwise show only in a worker, or after the work.
     study.universe.status(int(study.rows[0]))
     study.cost_schedule(study.rows)
+    require_whole_shares(study)
     for name, span in settings.periods.items():
         period_masks(name, span, dates[study.rows[0] + settings.lag + 1 :])
 

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.model.aligned import AlignedModel, ModelFeed
 from schurfolio.backtest.study import Study
 from schurfolio.config.arguments import DEFAULT_ESTIMATORS, DEFAULT_WITH_BARS
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import (
     ESTIMATORS,
     Estimator,
@@ -28,8 +29,18 @@ from schurfolio.numerics.arrays import Indices, Matrix
 _MOST_SLIDES = 16  # decisions from one fit from scratch to the next, at most
 _FEWEST_PARTS = 3  # a fit slides only if it moves by less than the window divided by this
 _CHECKPOINT_ROWS = 21  # rows between the checkpoints of a stream
+_FEWEST_MOVES = 5  # of each asset of a mix, for its estimator to be asked
+_RIDGE, _LEAST_VARIANCE = 1e-8, 1e-20  # keep a plain covariance invertible
 
 Eligible = Callable[[int], Indices]  # the columns to estimate on a row
+
+
+class Feed(Protocol):
+    """A feed fits its estimator on each row that it is asked for, in order."""
+
+    @property
+    def estimator(self) -> Estimator: ...
+    def covariance(self, row: int, columns: Indices) -> Covariance: ...
 
 
 class _PastReturns:
@@ -185,6 +196,28 @@ class _Stream:
         self.row, self.columns = row, columns
 
 
+class ForgivingFeed:
+    """Serves a given mix, which is held even if an asset is too young or too still to estimate.
+
+    On such dates the covariance is the window's plain one, with missing returns taken as 0.
+    """
+
+    def __init__(self, feed: Feed, market: Market, window: int) -> None:
+        self._feed, self._market, self._window = feed, market, window
+
+    @property
+    def estimator(self) -> Estimator:
+        return self._feed.estimator
+
+    def covariance(self, row: int, columns: Indices) -> Covariance:
+        returns = np.nan_to_num(self._market.history(row, self._window, columns))
+        if np.count_nonzero(returns, axis=0).min() >= _FEWEST_MOVES:
+            with suppress(NoAnswerError):
+                return self._feed.covariance(row, columns)
+        plain = returns.T @ returns / len(returns)
+        return plain + np.eye(len(columns)) * max(_RIDGE * plain.trace(), _LEAST_VARIANCE)
+
+
 def estimators_for(given: Any, market: Market) -> dict[str, Estimator]:
     """Return the `given` estimators by label, and refuse any that needs bars the market lacks.
 
@@ -213,9 +246,7 @@ def _require_bars(market: Market) -> Bars:
     return market.bars
 
 
-def open_feed(
-    estimator: Estimator, study: Study, market: Market, eligible: Eligible
-) -> WindowFeed | BarFeed | StreamFeed | ModelFeed:
+def open_feed(estimator: Estimator, study: Study, market: Market, eligible: Eligible) -> Feed:
     """Return the kind of feed that the `estimator` needs.
 
     `market` and `eligible` are the study's own, or wider ones that include its benchmark.

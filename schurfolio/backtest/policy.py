@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from schurfolio.backtest.study import Study
-from schurfolio.strategies import ALLOCATORS, Allocator
+from schurfolio.strategies import ALLOCATORS, Allocator, Fixed
 from schurfolio.strategies.allocators.expected_return import MeanVariance, SignalAllocator
 from schurfolio.strategies.signals.registry import blend
 
@@ -13,6 +13,11 @@ class Policy(NamedTuple):
 
     study: Study
     allocator: Allocator
+
+    @classmethod
+    def of(cls, study: Study, allocator: Allocator) -> "Policy":
+        """Return the policy of an `allocator`. That of a fixed mix has a universe of its own."""
+        return cls(study.of_mix if isinstance(allocator, Fixed) else study, allocator)
 
     @property
     def runs_user_code(self) -> bool:
@@ -50,8 +55,12 @@ class Policy(NamedTuple):
 
     @property
     def reads_bookkeeping(self) -> bool:
-        """Whether a decision may depend on the costs, the rates, the capital or the lag."""
-        return self.reads_book or self.reads_rates or self.ic == "auto"
+        """Whether a decision may depend on the costs, the rates, the capital or the lag.
+
+        In whole shares it does not, but it must then record the rules of its orders.
+        """
+        is_rounded = self.study.settings.whole_shares
+        return self.reads_book or self.reads_rates or self.ic == "auto" or is_rounded
 
     @property
     def signals(self) -> list[str]:

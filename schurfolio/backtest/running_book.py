@@ -1,12 +1,22 @@
-"""A strategy that depends on its holdings has its book kept up to date while it decides."""
+"""A strategy's book is kept once it has decided, or as it goes if it depends on its holdings."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from schurfolio.accounting.books import Book, Ledger
+from schurfolio.accounting.bookkeeping import Mandate
+from schurfolio.accounting.books import Book, Ledger, OrderRequest, WholeShareBook
+from schurfolio.accounting.orders import OrderPlanner
+from schurfolio.backtest.decided import Decisions
+from schurfolio.backtest.lots import LotRules
 from schurfolio.backtest.market.prints import disproved_jumps
 from schurfolio.backtest.market.valuation import without_mispriced
+from schurfolio.backtest.ordering import OrderRules
 from schurfolio.backtest.study import Study
-from schurfolio.numerics.arrays import Indices, Mask, Matrix
+from schurfolio.errors import InputError
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+
+NEEDS_CAPITAL = "`whole_shares` depends on the size of the book, so pass `capital`."
 
 
 class RunningBook:
@@ -19,8 +29,8 @@ class RunningBook:
     ----------
     study, rows
         The study, and the rows of its decisions.
-    targets, untouched
-        The arrays that the decisions are written into. See `Decisions`.
+    decisions
+        What the decisions are written into.
     prices
         The prices as they are known so far, which are revised in place.
     capital
@@ -28,11 +38,17 @@ class RunningBook:
     """
 
     def __init__(
-        self, study: Study, rows: Indices, targets: Matrix, untouched: Mask | None, prices: Matrix,
+        self,
+        study: Study,
+        rows: Indices,
+        decisions: Decisions,
+        prices: Matrix,
         capital: float | None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self._study, self._rows, self._prices, self._capital = study, rows, prices, capital
-        self._targets, self._untouched = targets, untouched
+        self._decisions, self._targets = decisions, decisions.targets
+        self._untouched = decisions.untouched
+        self.money_per_unit = 1.0 if study.settings.whole_shares else capital
         self._open(0)
 
     def reach(self, date: int, revised: list[int]) -> Book:
@@ -60,9 +76,45 @@ class RunningBook:
         """Start the book afresh, without the trades that are known by `date` to be mispriced."""
         study, rows = self._study, self._rows
         self._traded = traded_targets(study, rows, self._targets, self._untouched, rows[date])
-        self._book = study.open_book(
-            self._prices, rows, self._traded, self._untouched, self._capital
-        )
+        traded = replace(self._decisions, targets=self._traded)
+        self._book = open_book(study, self._prices, rows, traded, self._capital)
+
+
+def open_book(
+    study: Study, prices: Matrix, rows: Indices, decisions: Decisions, capital: float | None = None
+) -> Book:
+    """Return a book that trades to the `decisions`, `lag` rows after their `rows`.
+
+    It opens with the given `capital`, or else with the study's.
+    """
+    settings, capital = study.settings, capital or study.funding.capital
+    flows, drift = study.funding.flows, float(settings.drift or 0)
+    trades = rows + settings.lag, decisions.targets, decisions.untouched
+    if not settings.whole_shares:
+        mandate = Mandate(1.0, flows / (capital or 1), drift)
+        return Book(prices, *trades, study.cost_schedule(rows, capital), mandate)
+    if capital is None:
+        raise InputError(NEEDS_CAPITAL)
+    lots, unlimited = LotRules(study), OrderRules.unlimited(prices.shape[1])
+
+    def broker(request: OrderRequest) -> Vector:
+        trade, portfolio, target, costs, has_flow, is_rebalance = request
+        rules = (decisions.order_rules and decisions.order_rules[trade]) or unlimited
+        rules = rules if is_rebalance else replace(rules, problem=None)
+        sizes = lots.on(int(rows[trade]), portfolio.prices)
+        account = OrderPlanner(portfolio, costs, sizes, rules.caps)
+        return rules.settled_orders(account, target, drift * is_rebalance, has_flow)
+
+    mandate = Mandate(float(capital), flows, drift)
+    return WholeShareBook(prices, *trades, study.cost_schedule(rows, 1.0), mandate, broker)
+
+
+def require_whole_shares(study: Study) -> None:
+    """Refuse `whole_shares` in a backtest that cannot count shares."""
+    if study.settings.whole_shares and study.funding.capital is None:
+        raise InputError(NEEDS_CAPITAL)
+    if study.settings.whole_shares and study.market.from_returns:
+        raise InputError("These prices were compounded from returns, so they have no shares.")
 
 
 def traded_targets(

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from schurfolio.accounting.books import Ledger
 from schurfolio.accounting.portfolio import left_alone
 from schurfolio.analysis.record import GIVEN
 from schurfolio.analysis.result import Result
-from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.decided import Decisions
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.recording.outcome import Outcome
+from schurfolio.backtest.running_book import open_book, require_whole_shares
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import BOOKS, Sweep
 from schurfolio.config.arguments import SimulateArguments
@@ -28,7 +28,7 @@ from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers.lists import WEIGHT_WORDS
 from schurfolio.data.readers.text import about, stem
 from schurfolio.errors import InputError, unknown
-from schurfolio.numerics.arrays import Indices, Mask, Matrix
+from schurfolio.numerics.arrays import Indices
 
 Weights: TypeAlias = pd.DataFrame | pd.Series | str | PathLike  # type: ignore[type-arg]
 _MOST_LEVERAGE = 20  # above this, the weights are probably in percent
@@ -75,9 +75,11 @@ def simulate(call: SimulateArguments) -> Result:
                 raise InputError(
                     f"No prices follow the trade of {show(study.market.dates[first])}."
                 )
+            require_whole_shares(variant_study)
             forecasts = np.full((len(rows), len(variant_study.forecast_names)), np.nan)
-            untouched, ledger = _untouched(variant_study, rows, weights)
-            decided[GIVEN, label, *variant] = Decisions(weights, forecasts, {}, untouched, ledger)
+            decided[GIVEN, label, *variant] = decisions = Decisions(weights, forecasts, {})
+            if not variant_study.settings.whole_shares:  # orders find what to leave for themselves
+                _mark_untouched(variant_study, rows, decisions)
     return Result(Outcome(sweep, {}, decided, {}), study.settings, call.baseline)
 
 
@@ -128,17 +130,19 @@ def _aligned_weights(label: str, given: Weights, market: Market) -> pd.DataFrame
     return pd.DataFrame(np.nan_to_num(dated.on(rows), copy=False), rows, copy=False)
 
 
-def _untouched(study: Study, rows: Indices, weights: Matrix) -> tuple[Mask, Ledger | None]:
-    """Find the weights that equal what the book has drifted to, and so ask for no trade.
+def _mark_untouched(study: Study, rows: Indices, decisions: Decisions) -> None:
+    """Mark the weights that equal what the book has drifted to, and so ask for no trade.
 
-    Return their mask, and the ledger if the book kept to find them is already the final one.
+    The `decisions` also get their ledger, if the book kept to find them is already the final one.
     """
-    untouched = np.zeros(weights.shape, bool)
-    book = study.open_book(study.market.book_prices, rows, weights, untouched)
+    weights = decisions.targets
+    decisions.untouched = untouched = np.zeros(weights.shape, bool)
+    book = open_book(study, study.market.book_prices, rows, decisions)
     lag = study.settings.lag
     if (np.diff(rows) >= lag).all():
         book.advance(len(study.market.dates) - 1, len(rows), lag)
-        return untouched, book.close()
+        decisions.ledger = book.close()
+        return
     for date, row in enumerate(rows.tolist()):  # earlier trades are still pending
         book.advance(row, date)
         if (held := book.portfolio(date)).value > 0:
@@ -146,4 +150,4 @@ def _untouched(study: Study, rows: Indices, weights: Matrix) -> tuple[Mask, Ledg
     # A repeated weight also equals the pending target, but it asks for a trade back to that weight.
     # So the mask is kept only if some weight both changed and matched the drifted book.
     follows_drift = untouched[1:] & ~left_alone(weights[1:], weights[:-1])
-    return untouched & follows_drift.any(), None
+    untouched &= follows_drift.any()

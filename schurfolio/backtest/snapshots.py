@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from schurfolio.backtest.feeds import open_feed
+from schurfolio.backtest.feeds import Eligible, Feed, ForgivingFeed, open_feed
 from schurfolio.backtest.market.benchmark import Benchmark, calibrate_replica, replicate
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
@@ -28,13 +28,13 @@ class Snapshots:
 
     def __init__(self, study: Study, estimator: Estimator) -> None:
         self._study = study
-        self._feed = open_feed(estimator, study, study.market, study.universe.eligible)
+        self._feed = self._open(estimator, study.market, study.universe.eligible)
         self.is_ours = is_ours(estimator)
         self._model: Callable[..., RiskModel] = risk_model if self.is_ours else DenseRisk.checked
         if study.benchmark:  # a second estimate adds the benchmark's assets that are not eligible
             if estimator.reads_bars and not study.benchmark.market.bars:
                 raise InputError("intraday needs the `benchmark` in the same bars as the prices.")
-            self._joint_feed = open_feed(estimator, study, study.benchmark.market, self._modelled)
+            self._joint_feed = self._open(estimator, study.benchmark.market, self._modelled)
 
     @property
     def estimator(self) -> Estimator:
@@ -59,6 +59,12 @@ class Snapshots:
         if benchmark:
             snapshot.risk.benchmark = self._tracked(benchmark, row, columns, snapshot.risk)
         return snapshot
+
+    def _open(self, estimator: Estimator, market: Market, eligible: Eligible) -> Feed:
+        feed = open_feed(estimator, self._study, market, eligible)
+        return (
+            ForgivingFeed(feed, market, self._study.settings.window) if self._study.is_mix else feed
+        )
 
     def _risk(
         self,
@@ -104,8 +110,8 @@ class Snapshots:
         columns = universe.eligible(row)
         if benchmark is None or row < benchmark.first_row or not len(columns):
             return columns
-        outside = benchmark.outside(row, columns, universe.listed(row))
-        return np.union1d(columns, outside) if len(outside) else columns
+        members = benchmark.members(row, universe.screened.eligible(row), universe.listed(row))
+        return columns if members is columns else np.union1d(columns, members)
 
 
 def _window(market: Market, row: int, length: int, columns: Indices) -> Window:

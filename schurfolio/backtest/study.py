@@ -2,7 +2,6 @@
 
 import copy
 import logging
-from collections.abc import Collection, Hashable
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -17,7 +16,9 @@ from schurfolio.accounting.schedule import CostSchedule, cost_schedule
 from schurfolio.analysis.statistics.criteria import CRITERIA
 from schurfolio.backtest.market.benchmark import Benchmark
 from schurfolio.backtest.market.conditions import TradingConditions
+from schurfolio.backtest.market.funding import Funding, funding_of
 from schurfolio.backtest.market.inputs import DatedInputs
+from schurfolio.backtest.market.mix import Mix
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.schedule import decision_rows
 from schurfolio.backtest.market.signal_history import SignalHistory
@@ -30,6 +31,7 @@ from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import describe_holes, require_one_bar, show
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.strategies.allocators.fixed import NEEDS_MIX
 from schurfolio.strategies.constraints.context import RunSetup
 from schurfolio.strategies.constraints.regions import RegionBuilder
 from schurfolio.strategies.constraints.weights import AUTOMATIC_CAP
@@ -37,6 +39,7 @@ from schurfolio.strategies.signals.registry import SIGNALS
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers import solver
 
+_YOUNGEST = 1  # returns; a young asset of a mix borrows its risk from the others
 _log = logging.getLogger(__name__)
 
 
@@ -46,19 +49,13 @@ class Study:
     All the strategies that run under the same settings share one study.
     """
 
-    def __init__(
-        self,
-        prices: pd.DataFrame | data.Quotes | Market,
-        settings: Settings,
-        confirmed: Collection[Hashable] = (),
-    ) -> None:
-        """Build the study. The last prices of `confirmed` assets are trusted even after a jump."""
+    def __init__(self, prices: pd.DataFrame | data.Quotes | Market, settings: Settings) -> None:
         self.locked: Mask | None = None  # the assets that an account may not trade
         if isinstance(market := prices, Market):
-            holes = None  # the study that built this market has already warned of them
+            holes = None  # whoever built this market has warned of them
         else:
             prices = traded_on(prices, settings.trade_on)
-            market = Market(prices, settings.calendar, settings.prices_as_given, confirmed)
+            market = Market(prices, settings.calendar, settings.prices_as_given)
             holes = describe_holes(market.dates)
         self.market, self.screen_window = market, settings.window
         if len(market.dates) <= settings.window:
@@ -86,10 +83,12 @@ class Study:
             "members": members,
         }
         self.settings = settings = Settings(**settings.values(Settings)).completed(**self._resolved)
-        self.rows = decision_rows(
-            market.dates, settings.window, settings.rebalance, settings.offset
-        )
         self.benchmark = None if settings.benchmark is None else self._benchmark()
+        self.mix, self.is_mix = Mix(settings, market) if settings.mix else None, False
+        first = max(each.first_row if each else 0 for each in (self.benchmark, self.mix))
+        self.rows = decision_rows(
+            market.dates, settings.window, settings.rebalance, settings.offset, first
+        )
         self.asset_index = AssetIndex(market.assets, self.periods_per_year)
         self.conditions = TradingConditions(market, self.asset_index)
         self._histories: dict[Dated | str, SignalHistory] = {}  # shared with its copies
@@ -117,11 +116,35 @@ class Study:
         _ = self.universe  # build it before copying, so that both studies share it
         study = copy.copy(self)
         study.settings = settings.completed(**self._resolved)
+        for name in ("of_mix", "funding"):
+            vars(study).pop(name, None)
         if study.settings.lag != self.settings.lag:
             vars(study).pop("benchmark_returns", None)
             vars(study).pop("equal_returns", None)
         study._apply_settings(self)
         return study
+
+    @cached_property
+    def of_mix(self) -> Self:
+        """The study that a mix is decided in, whose only eligible assets are those of the mix."""
+        if self.mix is None:
+            raise InputError(NEEDS_MIX)
+        study, settings = copy.copy(self), self.settings
+        study.is_mix, study.universe = (
+            True,
+            self.universe.only(self.mix.columns, self.mix.first_row),
+        )
+        study.settings = settings.completed(
+            constraints=self.mix.constraints(settings.constraints), min_history=_YOUNGEST
+        )
+        study.regions = RegionBuilder(study.settings.constraints, self.asset_index)
+        return study
+
+    @cached_property
+    def funding(self) -> Funding:
+        """The account's opening capital and its later flows."""
+        rows = self.rows if len(self.rows) else np.array([len(self.market.dates) - 1])
+        return funding_of(self.settings, self.market, rows)
 
     @property
     def exposures(self) -> list[str]:
@@ -179,21 +202,13 @@ class Study:
 
     def cost_schedule(self, rows: Indices, capital: float | None = None) -> CostSchedule:
         """Return the costs of the decisions on `rows`. A given `capital` overrides the setting."""
-        capital = capital or self.settings.capital
+        capital = capital or self.funding.capital
         if (key := (rows.tobytes(), capital)) not in self._schedules:
             found = cost_schedule(
                 self.settings, self.conditions, rows, self.periods_per_year, capital
             )
             self._schedules[key] = found
         return self._schedules[key]
-
-    def open_book(
-        self, prices: Matrix, rows: Indices, targets: Matrix, untouched: Mask | None,
-        capital: float | None = None,
-    ) -> Book:  # fmt: skip
-        """Return a book that trades to the `targets`, `lag` rows after their decision `rows`."""
-        costs = self.cost_schedule(rows, capital)
-        return Book(prices, rows + self.settings.lag, targets, untouched, costs)
 
     @cached_property
     def benchmark_returns(self) -> Vector:
@@ -263,7 +278,7 @@ class Study:
             raise InputError(f"`rank_by={settings.rank_by!r}` needs a `benchmark`.")
 
     def _benchmark(self) -> Benchmark:
-        """Build the benchmark, and drop the decision rows on which it is not yet usable."""
+        """Build the benchmark, and warn if the decisions must wait for it."""
         settings, dates = self.settings, self.market.dates
         benchmark = Benchmark(
             settings.benchmark, self.market, settings.window, settings.prices_as_given
@@ -272,8 +287,8 @@ class Study:
             raise InputError(
                 f"The `benchmark` has too few prices for a window of {settings.window}."
             )
-        if (self.rows < benchmark.first_row).any():
-            self.rows = self.rows[self.rows >= benchmark.first_row]
+        rows = decision_rows(dates, settings.window, settings.rebalance, settings.offset)
+        if (rows < benchmark.first_row).any():
             _log.warning(
                 "Decisions wait for the benchmark, until %s.", show(dates[benchmark.first_row])
             )

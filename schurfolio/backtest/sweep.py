@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from schurfolio.analysis.record import level_label
 from schurfolio.backtest.study import Study
 from schurfolio.config.constraints import Constraints
@@ -17,7 +19,7 @@ from schurfolio.errors import InputError, unknown
 Variant = tuple[Any, ...]  # a label for the value of each varied setting
 # Settings by the first stage of a backtest that they affect: the books, or the decisions.
 # Any other setting affects the estimates too.
-BOOKS = {*declarations(Costs), "lag"}
+BOOKS = {*declarations(Costs), "lag", "drift"}
 DECISIONS = {*declarations(Constraints), "constraints", "signals", "exposures", "ic", "views"}
 DECISIONS |= {"risk_budgets", "ic_horizon", "half_lives"}
 # These say which rows there are and how they are judged, so all variants must share them.
@@ -60,6 +62,17 @@ class Sweep:
                 study = Study(first.market if first and same_prices else self._prices, settings)
                 self._studies[variant] = self._estimated[group] = study
         return self._studies[variant]
+
+    def begin_together(self) -> None:
+        """Give all the variants one first decision, if they have flows.
+
+        Otherwise one that began earlier would have been paid more.
+        """
+        studies = [*map(self.study, self.variants)]
+        if any(study.settings.flows is not None for study in studies):
+            start = max((study.rows[0] for study in studies if len(study.rows)), default=0)
+            for study in studies:
+                study.rows = np.append(start, study.rows[study.rows > start])
 
     @property
     def first(self) -> Study:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from annotated_types import Ge, Gt, Interval
+from annotated_types import Interval
 
 from schurfolio.config.arguments import (
     Baseline,
@@ -49,12 +49,8 @@ class TradingFiles(Declared):
         "Write nothing, and exit with 3, unless a scheduled decision has come since the orders "
         "were last written.",
     ] = False
-    min_order: Annotated[float, Ge(0), "The least value of an order, except to close."] = 0.0
     covariance: Annotated[Path | None, FILE, "Write the matrix that was used, as CSV."] = None
     report: Annotated[Path | None, FILE, "Write an HTML page on the weights and their risk."] = None
-    lot_size: Annotated[
-        float | None, Gt(0), "The step of an order; by default a share, or a fraction of a coin."
-    ] = None
     exchange: Annotated[str | None, Flag("ID"), "Whose lot sizes apply to a file's pairs."] = None
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from schurfolio import data
 from schurfolio.analysis.learned import describe
+from schurfolio.backtest.lots import is_pair
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.commands import TradingFiles
 from schurfolio.cli.sources import CONCENTRATED_WEIGHT, CONCENTRATION_ADVICE, take_quotes
@@ -24,7 +25,6 @@ from schurfolio.trading import (
     target_weights,
 )
 from schurfolio.trading.files import plain_number
-from schurfolio.trading.lots import is_pair
 
 _RECENT_ROWS = 21  # about a month of daily prices
 _MOST_POSITIONS = 20  # to print
@@ -56,8 +56,8 @@ def main(options: dict[str, Any]) -> None:
     )
     orders = None
     if account:
-        lots = given.lot_size or _lots(targets, exchanges, lookup)
-        orders = plan_orders(targets, account, lots, given.min_order)
+        lots = options.get("lot_size") or _lots(targets, exchanges, lookup)
+        orders = plan_orders(targets, account, lots)
     # Found before saving, so that little can fail once the orders count as written.
     doubtful = _doubtful_prices(targets)
     files.save_trading_files(

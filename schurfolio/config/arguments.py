@@ -14,7 +14,7 @@ from schurfolio.errors import InputError
 DEFAULT_ESTIMATORS = ("ledoit-wolf", "schur-lw", "nls", "online", "adaptive")
 DEFAULT_WITH_BARS = (*DEFAULT_ESTIMATORS, "intraday")
 DEFAULT_ALLOCATORS = ("hrp", "schur:gamma=0.5", "min-variance")
-DEFAULT_ALLOCATOR = "min-variance"
+DEFAULT_ALLOCATOR, FIXED = "min-variance", "fixed"
 _ESTIMATOR = Flag("SPEC", ("-e", "--estimator"), repeats=True)
 _ALLOCATOR = Flag("SPEC", ("-a", "--allocator"), repeats=True)
 
@@ -35,6 +35,11 @@ Vary: TypeAlias = Annotated[
     "The values to try of any settings or constraints, in every combination. On the command line, "
     "slashes in a flag say the same: --window 126/252.",
 ]
+
+
+def default_allocators(has_mix: bool) -> tuple[str, ...]:
+    """Return the allocators of a run that names none. A mix is compared with the usual ones."""
+    return (FIXED,) * has_mix + DEFAULT_ALLOCATORS
 
 
 def _fill_in_allocator(call: Settings, name: str, default: Any) -> None:
@@ -77,7 +82,7 @@ class WalkForwardArguments(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _fill_in_allocator(self, "allocators", DEFAULT_ALLOCATORS)
+        _fill_in_allocator(self, "allocators", default_allocators(bool(self.mix)))
 
 
 class SimulateArguments(Bookkeeping):
@@ -112,6 +117,12 @@ class TargetArguments(Settings):
         f"A spec such as hrp, an object, or a rule. By default {DEFAULT_ALLOCATOR}, with a cap on "
         "each weight.",
     ] = field(default=None, kw_only=False)
+    targets: Annotated[
+        Any,
+        Flag("FILE", reader="load_weights"),
+        "Your own weights, in place of a strategy's: by asset, or a table by date, of which the "
+        "latest row counts.",
+    ] = None
     as_of: Annotated[Any, DATE, "The date to decide on; by default the last full row."] = None
     account: Annotated[
         Any, PYTHON_ONLY, "The `Account` that trades start from; by default a backtest's book."
@@ -141,7 +152,10 @@ class TargetArguments(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _fill_in_allocator(self, "allocator", DEFAULT_ALLOCATOR)
+        is_given = self.targets is not None
+        if is_given and (self.mix or self.allocator is not None):
+            raise InputError("`targets` are taken as they are, so name no allocator or `mix`.")
+        _fill_in_allocator(self, "allocator", FIXED if is_given or self.mix else DEFAULT_ALLOCATOR)
         for name in ("hold", "leave_cash"):
             if getattr(self, name) and self.account is None:
                 raise InputError(f"`{name}` needs an account: its holdings, its cash, or both.")

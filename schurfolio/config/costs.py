@@ -11,6 +11,7 @@ from annotated_types import Ge, Gt, Interval
 
 from schurfolio.config.constraints import as_tuple
 from schurfolio.config.declared import PYTHON_ONLY, Declared, Flag, Fraction, Table
+from schurfolio.errors import InputError
 
 MOST_BPS = 1000
 BasisPoints: TypeAlias = Annotated[float, Interval(ge=0, le=MOST_BPS)]
@@ -19,7 +20,7 @@ _RATE = Flag("X|FILE", reader="load_table")
 
 
 class Costs(Declared):
-    """The costs of trading and of holding."""
+    """The money in an account, and the costs of trading and of holding."""
 
     cost_bps: Annotated[BasisPoints, "The cost of a trade, in basis points of its value."] = 5
     costs: Annotated[
@@ -27,7 +28,21 @@ class Costs(Declared):
         Flag("FILE|ASSET=BPS", reader="load_dated_costs"),
         "An asset's own cost, in its place; or a table of them by date and asset.",
     ] = field(default_factory=dict)
-    capital: Annotated[float | None, Gt(0), "The book's first value, in the prices' money."] = None
+    capital: Annotated[
+        float | None,
+        Ge(0),
+        "The book's first value, in the prices' money. It gives values in money.",
+    ] = None
+    flows: Annotated[
+        float | Table | None,
+        Flag("X|FILE", reader="load_table"),
+        "Money paid in, or out if negative: a sum at each rebalance, or a series by date.",
+    ] = None
+    whole_shares: Annotated[bool, "Backtest in the lots that orders are made in."] = False
+    lot_size: Annotated[
+        float | None, Gt(0), "The step of an order; by default a share, or a fraction of a coin."
+    ] = None
+    min_order: Annotated[float, Ge(0), "The least value of an order, except to close."] = 0.0
     impact: Annotated[
         float,
         Interval(ge=0, le=100),
@@ -63,6 +78,8 @@ class Costs(Declared):
             vars(self)["borrow_rates"] = rates.to_frame()  # a table, to which `rate_unit` applies
         super().__post_init__()
         vars(self)["custom_costs"] = as_tuple(self.custom_costs)
+        if self.capital == 0 and self.flows is None:
+            raise InputError("`capital` must be more than 0, unless there are `flows`.")
 
     @property
     def has_trading_costs(self) -> bool:

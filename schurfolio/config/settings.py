@@ -8,7 +8,7 @@ from annotated_types import Ge, Gt, Interval
 
 from schurfolio.config.constraints import Constraints, as_constraints
 from schurfolio.config.costs import Costs
-from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag
+from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag, Fraction
 from schurfolio.config.loading import Calendar
 
 
@@ -16,6 +16,11 @@ class Bookkeeping(Costs):
     """These settings say how targets are traded, valued and judged."""
 
     lag: Annotated[int, Ge(0), "Rows from a decision to the close at which it trades."] = 1
+    drift: Annotated[
+        Fraction | None,
+        "Rebalance only if some weight is this far from its target, and then all the way. New "
+        "money is invested regardless.",
+    ] = None
     trade_on: Annotated[
         Literal["1d"] | None,
         "Trade finer bars at their daily closes, so that rows are days. Adds intraday to the "
@@ -56,9 +61,10 @@ class Settings(Bookkeeping):
         "window, its risk borrows from the other assets'.",
     ] = None
     rebalance: Annotated[
-        Literal["daily", "weekly", "monthly", "quarterly", "yearly"] | Annotated[int, Ge(1)],
+        Literal["daily", "weekly", "monthly", "quarterly", "yearly", "never"]
+        | Annotated[int, Ge(1)],
         Flag("WHEN"),
-        "One of daily, weekly, monthly, quarterly and yearly; or every so many rows.",
+        "One of daily, weekly, monthly, quarterly, yearly and never; or every so many rows.",
     ] = "monthly"
     offset: Annotated[int, Ge(0), "Rows by which each rebalance is put off."] = 0
     constraints: Annotated[
@@ -66,6 +72,11 @@ class Settings(Bookkeeping):
         PYTHON_ONLY,
         "Limits on the weights: a `Constraints`, or a list of one and of constraints of your own.",
     ] = Constraints()
+    mix: Annotated[
+        Mapping[Any, float],
+        Flag("FILE|ASSET=X", reader="load_weights"),
+        "The weights that the allocator fixed holds. What they leave of 1 is cash.",
+    ] = field(default_factory=dict)
     keep: Annotated[AssetNames, "Assets to hold even while stale, cash-like or pinned."] = ()
     exclude: Annotated[AssetNames, "Assets never to hold."] = ()
     top: Annotated[

@@ -3,6 +3,7 @@ from .dated.files import load_borrow_rates as load_borrow_rates
 from .dated.files import load_dated_costs as load_dated_costs
 from .dated.files import load_table as load_table
 from .dated.files import load_values as load_values
+from .dated.files import load_weights as load_weights
 from .providers.lots import Lot as Lot
 from .providers.lots import load_lots as load_lots
 from .quality.calendar import periods_per_year as periods_per_year

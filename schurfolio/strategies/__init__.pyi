@@ -4,6 +4,7 @@ from .allocators import HRP as HRP
 from .allocators import NCO as NCO
 from .allocators import Allocator as Allocator
 from .allocators import Equal as Equal
+from .allocators import Fixed as Fixed
 from .allocators import InverseVariance as InverseVariance
 from .allocators import InverseVolatility as InverseVolatility
 from .allocators import MaxDiversification as MaxDiversification

@@ -59,6 +59,7 @@ class Inputs(NamedTuple):
     ics: Mapping[str, float] = {}  # by signal, with a year's return, wherever a run sets one
     views: Views | None = None
     risk_budgets: Vector | None = None
+    mix: Vector | None = None
     cash_rate: float = 0.0
     financing_spread: float = 0.0  # what borrowed cash pays over the cash rate
     borrow_rates: Vector | None = None  # paid on short positions

@@ -8,11 +8,12 @@ import pandas as pd
 
 from schurfolio.accounting.orders import OrderPlanner
 from schurfolio.backtest.market.universe import BARRED, BENCHMARK, ELIGIBLE, EXCLUSIONS
+from schurfolio.backtest.ordering import DUST
 from schurfolio.data.readers.balances import is_cash
 from schurfolio.errors import InfeasibleError, listing
 from schurfolio.numerics.arrays import Vector
 from schurfolio.trading.holdings import Position
-from schurfolio.trading.targets import DUST, Targets
+from schurfolio.trading.targets import Targets
 
 # The shares of the book off target above which the orders get a note, and are refused.
 _GAP_TO_NOTE, _GAP_TO_REFUSE = 0.05, 0.2
@@ -49,13 +50,13 @@ def doubt_about_prices(targets: Targets, position: Position) -> str | None:
 
 
 def check_distance_from_targets(
-    filled: OrderPlanner, targets: Targets, position: Position
+    filled: OrderPlanner, weights: Vector, targets: Targets, position: Position
 ) -> list[str]:
-    """Refuse orders that leave the `filled` account far from its targets.
+    """Refuse orders that leave the `filled` account far from the `weights` that they aimed at.
 
     Return a note if the gap is smaller but still worth knowing of, and otherwise an empty list.
     """
-    weights, assets = targets.weights.to_numpy(float), targets.weights.index
+    assets = targets.weights.index
     gaps = filled.portfolio.weights - weights
     # Each misplaced dollar is missing from one place and is in another, which may be cash.
     away = (np.abs(gaps).sum() + abs(gaps.sum())) / 2 / max(np.abs(weights).sum(), 1)
@@ -72,6 +73,14 @@ def check_distance_from_targets(
             f"No orders, since {away:.0%} of the account would be away from its targets. {cause}"
         )
     return [f"{away:.0%} of the account stays away from its targets. {cause}"]
+
+
+def on_drift(drift: float, quantities: Vector) -> str:
+    """Return the note for orders whose rebalance was held back by a `drift`."""
+    cause = f"No weight is `drift={drift:g}` from its target"
+    cause = "The account is never rebalanced" if drift == np.inf else cause
+    effect = "only cash is invested or raised" if quantities.any() else "nothing is traded"
+    return f"{cause}, so {effect}."
 
 
 def _explain_coarse_lots(filled: OrderPlanner, wanted: Vector, assets: pd.Index) -> str:

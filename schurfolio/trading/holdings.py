@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.accounting import Account
-from schurfolio.accounting.books import DELISTED_AFTER
+from schurfolio.accounting.bookkeeping import DELISTED_AFTER
 from schurfolio.accounting.portfolio import Portfolio
 from schurfolio.backtest.market.universe import BARRED, OUTSIDER
 from schurfolio.backtest.study import Study

@@ -1,6 +1,5 @@
 """Orders are planned here from target weights and an account."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -9,20 +8,20 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.accounting import Account
-from schurfolio.accounting.orders import Caps, LotSizes, OrderPlanner, OrderTarget
-from schurfolio.accounting.portfolio import Portfolio, left_alone
+from schurfolio.accounting.drift import within_drift
+from schurfolio.accounting.orders import LotSizes, OrderPlanner, OrderTarget
+from schurfolio.accounting.portfolio import Portfolio
 from schurfolio.accounting.schedule import TradeCosts, charge, trade_costs
-from schurfolio.errors import InputError, NoAnswerError, require_number
+from schurfolio.backtest.lots import LotRules, Lots
+from schurfolio.backtest.ordering import DUST, OrderRules
+from schurfolio.errors import InputError, require_number
 from schurfolio.numerics.arrays import Indices, Vector
 from schurfolio.strategies.snapshot import Holdings
 from schurfolio.strategies.solvers.region import TOLERANCE
-from schurfolio.strategies.solvers.shapes import Distance, Sum
 from schurfolio.trading import checks
 from schurfolio.trading.holdings import Position, position_of
-from schurfolio.trading.lots import Lots, order_sizes
-from schurfolio.trading.targets import DUST, Targets
+from schurfolio.trading.targets import Targets
 
-_MOST_PASSES = 12
 _FILL_COSTS = 0.002  # the share of an account's value that filling its orders may gain or lose
 
 
@@ -73,7 +72,7 @@ class Orders:
 
 
 def plan_orders(
-    targets: Targets, account: Account, lots: Lots = None, min_order: float = 0.0
+    targets: Targets, account: Account, lots: Lots = None, min_order: float | None = None
 ) -> Orders:
     """Size the orders that take an account to its targets, at the last prices.
 
@@ -87,9 +86,9 @@ def plan_orders(
         The present holdings and cash.
     lots
         The sizes that can be traded: one step or `Lot` for all, or a `Lot` by asset. By default,
-        whole shares and fractions of coins.
+        the targets' `lot_size`, or else whole shares and fractions of coins.
     min_order
-        The smallest value of an order. It does not apply to one that closes a position.
+        The smallest value of an order that does not close a position; by default the targets'.
 
     Returns
     -------
@@ -102,7 +101,7 @@ def plan_orders(
         If the orders would rest on a price that is probably wrong, or would leave the account far
         from its targets, or if the targets depend on holdings that are not this account's.
     """
-    require_number("`min_order`", min_order, 0)
+    require_number("`min_order`", min_order or 0, 0)
     study, market = targets.study, targets.study.market
     if market.from_returns:
         raise InputError("These prices were compounded from returns, so they cannot size orders.")
@@ -113,27 +112,40 @@ def plan_orders(
     )
     if doubt and not to_close.any():
         raise InputError(f"No orders, since {doubt}")
-    costs = trade_costs(study.cost_schedule(np.array([len(market.dates) - 1]), capital=1.0), 0)
-    sizes = order_sizes(lots, study, position.portfolio.prices, min_order)
+    row = len(market.dates) - 1
+    costs = trade_costs(study.cost_schedule(np.array([row]), capital=1.0), 0)
     prices = np.where(position.portfolio.prices > 0, position.portfolio.prices, 1)
-    start = OrderPlanner(replace(position.portfolio, prices=prices), costs, sizes, _caps(targets))
+    sizes = LotRules(study, lots, min_order).on(row, prices)
+    rules = OrderRules.of(targets.region, _eligible(targets), len(prices), targets.problem)
+    start = OrderPlanner(replace(position.portfolio, prices=prices), costs, sizes, rules.caps)
 
-    weights, remarks = targets.weights.to_numpy(float), []
+    weights, remarks = targets.weights.to_numpy(float, copy=True), []
     if doubt or position.portfolio.value <= 0:  # the value is 0 if every holding is in doubt
         quantities = start.closing(position.portfolio.units * (to_close != 0))
         remarks += [f"Only what you ruled out is closed, since {doubt}"] if doubt else []
     else:
-        quantities = _settled_orders(start, targets, position)
+        frozen, drift = position.locked | ~position.priced, _drift(targets, position)
+        has_flow = targets.instructions.leave_cash > 0
+        wanted = OrderTarget(weights, np.zeros_like(frozen), frozen)
+        quantities = rules.settled_orders(start, wanted, drift, has_flow)
         if quantities.any() and not _suits_account(targets, position.portfolio, sizes):
             raise InputError(
                 "These targets depend on holdings, or on a value, other than this account's, so "
                 "its orders could break a limit. Pass it to `target_weights` as `account=`."
             )
-        remarks += checks.check_distance_from_targets(start.after(quantities), targets, position)
+        aim, is_held_back = weights, False
+        if drift:
+            aim, is_held_back = within_drift(
+                weights, start.portfolio.weights, frozen, drift, has_flow
+            )
+        remarks += [checks.on_drift(drift, quantities)] * is_held_back
+        remarks += checks.check_distance_from_targets(
+            start.after(quantities), aim, targets, position
+        )
     before, after = start.portfolio.weights, start.after(quantities).portfolio.weights
     quantities = quantities + start.closing(position.unconfirmed) * position.priced
     table, spent = _table(quantities, prices, costs, sizes, market.columns)
-    if (daily := study.conditions.daily_trading(len(market.dates) - 1)) is not None:
+    if (daily := study.conditions.daily_trading(row)) is not None:
         table["volume_share"] = table["value"] / daily[market.columns.get_indexer(table["asset"])]
     involved = (
         (position.portfolio.units != 0) | (position.unconfirmed != 0) | (np.abs(weights) > DUST)
@@ -178,67 +190,12 @@ def _suits_account(targets: Targets, account: Portfolio, sizes: LotSizes) -> boo
     return targets.study.regions.on(columns, now).admits(weights[columns])
 
 
-def _settled_orders(start: OrderPlanner, targets: Targets, position: Position) -> Vector:
-    """Return orders after which a second run, at the same prices, should find nothing to do.
-
-    Rounding and costs leave the book a little off its targets, which can push it across a band or a
-    cap. So the second run is made here, and whatever it would order is folded into the first.
-    """
-    target = _order_target(start, targets.weights.to_numpy(float), targets, position)
-    orders, problem = start.orders(target), targets.problem
-    columns, weights = _eligible(targets), targets.weights.to_numpy(float, copy=True)
-    for _ in range(_MOST_PASSES):
-        if not orders.any():  # there were none, or later passes cancelled the earlier ones
-            break
-        filled = start.after(orders)
-        if problem and problem.follows_book:
-            with suppress(NoAnswerError):
-                weights[columns] = problem.solve(filled.portfolio.weights[columns]).weights
-        target = _order_target(filled, weights, targets, position)
-        further = filled.orders(target)
-        if not further.any():
-            break
-        earlier, orders = orders, start.reaching(filled.portfolio.units + further, target)
-        if np.array_equal(earlier, orders):
-            break
-    return orders
-
-
-def _order_target(
-    account: OrderPlanner, weights: Vector, targets: Targets, position: Position
-) -> OrderTarget:
-    """Return the weights to trade to, with the assets that are to be left alone.
-
-    These are the current weights if only rounding keeps them from being within the no-trade band.
-    """
-    weights, held = np.where(np.abs(weights) > DUST, weights, 0.0), account.portfolio.weights
-    columns, lots = _eligible(targets), account.least_orders() / account.portfolio.value
-    in_universe = held.any() and not np.delete(held, columns).any()
-    if in_universe and targets.problem and targets.problem.excuses(held[columns], lots[columns]):
-        weights = held
-    untouched = left_alone(weights, held) & (weights != 0)
-    return OrderTarget(weights, untouched, position.locked | ~position.priced)
-
-
-def _caps(targets: Targets) -> Caps:
-    """Return the caps under which the targets were found, laid out over all the market's assets."""
-    region, columns = targets.region, _eligible(targets)
-    groups = [limit for limit in region.every(Sum).values() if limit.is_group]
-    bounds = np.full((2, len(targets.weights)), np.inf)
-    bounds[:, columns] = np.maximum([region.programme.upper, -region.programme.lower], 0)
-    # Weights that the user has changed are taken as they are, even past a cap.
-    signed = np.outer([1, -1], targets.weights)
-    bounds = np.where(signed > bounds + TOLERANCE, np.inf, bounds)
-    members = np.zeros((len(groups), len(targets.weights)))
-    members[:, columns] = np.reshape([limit.coefficients for limit in groups], (-1, len(columns)))
-    gross = [
-        limit.most
-        for limit in region.every(Distance).values()
-        if limit.anchor is not region.held and not limit.anchor.any() and np.all(limit.scales == 1)
-    ]
-    of_groups = np.array([limit.most for limit in groups])
-    unsold = 0.0 if region.unsold is None else np.abs(region.unsold).sum()
-    return Caps(bounds[0], bounds[1], members, of_groups, min(gross, default=np.inf) + unsold)
+def _drift(targets: Targets, position: Position) -> float:
+    """Return the drift that holds back the orders. It is 0 if the owner has asked for a sale."""
+    settings = targets.study.settings
+    if (position.ruled_out & (position.portfolio.units != 0)).any():
+        return 0.0
+    return np.inf if settings.rebalance == "never" else float(settings.drift or 0)
 
 
 def _eligible(targets: Targets) -> Indices:

@@ -6,10 +6,11 @@ import pandas as pd
 
 from schurfolio.analysis.learned import describe
 from schurfolio.analysis.report.templates import origin, template
+from schurfolio.backtest.ordering import DUST
 from schurfolio.backtest.recording.provenance import provenance
 from schurfolio.data.quality.calendar import show
 from schurfolio.trading.orders import Orders
-from schurfolio.trading.targets import DUST, RISK_FORMS, Targets
+from schurfolio.trading.targets import RISK_FORMS, Targets
 
 _FINDING = ["asset", "date", "finding", "detail"]
 _FORMS: dict[str, tuple[str, Any]] = {

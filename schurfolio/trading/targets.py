@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.analysis.learned import of_signals
+from schurfolio.backtest.ordering import DUST
 from schurfolio.backtest.study import Study
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quality.findings import findings
@@ -19,7 +20,6 @@ from schurfolio.strategies.solvers.region import Region
 from schurfolio.trading import risk
 from schurfolio.trading.holdings import Instructions
 
-DUST = 1e-10  # a weight that is only rounding
 _CASH_TOLERANCE = 1e-5  # negative cash within this is rounding, and is not shown as borrowed
 RISK_FORMS: dict[str, tuple[str, Any]] = {  # each column's heading, and how its cells are written
     "weight": ("Weight", "{:.2%}".format),

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from itertools import count
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from schurfolio import notebook
 from schurfolio.backtest.decisions import PolicyRun, decide, is_crash
 from schurfolio.backtest.feeds import estimators_for
+from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.universe import EXCLUSIONS
 from schurfolio.backtest.model.checks import models_among, require_usable
 from schurfolio.backtest.policy import Policy
@@ -20,21 +22,27 @@ from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import single_threaded_blas
 from schurfolio.backtest.study import Study
 from schurfolio.config.arguments import TargetArguments
+from schurfolio.config.constraints import MOST_BUDGET
 from schurfolio.config.declared import called_with
-from schurfolio.data import as_panel
+from schurfolio.data import as_panel, load_weights
 from schurfolio.data.closes import traded_on
-from schurfolio.data.dated.table import Dated
-from schurfolio.data.quality.calendar import is_out_of_date, now, show
+from schurfolio.data.dated.table import Dated, as_numbers
+from schurfolio.data.quality.calendar import describe_holes, is_out_of_date, now, show
 from schurfolio.data.quality.open_days import last_full_row
+from schurfolio.data.readers.lists import WEIGHT_WORDS
+from schurfolio.data.readers.text import about
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing, unknown
 from schurfolio.numerics.arrays import Indices
-from schurfolio.strategies import ALLOCATORS, Allocator
+from schurfolio.strategies import ALLOCATORS, Allocator, Fixed
 from schurfolio.strategies.constraints.context import RunSummary
+from schurfolio.strategies.solvers.region import TOLERANCE
 from schurfolio.strategies.solvers.shapes import Band
 from schurfolio.trading.due import require_due
 from schurfolio.trading.holdings import Instructions, position_of
 from schurfolio.trading.targets import Targets
+
+_ONE_STRATEGY = "Weights come from one strategy. Name one estimator and one allocator."
 
 
 @called_with(TargetArguments)
@@ -61,7 +69,11 @@ def target_weights(call: TargetArguments) -> Targets:
 def _target_weights(
     call: TargetArguments, allocators: dict[str, Allocator], warm_up: WarmUp
 ) -> Targets:
-    study, account = _study_as_of(call), call.account
+    if len(allocators) > 1:
+        raise InputError(_ONE_STRATEGY)
+    (allocator,), account = allocators.values(), call.account
+    policy = Policy.of(_study_as_of(call, isinstance(allocator, Fixed)), allocator)
+    study = policy.study
     market, row = study.market, len(study.market.dates) - 1
     if call.if_due is not None:
         require_due(Path(call.if_due), study)
@@ -70,10 +82,9 @@ def _target_weights(
     if position and position.locked.any():
         study.lock(position.locked, position.portfolio.units != 0)
     estimators = estimators_for(call.estimator, market)
-    if len(estimators) > 1 or len(allocators) > 1:
-        raise InputError("Weights come from one strategy. Name one estimator and one allocator.")
-    (estimator,), (allocator,) = estimators.values(), allocators.values()
-    policy = Policy(study, allocator)
+    if len(estimators) > 1:
+        raise InputError(_ONE_STRATEGY)
+    (estimator,) = estimators.values()
     policy.check()
     rows = _rows_to_decide(policy, has_account=account is not None)
     for model in models_among(estimators):
@@ -102,7 +113,6 @@ def _target_weights(
         np.zeros((1, 1)),
         len(snapshot.assets),
         uses_groups=True,
-        runs_user_code=policy.runs_user_code,
     )
     notes = idle_settings(study, estimators, summary, rows[-1:])
     notes += on_delays([delay for delay in decisions.delays if delay.row == row], study, rows[-1:])
@@ -140,16 +150,29 @@ def _rows_to_decide(policy: Policy, has_account: bool) -> Indices:
     return np.append(study.rows[(first <= study.rows) & (study.rows < today)], today)
 
 
-def _study_as_of(call: TargetArguments) -> Study:
-    """Return a study whose market ends on the decision row, and refuse stale prices or tables."""
+def _study_as_of(call: TargetArguments, is_given: bool) -> Study:
+    """Return a study whose market ends on the decision row, and refuse stale prices or tables.
+
+    If the weights are given, the prices need not fill a window.
+    """
     quotes = traded_on(call.prices, call.trade_on, call.as_of)
     moment = date_span(None, call.as_of)[1] or now()
     panel = _known_by(as_panel(quotes.prices, call.calendar), call.as_of and moment)
     for name in call.confirm_prices:
         if name not in panel.columns:
             raise unknown("asset to confirm", name, panel.columns)
-    study = Study(replace(quotes, prices=panel), call, [*call.confirm_prices])
-    dates = study.market.dates
+    market = Market(
+        replace(quotes, prices=panel), call.calendar, call.prices_as_given, [*call.confirm_prices]
+    )
+    dates = market.dates
+    tables: list[Dated] = []
+    if is_given:
+        call = call.completed(window=int(np.clip(len(dates) - 1, 1, call.window)))
+    if call.targets is not None:
+        call, tables = _holding_targets(call, market)
+    study = Study(market, call)
+    if holes := describe_holes(dates):
+        logging.getLogger(__name__).warning(holes)
     if dates[-1] < panel.index[-1]:
         _warn_last_full_row(dates[-1], panel)
     study.inputs.allows_stale = call.allow_stale
@@ -161,8 +184,24 @@ def _study_as_of(call: TargetArguments) -> Study:
             f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
             f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
         )
-    _require_fresh([] if call.allow_stale else study.tables, dates)
+    _require_fresh([] if call.allow_stale else [*tables, *study.tables], dates)
     return study
+
+
+def _holding_targets(call: TargetArguments, market: Market) -> tuple[TargetArguments, list[Dated]]:
+    """Return the settings of a mix that holds the given `targets`, and any dated table of them."""
+    given = load_weights(call.targets) if isinstance(call.targets, str | PathLike) else call.targets
+    with about("`targets`"):
+        numbers = as_numbers(given, WEIGHT_WORDS)
+    weights, tables = numbers, []
+    if numbers.ndim == 2:
+        tables = [Dated("table of `targets`", numbers, market.timeline, market.assets)]
+        weights = numbers.loc[tables[0].last_date(-1)]
+    total, limits = float(weights.sum()), call.constraints
+    if abs(total - 1) > TOLERANCE and abs(total) <= MOST_BUDGET and limits.budget is None:
+        limits = replace(limits, long_only=total > 0, budget=total)
+    limits = replace(limits, long_only=limits.long_only and not (weights < 0).any())
+    return call.completed(mix=weights.dropna().to_dict(), constraints=limits), tables
 
 
 def _require_fresh(tables: list[Dated], dates: pd.DatetimeIndex) -> None:

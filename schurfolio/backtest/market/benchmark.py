@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg.lapack import dtrtri
 
-from schurfolio.accounting.books import DELISTED_AFTER
+from schurfolio.accounting.bookkeeping import DELISTED_AFTER
 from schurfolio.backtest.market.prices import Market
 from schurfolio.config.names import match
 from schurfolio.data import load_benchmark
@@ -113,19 +113,19 @@ class Benchmark:
             raise NoAnswerError("No member of the benchmark has enough prices.")
         return given / total
 
-    def outside(self, row: int, eligible: Indices, listed: Mask) -> Indices:
-        """Return the columns that are not `eligible` but are part of the benchmark's risk.
+    def members(self, row: int, eligible: Indices, listed: Mask) -> Indices:
+        """Return the columns that are part of the benchmark's risk, given the `eligible` ones.
 
-        A member of a table of weights counts only if it is `listed` and has enough returns.
+        Any other member of a table of weights counts only if it is `listed` and has enough returns.
         """
         if self.column is not None:
             return np.array([self.column])
         if self.table is None:
-            return eligible[:0]
+            return eligible
         members = np.flatnonzero(listed & (np.abs(self.table.on(row)) > 0))
         others = np.setdiff1d(members, eligible, True)
-        returns = self.market.history(row, self._window, others)
-        return others[np.isfinite(returns).sum(axis=0) >= min(_FEWEST_RETURNS, self._window)]
+        counts = np.isfinite(self.market.history(row, self._window, others)).sum(axis=0)
+        return np.setdiff1d(members, others[counts < min(_FEWEST_RETURNS, self._window)], True)
 
     def require_modelled(self, row: int, modelled: Indices, listed: Mask) -> None:
         """Refuse a forecast that would leave out much of the benchmark's risk."""

@@ -1,9 +1,12 @@
 """The universe says which assets a decision may hold, and why the others are left out."""
 
+import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
-from schurfolio.accounting.books import DELISTED_AFTER
+from schurfolio.accounting.bookkeeping import DELISTED_AFTER
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.selection import Liquidity, Membership
 from schurfolio.config.settings import Settings
@@ -76,6 +79,15 @@ class Universe:
         )
         self._everything = np.arange(len(market.assets))
         self._screened: dict[int, NDArray[np.int8]] = {}
+        self._chosen: tuple[Indices, int] | None = None
+        self.screened = self  # the universe that the screens give, of which this may be a part
+
+    def only(self, columns: Indices, first_row: int) -> Self:
+        """Return a universe of just these `columns`, which are eligible from `first_row` on."""
+        chosen = copy.copy(self)
+        chosen._chosen, chosen._screened = (columns, first_row), {}
+        chosen._all_clear = np.zeros_like(self._all_clear)
+        return chosen
 
     def status(self, row: int) -> NDArray[np.int8]:
         """Return each asset's status on a `row`: ELIGIBLE, or the code of why it is left out."""
@@ -100,6 +112,10 @@ class Universe:
     def _screen(self, row: int) -> NDArray[np.int8]:
         status, verdicts = self._price_status[row].copy(), self.quiet.on(row)
         status[self._barred] = BARRED
+        if self._chosen:
+            status[status != BARRED] = ABSENT
+            status[self._chosen[0]] = ELIGIBLE if row >= self._chosen[1] else ABSENT
+            return status
         status[self._benchmark] = BENCHMARK
         if self._members:
             status[(status != ABSENT) & (status != BENCHMARK) & ~self._members.on(row)] = OUTSIDER

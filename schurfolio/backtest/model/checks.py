@@ -47,7 +47,7 @@ def require_usable(model: AlignedModel, study: Study, rows: Indices) -> None:
     for row in rows.tolist() if unnamed.any() else ():
         needed = universe.eligible(row)
         if benchmark:
-            needed = np.union1d(needed, benchmark.outside(row, needed, universe.listed(row)))
+            needed = np.union1d(needed, benchmark.members(row, needed, universe.listed(row)))
         if unnamed[needed].any():
             raise InputError(model.describe_lack(study, row, needed[unnamed[needed]]))
     for row in rows.tolist():

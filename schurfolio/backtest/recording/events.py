@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from schurfolio.accounting import books
+from schurfolio.accounting import bookkeeping
+from schurfolio.accounting.books import Ledger
 from schurfolio.analysis.record import GIVEN, Strategy
-from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.decided import Decisions
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.prints import set_aside
 from schurfolio.backtest.market.universe import EXCLUSIONS
@@ -17,11 +18,15 @@ from schurfolio.backtest.study import Study
 from schurfolio.data.quality.findings import findings
 
 _INCIDENTS = {
-    books.HALTED: ("halted", "held without a price; keeps its last value"),
-    books.DELISTED: ("delisted", f"closed after {books.DELISTED_AFTER} rows without a price"),
-    books.RESUMED: ("resumed", "priced again after it was closed; the difference is booked"),
-    books.UNFILLED: ("unfilled", "no price on the day of the trade; made at its next price"),
-    books.RUINED: ("ruined", "the portfolio's value reached zero"),
+    bookkeeping.HALTED: ("halted", "held without a price; keeps its last value"),
+    bookkeeping.DELISTED: (
+        "delisted",
+        f"closed after {bookkeeping.DELISTED_AFTER} rows without a price",
+    ),
+    bookkeeping.RESUMED: ("resumed", "priced again after it was closed; the difference is booked"),
+    bookkeeping.UNFILLED: ("unfilled", "no price on the day of the trade; made at its next price"),
+    bookkeeping.RUINED: ("ruined", "the portfolio's value reached zero"),
+    bookkeeping.EXHAUSTED: ("ran out", "a withdrawal could not be met; all that was left is paid"),
 }
 
 
@@ -30,7 +35,7 @@ class StrategyRecord(NamedTuple):
 
     study: Study
     decisions: Decisions
-    ledger: books.Ledger
+    ledger: Ledger
 
 
 def event_table(
@@ -44,7 +49,7 @@ def event_table(
     screens = {
         record.study.universe: record.study.rows
         for name, record in records.items()
-        if name[0] != GIVEN
+        if name[0] != GIVEN and not record.decisions.is_mix
     }
     excluded: dict[tuple[int, int, str], None] = {}
     for universe, rows in screens.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from schurfolio.backtest.decisions import Delay
+from schurfolio.backtest.decided import Delay
 from schurfolio.backtest.model.checks import models_among
 from schurfolio.backtest.study import Study
 from schurfolio.config.settings import Settings
@@ -42,6 +42,7 @@ def idle_settings(
     return [
         *notes,
         *_idle_costs(settings, summary),
+        *(_on_account(study, summary) if summary.is_backtest else ()),
         *(note for constraint in study.regions.constraints for note in constraint.notes(summary)),
         *study.inputs.notes(rows, study.universe),
         *_stale_tables(study, study.tables, rows),
@@ -89,18 +90,22 @@ def _idle_costs(settings: Settings, summary: RunSummary) -> Iterator[str]:
     targets = summary.targets.values()
     if settings.has_borrowing_costs and not any((weights < 0).any() for weights in targets):
         yield f"`borrow_rate{'s' * (not settings.borrow_rate)}` has no effect without shorts."
-    if settings.capital and not (
-        settings.impact
-        or settings.fee
-        or settings.constraints.volume_limits
-        or summary.runs_user_code
-    ):
-        yield "`capital` has no effect without `impact` or `fee`."
     if settings.rate_unit and not settings.rate_tables and isinstance(settings.borrow_rates, dict):
         yield "`rate_unit` has no effect on a rate that is one number, which is a fraction."
     is_free = settings.financing_rate is None and not settings.rate_tables
     if is_free and any((weights.sum(axis=1) > 1 + _ROUNDING).any() for weights in targets):
         yield f"Cash is borrowed at {settings.cash_rate:.1%} a year. Pass `financing_rate`."
+
+
+def _on_account(study: Study, summary: RunSummary) -> Iterator[str]:
+    """Yield a sentence on a late mix, on flows outside the run, and on idle settings of orders."""
+    settings = study.settings
+    yield from filter(None, [study.mix and study.mix.delay(settings.window), study.funding.note])
+    if study.mix and not summary.holds_mix:
+        yield "`mix` is held only by the allocator fixed."
+    for name in ("lot_size", "min_order"):
+        if getattr(settings, name) and not settings.whole_shares:
+            yield f"`{name}` has no effect on a backtest without `whole_shares`."
 
 
 def _stale_tables(study: Study, tables: list[Dated], rows: Indices) -> Iterator[str]:

@@ -1,20 +1,22 @@
 """An outcome is the record of a finished run. Its tables are built when they are first read."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from schurfolio.accounting.books import RUINED, Ledger
+from schurfolio.accounting.bookkeeping import EXHAUSTED, RUINED
+from schurfolio.accounting.books import Ledger
 from schurfolio.analysis.record import GIVEN, LEVELS, Strategy, label, strategy_index
 from schurfolio.backtest import diagnostics
-from schurfolio.backtest.decisions import Decisions
+from schurfolio.backtest.decided import Decisions
 from schurfolio.backtest.recording import events
 from schurfolio.backtest.recording.notes import idle_settings, on_delays
 from schurfolio.backtest.recording.provenance import provenance
-from schurfolio.backtest.running_book import traded_targets
+from schurfolio.backtest.running_book import open_book, traded_targets
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep, Variant
 from schurfolio.data.quality.calendar import show
@@ -74,7 +76,7 @@ class Outcome:
 
     @cached_property
     def references(self) -> dict[str, pd.DataFrame]:
-        """The returns of the benchmark and of cash, by strategy.
+        """The returns of the benchmark and of cash, and the values and flows in money, by strategy.
 
         Cash is included only if its rate is a table or is varied.
         """
@@ -86,6 +88,11 @@ class Outcome:
             found["cash"] = self._by_strategy(
                 [study.cost_schedule(study.rows).cash_rates[:-1] for study in studies]
             )
+        if any(study.funding.capital for study in studies):
+            values, flows = zip(*map(self._money, self._records.values()), strict=True)
+            found["values"] = self._by_strategy([*values])
+            if any(len(study.funding.flows) for study in studies):
+                found["flows"] = self._by_strategy([*flows])
         return found
 
     @cached_property
@@ -111,7 +118,8 @@ class Outcome:
                 np.sqrt(self.rebalances["forecast"][:, own] * study.periods_per_year),
                 self.rebalances["turnover"][:, own],
                 len(study.universe.eligible(study.rows[-1])) or 1 if self._estimators else 1,
-                runs_user_code=any(self._records[at].decisions.by_user_code for at in strategies),
+                is_backtest=True,
+                holds_mix=any(self._records[at].decisions.is_mix for at in strategies),
             )
             notes |= dict.fromkeys(idle_settings(study, self._estimators, summary, study.rows))
             delays = [delay for at in strategies for delay in self._records[at].decisions.delays]
@@ -134,6 +142,15 @@ class Outcome:
         shown = study.rows >= self._rows[0]
         dates = self._market.dates[study.rows[shown]]
         return on_bars(pd.DataFrame(decisions.targets[shown], dates, self._market.columns))
+
+    def _money(self, record: events.StrategyRecord) -> tuple[Vector, Vector]:
+        """Return a strategy's values and flows in money, or NaN if it has no capital."""
+        study, _, ledger = record
+        capital = study.funding.capital or np.nan
+        if len(study.funding.flows):
+            return capital * ledger.values, capital * ledger.flows
+        # A book that began before the others is counted from their start, as its returns are.
+        return capital * np.cumprod(1 + ledger.returns[-self._length :]), ledger.flows
 
     def _last_moves(self) -> Iterator[str]:
         """Yield a sentence for each held asset whose prices end on an unconfirmed large jump."""
@@ -162,6 +179,8 @@ class Outcome:
             for kind, row, _, _ in record.ledger.incidents
             if kind == RUINED
         ]
+        ran_out = [row for kind, row, _, _ in record.ledger.incidents if kind == EXHAUSTED]
+        reasons += [f"The money ran out on {show(dates[row])}." for row in ran_out[:1]]
         if decisions.failures:
             first = min(decisions.failures)
             reasons.append(
@@ -176,9 +195,8 @@ def _keep_books(study: Study, decisions: Decisions, is_given: bool) -> Ledger:
     traded = decisions.targets
     if not is_given:
         traded = traded_targets(study, study.rows, traded, decisions.untouched)
-    return study.open_book(
-        study.market.book_prices, study.rows, traded, decisions.untouched
-    ).close()
+    traded_decisions = replace(decisions, targets=traded)
+    return open_book(study, study.market.book_prices, study.rows, traded_decisions).close()
 
 
 def _rebalances(study: Study, decisions: Decisions, ledger: Ledger) -> dict[str, Vector]:

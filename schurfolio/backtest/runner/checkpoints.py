@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from schurfolio.backtest.decisions import Decisions, Delay
+from schurfolio.backtest.decided import Decisions, Delay
 from schurfolio.backtest.model.aligned import AlignedModel
 from schurfolio.backtest.recording.provenance import provenance, to_jsonable
 from schurfolio.backtest.runner.tasks import Output, Studies, Task
@@ -24,6 +24,7 @@ class Checkpoints:
     """Saves and loads tasks' outputs, in files named by a hash of the code, data and settings.
 
     Third-party code can change without changing the hash, so a task that uses any is always run.
+    So is one in whole shares, whose rules for orders are not saved.
     """
 
     def __init__(self, folder: Path, studies: Studies) -> None:
@@ -42,12 +43,16 @@ class Checkpoints:
         digest = hashlib.sha256(to_json(to_jsonable(study.settings)).encode())
         if benchmark := study.benchmark:
             digest.update(benchmark.market.fingerprint().encode())
+        digest.update(study.funding.flows.tobytes() + repr(study.funding.capital).encode())
         for table in study.tables:
             digest.update(table.values.tobytes() + table.arrivals.tobytes())
         return digest.digest()
 
     def _path(self, task: Task) -> Path | None:
-        if not task.is_ours(self._studies):
+        is_rounded = any(
+            self._studies[variant].settings.whole_shares for variant, _ in task.policies
+        )
+        if is_rounded or not task.is_ours(self._studies):
             return None
         digest = self._study.copy()
         # A factor model goes by what was read from its files, which can change under one name.
@@ -89,7 +94,7 @@ def _pack(output: Output) -> dict[str, Any]:
             f"{name}{place}": getattr(decisions, name) for place, decisions in enumerate(decided)
         }
     own = [
-        ([*each.failures.items()], to_jsonable(each.learned), each.delays, each.by_user_code)
+        ([*each.failures.items()], to_jsonable(each.learned), each.delays, each.is_mix)
         for each in decided
     ]
     about = json.dumps([own, [*notes[:-1], last]])
@@ -101,10 +106,10 @@ def _unpack(arrays: dict[str, Any]) -> Output:
     if "covariance" in arrays:
         notes[-1] |= {name: arrays[name] for name in ("covariance", "specific")}
     decided = []
-    for at, (failures, learned, delays, by_user_code) in enumerate(own):
+    for at, (failures, learned, delays, is_mix) in enumerate(own):
         decisions = Decisions(
             arrays[f"targets{at}"], arrays[f"forecasts{at}"], dict(failures),
-            arrays.get(f"untouched{at}"), by_user_code=by_user_code,
+            arrays.get(f"untouched{at}"), is_mix=is_mix,
             learned={name: np.array(values) for name, values in learned.items()},
             delays=[Delay(*delay) for delay in delays],
         )  # fmt: skip

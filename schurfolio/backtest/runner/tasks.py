@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from schurfolio.analysis.record import Strategy
-from schurfolio.backtest.decisions import Decisions, PolicyRun, decide
+from schurfolio.backtest.decided import Decisions
+from schurfolio.backtest.decisions import PolicyRun, decide
 from schurfolio.backtest.diagnostics import Estimates, Notes
 from schurfolio.backtest.feeds import fits_from_scratch
 from schurfolio.backtest.policy import Policy
@@ -18,6 +19,7 @@ from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies import Allocator
 
 _SPANS = 24  # independent of `jobs`, so that checkpoints stay valid when that changes
+_MIX = (("assets", "mix"),)  # marks the group of estimates that cover only the assets of a mix
 Output = tuple[list[Decisions], list[Notes]]
 Studies = Mapping[Variant, Study]
 
@@ -34,12 +36,12 @@ class Task:
 
     def is_ours(self, studies: Studies) -> bool:
         """Return whether the task runs only schurfolio's own code."""
-        policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
+        policies = (Policy.of(studies[variant], allocator) for variant, allocator in self.policies)
         return is_ours(self.estimator) and not any(policy.runs_user_code for policy in policies)
 
     def run(self, studies: Studies, tick: Callable[[], None]) -> Output:
         """Return each policy's decisions and the diagnostics. `tick` is called after each row."""
-        policies = (Policy(studies[variant], allocator) for variant, allocator in self.policies)
+        policies = (Policy.of(studies[variant], allocator) for variant, allocator in self.policies)
         runs = [PolicyRun(policy, self.rows) for policy in policies]
         notes = decide(self.estimator, runs, self.rows, tick)
         return [run.finish() for run in runs], notes
@@ -58,7 +60,8 @@ class Plan:
         planned: dict[tuple[str, Variant], int] = {}
         for label, allocator in allocators.items():
             for variant, study in self.studies.items():
-                policy, group = Policy(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
+                policy, group = Policy.of(study, allocator), sweep.part(variant, BOOKS | DECISIONS)
+                group += _MIX * policy.study.is_mix
                 key = label, sweep.part(variant, () if policy.reads_bookkeeping else BOOKS)
                 if key not in planned:
                     policy.check()
@@ -76,7 +79,7 @@ class Plan:
         for group, policies in self._policies.items():
             rows = self._study_of(group).rows
             in_order = any(
-                allocator.learns or Policy(self.studies[variant], allocator).reads_book
+                allocator.learns or Policy.of(self.studies[variant], allocator).reads_book
                 for variant, allocator in policies
             )
             for label, estimator in self._estimators.items():
@@ -101,9 +104,11 @@ class Plan:
         for (label, group), pieces in parts.items():
             spans = zip(*(decided for decided, _ in pieces), strict=True)
             joined[label, group] = [*map(Decisions.joined, spans)]
-            name = " | ".join([label, *(f"{setting}={value}" for setting, value in group)])
+            varied = tuple(pair for pair in group if pair not in _MIX)
+            name = " | ".join([label, *(f"{setting}={value}" for setting, value in varied)])
             notes = [note for _, span_notes in pieces for note in span_notes]
-            estimates[name] = Estimates(self._study_of(group), notes)
+            if varied == group or varied not in self._policies:  # a mix's are shown only if alone
+                estimates[name] = Estimates(self._study_of(group), notes)
         decided = {
             (label, *rest): joined[label, group][place]
             for label in self._estimators
@@ -112,4 +117,5 @@ class Plan:
         return decided, estimates
 
     def _study_of(self, group: Variant) -> Study:
-        return self.studies[self._policies[group][0][0]]
+        variant, allocator = self._policies[group][0]
+        return Policy.of(self.studies[variant], allocator).study

@@ -16,7 +16,7 @@ from subprocess import DEVNULL
 
 import numpy as np
 
-from schurfolio.accounting import books
+from schurfolio.accounting import bookkeeping
 from schurfolio.accounting.books import Book
 from schurfolio.accounting.schedule import CostSchedule
 from schurfolio.backtest.feeds import open_feed
@@ -34,6 +34,7 @@ from schurfolio.strategies import (
     Allocator,
     Constraints,
     Equal,
+    Fixed,
     InverseVariance,
     InverseVolatility,
     MinVariance,
@@ -44,9 +45,9 @@ from schurfolio.strategies.solvers import active_set
 
 _log = logging.getLogger(__name__)
 WarmUp = Callable[[Study, Indices, Iterable[Estimator]], None]
-_DIRECT = Equal, InverseVariance, InverseVolatility, HRP, HERC, RiskParity  # which solve nothing
+_DIRECT = Equal, Fixed, InverseVariance, InverseVolatility, HRP, HERC, RiskParity  # need no solver
 _UNCONSTRAINED = Constraints()
-_KERNELS = {"solver": active_set.minimise, "books": books.advance}
+_KERNELS = {"solver": active_set.minimise, "books": bookkeeping.advance}
 _tried: set[str] = set()
 _PATIENCE = 120  # seconds
 

@@ -1,11 +1,15 @@
 """Load files of numbers by date and asset: weights, signals, exposures, costs and rates."""
 
+import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
 
 from schurfolio.config.loading import DateOrder, DecimalMark
+from schurfolio.data import stamps
 from schurfolio.data.readers import ReadOptions
 from schurfolio.data.readers.lists import (
     BORROW_WORDS,
@@ -59,6 +63,27 @@ def load_values(
     """
     options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding)
     return read_dated_or_list(lambda: read_numbers(source, options, usual), source, options, usual)
+
+
+def load_weights(
+    source: Source,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame | pd.Series:
+    """Load weights by date and asset, or a Series by asset if the file has no dates.
+
+    Parameters
+    ----------
+    source, date_order, decimal, encoding
+        As for `load_table`. The file may also be the JSON that `schurfolio weights` writes.
+    """
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if Path(source).suffix.lower() == ".json":
+            document = json.loads(Path(source).read_bytes())
+            weights = pd.DataFrame([document["weights"]], [pd.Timestamp(document["date"])])
+            return stamps.on_bars(weights)
+    return load_values(source, date_order, decimal, encoding, WEIGHT_WORDS)
 
 
 def load_dated_costs(

@@ -4,6 +4,7 @@ from schurfolio.config.specs import Registry
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.allocators.clustered import HERC, NCO
 from schurfolio.strategies.allocators.expected_return import MaxReturn, MaxSharpe, MeanVariance
+from schurfolio.strategies.allocators.fixed import Fixed
 from schurfolio.strategies.allocators.foreign import as_allocator
 from schurfolio.strategies.allocators.max_diversification import MaxDiversification
 from schurfolio.strategies.allocators.min_cvar import MinCVaR
@@ -20,6 +21,7 @@ __all__ = [
     "NCO",
     "Allocator",
     "Equal",
+    "Fixed",
     "InverseVariance",
     "InverseVolatility",
     "MaxDiversification",
@@ -39,6 +41,7 @@ ALLOCATORS: Registry[Allocator] = Registry(
     "allocator",
     {
         "equal": Equal,
+        "fixed": Fixed,
         "inverse-variance": InverseVariance,
         "hrp": HRP,
         "schur": Schur,

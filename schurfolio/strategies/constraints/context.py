@@ -89,4 +89,5 @@ class RunSummary(NamedTuple):
     turnover: Matrix  # dates x strategies
     assets: int  # the number that could be held on the last date
     uses_groups: bool = False  # whether anything other than a limit reads the groups
-    runs_user_code: bool = False  # if so, any setting may have been read
+    is_backtest: bool = False
+    holds_mix: bool = False  # whether any strategy holds the `mix`
