@@ -54,6 +54,7 @@ nav:
       - how-to/lever-risk-parity.md
       - how-to/sweep.md
       - how-to/capacity.md
+      - how-to/save-monthly.md
       - how-to/hourly-coins.md
       - how-to/own-rule.md
       - how-to/awkward-file.md
@@ -62,6 +63,7 @@ nav:
       - data.md
       - providers.md
       - backtest.md
+      - accounts.md
       - estimators.md
       - adaptive: adaptive.md
       - Finer bars and intraday: intraday.md

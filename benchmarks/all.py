@@ -12,6 +12,7 @@ for name in (
     "constraints",
     "optimisers",
     "sweeps",
+    "whole_shares",
     "estimators",
     "allocators",
     "loading",
