@@ -18,7 +18,7 @@ from schurfolio.analysis.statistics.significance import (
 from schurfolio.numerics.arrays import Mask, Matrix, Vector
 
 _TAIL = 0.05
-_ROUNDING = 1e-10  # a yearly tracking error below this is rounding error
+_ROUNDING = 1e-10  # a yearly deviation below this is rounding error
 DIFFERENCE_COLUMNS = ["difference", "difference_low", "difference_high"]
 
 
@@ -47,8 +47,13 @@ def performance_metrics(
     def mean(values: Matrix) -> Vector:
         return np.nansum(values, axis=0) / np.sum(~np.isnan(values), axis=0)
 
+    def capture(chosen: Mask, of: Matrix) -> Vector:
+        return (returns * chosen).sum(axis=0) / (of * chosen).sum(axis=0)
+
     with np.errstate(all="ignore"):
         variance, excess = covariance(returns, returns), returns - cash
+        premium, losses = excess.mean(axis=0) * periods, np.minimum(excess, 0)
+        downside = np.sqrt(np.einsum("ij,ij->j", losses, losses) / rows * periods)
         worst = np.sort(returns, axis=0)[: max(round(_TAIL * rows), 1)]
         forecast = np.where(rebalances["forecast"] > 0, rebalances["forecast"], np.nan)
         table = {
@@ -57,7 +62,8 @@ def performance_metrics(
             "turnover": mean(rebalances["turnover"]),
             "availability": mean(rebalances["available"]),
             "annual_return": np.prod(1 + returns, axis=0) ** (periods / rows) - 1,
-            "sharpe": excess.mean(axis=0) * periods / np.sqrt(covariance(excess, excess)),
+            "sharpe": premium / np.sqrt(covariance(excess, excess)),
+            "sortino": premium / np.where(downside > _ROUNDING, downside, np.nan),
             "max_drawdown": drawdowns(returns).min(axis=0),
             "expected_shortfall": worst.mean(axis=0),
             "cost_drag": np.nansum(rebalances["cost"], axis=0) * periods / rows,
@@ -73,10 +79,15 @@ def performance_metrics(
             return table
         active = returns - benchmark
         error, gain = np.sqrt(covariance(active, active)), active.mean(axis=0) * periods
+        market = benchmark - cash
+        explained = covariance(excess, market) / covariance(market, market) * market.mean(axis=0)
         return table | {
             "tracking_error": error,
             "forecast_tracking_error": np.sqrt(mean(rebalances["active_forecast"]) * periods),
             "beta": covariance(returns, benchmark) / covariance(benchmark, benchmark),
+            "alpha": premium - explained * periods,
+            "up_capture": capture(benchmark > 0, benchmark),
+            "down_capture": capture(benchmark < 0, benchmark),
             "information_ratio": gain / np.where(error > _ROUNDING, error, np.nan),
             "active_return": gain,
             "relative_drawdown": drawdowns((1 + returns) / (1 + benchmark) - 1).min(axis=0),
