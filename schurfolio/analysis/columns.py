@@ -9,6 +9,8 @@ from schurfolio.analysis.statistics.criteria import CRITERIA, VARIANCE
 from schurfolio.analysis.verdict import p_text
 from schurfolio.config.settings import Settings
 
+_SAME_RETURN = 1e-9  # two yearly returns that are closer differ only by rounding
+
 
 class Column(NamedTuple):
     """A column has a heading for the report and a function that formats its values."""
@@ -30,6 +32,7 @@ COLUMNS = {
     "cost_drag": Column("Cost", "{:.2%}".format, "cost"),
     "annual_return": Column("Return", "{:.1%}".format, "return"),
     "sharpe": Column("Sharpe", "{:.2f}".format, "Sharpe"),
+    "sortino": Column("Sortino", "{:.2f}".format),
     "max_drawdown": Column("Drawdown", "{:.0%}".format, "drawdown"),
     "expected_shortfall": Column("Shortfall", "{:.1%}".format, "shortfall"),
     "leverage": Column("Leverage", "{:.2f}".format),
@@ -40,11 +43,19 @@ ACTIVE_COLUMNS = {
     "tracking_error": Column("Tracking error", "{:.2%}".format, "TE"),
     "forecast_tracking_error": Column("Forecast", "{:.2%}".format, "TE fcst"),
     "beta": Column("Beta", "{:.2f}".format, "beta"),
+    "alpha": Column("Alpha", "{:z.2%}".format),
+    "up_capture": Column("Up capture", "{:.0%}".format),
+    "down_capture": Column("Down capture", "{:.0%}".format),
     "active_return": Column("Active return", "{:.2%}".format, "active"),
     "information_ratio": Column("Information ratio", "{:.2f}".format, "IR"),
     "relative_drawdown": Column("Relative drawdown", "{:.0%}".format),
 }
-ALL_COLUMNS = COLUMNS | ACTIVE_COLUMNS
+MONEY_COLUMNS = {
+    "paid_in": Column("Paid in, net", "{:z,.0f}".format),
+    "final_value": Column("Final value", "{:,.0f}".format, "value"),
+    "money_weighted_return": Column("Money-weighted return", "{:.1%}".format, "MWR"),
+}
+ALL_COLUMNS = COLUMNS | ACTIVE_COLUMNS | MONEY_COLUMNS
 
 
 def essential(summary: pd.DataFrame, settings: Settings) -> list[str]:
@@ -57,4 +68,23 @@ def essential(summary: pd.DataFrame, settings: Settings) -> list[str]:
         names += ["sharpe"] * ("tracking_error" not in summary)
     names += ["variance_ratio"] * (criterion is VARIANCE)
     names += ["p_value", "turnover", "cost_drag", "availability"]
+    if money := _money_columns(summary):  # they take the room of two that say less
+        spare = ["variance_ratio", *["availability"] * all(summary["availability"] == 1)]
+        names = [name for name in names if name not in spare]
+        after = names.index("annual_return") + 1
+        names[after:after] = money
     return [name for name in dict.fromkeys(names) if name in summary]
+
+
+def _money_columns(summary: pd.DataFrame) -> list[str]:
+    """Return the columns of money that are worth their room in a narrow table.
+
+    Without flows the money-weighted return only repeats the return. In a sweep over `capital` the
+    final value then says little more than the capital does.
+    """
+    if "final_value" not in summary:
+        return []
+    gap = summary["money_weighted_return"] - summary["annual_return"]
+    if (gap.abs() > _SAME_RETURN).any():
+        return ["final_value", "money_weighted_return"]
+    return ["final_value"] * ("capital" not in summary.index.names)

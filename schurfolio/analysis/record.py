@@ -46,7 +46,8 @@ class Record(Protocol):
     def references(self) -> dict[str, pd.DataFrame]:
         """These are the returns of any "benchmark", and of "cash" if its rate varies.
 
-        Each table is laid out like `returns`.
+        A run in money adds its "values" after each day's flow, and any "flows" that were paid in
+        or, if negative, out. Each table is laid out like `returns`.
         """
 
     @property

@@ -130,6 +130,11 @@ class Result:
         """
         return self._tables.by_year
 
+    @property
+    def by_month(self) -> pd.DataFrame:
+        """This table has the returns by strategy and year, from `Jan` to `Dec` and in `total`."""
+        return self._tables.by_month
+
     def periods(self, spans: Mapping[str, Sequence[Any]] | None = None) -> pd.DataFrame:
         """Return the summary's figures and `total_return` for each strategy and named period.
 
@@ -139,6 +144,26 @@ class Result:
             Each period's first and last date, both of which count. By default the run's `periods`.
         """
         return self._tables.periods(spans)
+
+    # Money
+
+    @property
+    def values(self) -> pd.DataFrame:
+        """These are the values in money, by date and strategy, after each day's flow.
+
+        Like `flows` and `paid_in`, they need a run that was given `capital` or `flows`.
+        """
+        return self._tables.money.values
+
+    @property
+    def flows(self) -> pd.DataFrame:
+        """This is the money really paid in at each close, or out if it is negative."""
+        return self._tables.money.flows
+
+    @property
+    def paid_in(self) -> pd.DataFrame:
+        """This is the money paid in so far: the opening value and deposits, less withdrawals."""
+        return self._tables.money.paid_in
 
     # Decisions and data
 
@@ -309,7 +334,7 @@ class Result:
 
     @property
     def remarks(self) -> list[str]:
-        """Remarks on the `verdict` are a sentence each on hindsight, timing, capacity and decay."""
+        """Remarks add a sentence each on money, hindsight, timing, capacity and decay."""
         return remarks(self._tables, self._selection)
 
     @property
@@ -374,7 +399,7 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
         saved["views"] = {_view_key(text): view for text, view in saved["views"].items()}
     saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
     # A table is recorded only by its hash. What the statistics need of it is in the run's files.
-    for name in ("costs", "borrow_rates", "cash_rate", "financing_rate"):
+    for name in ("costs", "borrow_rates", "cash_rate", "financing_rate", "flows"):
         if isinstance(saved.get(name), dict) and "sha256" in saved[name]:
             del saved[name]
     result = Result(record, Settings(**saved), baseline or record.baseline)

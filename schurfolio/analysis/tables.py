@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.money import Money
 from schurfolio.analysis.record import LEVELS, Record, Strategy, find_strategy, label
 from schurfolio.analysis.statistics import forecasts
 from schurfolio.analysis.statistics.criteria import CRITERIA
+from schurfolio.analysis.statistics.months import monthly_returns
 from schurfolio.analysis.statistics.summary import (
     default_baseline,
     performance_metrics,
@@ -54,8 +56,25 @@ class Tables:
         return self.returns - self.reference_returns(reference) if reference else self.returns
 
     @cached_property
+    def _money(self) -> Money:
+        return Money(self.record, self.settings.capital)
+
+    @property
+    def has_values(self) -> bool:
+        """This is True if any strategy is known in money, so that `money` can be read."""
+        return self._money.is_known
+
+    @property
+    def money(self) -> Money:
+        if not self.has_values:
+            raise InputError("This run has no values in money. Pass `capital` or `flows`.")
+        return self._money
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
         figures = self._metrics(slice(None), slice(None))
+        if self.has_values:
+            figures |= self.money.figures(self.periods_per_year)
         for name, masks in self._period_masks(self.settings.periods).items():
             during = self._metrics(*masks)
             figures |= {f"{name}_{key}": during[key] for key in ("total_return", "volatility")}
@@ -74,6 +93,10 @@ class Tables:
         spans = {year: (years == year, decided == year) for year in years.unique()}
         table = self._metrics_by_period(spans, "year")
         return table.assign(annual_return=table["total_return"])
+
+    @cached_property
+    def by_month(self) -> pd.DataFrame:
+        return monthly_returns(self.returns)
 
     def periods(self, spans: Mapping[str, Sequence[Any]] | None = None) -> pd.DataFrame:
         if not (spans := spans or self.settings.periods):

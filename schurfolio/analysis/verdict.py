@@ -7,6 +7,7 @@ import pandas as pd
 
 from schurfolio.analysis import learned
 from schurfolio.analysis.model_selection import ModelSelection
+from schurfolio.analysis.record import Strategy
 from schurfolio.analysis.statistics.criteria import VARIANCE
 from schurfolio.analysis.statistics.significance import LEAST_ROWS, LEVEL, SHORT_RUN
 from schurfolio.analysis.tables import Tables
@@ -24,7 +25,10 @@ def verdict(tables: Tables, selection: ModelSelection) -> str:
     if rows < 2:
         return "A run of one row is too short to rank."
     if ranked.empty:
-        return "No strategy can be ranked. Each lacked an answer on some date, or lost everything."
+        return (
+            "No strategy can be ranked. "
+            "Each lacked an answer on some date, lost everything, or ran out of money."
+        )
     best = ranked.iloc[0]
     figure = criterion.form(np.nan_to_num(best[criterion.column]))
     if len(ranked) > 1:
@@ -65,15 +69,39 @@ def verdict(tables: Tables, selection: ModelSelection) -> str:
 
 
 def remarks(tables: Tables, selection: ModelSelection) -> list[str]:
-    """Return a sentence each on hindsight, timing, capacity and the horizon, where they apply."""
+    """Return a sentence each on money, hindsight, timing, capacity and the horizon, if any."""
+    found = [*on_money(tables, selection)]
     if not tables.ranked:
-        return []
-    found = []
+        return found
     if tables.varied or tables.criterion.is_ratio:
         found += [*_on_hindsight(tables, selection), *_on_timing(tables)]
         if len(selection.trials) > 1:  # or else the verdict has it
             found += _on_capacity(tables)
     return [*found, *_on_learning(tables)]
+
+
+def on_money(tables: Tables, selection: ModelSelection) -> Iterator[str]:
+    """Say which strategy did best with the money, which the ranking by risk does not tell.
+
+    It is set beside the ranking's winner, or beside the runner-up if it is that winner.
+    """
+    if not tables.has_values:
+        return
+    rows = tables.summary.dropna(subset="money_weighted_return")
+    rows = rows[rows["rank"].notna() | (rows["final_value"] == 0)]
+    if tables.ranked:
+        rows = rows[rows.index.isin(selection.trials)]
+    if rows.empty:
+        return
+    order = rows["money_weighted_return"].sort_values(ascending=False, kind="stable").index
+    best, *others = [*dict.fromkeys([order[0], rows.index[0], *order[:2]])][:2]
+
+    paid, outcome = _money_outcome(tables, best, " a year, money-weighted")
+    sentence = f"Of {paid} paid in, {outcome}" + f", the best of {len(rows)}" * (len(rows) > 2)
+    for other in others:
+        own, outcome = _money_outcome(tables, other)
+        sentence += f", and {f'of {own}, ' * (own != paid)}{outcome}"
+    yield f"{sentence}."
 
 
 def p_text(p_value: float, sign: bool = False) -> str:
@@ -82,6 +110,18 @@ def p_text(p_value: float, sign: bool = False) -> str:
     With `sign`, the text starts with "=" unless it starts with "<".
     """
     return "< 0.001" if p_value < 0.001 else f"{'= ' * sign}{int(p_value * 1000) / 1000:.3f}"
+
+
+def _money_outcome(tables: Tables, strategy: Strategy, unit: str = "") -> tuple[str, str]:
+    """Return a strategy's opening value plus deposits, and a clause on what became of them."""
+    net, final, rate = tables.summary.loc[
+        strategy, ["paid_in", "final_value", "money_weighted_return"]
+    ]
+    taken = -tables.money.flows[strategy].clip(upper=0).sum()
+    ending = f"ended with {final:,.0f}" if final else "ran out of money"
+    if taken:
+        ending = f"paid out {taken:,.0f} and {ending}"
+    return f"{net + taken:,.0f}", f"{tables.label(strategy)} {ending} ({rate:z.1%}{unit})"
 
 
 def _against_baseline(best: pd.Series, tables: Tables) -> str:

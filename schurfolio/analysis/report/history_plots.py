@@ -9,7 +9,16 @@ from matplotlib.figure import Figure
 
 from schurfolio.analysis.record import find_strategy
 from schurfolio.analysis.report.context import MOST_LINES, PlotContext
-from schurfolio.analysis.report.style import COLOURS, GREY, canvas, legend, percent, short, styled
+from schurfolio.analysis.report.style import (
+    COLOURS,
+    GREY,
+    canvas,
+    legend,
+    money,
+    percent,
+    short,
+    styled,
+)
 from schurfolio.analysis.statistics.summary import drawdowns
 from schurfolio.errors import InputError
 
@@ -21,6 +30,7 @@ def worth_drawing(context: PlotContext) -> Iterator[str]:
     if context.tables.summary["variance"].notna().any():
         yield from ("rolling_volatility", "growth", "weights")
         yield from ["relative_growth", "active_risk"] * (context.tables.benchmark is not None)
+        yield from ["values"] * context.tables.has_values
         yield from ["exposures"] * (_drawn_exposures(context) != [])
 
 
@@ -98,6 +108,20 @@ def growth(context: PlotContext) -> Figure:
     above.set_ylabel("value of 1")
     below.set_ylabel("drawdown")
     percent(below.yaxis)
+    return figure
+
+
+@styled
+def values(context: PlotContext) -> Figure:
+    account, leaders = context.tables.money, context.leaders(MOST_LINES)
+    figure, axes = canvas(3.2)
+    paid_in = account.paid_in[leaders].round(2).T.drop_duplicates().T  # most often they share it
+    steps = axes.plot(paid_in, color=GREY, linewidth=1, drawstyle="steps-post")
+    context.plot_over_time(axes, account.values, with_legend=False)
+    lines = [*axes.lines[len(steps) :], steps[0]]
+    legend(axes, lines, [*map(context.short_name, leaders), "paid in"])
+    axes.set_ylabel("value")
+    axes.yaxis.set_major_formatter(lambda amount, _: money(amount))
     return figure
 
 

@@ -8,12 +8,19 @@ from collections.abc import Callable
 from typing import Any
 
 from schurfolio import forks
-from schurfolio.analysis.columns import ACTIVE_COLUMNS, ALL_COLUMNS, COLUMNS, essential
+from schurfolio.analysis.columns import (
+    ACTIVE_COLUMNS,
+    ALL_COLUMNS,
+    COLUMNS,
+    MONEY_COLUMNS,
+    essential,
+)
 from schurfolio.analysis.model_selection import ModelSelection
 from schurfolio.analysis.record import are_given
 from schurfolio.analysis.report.templates import origin, template
+from schurfolio.analysis.statistics.months import monthly_returns
 from schurfolio.analysis.tables import Tables
-from schurfolio.analysis.verdict import remarks, verdict
+from schurfolio.analysis.verdict import on_money, remarks, verdict
 
 _MOST_WORKERS = 4
 
@@ -38,6 +45,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
     for name in tables.varied:
         run_origin["settings"][name] = " / ".join(map(str, tables.returns.columns.unique(name)))
     delistings = events.query("event == 'delisted'")
+    money_remarks = [*on_money(tables, selection)]
     names = [*plot.worth_drawing()]
     images = forks.spread(
         lambda at: _image(getattr(plot, names[at])),
@@ -48,11 +56,13 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
         **run_origin,
         tables=tables,
         verdict=verdict(tables, selection),
-        remarks=remarks(tables, selection),
+        remarks=[each for each in remarks(tables, selection) if each not in money_remarks],
+        money_remarks=money_remarks,
         notes=tables.record.notes,
         columns=ALL_COLUMNS,
         absolute=COLUMNS,
         active=ACTIVE_COLUMNS,
+        money=MONEY_COLUMNS | {"annual_return": COLUMNS["annual_return"]},
         shown=[
             name for name in dict.fromkeys([tables.criterion.column, *COLUMNS]) if name in summary
         ],
@@ -60,6 +70,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
         given=given,
         figures={names[place]: image for place, image in images},
         years=tables.by_year.xs(plot.best, level=tables.levels).drop(columns="annual_return"),
+        months=monthly_returns(tables.returns[[plot.best]]).droplevel(tables.levels),
         best=plot.best,
         selection=selection,
         overfitting=selection.overfitting if selection.can_test_overfitting else None,

@@ -81,6 +81,10 @@ class Plots:
         """The top panel shows the growth of 1 after costs, and the bottom one its drawdown."""
         return history_plots.growth(self._context)
 
+    def values(self) -> Figure:
+        """Each line is a strategy's value in money. The grey steps are the money paid in, net."""
+        return history_plots.values(self._context)
+
     def weights(self, strategy: Any = None) -> Figure:
         """The bands show the target weights of the ten largest assets, and of the rest together.
 

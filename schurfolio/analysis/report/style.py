@@ -74,7 +74,7 @@ def plain_log(axis: Any, form: str = "{x:g}") -> None:
 def money(amount: float) -> str:
     """Abbreviate an amount, as in "2.5M"."""
     units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
-    size, unit = next((pair for pair in units if amount >= pair[0]), (1, ""))
+    size, unit = next((pair for pair in units if abs(amount) >= pair[0]), (1, ""))
     return f"{amount / size:g}{unit}"
 
 

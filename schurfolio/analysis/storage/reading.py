@@ -65,7 +65,7 @@ class SavedRecord:
         columns = strategy_index(self.strategies, self.levels)
         self.references = {
             name: self._read(f"{name}.csv").set_index("date").set_axis(columns, axis=1)
-            for name in ("returns", "benchmark", "cash")
+            for name in ("returns", "benchmark", "cash", "values", "flows")
             if f"{name}.csv" in self._digests or name == "returns"
         }
         self.returns = self.references.pop("returns")

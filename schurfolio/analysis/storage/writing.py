@@ -63,6 +63,8 @@ def save(folder: Path, tables: Tables, command: str | None, report: str | None) 
 def _csv_tables(tables: Tables) -> dict[str, pd.DataFrame]:
     """Return the tables to write, by file stem, with their indexes turned into columns."""
     dated = {"returns": tables.returns} | tables.record.references
+    if tables.has_values:
+        dated["values"] = tables.money.values
     flat = {
         name: table.set_axis([*map(joined, tables.strategies)], axis=1).reset_index()
         for name, table in dated.items()
