@@ -14,7 +14,11 @@ from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing
 
 _MOST_ROWS = 40  # the most that are printed in a sweep's table
-_LEGEND = "* cannot be told from the best. {}cost: a year."
+_LEGEND = {
+    "variance_ratio": "ratio: variance over base.",
+    "money_weighted_return": "MWR: money-weighted return.",
+    "cost_drag": "cost: a year.",
+}
 
 
 def print_result(result: Result, emit: Emit | None = None) -> None:
@@ -63,8 +67,8 @@ def _print_tables(result: Result) -> None:
     console.print(table)
     if most and len(result.summary) > most:
         console.print(f"and {len(result.summary) - most} more, which --out saves")
-    legend = _LEGEND.format("ratio: variance over base. " * ("variance_ratio" in shown))
-    console.print(legend, style="dim", end="\n\n")
+    legend = (text for name, text in _LEGEND.items() if name in shown)
+    console.print("* cannot be told from the best.", *legend, style="dim", end="\n\n")
     console.print(result.verdict, soft_wrap=not console.is_terminal)
     if notes := _notes(result):
         console.print("", *notes, sep="\n", soft_wrap=True)
@@ -132,15 +136,16 @@ def _warn(result: Result) -> None:
 def _describe_setup(result: Result, assets: int) -> str:
     """Return two lines on the assets, the dates and the settings that all strategies share."""
     settings, dates = result.settings, result.returns.index
-    every, given = settings.rebalance, result.provenance["settings"]
+    given = result.provenance["settings"]
     limits = {"top": given["top"]} | given["constraints"]
     terms = {"": "given weights"}
     if not are_given(result.strategies):
         terms = {
             "long_only": "long-only" if settings.constraints.long_only else "long-short",
             "window": f"window {settings.window}",
-            "rebalance": f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}",
+            "rebalance": _describe_schedule(settings.rebalance),
         }
+    terms |= _describe_account(given)
     terms |= {"lag": f"lag {settings.lag}", "cost_bps": f"costs {settings.cost_bps:g} bp"}
     terms |= {
         name: name if isinstance(value, dict) else f"{name} {written(value)}"
@@ -152,6 +157,25 @@ def _describe_setup(result: Result, assets: int) -> str:
         f"{assets} assets, out of sample from {show(dates[0])} to {show(dates[-1])}, "
         f"{settings.periods_per_year:g} periods a year\n{', '.join(fixed)}"
     )
+
+
+def _describe_schedule(every: object) -> str:
+    if every == "never":
+        return "bought once and held"
+    return f"rebalanced {every if isinstance(every, str) else f'every {every} rows'}"
+
+
+def _describe_account(given: dict[str, Any]) -> dict[str, str]:
+    """Return a few words for each setting of a real account that is in use, by its name."""
+    terms = {}
+    if drift := given.get("drift"):
+        terms["drift"] = f"drift {100 * drift:g}%"
+    if flows := given.get("flows"):
+        is_amount = isinstance(flows, int | float)
+        terms["flows"] = f"flows {written(float(flows))}" if is_amount else "dated flows"
+    if given.get("whole_shares"):
+        terms["whole_shares"] = "whole shares"
+    return terms
 
 
 def _notes(result: Result) -> list[str]:

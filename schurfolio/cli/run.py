@@ -35,9 +35,7 @@ def main(options: dict[str, Any]) -> None:
     emit = options.pop("emit", None)
     out, given = files.out, [*map(Path, options.get("targets", ()))]
     checkpoints = out / ".unfinished" if out else None
-    extra = [name for name in ("scores", "periods", "benchmark") if options.get(name)]
-    extra += ["cash"] * (not isinstance(options.get("cash_rate", 0.0), float))
-    names = writing.file_names(_strategies(options), files.report, extra)
+    names = writing.file_names(_strategies(options), files.report, _extra_tables(options))
     if out:
         run_folder.check(out, names)  # so as to fail before any download
     hints = [options.get(name) for name in ("date_order", "decimal", "encoding")]
@@ -75,6 +73,15 @@ def _strategies(options: dict[str, Any]) -> list[Strategy]:
         )
     variants = Sweep(None, Settings(), options.get("vary", {})).variants
     return [(*pair, *variant) for pair in pairs for variant in variants]
+
+
+def _extra_tables(options: dict[str, Any]) -> list[str]:
+    """List the tables that the options add to those that every run saves."""
+    extra = [name for name in ("scores", "periods", "benchmark") if options.get(name)]
+    extra += ["cash"] * (not isinstance(options.get("cash_rate", 0.0), float))
+    named = {name for name, value in options.items() if value is not None}
+    named |= {*options.get("vary", {})}
+    return extra + ["values"] * bool(named & {"capital", "flows"}) + ["flows"] * ("flows" in named)
 
 
 def _for_simulation(options: dict[str, Any]) -> dict[str, Any]:
