@@ -1,0 +1,211 @@
+"""This module fits orders to the cash and the caps: it cuts them back, and then tops them up.
+
+The limits on sums of positions are read from running totals, so the test of one more lot takes
+time in proportion to the number of groups, however many assets there are.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from schurfolio.accounting.rounding import Asset, Assets, rounded_order
+from schurfolio.accounting.schedule import TradeCosts, charge
+from schurfolio.numerics.arrays import TINY, Indices, Matrix, Vector
+from schurfolio.numerics.compiled import kernel, step
+
+# These three are shares of the account's value.
+NEGLIGIBLE = 1e-6  # no smaller order is made, except to close a position
+_OVER_CAP = 1e-10  # how far rounding may pass a cap
+_OVER_CASH = 1e-15  # how far it may overspend: far less, as cash must not even seem overdrawn
+_MOST_CUTS = 60
+# The totals are in money, and in this order: the cash, the gross position, each group's position,
+# and the value after costs. All but the last have a limit, which goes by the same index.
+_CASH, _GROSS, _GROUPS, _VALUE = 0, 1, 2, -1
+
+
+class Limits(NamedTuple):
+    """Limits bound the sums of an account's positions. Each asset's own caps are in its record."""
+
+    totals: Vector  # before any order
+    net: float  # the sum of the target weights
+    gross: float
+    groups: Matrix  # groups x assets
+    of_groups: Vector
+    frozen_weight: float  # the target weight of the frozen assets
+    frozen_value: float  # the money that they hold
+    frozen_in_groups: Vector  # the same, by group
+
+
+@kernel
+def cut_to_fit(assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector) -> Vector:
+    """Return the orders for the `wanted` units, rounded inwards and cut to meet the limits."""
+    reduced, orders = wanted.copy(), np.empty(len(assets))
+    boost = 1.0
+    for _ in range(_MOST_CUTS):
+        for i in range(len(assets)):
+            orders[i] = rounded_order(assets[i], reduced[i], True)
+        shares = _shares_to_cut(assets, limits, orders, _totals(assets, limits, costs, orders))
+        changed = False
+        for i in range(len(assets)):
+            if shares[i] > 0:
+                cut = (assets[i].units + orders[i]) * max(1 - shares[i] * boost, 0.0)
+                changed |= cut != reduced[i]
+                reduced[i] = cut
+        if not changed:  # every limit is met, or a venue's rules leave no smaller position
+            break
+        # The first cut is exact but for its own cost. Later ones grow, so the loop ends soon.
+        boost *= 1.5
+    return orders
+
+
+@kernel
+def top_up(
+    assets: Assets, limits: Limits, costs: TradeCosts, orders: Vector, growth: Matrix,
+    ranked: Indices,
+) -> None:  # fmt: skip
+    """Grow the `orders` in place, in their `ranked` order, as far as the limits allow.
+
+    The `growth` comes from `next_lots`. A limit that is already passed may not be passed further.
+    """
+    totals = _totals(assets, limits, costs, orders)
+    trial, allowed, first_value = totals.copy(), totals.copy(), totals[_VALUE]
+    for limit in range(len(totals) - 1):
+        allowed[limit] = _excess(limits, totals, limit)
+    # An order's cost lowers the value, which can push any other asset over its own cap. So the
+    # value has a floor for the assets that are still to be served, and one for those that were.
+    floor_of_later = np.empty(len(assets))
+    floor_of_earlier = floor = -np.inf
+    for rank in range(len(assets) - 1, -1, -1):
+        floor_of_later[rank], i = floor, ranked[rank]
+        floor = max(floor, min(_least_value(assets[i], orders[i], 0.0), first_value))
+
+    for rank in range(len(assets)):
+        i = ranked[rank]
+        asset, following, largest, due = assets[i], growth[0, i], growth[1, i], growth[2, i]
+        own_allowed = _own_excess(asset, orders[i], first_value)
+        # The margin admits an order that costs the same as the one it replaces, but for rounding.
+        floor = max(floor_of_earlier, floor_of_later[rank]) - _OVER_CASH * first_value
+        # Try the largest order, then the next lot alone, and then bisect between the two.
+        order, too_large = largest, np.nan
+        while due > 0:
+            for total in range(len(totals)):
+                trial[total] = totals[total]
+            _amend(trial, limits, costs, asset, i, orders[i], order)
+            value = trial[_VALUE]
+            fits = value >= floor and _own_excess(asset, order, value) <= own_allowed
+            for limit in range(len(totals) - 1):
+                fits = fits and _excess(limits, trial, limit) <= allowed[limit]
+            if fits:
+                orders[i], totals, trial = order, trial, totals
+            else:
+                too_large = order
+            if order == (largest if fits else following):  # all of it fits, or not even one lot
+                break
+            if order == largest:
+                order = following
+                continue
+            order = rounded_order(asset, asset.units + (orders[i] + too_large) / 2, True)
+            if abs(too_large - orders[i]) <= 1.5 * asset.step or order in (orders[i], too_large):
+                break
+        needed = min(_least_value(asset, orders[i], own_allowed), totals[_VALUE])
+        floor_of_earlier = max(floor_of_earlier, needed)
+
+
+@kernel
+def total_excess(assets: Assets, limits: Limits, costs: TradeCosts, orders: Vector) -> float:
+    """Return the money by which the `orders` would pass the limits, summed over all of them."""
+    totals, excess = _totals(assets, limits, costs, orders), 0.0
+    for limit in range(len(totals) - 1):
+        excess += _excess(limits, totals, limit)
+    for i in range(len(assets)):
+        excess += _own_excess(assets[i], orders[i], totals[_VALUE])
+    return excess
+
+
+@step
+def _shares_to_cut(assets: Assets, limits: Limits, orders: Vector, totals: Vector) -> Vector:
+    """Return the fraction of each position that must be cut for every limit to be met."""
+    shares, reducible = np.empty(len(assets)), np.empty(len(assets))
+    for i in range(len(assets)):
+        size = abs(assets[i].units + orders[i]) * assets[i].price
+        shares[i] = _own_excess(assets[i], orders[i], totals[_VALUE]) / (size + TINY)
+    for limit in range(len(totals) - 1):
+        excess = _excess(limits, totals, limit)
+        if excess == 0:
+            continue
+        movable = preferred = 0.0
+        for i in range(len(assets)):
+            held = 0.0 if assets[i].frozen else (assets[i].units + orders[i]) * assets[i].price
+            member = limits.groups[limit - _GROUPS, i] if limit >= _GROUPS else 1.0
+            reducible[i] = abs(held) if limit == _GROSS else member * max(held, 0.0)
+            movable += reducible[i]
+            preferred += 0.0 if assets[i].untouched else reducible[i]
+        spares_untouched = preferred > excess
+        share = excess / (preferred if spares_untouched else movable)
+        for i in range(len(assets)):
+            if reducible[i] > 0 and not (spares_untouched and assets[i].untouched):
+                shares[i] = max(shares[i], share)
+    return shares
+
+
+@step
+def _totals(assets: Assets, limits: Limits, costs: TradeCosts, orders: Vector) -> Vector:
+    """Return the totals once the `orders` are filled and paid for."""
+    totals = limits.totals.copy()
+    for i in range(len(assets)):
+        _amend(totals, limits, costs, assets[i], i, 0.0, orders[i])
+    return totals
+
+
+@step
+def _amend(
+    totals: Vector, limits: Limits, costs: TradeCosts, asset: Asset, i: int, old: float, new: float
+) -> None:
+    """Update the `totals` in place, for the order in asset `i` going from `old` to `new`."""
+    bought = (new - old) * asset.price
+    cost = charge(costs, i, abs(new) * asset.price) - charge(costs, i, abs(old) * asset.price)
+    if cost != 0:  # or else reordered arithmetic could move the value by a rounding error
+        totals[_VALUE] -= cost
+    totals[_CASH] -= bought + cost
+    totals[_GROSS] += (abs(asset.units + new) - abs(asset.units + old)) * asset.price
+    for group in range(len(limits.of_groups)):
+        totals[_GROUPS + group] += limits.groups[group, i] * bought
+
+
+@step
+def _excess(limits: Limits, totals: Vector, limit: int) -> float:
+    """Return the money by which the `totals` pass one limit, or 0 if they meet it."""
+    value = totals[_VALUE]
+    if limit == _CASH:
+        # What is meant for an asset that cannot be bought today stays in cash.
+        unbought = limits.frozen_weight - limits.frozen_value / value
+        reserve = 1 - limits.net + (unbought if unbought > NEGLIGIBLE else 0.0)
+        reserve = -_OVER_CASH if abs(reserve) < 2 * NEGLIGIBLE else reserve - NEGLIGIBLE
+        excess: float = reserve * value - totals[_CASH]
+    else:
+        cap, group = limits.gross, limit - _GROUPS
+        if limit != _GROSS:  # frozen positions may hold a group above its cap
+            cap = max(limits.of_groups[group], limits.frozen_in_groups[group] / value)
+        excess = totals[limit] - (cap + _OVER_CAP) * value
+    return max(excess, 0.0)
+
+
+@step
+def _own_excess(asset: Asset, order: float, value: float) -> float:
+    """Return the money by which the `order` leaves an asset over its own cap, or else 0."""
+    size, cap = _size_and_cap(asset, order)
+    return 0.0 if asset.frozen else max(size - cap * value, 0.0)
+
+
+@step
+def _least_value(asset: Asset, order: float, allowed: float) -> float:
+    """Return the account's value below which an asset passes its cap by more than `allowed`."""
+    size, cap = _size_and_cap(asset, order)
+    return -np.inf if asset.frozen else (size - allowed) / cap
+
+
+@step
+def _size_and_cap(asset: Asset, order: float) -> tuple[float, float]:
+    """Return the absolute value of a position after the `order`, and the cap on its side."""
+    held = (asset.units + order) * asset.price
+    return abs(held), (asset.long_cap if held > 0 else asset.short_cap) + _OVER_CAP
