@@ -20,7 +20,8 @@ from schurfolio.accounting.bookkeeping import (
     advance,
 )
 from schurfolio.accounting.drift import within_drift
-from schurfolio.accounting.orders import NEGLIGIBLE, OrderTarget
+from schurfolio.accounting.fitting import NEGLIGIBLE
+from schurfolio.accounting.orders import OrderTarget
 from schurfolio.accounting.portfolio import Portfolio
 from schurfolio.accounting.schedule import CostSchedule, TradeCosts, trade_costs
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
