@@ -156,7 +156,9 @@ def our_seconds(planted: Planted, model: sf.FactorModel) -> float:
 def peer_seconds(planted: Planted, risk: object, solver: str, dates: int = 12) -> float:
     inputs = peer_inputs(planted)
     objective, limits = peer_step(planted, inputs, risk, 0, 1 / 30)
-    policy = cvx.SinglePeriodOptimization(objective, limits, False, solver=solver)
+    policy = cvx.SinglePeriodOptimization(
+        objective, limits, False, fallback_solver="CLARABEL", solver=solver
+    )
     data = cvx.UserProvidedMarketData(
         inputs["returns"], inputs["volumes"], cash_key="cash", min_history=pd.Timedelta(0)
     )
