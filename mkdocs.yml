@@ -55,6 +55,7 @@ nav:
       - how-to/sweep.md
       - how-to/capacity.md
       - how-to/save-monthly.md
+      - how-to/explain-a-return.md
       - how-to/hourly-coins.md
       - how-to/own-rule.md
       - how-to/awkward-file.md

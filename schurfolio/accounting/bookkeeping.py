@@ -22,13 +22,15 @@ _NEW_ASSET_RATIO = 3.0  # a long that comes back this many times higher is taken
 _WIPED_OUT = 1e-12  # a book is ruined if it falls to this share of the previous row's value
 _NEVER = 1 << 60  # the rows until the next trade, when there is none
 HALTED, DELISTED, UNFILLED, RUINED, RESUMED, EXHAUSTED = range(6)
+BOOKED = 6  # no event, but a gain that no change of price shows; its "weight" is in money
 # The array of positions has a column for each asset, and these rows:
 #   UNITS, PRICE       the units held, and the last price
 #   MISSING_ROWS       the number of rows since that price
 #   OUTSTANDING        the units that the last trade has still to buy or sell
 #   AWAITED            whether that trade is waiting for this asset to have a price
 #   CLOSED, CLOSED_AT  the units and the price at which it was closed as delisted
-UNITS, PRICE, MISSING_ROWS, OUTSTANDING, AWAITED, CLOSED, CLOSED_AT = range(7)
+#   JOURNALLED         the units as they were last written in the journal
+UNITS, PRICE, MISSING_ROWS, OUTSTANDING, AWAITED, CLOSED, CLOSED_AT, JOURNALLED = range(8)
 Incident = tuple[int, int, int, float]  # kind, row, column (or -1), weight involved
 
 
@@ -38,6 +40,18 @@ class Mandate(NamedTuple):
     opening: float = 1.0
     flows: Vector = np.zeros(0)  # paid in at the close of each row of the market; empty if none
     drift: float = 0.0  # how far a weight must be from its target for a trade to be made
+
+
+class Journal(NamedTuple):
+    """A journal is written by row of the market. Only a full one has the last two arrays."""
+
+    values: Vector  # after the row's flow, and before its trades
+    paid: Vector  # the flows, as far as they could be met
+    interest: Vector  # earned on cash
+    stock_loans: Vector  # paid on shorts
+    trading: Vector  # the cost of the row's trades, if the journal is full
+    has_changed: Mask  # whether any units differ from the row before
+    units: Matrix  # after the row's trades, but written only on the rows that have changed
 
 
 class State(NamedTuple):
@@ -54,14 +68,15 @@ class State(NamedTuple):
 @kernel
 def advance(
     prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask, rates: CostSchedule,
-    mandate: Mandate, state: State, stop: int, lag: int, positions: Matrix, values: Vector,
-    paid: Vector, trades: Matrix,
+    mandate: Mandate, state: State, stop: int, lag: int, positions: Matrix, journal: Journal,
+    trades: Matrix,
 ) -> tuple[State, list[Incident]]:  # fmt: skip
     """Value and trade the book on each row up to `stop`. Return the new state and the incidents.
 
-    It updates `positions`, `values`, `paid`, `trades` and, given a `lag`, `untouched` in place.
+    It updates `positions`, `journal`, `trades` and, given a `lag`, `untouched` in place.
     """
     row, trade, last, cash, reserve, new_money = state
+    values, paid = journal.values, journal.paid
     incidents = [(0, 0, 0, 0.0)][:0]  # an empty list whose type numba can infer
     while True:
         coming = trade_rows[trade] - row if trade < len(trade_rows) else _NEVER
@@ -95,13 +110,16 @@ def advance(
             cash, traded, fees = _fill(positions, cash, reserve, trade_costs(rates, last))
             trades[last, 0] += traded / values[row]
             trades[last, 1] += fees / values[row]
+        if len(journal.units) and trade > 0:
+            _write_positions(journal, row, positions, cash)
         row += 1
-        cash, values[row], interest = _mark_to_market(
-            prices[row], row, positions, cash, rates, trade > 0, incidents
+        cash = _mark_to_market(
+            prices[row], row, positions, cash, rates, trade > 0, journal, incidents
         )
-        reserve += interest
+        reserve += journal.interest[row] - journal.stock_loans[row]
         if values[row - 1] > 0 and values[row] <= _WIPED_OUT * values[row - 1]:
             incidents.append((RUINED, row, -1, np.nan))
+            incidents.append((BOOKED, row, -1, -values[row]))
             values[row] = 0.0
             return State(len(prices), trade, last, -np.inf, 0.0, 0.0), incidents
         new_money = paid[row] = mandate.flows[row] if len(mandate.flows) else 0.0
@@ -111,10 +129,24 @@ def advance(
                 incidents.append((EXHAUSTED, row, -1, np.nan))
                 for i in range(prices.shape[1]):
                     positions[UNITS, i] = positions[OUTSTANDING, i] = positions[CLOSED, i] = 0.0
+                incidents.append((BOOKED, row, -1, proceeds - values[row]))
                 paid[row] = -proceeds
                 cash = reserve = new_money = values[row] = 0.0
         cash += new_money
         values[row] += new_money
+
+
+@step
+def _write_positions(journal: Journal, row: int, positions: Matrix, cash: float) -> None:
+    """Write what is held as the book leaves a `row`, and what it cost to trade there."""
+    value, has_changed = cash, False
+    for i in range(positions.shape[1]):
+        value += positions[UNITS, i] * positions[PRICE, i]
+        has_changed |= positions[UNITS, i] != positions[JOURNALLED, i]
+    for i in range(positions.shape[1] if has_changed else 0):
+        journal.units[row, i] = positions[JOURNALLED, i] = positions[UNITS, i]
+    journal.has_changed[row] = has_changed
+    journal.trading[row] = journal.values[row] - value if has_changed else 0.0
 
 
 @step
@@ -152,11 +184,11 @@ def _cost_of_closing(positions: Matrix, costs: TradeCosts) -> float:
 @step
 def _mark_to_market(
     prices: Vector, row: int, positions: Matrix, cash: float, rates: CostSchedule, accrue: bool,
-    incidents: list[Incident],
-) -> tuple[float, float, float]:  # fmt: skip
+    journal: Journal, incidents: list[Incident],
+) -> float:  # fmt: skip
     """Value the book at a row's prices, accrue interest, and handle halts and delistings.
 
-    Return the cash, the value, and the interest that both include.
+    Write the value and the interest in the `journal`, and return the cash.
     """
     units, last_price, missing = positions[UNITS], positions[PRICE], positions[MISSING_ROWS]
     closed, closed_at = positions[CLOSED], positions[CLOSED_AT]
@@ -170,8 +202,9 @@ def _mark_to_market(
         invested += units[i] * last_price[i]
         needs_review += missing[i] * abs(units[i]) + abs(closed[i])
     rate = rates.cash_rates[row - 1] if cash >= 0 else rates.financing_rates[row - 1]
-    interest = cash * rate - stock_loans if accrue else 0.0
-    cash += interest
+    if accrue:
+        journal.interest[row], journal.stock_loans[row] = cash * rate, stock_loans
+        cash += cash * rate - stock_loans
     value = cash + invested
     for i in range(len(units) if needs_review else 0):
         holding = units[i] * last_price[i]
@@ -181,15 +214,19 @@ def _mark_to_market(
             incidents.append((DELISTED, row, i, holding / value))
             closed[i], closed_at[i] = units[i], last_price[i]
             cash += holding * (1 + rates.delisting_return)
+            incidents.append((BOOKED, row, i, holding * rates.delisting_return))
             invested -= holding
             units[i] = 0.0
         elif closed[i] and (missing[i] == 0 or missing[i] > _LONGEST_HALT):
             # It was only halted, so it could not have been sold before this price.
             if missing[i] == 0 and (closed[i] < 0 or prices[i] < _NEW_ASSET_RATIO * closed_at[i]):
                 incidents.append((RESUMED, row, i, closed[i] * closed_at[i] / value))
-                cash += closed[i] * (prices[i] - closed_at[i] * (1 + rates.delisting_return))
+                gain = closed[i] * (prices[i] - closed_at[i] * (1 + rates.delisting_return))
+                incidents.append((BOOKED, row, i, gain))
+                cash += gain
             closed[i] = 0.0
-    return cash, cash + invested, interest
+    journal.values[row] = cash + invested
+    return cash
 
 
 @step

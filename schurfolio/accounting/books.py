@@ -7,14 +7,16 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from schurfolio.accounting.bookkeeping import (
-    CLOSED_AT,
+    BOOKED,
     DELISTED_AFTER,
+    JOURNALLED,
     MISSING_ROWS,
     OUTSTANDING,
     PRICE,
     UNFILLED,
     UNITS,
     Incident,
+    Journal,
     Mandate,
     State,
     advance,
@@ -24,6 +26,7 @@ from schurfolio.accounting.fitting import NEGLIGIBLE
 from schurfolio.accounting.orders import OrderTarget
 from schurfolio.accounting.portfolio import Portfolio
 from schurfolio.accounting.schedule import CostSchedule, TradeCosts, trade_costs
+from schurfolio.accounting.trail import Trail
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 
 
@@ -50,6 +53,7 @@ class Ledger(NamedTuple):
     incidents: list[Incident]
     values: Vector  # laid out like `returns`: after the row's flow, over the opening value
     flows: Vector  # likewise, as they were really paid
+    trail: Trail | None  # only if the book was asked to keep one
 
 
 class Book:
@@ -60,7 +64,8 @@ class Book:
 
     The book is valued before it trades, so a trade's cost is part of the first return that it
     earns. The first purchase is then no special case. A flow arrives before that row's trade. On a
-    row without one, it is spread over the holdings in proportion, so it changes no weight.
+    row without one, it is spread over the holdings in proportion, so it changes no weight. With
+    `keeps_trail`, its ledger can say what each asset earned.
     """
 
     def __init__(
@@ -71,13 +76,18 @@ class Book:
         untouched: Mask | None,
         rates: CostSchedule,
         mandate: Mandate = Mandate(),  # noqa: B008 - it is immutable
+        keeps_trail: bool = False,
     ) -> None:
         self._prices, self._rates, self._mandate = prices, rates, mandate
         self._trade_rows, self._targets = trade_rows, targets
         self._untouched = np.zeros((1, prices.shape[1]), bool) if untouched is None else untouched
-        self._positions = np.zeros((CLOSED_AT + 1, prices.shape[1]))
+        self._positions = np.zeros((JOURNALLED + 1, prices.shape[1]))
         self._positions[MISSING_ROWS] = DELISTED_AFTER  # until it has had a price
-        self._values, self._paid = np.zeros((2, len(prices)))
+        values, paid, interest, stock_loans, trading = np.zeros((5, len(prices)))
+        units = np.empty((len(prices) * keeps_trail, prices.shape[1]))  # few rows are ever touched
+        self._journal = Journal(
+            values, paid, interest, stock_loans, trading, np.zeros(len(units), bool), units
+        )
         self._trades = np.full((len(trade_rows), 2), np.nan)
         self._incidents: list[Incident] = []
         # It opens early enough to know the last price of an asset that misses the first trade.
@@ -93,8 +103,7 @@ class Book:
         """
         self._state, incidents = advance(
             self._prices, self._trade_rows[:decided], self._targets, self._untouched, self._rates,
-            self._mandate, self._state, row, lag, self._positions, self._values, self._paid,
-            self._trades,
+            self._mandate, self._state, row, lag, self._positions, self._journal, self._trades,
         )  # fmt: skip
         self._incidents += incidents
 
@@ -141,28 +150,46 @@ class Book:
         last = len(self._prices) - 1
         made = self._trade_rows[self._trade_rows < last]
         self.advance(last, len(made))
-        values, paid = self._values[self._trade_rows[0] :], self._paid[self._trade_rows[0] + 1 :]
+        first, journal = self._trade_rows[0], self._journal
+        values, paid = journal.values[first:], journal.paid[first + 1 :]
         growth = np.divide(
             values[1:] - paid, values[:-1], out=np.ones(len(paid)), where=values[:-1] > 0
         )
         # A decision on the last row may have advanced the book through such a trade.
         self._trades[len(made) :] = np.nan
-        incidents = [each for each in self._incidents if each[:2] != (UNFILLED, last)]
-        in_openings = (each / self._mandate.opening for each in (values[1:], paid))
-        return Ledger(growth - 1, made - made[0], self._trades, incidents, *in_openings)
+        incidents = [
+            each for each in self._incidents if each[0] != BOOKED and each[:2] != (UNFILLED, last)
+        ]
+        opening, trail = self._mandate.opening, self._trail() if len(journal.units) else None
+        return Ledger(
+            growth - 1, made - made[0], self._trades, incidents, values[1:] / opening,
+            paid / opening, trail,
+        )  # fmt: skip
+
+    def _trail(self) -> Trail:
+        values, _, interest, stock_loans, trading, has_changed, units = self._journal
+        has_changed[-1], units[-1] = True, self._positions[UNITS]
+        changes = units[has_changed]
+        columns = np.flatnonzero(changes.any(axis=0))
+        booked = [each[1:] for each in self._incidents if each[0] == BOOKED]
+        return Trail(
+            columns, has_changed.nonzero()[0], changes[:, columns],
+            np.array([values, interest, stock_loans, trading]), np.reshape(booked, (-1, 3)),
+        )  # fmt: skip
 
 
 class WholeShareBook(Book):
     """This book is kept in money and shares, and a `broker` plans each of its trades as orders.
 
-    As on a real day, an asset without a price is left alone until the next trade.
+    As on a real day, an asset without a price is left alone until the next trade. The book always
+    keeps its trail, since its orders are too costly to plan again.
     """
 
     def __init__(
         self, prices: Matrix, trade_rows: Indices, targets: Matrix, untouched: Mask | None,
         rates: CostSchedule, mandate: Mandate, broker: Broker,
     ) -> None:  # fmt: skip
-        super().__init__(prices, trade_rows, targets, untouched, rates, mandate)
+        super().__init__(prices, trade_rows, targets, untouched, rates, mandate, keeps_trail=True)
         self._broker = broker
         self._flow_rows = np.append(mandate.flows.nonzero()[0], len(prices))
 
@@ -172,7 +199,7 @@ class WholeShareBook(Book):
             next_trade = int(self._trade_rows[due]) if due < decided else len(self._prices) + 1
             if next_trade == now:
                 self._state = self._state._replace(due=due + 1)
-                if not np.isnan(self._targets[due, 0]) and self._values[now] > 0:
+                if not np.isnan(self._targets[due, 0]) and self._journal.values[now] > 0:
                     self._state, self._trades[due] = self._state._replace(last=due), 0.0
                     self._place_orders(is_rebalance=True)
             elif now >= row:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.explaining.books import Books
 from schurfolio.errors import InputError, unknown
 from schurfolio.numerics.arrays import Matrix
 
@@ -53,6 +54,10 @@ class Record(Protocol):
     @property
     def equal_returns(self) -> pd.Series | None:
         """These are the returns of equal weights in the eligible assets, if the run kept them."""
+
+    @property
+    def books(self) -> Books | None:
+        """These say what each asset earned. A run that an earlier release saved has none."""
 
     @property
     def provenance(self) -> dict[str, Any]: ...

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from schurfolio.analysis.columns import essential
+from schurfolio.analysis.explanations import Explanation, holdings
 from schurfolio.analysis.model_selection import ModelSelection
-from schurfolio.analysis.record import Record, Strategy, strategy_from_labels
+from schurfolio.analysis.record import Record, Strategy, find_strategy, strategy_from_labels
 from schurfolio.analysis.statistics import forecasts
 from schurfolio.analysis.statistics.criteria import Criterion
 from schurfolio.analysis.statistics.whitening import Selection
@@ -181,6 +182,68 @@ class Result:
         """
         record = self._tables.record
         return record.weights(strategy_from_labels(record, (estimator, allocator, *values), named))
+
+    def holdings(self, estimator: str, allocator: str, *values: Any, **named: Any) -> pd.DataFrame:
+        """Return the weights that a strategy really held after each close, drift included.
+
+        The first row is the close of the first trade. Cash is 1 minus the sum of a row.
+
+        Parameters
+        ----------
+        estimator, allocator, *values, **named
+            The strategy, as for `weights`.
+        """
+        labels = estimator, allocator, *values
+        return holdings(self._tables, strategy_from_labels(self._tables.record, labels, named))
+
+    def attribution(
+        self, estimator: str, allocator: str, *values: Any, by: str = "asset", active: bool = False,
+        period: Any = None, groups: Mapping[Any, Any] | None = None, **named: Any,
+    ) -> pd.DataFrame:  # fmt: skip
+        """Return where a strategy's return came from.
+
+        Parameters
+        ----------
+        estimator, allocator, *values, **named
+            The strategy, as for `weights`.
+        by
+            "asset", "group" or "factor". The factors are the market, the groups and the run's
+            exposures, with the rest as `specific`.
+        active
+            Whether to explain the return over the benchmark's. Groups then also have `allocation`
+            and `selection`, if the benchmark has weights.
+        period
+            A year or a month, such as "2025"; a pair of first and last dates; or the name of one of
+            the run's `periods`. By default, the whole run.
+        groups
+            Groups to take in place of the run's, as in `Constraints`.
+
+        Returns
+        -------
+        DataFrame
+            The mean `weight` or `exposure`, and the `contribution`, with rows for costs and cash.
+            Contributions sum to the compounded return, or to its excess over the benchmark's.
+        """
+        strategy = strategy_from_labels(self._tables.record, (estimator, allocator, *values), named)
+        return self.explain(strategy, active, period, groups).table(by)
+
+    def explain(
+        self, strategy: Any = None, active: bool = False, period: Any = None,
+        groups: Mapping[Any, Any] | None = None,
+    ) -> Explanation:  # fmt: skip
+        """Return a strategy's attribution in every way at once, with a sentence and a page.
+
+        Parameters
+        ----------
+        strategy
+            Its labels, or one text such as "nls | hrp". By default, the best.
+        active, period, groups
+            As for `attribution`.
+        """
+        chosen = (
+            self.summary.index[0] if strategy is None else find_strategy(strategy, self.strategies)
+        )
+        return Explanation(self._tables, chosen, active, period, groups)
 
     @property
     def rebalances(self) -> pd.DataFrame:

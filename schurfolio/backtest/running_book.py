@@ -81,8 +81,9 @@ class RunningBook:
 
 
 def open_book(
-    study: Study, prices: Matrix, rows: Indices, decisions: Decisions, capital: float | None = None
-) -> Book:
+    study: Study, prices: Matrix, rows: Indices, decisions: Decisions,
+    capital: float | None = None, keeps_trail: bool = False,
+) -> Book:  # fmt: skip
     """Return a book that trades to the `decisions`, `lag` rows after their `rows`.
 
     It opens with the given `capital`, or else with the study's.
@@ -92,7 +93,7 @@ def open_book(
     trades = rows + settings.lag, decisions.targets, decisions.untouched
     if not settings.whole_shares:
         mandate = Mandate(1.0, flows / (capital or 1), drift)
-        return Book(prices, *trades, study.cost_schedule(rows, capital), mandate)
+        return Book(prices, *trades, study.cost_schedule(rows, capital), mandate, keeps_trail)
     if capital is None:
         raise InputError(NEEDS_CAPITAL)
     lots, unlimited = LotRules(study), OrderRules.unlimited(prices.shape[1])
@@ -107,6 +108,17 @@ def open_book(
 
     mandate = Mandate(float(capital), flows, drift)
     return WholeShareBook(prices, *trades, study.cost_schedule(rows, 1.0), mandate, broker)
+
+
+def keep_books(
+    study: Study, decisions: Decisions, is_given: bool, keeps_trail: bool = False
+) -> Ledger:
+    """Return the ledger of finished `decisions`, which may have been given and not decided here."""
+    if not is_given:
+        traded = traded_targets(study, study.rows, decisions.targets, decisions.untouched)
+        decisions = replace(decisions, targets=traded)
+    prices = study.market.book_prices
+    return open_book(study, prices, study.rows, decisions, keeps_trail=keeps_trail).close()
 
 
 def require_whole_shares(study: Study) -> None:

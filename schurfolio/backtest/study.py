@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio import data
-from schurfolio.accounting.books import Book
+from schurfolio.accounting.books import Book, Ledger
 from schurfolio.accounting.schedule import CostSchedule, cost_schedule
 from schurfolio.analysis.statistics.criteria import CRITERIA
 from schurfolio.backtest.market.benchmark import Benchmark
@@ -30,7 +30,7 @@ from schurfolio.data.closes import traded_on
 from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import describe_holes, require_one_bar, show
 from schurfolio.errors import InputError
-from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.numerics.arrays import Indices, Mask, Vector
 from schurfolio.strategies.allocators.fixed import NEEDS_MIX
 from schurfolio.strategies.constraints.context import RunSetup
 from schurfolio.strategies.constraints.regions import RegionBuilder
@@ -212,30 +212,50 @@ class Study:
 
     @cached_property
     def benchmark_returns(self) -> Vector:
-        """The benchmark's return on each row after the first trade, without costs.
-
-        Dated weights are rebalanced on their own dates, and constant weights on the run's schedule.
-        """
-        benchmark, rows, lag = self.benchmark, self.rows, self.settings.lag
+        """The benchmark's return on each row after the first trade, without costs."""
+        benchmark, length = self.benchmark, self._tested_rows
         assert benchmark is not None
-        length = len(self.market.dates) - 1 - rows[0] - lag
         if benchmark.column is not None:
             prices = pd.Series(benchmark.market.prices[:, benchmark.column]).ffill().to_numpy()
             return (prices[1:] / prices[:-1] - 1)[-length:]
         if benchmark.table is None:
             return self.equal_returns
-        if len(benchmark.table.values) > 1:
-            rows, lag = benchmark.table.changes(int(rows[0])), 0
-        targets = np.nan_to_num(benchmark.table.on(rows)) * self.universe.listed(rows)
-        return self._cost_free_returns(targets, rows + lag)
+        return self.cost_free_ledger(benchmark.table).returns[-length:]
 
     @cached_property
     def equal_returns(self) -> Vector:
         """The cost-free returns of equal weights in the eligible assets, on the run's schedule."""
-        targets = np.zeros((len(self.rows), len(self.market.assets)))
-        for target, row in zip(targets, self.rows.tolist(), strict=True):
-            target[self.universe.eligible(row)] = 1
-        return self._cost_free_returns(targets, self.rows + self.settings.lag)
+        return self.cost_free_ledger(None).returns[-self._tested_rows :]
+
+    def cost_free_ledger(self, table: Dated | None, keeps_trail: bool = False) -> Ledger:
+        """Return the ledger of holding the weights of a `table`, or equal weights, without costs.
+
+        Dated weights are rebalanced on their own dates, and others on the run's schedule.
+        """
+        rows, lag = self.rows, self.settings.lag
+        if table is None:
+            sizes = self.eligible_masks(rows).astype(float)
+        else:
+            rows, lag = (table.changes(int(rows[0])), 0) if len(table.values) > 1 else (rows, lag)
+            sizes = np.nan_to_num(table.on(rows)) * self.universe.listed(rows)
+        with np.errstate(invalid="ignore"):  # a row without members is no decision
+            targets = sizes / sizes.sum(axis=1, keepdims=True)
+        free = cost_schedule(
+            Costs(cost_bps=0), self.conditions, self.rows, self.periods_per_year, None
+        )
+        prices = self.market.book_prices
+        return Book(prices, rows + lag, targets, None, free, keeps_trail=keeps_trail).close()
+
+    def eligible_masks(self, rows: Indices) -> Mask:
+        """Return whether each asset is eligible, on each of the `rows`."""
+        masks = np.zeros((len(rows), len(self.market.assets)), bool)
+        for mask, row in zip(masks, rows.tolist(), strict=True):
+            mask[self.universe.eligible(row)] = True
+        return masks
+
+    @property
+    def _tested_rows(self) -> int:
+        return len(self.market.dates) - 1 - int(self.rows[0]) - self.settings.lag
 
     def _counted(self) -> Mask:
         """Return by row the priced assets that were eligible at the latest scheduled decision.
@@ -243,21 +263,8 @@ class Study:
         Before the first decision, they are those of the first.
         """
         rows = self.rows if len(self.rows) else np.array([len(self.market.dates) - 1])
-        eligible = np.zeros((len(rows), len(self.market.assets)), bool)
-        for mask, row in zip(eligible, rows.tolist(), strict=True):
-            mask[self.universe.eligible(row)] = True
         latest = rows.searchsorted(np.arange(len(self.market.dates)), "right") - 1
-        return eligible[np.maximum(latest, 0)] & (self.market.quoted > 0)
-
-    def _cost_free_returns(self, sizes: Matrix, trade_rows: Indices) -> Vector:
-        """Return the cost-free returns of holding the assets in proportion to their `sizes`."""
-        with np.errstate(invalid="ignore"):  # a row without members is no decision
-            targets = sizes / sizes.sum(axis=1, keepdims=True)
-        free = cost_schedule(
-            Costs(cost_bps=0), self.conditions, self.rows, self.periods_per_year, None
-        )
-        length = len(self.market.dates) - 1 - self.rows[0] - self.settings.lag
-        return Book(self.market.prices, trade_rows, targets, None, free).close().returns[-length:]
+        return self.eligible_masks(rows)[np.maximum(latest, 0)] & (self.market.quoted > 0)
 
     def _apply_settings(self, like: Self | None = None) -> None:
         """Build and check the constraints and inputs, reusing those of `like` where unchanged."""

@@ -1,6 +1,7 @@
 """The commands are listed here, each with the settings that it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -30,6 +31,28 @@ class SavedRun(Declared):
 
     folder: Annotated[Path, Flag("DIR", ("folder",)), "The folder of a saved run."]
     baseline: Baseline = None
+
+
+class Question(Declared):
+    """The settings of `explain`."""
+
+    folder: Annotated[Path, Flag("DIR", ("folder",)), "The folder of a saved run."]
+    strategy: Annotated[
+        Any, Flag("'ESTIMATOR | ALLOCATOR'"), "The strategy to explain; by default the best."
+    ] = None
+    by: Annotated[
+        Literal["asset", "group", "factor"] | None, "How to split the return; by default every way."
+    ] = None
+    active: Annotated[bool, "Explain the return over the benchmark's."] = False
+    period: Annotated[
+        str | None, Flag("WHEN"), "A year, a month, FIRST:LAST, or one of the run's named periods."
+    ] = None
+    groups: Annotated[
+        Mapping[Any, Any],
+        Flag("FILE|ASSET=GROUP", reader="load_groups"),
+        "Groups to take in place of the run's.",
+    ] = field(default_factory=dict)
+    report: Annotated[Path | None, FILE, "Write the tables as an HTML page."] = None
 
 
 class TradingFiles(Declared):
@@ -105,6 +128,10 @@ COMMANDS = {
     ),
     "report": Command(
         "Show a saved run again, and rewrite its report.html.", [("run", SavedRun), *_OUTPUT]
+    ),
+    "explain": Command(
+        "Where a saved run's return came from, by asset, group and factor.",
+        [("question", Question), *_OUTPUT],
     ),
     "weights": Command(
         "Today's target weights, and the orders that reach them.",

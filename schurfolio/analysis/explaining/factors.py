@@ -49,7 +49,7 @@ def factor_names(groups: Groups, exposures: Mapping[str, object]) -> list[Hashab
     """Return the factors' names, with a mark on any of the user's that would clash with another."""
     names: list[Hashable] = [MARKET]
     for kind, given in (("group", groups.names), ("exposure", exposures)):
-        taken = {*names, SPECIFIC, "costs", "cash"}
+        taken = {*names, SPECIFIC, "costs", "cash", "benchmark"}
         names += [f"{name} ({kind})" if name in taken else name for name in given]
     return names
 

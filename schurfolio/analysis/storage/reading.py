@@ -1,5 +1,6 @@
 """This module reads a run's record back from its folder."""
 
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.analysis.record import LEVELS, Strategy, strategy_index
+from schurfolio.analysis.storage.books_file import SavedBooks
 from schurfolio.analysis.storage.run_folder import (
+    BOOKS,
     FORMAT,
     FORMAT_VERSION,
     MANIFEST,
@@ -86,6 +89,7 @@ class SavedRecord:
         audit = self._tables["audit"]
         self._tables["audit"] = audit.assign(**{level: audit.get(level) for level in LEVELS})
         self._weights = [self._read(each["weights"]) for each in listed]
+        self.books = self._read_books() if BOOKS in self._digests else None  # from format 3 on
 
     def table(self, name: str) -> pd.DataFrame:
         return (
@@ -102,6 +106,13 @@ class SavedRecord:
         available = self.rebalances["available"][:, place]
         wide[available == 0] = np.nan
         return on_bars(pd.DataFrame(wide, self.decision_dates, assets)[~np.isnan(available)])
+
+    def _read_books(self) -> SavedBooks:
+        self._reading, data = BOOKS, self.provenance["data"]
+        content = (self._folder / BOOKS).read_bytes()
+        if hashlib.sha256(content).hexdigest() != self._digests[BOOKS]:
+            raise ValueError("it does not match run.json")
+        return SavedBooks(content, data["assets"], data["time_zone"])
 
     def _read(self, name: str) -> pd.DataFrame:
         """Read one of the run's CSV files, after checking its hash against the manifest."""

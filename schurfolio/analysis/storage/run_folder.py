@@ -20,8 +20,8 @@ from schurfolio.errors import InputError, listing
 from schurfolio.files import digest, flush, to_json
 
 FORMAT, FORMAT_VERSION = "schurfolio-run", 3
-MANIFEST, REPORT = "run.json", "report.html"
-OUR_FILE = r"(weights/)?\w[\w.=+-]*\.csv"
+MANIFEST, REPORT, BOOKS = "run.json", "report.html", "books.npz"
+OUR_FILE = r"(weights/)?\w[\w.=+-]*\.csv|books\.npz"
 _DRAFT, _SAVED, _LOCK = ".schurfolio-draft", ".schurfolio-saved", ".schurfolio-lock"
 
 

@@ -11,7 +11,8 @@ import pyarrow.csv
 
 from schurfolio.analysis.record import LEVELS, Strategy, joined
 from schurfolio.analysis.storage import run_folder
-from schurfolio.analysis.storage.run_folder import FORMAT, FORMAT_VERSION, MANIFEST, REPORT
+from schurfolio.analysis.storage.books_file import write_books
+from schurfolio.analysis.storage.run_folder import BOOKS, FORMAT, FORMAT_VERSION, MANIFEST, REPORT
 from schurfolio.analysis.tables import Tables
 from schurfolio.errors import NoAnswerError
 from schurfolio.files import digest, protect, to_json, write_table
@@ -25,7 +26,7 @@ TABLES = (
 def file_names(strategies: Sequence[Strategy], report: bool, extra: Iterable[str]) -> list[str]:
     """Return the names of all the files that a run will write. `extra` names further tables."""
     tables = (f"{name}.csv" for name in (*TABLES, *extra))
-    return [MANIFEST, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
+    return [MANIFEST, BOOKS, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
 
 
 def save(folder: Path, tables: Tables, command: str | None, report: str | None) -> None:
@@ -33,6 +34,7 @@ def save(folder: Path, tables: Tables, command: str | None, report: str | None) 
     record, csv_tables = tables.record, _csv_tables(tables)
     weights = _weight_files(record.strategies)
     files = [*(f"{name}.csv" for name in csv_tables), *weights.values()]
+    files += [BOOKS] if record.books else []
     with run_folder.drafting(folder, [MANIFEST, *[REPORT] * bool(report), *files]) as draft:
         earlier = run_folder.read_manifest(folder)
         if earlier and all(record.reasons) and not all(s["reason"] for s in earlier["strategies"]):
@@ -44,6 +46,8 @@ def save(folder: Path, tables: Tables, command: str | None, report: str | None) 
             write_table(table, draft / f"{name}.csv")
         for strategy, name in weights.items():
             _write_weights(record.weights(strategy), draft / name)
+        if record.books:
+            write_books(record.books, len(record.strategies), draft / BOOKS)
         if report:
             (draft / REPORT).write_bytes(run_folder.sealed_report(report))
         strategies = [

@@ -1,7 +1,6 @@
 """An outcome is the record of a finished run. Its tables are built when they are first read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +13,10 @@ from schurfolio.analysis.record import GIVEN, LEVELS, Strategy, label, strategy_
 from schurfolio.backtest import diagnostics
 from schurfolio.backtest.decided import Decisions
 from schurfolio.backtest.recording import events
+from schurfolio.backtest.recording.kept_books import KeptBooks
 from schurfolio.backtest.recording.notes import idle_settings, on_delays
 from schurfolio.backtest.recording.provenance import provenance
-from schurfolio.backtest.running_book import open_book, traded_targets
+from schurfolio.backtest.running_book import keep_books
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.sweep import Sweep, Variant
 from schurfolio.data.quality.calendar import show
@@ -44,9 +44,7 @@ class Outcome:
         self._records: dict[Strategy, events.StrategyRecord] = {}
         for strategy, decisions in decided.items():
             study = sweep.study(strategy[len(LEVELS) :])
-            ledger = decisions.ledger or _keep_books(
-                study, decisions, is_given=strategy[0] == GIVEN
-            )
+            ledger = decisions.ledger or keep_books(study, decisions, is_given=strategy[0] == GIVEN)
             self._records[strategy] = events.StrategyRecord(study, decisions, ledger)
         self._length = min(len(record.ledger.returns) for record in self._records.values())
         schedules = [sweep.study(variant).rows for variant in sweep.variants]
@@ -99,6 +97,10 @@ class Outcome:
     def equal_returns(self) -> pd.Series:
         returns = self._sweep.first.equal_returns[-self._length :]
         return pd.Series(returns, self.returns.index, name="equal")
+
+    @cached_property
+    def books(self) -> KeptBooks:
+        return KeptBooks(self._records)
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -188,15 +190,6 @@ class Outcome:
                 f"first on {show(dates[first])}: {decisions.failures[first]}"
             )
         return " ".join(reasons)
-
-
-def _keep_books(study: Study, decisions: Decisions, is_given: bool) -> Ledger:
-    """Return the ledger of targets for which no book was kept while they were decided."""
-    traded = decisions.targets
-    if not is_given:
-        traded = traded_targets(study, study.rows, traded, decisions.untouched)
-    traded_decisions = replace(decisions, targets=traded)
-    return open_book(study, study.market.book_prices, study.rows, traded_decisions).close()
 
 
 def _rebalances(study: Study, decisions: Decisions, ledger: Ledger) -> dict[str, Vector]:

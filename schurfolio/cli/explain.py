@@ -1,0 +1,56 @@
+"""`schurfolio explain` says where a saved run's return came from."""
+
+from typing import Any
+
+import pandas as pd
+
+from schurfolio.analysis import load_result
+from schurfolio.analysis.explanations import FORMS
+from schurfolio.cli import terminal
+from schurfolio.data.providers.receipts import remembering, require_replaceable
+from schurfolio.errors import InputError
+
+_MOST_EACH_END = 10  # of the best rows, and of the worst, that are printed
+
+
+def main(options: dict[str, Any]) -> None:
+    emit, page, by = (options.pop(name, None) for name in ("emit", "report", "by"))
+    if page:
+        if page.suffix.lower() != ".html":
+            raise InputError(f"Cannot write {page}. End its name in .html.")
+        require_replaceable(page, "attribution", lambda _: False)
+    result = load_result(options.pop("folder"))
+    if ":" in (period := options.get("period", "")) and period not in result.settings.periods:
+        options["period"] = [date or None for date in period.split(":")]
+    explanation = result.explain(**options)
+    tables = {kind: explanation.table(kind) for kind in ([by] if by else explanation.kinds)}
+    if page:
+        with remembering(page, "attribution") as draft:
+            draft.write_text(explanation.report(), "utf-8")
+    if emit:
+        emit({
+            "strategy": dict(zip(result.levels, explanation.strategy, strict=True)),
+            "first_date": explanation.dates[0], "last_date": explanation.dates[-1],
+            "active": explanation.is_active, "sentence": explanation.sentence,
+            **{f"by_{kind}": table for kind, table in tables.items()},
+        })  # fmt: skip
+    else:
+        terminal.console().print(explanation.sentence, soft_wrap=True)
+        for kind, table in tables.items():
+            _print(kind, table)
+    if page:
+        terminal.console(stderr=True).print(f"Wrote {page}", soft_wrap=True)
+
+
+def _print(kind: str, table: pd.DataFrame) -> None:
+    """Print a table with its total. In a long one, the middle rows are summed as one."""
+    ends = _MOST_EACH_END, -_MOST_EACH_END - 2  # the last two rows are the costs and the cash
+    if len(middle := table.iloc[slice(*ends)]) > 1:
+        rest = middle.sum().to_frame(f"{len(middle)} others").T
+        table = pd.concat([table.iloc[: ends[0]], rest, table.iloc[ends[1] :]])
+    total = table.drop(columns=["weight", "exposure"], errors="ignore").sum().to_frame("total").T
+    shown = terminal.table(kind, *table.columns, left=(kind,))
+    for name, row in pd.concat([table, total]).iterrows():
+        cells = ("" if pd.isna(cell) else FORMS[column][1](cell) for column, cell in row.items())
+        shown.add_row(str(name), *cells)
+    terminal.console().print("", shown)
