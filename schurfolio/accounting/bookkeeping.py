@@ -174,6 +174,12 @@ def _intended_trade(
 
 
 @step
+def is_priced(price: float, units: float) -> bool:
+    """Tell whether a position is marked at a `price`. A negative one applies to shorts alone."""
+    return (price > 0) | ((price < 0) & (units < 0))  # see `Market.book_prices`
+
+
+@step
 def _cost_of_closing(positions: Matrix, costs: TradeCosts) -> float:
     total = 0.0
     for i in range(positions.shape[1]):
@@ -196,7 +202,7 @@ def _mark_to_market(
     borrow_rates = borrow_rates_on(rates, row - 1)
     for i in range(len(units)):
         stock_loans -= min(units[i], 0.0) * last_price[i] * borrow_rates[i]
-        priced = (prices[i] > 0) | ((prices[i] < 0) & (units[i] < 0))  # see `Market.book_prices`
+        priced = is_priced(prices[i], units[i])
         last_price[i] = abs(prices[i]) if priced else last_price[i]
         missing[i] = 0.0 if priced else missing[i] + 1
         invested += units[i] * last_price[i]

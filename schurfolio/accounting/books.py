@@ -173,7 +173,7 @@ class Book:
         columns = np.flatnonzero(changes.any(axis=0))
         booked = [each[1:] for each in self._incidents if each[0] == BOOKED]
         return Trail(
-            columns, has_changed.nonzero()[0], changes[:, columns],
+            columns, has_changed.nonzero()[0], changes.take(columns, axis=1),
             np.array([values, interest, stock_loans, trading]), np.reshape(booked, (-1, 3)),
         )  # fmt: skip
 

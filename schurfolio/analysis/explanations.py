@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from schurfolio.accounting.trail import asset_returns
 from schurfolio.analysis.explaining.attribution import BENCHMARK, CASH, COSTS, Attribution, Side
 from schurfolio.analysis.explaining.books import Books
 from schurfolio.analysis.explaining.factors import Groups
@@ -32,8 +32,7 @@ def holdings(tables: Tables, strategy: Strategy) -> pd.DataFrame:
     """Return a strategy's weights after each close, from the one before the first return."""
     books, place, count = _books(tables), tables.strategies.index(strategy), len(tables.returns)
     prices, trail = books.prices(place), books.trail(place)
-    weights = np.zeros((count + 1, prices.shape[1]))
-    weights[:, trail.columns] = trail.earnings(prices.to_numpy(), count).weights
+    weights = trail.earnings(prices.to_numpy(), len(prices) - 1 - count, len(prices) - 1).weights
     return on_bars(pd.DataFrame(weights, prices.index[-count - 1 :], prices.columns, copy=False))
 
 
@@ -57,12 +56,11 @@ class Explanation:
         self._first_row = len(self._prices) - len(tables.returns) + rows.start
         self.dates, prices = tables.returns.index[rows], self._prices.to_numpy()
         self._tables, self.strategy, self.is_active = tables, strategy, active
-        benchmark = None
-        if active:
-            returns = tables.reference_returns("benchmark")[:, place]
-            benchmark = Side.of(self._books.benchmark_trail(place), prices, returns, rows)
-        returns = tables.returns.to_numpy()[:, place]
-        book = Side.of(self._books.trail(place), prices, returns, rows)
+        benchmark: Any = tables.reference_returns("benchmark")[rows, place] if active else None
+        if active and (trail := self._books.benchmark_trail(place)):
+            benchmark = Side.of(trail, prices, benchmark, self._first_row)
+        returns = tables.returns.to_numpy()[rows, place]
+        book = Side.of(self._books.trail(place), prices, returns, self._first_row)
         self._attribution = Attribution(book, benchmark)
         limits = tables.settings.constraints if groups is None else Constraints(groups=groups)
         index = AssetIndex(self._prices.columns.to_numpy())
@@ -108,9 +106,8 @@ class Explanation:
             return self._attribution.by_asset(self._prices.columns.tolist())
         if by == "group":
             return self._attribution.by_group(self._groups)
-        first, count = self._first_row, len(self.dates)
-        prices = self._prices.where(self._prices > 0).ffill().to_numpy()[first - 1 : first + count]
-        returns = np.nan_to_num(prices[1:] / prices[:-1] - 1, copy=False)
+        first = self._first_row
+        returns = asset_returns(self._prices.to_numpy(), first - 1, first - 1 + len(self.dates))
         return self._attribution.by_factor(
             returns, first, self._books.characteristics, self._groups
         )

@@ -31,40 +31,39 @@ class Side(NamedTuple):
     interest: Vector
 
     @classmethod
-    def of(cls, trail: Trail | None, prices: Matrix, returns: Vector, period: slice) -> "Side":
-        """Return a `period` of the run's `returns`, which are split only if there is a `trail`."""
-        weights, gains = np.zeros((2, len(returns[period]), prices.shape[1]))
-        if trail is None:
-            return cls(returns[period], weights, gains, *np.zeros((2, len(weights))))
-        earnings = trail.earnings(prices, len(returns))
-        weights[:, trail.columns] = earnings.weights[:-1][period]
-        gains[:, trail.columns] = earnings.gains[period]
-        return cls(
-            returns[period], weights, gains, earnings.costs[period], earnings.interest[period]
-        )
+    def of(cls, trail: Trail, prices: Matrix, returns: Vector, first_row: int) -> "Side":
+        """Return the side that earned these `returns`, the first on the market's `first_row`."""
+        weights, *rest = trail.earnings(prices, first_row - 1, first_row - 1 + len(returns))
+        return cls(returns, weights[:-1], *rest)
 
 
 class Attribution:
-    """Splits the return of a `book` over one period, less that of any `benchmark`."""
+    """Splits the return of a `book` over one period, less that of any `benchmark`.
 
-    def __init__(self, book: Side, benchmark: Side | None) -> None:
-        self._book, self._benchmark = book, benchmark
+    A benchmark that is only a series of prices is given by its returns, and is not split.
+    """
+
+    def __init__(self, book: Side, benchmark: Side | Vector | None) -> None:
+        self._book, self._benchmark = book, benchmark if isinstance(benchmark, Side) else None
         self._links = np.cumprod(np.append(1, 1 + book.returns[:-1]))
-        self._weights, self._gains, self._unsplit = book.weights, book.gains, 0.0
-        if benchmark:
-            self._links *= np.cumprod(np.append(1, 1 + benchmark.returns[:0:-1]))[::-1]
+        self._weights, self._gains, self._unsplit = book.weights, book.gains, {}
+        if benchmark is None:
+            return
+        returns = benchmark.returns if isinstance(benchmark, Side) else benchmark
+        self._links *= np.cumprod(np.append(1, 1 + returns[:0:-1]))[::-1]
+        if isinstance(benchmark, Side):
             self._weights, self._gains = (
                 book.weights - benchmark.weights,
                 book.gains - benchmark.gains,
             )
-            if not benchmark.weights.any():  # it is a series of prices
-                self._unsplit = float(self._links @ benchmark.returns)
+        else:
+            self._unsplit = {BENCHMARK: -float(self._links @ returns)}
 
     def by_asset(self, assets: Sequence[Hashable]) -> pd.DataFrame:
         """Return each asset's mean weight and its contribution, for those that played a part."""
         table = pd.DataFrame({"weight": self._weights.mean(axis=0)}, _distinct(assets))
         table["contribution"] = self._links @ self._gains
-        return self._completed(table[self._weights.any(axis=0) | self._gains.any(axis=0)], "asset")
+        return self._completed(table[table.any(axis=1)], "asset")
 
     def by_group(self, groups: Groups) -> pd.DataFrame:
         """Return each group's contribution; against a benchmark's weights, with its two causes.
@@ -75,7 +74,7 @@ class Attribution:
         weights, gains = self._weights @ groups.shares, self._gains @ groups.shares
         table = pd.DataFrame({"weight": weights.mean(axis=0)}, _distinct(groups.names))
         benchmark, links = self._benchmark, self._links
-        if not (benchmark and benchmark.weights.any()):
+        if benchmark is None:
             return self._completed(table.assign(contribution=links @ gains), "group")
         held, whole = benchmark.weights @ groups.shares, benchmark.returns[:, None]
         returns = np.divide(
@@ -123,13 +122,11 @@ class Attribution:
     def _completed(self, table: pd.DataFrame, kind: str) -> pd.DataFrame:
         """Sort a `table`, and add the rows that belong to no asset."""
         others = {COSTS: self._links @ self._book.costs, CASH: self._links @ self._book.interest}
-        others |= {BENCHMARK: -self._unsplit} if self._unsplit else {}
+        others |= self._unsplit
         table = table.sort_values("contribution", ascending=False, kind="stable")
         table = pd.concat([table, pd.DataFrame({"contribution": others})])
         if "weight" in table:
-            invested = self._weights.sum(axis=1).mean()
-            has_weights = self._benchmark and self._benchmark.weights.any()
-            table.loc[CASH, "weight"] = (0 if has_weights else 1) - invested
+            table.loc[CASH, "weight"] = (0 if self._benchmark else 1) - table["weight"].sum()
         return table.rename_axis(kind)
 
 
