@@ -11,8 +11,8 @@ from typing import Any
 import griffe
 
 import schurfolio
-from schurfolio.cli.arguments import flags_of, form_of, settings_of
 from schurfolio.cli.commands import COMMANDS
+from schurfolio.cli.flags import flags_of, form_of, settings_of
 from schurfolio.cli.list import catalogue, written
 from schurfolio.config.declared import Setting
 from schurfolio.estimators import ESTIMATORS

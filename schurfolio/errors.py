@@ -7,6 +7,8 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+_MOST_CHOICES = 24  # that a message lists in full
+
 
 class SchurfolioError(Exception):
     """This is the base of every error raised on purpose. Its message is meant for the user."""
@@ -52,11 +54,17 @@ def listing(names: Iterable[object], most: int = 6) -> str:
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """Return the error for a name that is not among `known`, suggesting the nearest that is."""
     by_lowercase = {str(option).casefold(): str(option) for option in known}
-    nearest = get_close_matches(str(name).casefold(), by_lowercase, n=1)
+    wanted = str(name).casefold()
+    nearest = get_close_matches(wanted, by_lowercase, n=1)
     if nearest:
         advice = f"Did you mean {by_lowercase[nearest[0]]!r}?"
+    elif len(by_lowercase) > _MOST_CHOICES:
+        similar = get_close_matches(wanted, by_lowercase, n=3, cutoff=0)
+        advice = (
+            f"The nearest of {len(by_lowercase):,} are {listing(map(by_lowercase.get, similar))}."
+        )
     elif by_lowercase:
-        advice = f"Choose from {listing(by_lowercase.values(), 20)}."
+        advice = f"Choose from {listing(by_lowercase.values(), _MOST_CHOICES)}."
     else:
         advice = "There are none to choose from."
     return InputError(f"Unknown {what} {name!r}. {advice}")

@@ -1,61 +1,15 @@
-"""The argument parser, whose flags are built from the declarations of the settings.
+"""This module builds the parser of all the commands, and reads a command line with it."""
 
-A flag that is not given is left out of the parsed options, so its setting keeps its default.
-"""
-
-from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Callable
-from dataclasses import MISSING
+from argparse import SUPPRESS, Action, ArgumentParser
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from schurfolio.cli.commands import COMMANDS
-from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Setting, declarations
-from schurfolio.errors import InputError
+from schurfolio.cli.flags import add_flag, flags_of, settings_of
+from schurfolio.cli.help import ShowHelp, usage_of
+from schurfolio.config.declared import Setting
+from schurfolio.errors import unknown
 from schurfolio.version import __version__
-
-
-class _StoreOnce(Action):
-    """Stores a flag's value, and refuses a second, different one that would silently replace it."""
-
-    def __call__(
-        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
-    ) -> None:
-        if flag and getattr(namespace, self.dest, values) != values:
-            first = getattr(namespace, self.dest)
-            raise InputError(f"{flag} is given twice, as {first} and as {values}. It takes one.")
-        setattr(namespace, self.dest, values)
-
-
-class _NegatedSwitch(BooleanOptionalAction):
-    """Stores False for a flag that switches its setting off, and True for its --no- form."""
-
-    def __call__(self, parser: Any, namespace: Namespace, values: Any, flag: Any = None) -> None:
-        setattr(namespace, self.dest, flag.startswith("--no-"))
-
-
-def settings_of(command: str) -> dict[str, tuple[str, Setting]]:
-    """Return a command's settings by name, each as its heading in --help and its declaration."""
-    found: dict[str, tuple[str, Setting]] = {}
-    for title, kind in COMMANDS[command].groups:
-        for name, setting in declarations(kind).items():
-            if setting.flag is not PYTHON_ONLY:
-                found.setdefault(name, (title, setting))
-    return found
-
-
-def flags_of(setting: Setting) -> tuple[str, ...]:
-    """Return the flags that give a setting, which by default are its name with hyphens."""
-    return setting.flag.names or ("--" + setting.name.replace("_", "-"),)
-
-
-def form_of(setting: Setting) -> str:
-    """Return the placeholder that shows how a setting's value is written, such as N or FILE."""
-    if setting.flag.metavar or setting.choices:
-        return setting.flag.metavar or "{" + ",".join(setting.choices) + "}"
-    if setting.type == AssetNames:
-        return "ASSET"
-    forms = {bool: "true or false", int: "N", float: "X"}
-    return forms.get(setting.kinds[0], "NAME")
 
 
 def build_parser(adjust: Callable[[Action, Setting], None] | None = None) -> ArgumentParser:
@@ -66,38 +20,26 @@ def build_parser(adjust: Callable[[Action, Setting], None] | None = None) -> Arg
     )
     parser.add_argument("--version", action="version", version=f"schurfolio {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (purpose, _) in COMMANDS.items():
-        settings = settings_of(name)
+    for name, declared in COMMANDS.items():
         command = commands.add_parser(
-            name, help=purpose, description=purpose, argument_default=SUPPRESS, allow_abbrev=False
-        )
-        if "sources" in settings:
-            command.usage = "%(prog)s [SOURCE ...] [options]"
-            command.epilog = "A source that ends in .toml is a study file, which holds flags."
-        groups = {title: command.add_argument_group(title) for title, _ in COMMANDS[name].groups}
-        for title, setting in settings.values():
-            action = groups[title].add_argument(*flags_of(setting), **_argparse_options(setting))
+            name, help=declared.purpose, usage=usage_of(name), argument_default=SUPPRESS,
+            allow_abbrev=False, add_help=False,
+        )  # fmt: skip
+        command.add_argument("-h", "--help", action=ShowHelp, nargs="?")
+        for _, setting in settings_of(name).values():
+            action = add_flag(command, setting)
             if adjust:
                 adjust(action, setting)
     return parser
 
 
-def _argparse_options(setting: Setting) -> dict[str, Any]:
-    """Return the keywords of `add_argument` for a setting."""
-    default, text = setting.default, setting.help.replace("%", "%%")
-    if default and default is not MISSING and not setting.flag.negates:
-        shown = " ".join(default) if isinstance(default, tuple) else default
-        text += f" Default: {'yes' if default is True else shown}."
-    if not flags_of(setting)[0].startswith("-"):
-        count = "*" if setting.repeats else None if default is MISSING else "?"
-        return {"help": text, "metavar": form_of(setting), "nargs": count}
-    if setting.type is bool:
-        action = _NegatedSwitch if setting.flag.negates else BooleanOptionalAction
-        return {"help": text, "dest": setting.name, "action": action}
-    return {
-        "help": text + " Repeat for more." * (setting.repeats and default != ()),
-        "dest": setting.name,
-        "metavar": form_of(setting),
-        "action": "append" if setting.repeats else _StoreOnce,
-        "required": default is MISSING and not setting.repeats,
-    }
+def parse_flags(arguments: Sequence[str] | None) -> dict[str, Any]:
+    """Return the command and the flags that were given, and name the nearest to an unknown flag."""
+    parser = build_parser()
+    flags, strays = parser.parse_known_args(arguments)
+    for stray in (stray for stray in strays if stray.startswith("--")):
+        known = (flag for _, each in settings_of(flags.command).values() for flag in flags_of(each))
+        raise unknown("flag", stray.partition("=")[0], [flag for flag in known if flag[0] == "-"])
+    if strays:
+        parser.error(f"unrecognized arguments: {' '.join(strays)}")
+    return vars(flags)

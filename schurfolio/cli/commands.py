@@ -14,9 +14,10 @@ from schurfolio.config.arguments import (
     WalkForwardArguments,
 )
 from schurfolio.config.constraints import Constraints
+from schurfolio.config.costs import Costs
 from schurfolio.config.declared import Declared, Flag
 from schurfolio.config.loading import FILE, NAME, Column, Loading
-from schurfolio.config.settings import Bookkeeping, Settings
+from schurfolio.config.settings import Settings
 
 
 class RunFiles(Declared):
@@ -110,11 +111,25 @@ class Command(NamedTuple):
 
     purpose: str
     groups: Sequence[tuple[str, type[Declared]]]  # a setting goes under the first title that has it
+    example: str = ""
+    common: Sequence[str] = ()  # the settings that its help shows first; by default all
 
+
+# These settings have a topic of their own in --help, whichever class declares them.
+TOPICS = {
+    **dict.fromkeys(
+        ["capital", "flows", "mix", "drift", "whole_shares", "lot_size", "min_order"], "account"
+    ),
+    **dict.fromkeys(["signals", "ic", "ic_horizon", "half_lives", "views", "exposures"], "signals"),
+    **dict.fromkeys(["benchmark", "rank_by", "periods", "baseline", "scores"], "comparing"),
+    **dict.fromkeys(
+        ["holdings", "cash", "hold", "leave_cash", "exchange", "if_due", "orders"], "orders"
+    ),
+}
 
 _PRICES = [("prices", Loading)]
 _OUTPUT = [("output", Output)]
-_STUDY = [*_PRICES, ("constraints", Constraints), ("books", Bookkeeping), ("strategy", Settings)]
+_STUDY = [*_PRICES, ("constraints", Constraints), ("costs", Costs), ("strategy", Settings)]
 COMMANDS = {
     "run": Command(
         "Compare strategies out of sample. With no source, on simulated prices.",
@@ -125,6 +140,22 @@ COMMANDS = {
             ("files", RunFiles),
             *_OUTPUT,
         ],
+        "prices.csv -e ledoit-wolf -e adaptive -a min-variance --out out/",
+        (
+            "sources",
+            "estimators",
+            "allocators",
+            "start",
+            "rebalance",
+            "max_weight",
+            "long_only",
+            "cost_bps",
+            "benchmark",
+            "mix",
+            "capital",
+            "flows",
+            "out",
+        ),
     ),
     "report": Command(
         "Show a saved run again, and rewrite its report.html.", [("run", SavedRun), *_OUTPUT]
@@ -132,18 +163,39 @@ COMMANDS = {
     "explain": Command(
         "Where a saved run's return came from, by asset, group and factor.",
         [("question", Question), *_OUTPUT],
+        "out/ --by group --active --period 2025",
     ),
     "weights": Command(
         "Today's target weights, and the orders that reach them.",
         [*_STUDY, ("strategy", TargetArguments), ("files", TradingFiles), *_OUTPUT],
+        "prices.csv --holdings holdings.csv --cash 25000 --orders orders.csv",
+        (
+            "sources",
+            "estimator",
+            "allocator",
+            "mix",
+            "max_weight",
+            "as_of",
+            "holdings",
+            "cash",
+            "drift",
+            "orders",
+            "if_due",
+            "out",
+            "report",
+        ),
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",
         [*_PRICES, ("files", PriceFiles)],
+        "yahoo:SPY,AGG --start 2010 --out prices.csv",
+        ("sources", "start", "end", "interval", "out", "volumes_out"),
     ),
     "check": Command(
         "Audit prices: coverage, gaps, stale assets, twins, splits and spikes.",
         [*_PRICES, ("audit", Audit), *_OUTPUT],
+        "prices.csv",
+        ("sources", "start", "end", "all", "json"),
     ),
     "list": Command("Show the estimators, allocators and signals, with their settings.", _OUTPUT),
     "init": Command("Write a study file, with every setting explained.", [("study", NewStudy)]),

@@ -4,7 +4,8 @@ from typing import Any
 
 import shtab
 
-from schurfolio.cli.arguments import build_parser, flags_of, form_of
+from schurfolio.cli.arguments import build_parser
+from schurfolio.cli.flags import flags_of, form_of
 from schurfolio.config.declared import Setting
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS

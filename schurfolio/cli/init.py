@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from schurfolio.cli.arguments import form_of, settings_of
 from schurfolio.cli.commands import NewStudy
+from schurfolio.cli.flags import form_of, settings_of
 from schurfolio.cli.messages import for_terminal
 from schurfolio.cli.study_file import FORMAT_VERSION, SECTIONS, is_download
 from schurfolio.config.declared import Setting

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
-from schurfolio.cli.arguments import build_parser
+from schurfolio.cli.arguments import parse_flags
 from schurfolio.cli.messages import for_terminal
 from schurfolio.cli.process import claim
 from schurfolio.cli.study_file import with_study_file
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("schurfolio")
     logger.addHandler(notices)
     try:
-        flags = vars(build_parser().parse_args(arguments))
+        flags = parse_flags(arguments)
         command = flags.pop("command")
         flags = with_study_file(flags, command)
         options = read_options(flags, command)

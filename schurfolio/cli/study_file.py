@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from schurfolio.cli.arguments import flags_of, form_of, settings_of
+from schurfolio.cli.flags import flags_of, form_of, settings_of
 from schurfolio.cli.values import alternatives, pairs, parse
 from schurfolio.config.declared import Setting
 from schurfolio.errors import InputError, unknown

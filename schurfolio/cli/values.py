@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import schurfolio
-from schurfolio.cli.arguments import form_of, settings_of
+from schurfolio.cli.flags import form_of, settings_of
 from schurfolio.config.constraints import Constraints
 from schurfolio.config.declared import AssetNames, Declared, Setting, declarations
 from schurfolio.config.settings import Settings

@@ -147,6 +147,16 @@ class Declared:
     def __init_subclass__(cls) -> None:
         dataclass(cls, frozen=True, kw_only=True)
 
+    def __new__(cls, *_: Any, **keywords: Any) -> Self:
+        """Refuse an unknown keyword by naming the nearest setting, or where it belongs."""
+        for name in sorted(keywords.keys() - vars(cls)["__dataclass_fields__"]):
+            settings = declarations(cls)
+            for holder, setting in settings.items():
+                if isinstance(inner := setting.default, Declared) and hasattr(inner, name):
+                    raise InputError(f"{name} goes in {holder}={type(inner).__name__}({name}=...).")
+            raise unknown("setting", name, settings)
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         for name, setting in declarations(type(self)).items():
             if (value := getattr(self, name)) is not setting.default:
@@ -188,8 +198,6 @@ def called_with(
         variadic = next(iter(settings.values())).flag is VARIADIC
 
         def call(*arguments: Any, **keywords: Any) -> _Answer:
-            if unknown_names := [name for name in keywords if name not in settings]:
-                raise unknown("setting", unknown_names[0], settings)
             make: Callable[..., _Call] = kind
             return function(make(*([arguments] if variadic else arguments), **keywords))
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import schurfolio as sf
-from schurfolio.cli.arguments import settings_of
+from schurfolio.cli.flags import settings_of
 
 SMALL = ("-e", "oas", "--window", 60)
 

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import schurfolio as sf
-from schurfolio.cli.arguments import flags_of, settings_of
+from schurfolio.cli.flags import flags_of, settings_of
 from schurfolio.config.declared import declarations
 from schurfolio.config.settings import Settings
 

@@ -24,6 +24,7 @@ TEST_COLUMNS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value
 
 _BLOCKS = 16
 _DRAWS = 4000
+_MOST_PAIRS = 20_000  # which are all those of 200 strategies
 _PAIRS_AT_ONCE = 32  # few enough that their draws stay in cache
 _NON_BASELINE_WEIGHT = 0.7  # the weight of a pair without the baseline, which is of less interest
 _CLUSTER_ROWS = 12  # blocks about this short cannot be independent, whatever the data show
@@ -60,7 +61,7 @@ def compare(
     else:
         inflation = _serial_correlation_factor(values, starts)
 
-    first, second = np.triu_indices(count, 1)
+    first, second = _pairs(count, [base, int(losses.argmin())], seed)
     differences = shares[:, first] - shares[:, second]
     errors = np.linalg.norm(differences, axis=0) * np.sqrt(_BLOCKS / (_BLOCKS - 1))
     errors = errors * inflation + TINY
@@ -134,6 +135,20 @@ def confidence_set(returns: pd.DataFrame, seed: int = 0, baseline: Any = None) -
         By column, True for those in the set.
     """
     return compare(returns, baseline, seed)["in_confidence_set"]
+
+
+def _pairs(count: int, reported: list[int], seed: int) -> tuple[Indices, Indices]:
+    """Return the pairs to test: all of them, or among many strategies, as many as can be afforded.
+
+    Those are every pair with a `reported` strategy, and a random sample of the others. The rest
+    would only raise the hurdle a little, as the blocks leave them few directions to differ in.
+    """
+    first, second = np.triu_indices(count, 1)
+    if len(first) <= _MOST_PAIRS:
+        return first, second
+    kept = np.isin(first, reported) | np.isin(second, reported)
+    kept[np.random.default_rng(seed).choice(len(first), _MOST_PAIRS, replace=False)] = True
+    return first[kept], second[kept]
 
 
 def _centred(returns: pd.DataFrame) -> Matrix:
