@@ -191,7 +191,7 @@ class WholeShareBook(Book):
     ) -> None:  # fmt: skip
         super().__init__(prices, trade_rows, targets, untouched, rates, mandate, keeps_trail=True)
         self._broker = broker
-        self._flow_rows = np.append(mandate.flows.nonzero()[0], len(prices))
+        self._flow_rows = np.append(mandate.flows[: len(prices)].nonzero()[0], len(prices))
 
     def advance(self, row: int, decided: int, lag: int = -1) -> None:
         while True:

@@ -35,7 +35,8 @@ def funding_of(settings: Settings, market: Market, rows: Indices) -> Funding:
                 "One sum of `flows` is paid at each rebalance, and `rebalance='never'` has none. "
                 "Give the flows by date; or to save monthly and never rebalance, pass `drift=1`."
             )
-        flows = given * np.isin(np.arange(count), trades).astype(float)
+        # The last decisions see the flows of their trades, even if the prices end before those.
+        flows = given * np.isin(np.arange(count + settings.lag), trades).astype(float)
     else:
         if isinstance(given, pd.Series) and given.index.has_duplicates:
             given = given.groupby(level=0).sum()
