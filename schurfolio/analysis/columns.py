@@ -55,6 +55,17 @@ MONEY_COLUMNS = {
     "final_value": Column("Final value", "{:,.0f}".format, "value"),
     "money_weighted_return": Column("Money-weighted return", "{:.1%}".format, "MWR"),
 }
+COVERAGE_COLUMNS = {
+    "rows": Column("Rows", "{:,.0f}".format),
+    "bias": Column("Bias", "{:.2f}".format),
+    "band_low": Column("Band from", "{:.2f}".format),
+    "band_high": Column("Band to", "{:.2f}".format),
+    "exceptions": Column("Exceptions", "{:,.0f}".format),
+    "expected": Column("Expected", "{:.1f}".format),
+    "exception_rate": Column("Rate", "{:.1%}".format),
+    "p_coverage": Column("p, coverage", p_text),
+    "p_independence": Column("p, independence", p_text),
+}
 ALL_COLUMNS = COLUMNS | ACTIVE_COLUMNS | MONEY_COLUMNS
 
 

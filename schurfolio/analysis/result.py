@@ -14,6 +14,7 @@ from schurfolio.analysis.model_selection import ModelSelection
 from schurfolio.analysis.record import Record, Strategy, strategy_from_labels
 from schurfolio.analysis.statistics import forecasts
 from schurfolio.analysis.statistics.criteria import Criterion
+from schurfolio.analysis.statistics.forecast_checks import BiasBand
 from schurfolio.analysis.statistics.whitening import Selection
 from schurfolio.analysis.storage import writing
 from schurfolio.analysis.storage.reading import SavedRecord
@@ -237,6 +238,35 @@ class Result:
     def scores(self) -> pd.DataFrame:
         """These are each estimator's mean losses out of sample. Lower is better."""
         return self._tables.scores
+
+    @property
+    def bias(self) -> pd.DataFrame:
+        """This is the bias statistic, by date and strategy. Above 1, risk was underrated.
+
+        It is the rolling standard deviation of the returns, each over the volatility that was
+        forecast for it. It is NaN unless every row of the window had a forecast.
+        """
+        return self._tables.bias
+
+    @property
+    def bias_band(self) -> BiasBand:
+        """These are the `rows` in a window of `bias`, and the `low` and `high` of its 95% band."""
+        return self._tables.forecast_record.band
+
+    @property
+    def coverage(self) -> pd.DataFrame:
+        """This table tests each strategy's forecasts of risk, in the summary's order.
+
+        Returns
+        -------
+        DataFrame
+            `rows` counts the returns that had a forecast, and `bias` is over all of them, with its
+            95% band from `band_low` to `band_high`. `exceptions` counts the losses beyond a normal
+            99% value at risk, beside the number `expected` and their `exception_rate`.
+            `p_coverage` is Kupiec's test of that rate, and `p_independence` is Christoffersen's
+            test that they do not come in runs.
+        """
+        return self._tables.coverage
 
     def informative_forecasts(self, **options: Any) -> Selection:
         """Select the estimators whose log forecasts help to explain the log realised variance.

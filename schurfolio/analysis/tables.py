@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.forecast_record import ForecastRecord
 from schurfolio.analysis.money import Money
 from schurfolio.analysis.record import LEVELS, Record, Strategy, find_strategy, label
 from schurfolio.analysis.statistics import forecasts
@@ -148,6 +149,18 @@ class Tables:
         if not self.settings.scores:
             raise InputError("This run has no scores. Pass `scores=True`.")
         return forecasts.mean_losses(self.estimates)
+
+    @cached_property
+    def forecast_record(self) -> ForecastRecord:
+        return ForecastRecord(self.record, self.settings.lag, self.periods_per_year)
+
+    @cached_property
+    def bias(self) -> pd.DataFrame:
+        return self.forecast_record.bias()
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        return self.forecast_record.coverage.loc[self.summary.index]
 
     def label(self, strategy: Strategy) -> str:
         return label(strategy, self.levels)

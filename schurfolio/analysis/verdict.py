@@ -104,6 +104,16 @@ def on_money(tables: Tables, selection: ModelSelection) -> Iterator[str]:
     yield f"{sentence}."
 
 
+def on_forecast(winner: pd.Series) -> str:
+    """Return a sentence on how the winner's forecasts of risk held, given its row of `coverage`."""
+    return (
+        f"The winner's volatility was {winner['bias']:.2f} times its forecast "
+        f"({winner['band_low']:.2f} to {winner['band_high']:.2f} is chance). Losses passed its 99% "
+        f"value at risk on {winner['exceptions']:,.0f} of {winner['rows']:,.0f} rows, against "
+        f"{winner['expected']:.1f} expected (p {p_text(winner['p_coverage'], sign=True)})."
+    )
+
+
 def p_text(p_value: float, sign: bool = False) -> str:
     """Format a p-value, rounding down so that one just under 0.05 is not shown as 0.050.
 

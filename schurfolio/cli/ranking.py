@@ -7,6 +7,8 @@ import pandas as pd
 from schurfolio.analysis import Result
 from schurfolio.analysis.columns import ALL_COLUMNS, essential
 from schurfolio.analysis.record import are_given, label, written
+from schurfolio.analysis.statistics.significance import LEAST_ROWS
+from schurfolio.analysis.verdict import on_forecast
 from schurfolio.cli import findings, terminal
 from schurfolio.cli.documents import Emit
 from schurfolio.cli.sources import CONCENTRATED_WEIGHT, CONCENTRATION_ADVICE
@@ -41,10 +43,19 @@ def _document(result: Result) -> dict[str, Any]:
         "overfitting": result.overfitting if result.can_test_overfitting else None,
         "periods": result.periods() if result.settings.periods else None,
         "scores": result.scores if result.settings.scores else None,
+        "coverage": result.coverage,
+        "bias": _bias_at_year_ends(result),
+        "bias_band": result.bias_band._asdict(),
         "notes": result.notes,
         "exclusions": result.exclusions,
     }
     return document | {key: result.provenance[key] for key in ("versions", "settings", "data")}
+
+
+def _bias_at_year_ends(result: Result) -> pd.DataFrame:
+    """Return a row for each strategy's bias on the last date of each year, where it is known."""
+    ends = result.bias.groupby(result.bias.index.year).tail(1).rename_axis("date")
+    return ends.T.stack().dropna().to_frame("bias")
 
 
 def _print_tables(result: Result) -> None:
@@ -179,9 +190,11 @@ def _describe_account(given: dict[str, Any]) -> dict[str, str]:
 
 
 def _notes(result: Result) -> list[str]:
-    """Return the lines under the verdict: remarks, exclusions, concentration and delistings."""
+    """Return the lines under the verdict, on the forecast, exclusions, delistings and the like."""
+    winner = result.coverage.iloc[0]
     notes = (
         result.remarks
+        + ([on_forecast(winner)] if result.ranked and winner["rows"] >= LEAST_ROWS else [])
         + result.notes
         + [
             f"Not ranked, {result.label(strategy)}. {reason}"
