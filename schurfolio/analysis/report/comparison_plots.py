@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from schurfolio.analysis.record import LEVELS
 from schurfolio.analysis.report.context import PlotContext
-from schurfolio.analysis.report.style import GREY, canvas, legend, percent, short, styled
+from schurfolio.analysis.report.style import GREY, canvas, legend, marker, percent, short, styled
 from schurfolio.analysis.statistics.criteria import CRITERIA, VARIANCE
 from schurfolio.analysis.statistics.significance import TEST_COLUMNS
 from schurfolio.analysis.statistics.summary import DIFFERENCE_COLUMNS
@@ -41,7 +42,8 @@ def ratios(context: PlotContext) -> Figure:
     criterion = context.tables.criterion
     middle, low, high = _intervals(context).to_numpy().T
     figure, axes = canvas(0.9 + 0.22 * len(rows))
-    colours = [context.palette.colour(estimator) for estimator, *_ in rows.index]
+    leading = context.colours()
+    colours = [leading.get(strategy, GREY) for strategy in rows.index]
     faces, places = np.where(rows["in_confidence_set"], colours, "white"), np.arange(len(rows))
     axes.axvline(1 if criterion is VARIANCE else 0, color=GREY, linewidth=1)
     axes.hlines(places, low, high, colors=colours, linewidth=1.6)
@@ -118,12 +120,13 @@ def _estimator_of(context: PlotContext, curve: str) -> str:
 def gamma_curve(context: PlotContext) -> Figure:
     figure, axes = canvas(3.6, 5)
     curves = gammas(context)
-    lines, drawn = {}, Counter[str]()
+    lines: dict[str, Line2D] = {}
+    drawn = Counter[str]()
     for name, curve in curves.items():
         estimator = _estimator_of(context, name)
         (lines[name],) = axes.plot(
-            curve.dropna(), marker="o", markersize=4, color=context.palette.colour(estimator),
-            linestyle=_DASHES[drawn[estimator]],
+            curve.dropna(), color=context.palette.colour(estimator), fillstyle="none",
+            marker=marker(len(lines)), markersize=6, linestyle=_DASHES[drawn[estimator]],
         )  # fmt: skip
         drawn[estimator] += 1
     axes.set(xlabel="gamma, from HRP to minimum variance", ylabel="realised volatility")
@@ -131,6 +134,17 @@ def gamma_curve(context: PlotContext) -> Figure:
     named = [name for name in lines if _estimator_of(context, name) in context.palette.coloured]
     legend(axes, [lines[name] for name in named], [short(name, 22) for name in named], below=True)
     return figure
+
+
+def _nested(points: pd.DataFrame) -> pd.DataFrame:
+    """Give each point's mark an `area`, which is larger if other marks will be drawn on top of it.
+
+    Of variants that would have the same mark at the same point, only one is kept.
+    """
+    places = points.astype(np.float32)
+    kept = ~places.reset_index(LEVELS).duplicated().to_numpy()
+    above = places[kept].groupby([*places], dropna=False).cumcount(ascending=False).to_numpy()
+    return points[kept].assign(area=30 * 2.5 ** np.minimum(above, 2))
 
 
 @styled
@@ -150,12 +164,13 @@ def risk_and_turnover(context: PlotContext) -> Figure:
     risks = points[criterion.column]
     frontier = points[risks <= risks.cummin()]
     axes.plot(frontier["turnover"], frontier[criterion.column], color=GREY, zorder=0.9)
-    for allocator, rows in points.groupby(level="allocator"):
+    marked_points = _nested(points[["turnover", criterion.column]])
+    for allocator, rows in marked_points.groupby(level="allocator"):
         colours = [palette.colour(estimator) for estimator, *_ in rows.index]
         axes.scatter(
             rows["turnover"],
             rows[criterion.column],
-            30,
+            rows["area"],
             colours,
             marker=palette.marker(allocator),
             linewidths=0,
@@ -166,10 +181,17 @@ def risk_and_turnover(context: PlotContext) -> Figure:
     )
     percent(axes.xaxis)
     percent(axes.yaxis)
+    axes.margins(0.07)
     marked = palette.marked[:6]
     keys = [Line2D([], [], color=palette.colour(name), linewidth=4) for name in palette.coloured]
     keys += [
         Line2D([], [], color=GREY, marker=palette.marker(name), linestyle="") for name in marked
     ]
-    legend(axes, keys, [short(name, 22) for name in palette.coloured + marked], below=True)
+    names = [short(name, 22) for name in palette.coloured + marked]
+    for place, (strategy, colour) in enumerate(context.colours().items()):
+        if strategy in points.index:  # rings differ in size, since strategies may share a point
+            point = points.loc[strategy, ["turnover", criterion.column]]
+            ring = {"marker": "o", "markersize": 10 + 2.5 * place, "fillstyle": "none"}
+            axes.plot(*point, color=colour, **ring)
+    legend(axes, keys, names, below=True)
     return figure

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from schurfolio.analysis.record import find_strategy
-from schurfolio.analysis.report.context import MOST_LINES, PlotContext
+from schurfolio.analysis.report.context import MOST_LINES, MOST_OTHERS, PlotContext
 from schurfolio.analysis.report.style import (
     COLOURS,
     GREY,
@@ -90,8 +90,10 @@ def exposures(context: PlotContext) -> Figure:
     figure, panels = canvas(0.5 + 1.5 * len(names), nrows=len(names), sharex=True, squeeze=False)
     for axes, name in zip(panels.flat, names, strict=True):
         values = context.tables.by_date(name).round(6)  # or rounding would set the scale
-        context.plot_over_time(axes, values, with_legend=name == names[0], drawstyle="steps-post")
+        context.plot_over_time(axes, values, with_legend=False, drawstyle="steps-post")
         axes.set_ylabel(short(name.partition(":")[2], 18))
+    # Lines that are the same in one panel may differ in the next, so the legend only names them.
+    legend(axes, axes.lines, [*map(context.short_name, context.leaders(MOST_LINES))])
     return figure
 
 
@@ -114,12 +116,15 @@ def growth(context: PlotContext) -> Figure:
 @styled
 def values(context: PlotContext) -> Figure:
     account, leaders = context.tables.money, context.leaders(MOST_LINES)
+    final = account.values.iloc[-1]
+    emptied = [name for name in final.index[final == 0] if name not in leaders]
+    drawn = {name: account.values[name].dropna() for name in leaders + emptied[:MOST_OTHERS]}
     figure, axes = canvas(3.2)
-    paid_in = account.paid_in[leaders].round(2).T.drop_duplicates().T  # most often they share it
+    paid_in = account.paid_in[[*drawn]].round(2).T.drop_duplicates().T  # most often they share it
     steps = axes.plot(paid_in, color=GREY, linewidth=1, drawstyle="steps-post")
-    context.plot_over_time(axes, account.values, with_legend=False)
-    lines = [*axes.lines[len(steps) :], steps[0]]
-    legend(axes, lines, [*map(context.short_name, leaders), "paid in"])
+    lines = context.plot_lines(axes, drawn)
+    legend(axes, [*lines, steps[0]], [*context.line_names(drawn), "paid in"])
+    axes.margins(x=0)
     axes.set_ylabel("value")
     axes.yaxis.set_major_formatter(lambda amount, _: money(amount))
     return figure

@@ -12,6 +12,7 @@ from schurfolio.analysis.columns import (
     ACTIVE_COLUMNS,
     ALL_COLUMNS,
     COLUMNS,
+    COVERAGE_COLUMNS,
     MONEY_COLUMNS,
     essential,
 )
@@ -62,6 +63,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
         columns=ALL_COLUMNS,
         absolute=COLUMNS,
         active=ACTIVE_COLUMNS,
+        coverage=COVERAGE_COLUMNS,
         money=MONEY_COLUMNS | {"annual_return": COLUMNS["annual_return"]},
         shown=[
             name for name in dict.fromkeys([tables.criterion.column, *COLUMNS]) if name in summary

@@ -15,8 +15,8 @@ from schurfolio.analysis.tables import Tables
 class Plots:
     """These methods draw a run's matplotlib figures. Two return a figure's data instead.
 
-    Figures over time show the best few strategies and the baseline. The description of each
-    figure is also its caption in the report.
+    Figures over time show the best few strategies and the baseline, each of which has one colour
+    in all figures. The description of each figure is also its caption in the report.
     """
 
     def __init__(self, tables: Tables, selection: ModelSelection) -> None:
@@ -31,7 +31,7 @@ class Plots:
     def ratios(self) -> Figure:
         """Up to 30 strategies are compared with the baseline, with 95% intervals.
 
-        A filled dot marks a strategy in the confidence set.
+        A filled dot marks a strategy in the confidence set. Those in colour are drawn over time.
         """
         return comparison_plots.ratios(self._context)
 
@@ -55,7 +55,10 @@ class Plots:
         return comparison_plots.gamma_curve(self._context)
 
     def risk_and_turnover(self) -> Figure:
-        """Each mark is a ranked strategy. The line joins those that no other beats on both axes."""
+        """Each mark is a ranked strategy. The line joins those that no other beats on both axes.
+
+        Rings mark the strategies that are drawn over time, in the colours of their lines.
+        """
         return comparison_plots.risk_and_turnover(self._context)
 
     def rolling_volatility(self) -> Figure:
@@ -82,7 +85,10 @@ class Plots:
         return history_plots.growth(self._context)
 
     def values(self) -> Figure:
-        """Each line is a strategy's value in money. The grey steps are the money paid in, net."""
+        """Each line is a strategy's value in money. The grey steps are the money paid in, net.
+
+        Up to three strategies whose money ran out are drawn beside the best ones.
+        """
         return history_plots.values(self._context)
 
     def weights(self, strategy: Any = None) -> Figure:
@@ -98,6 +104,13 @@ class Plots:
     def forecasts(self) -> Figure:
         """Each dot is a holding period's realised volatility against its forecast, annualised."""
         return estimator_plots.forecasts(self._context)
+
+    def bias(self) -> Figure:
+        """Each line is the rolling standard deviation of returns over their forecast volatility.
+
+        A right forecast of normal returns is inside the grey band 95% of the time.
+        """
+        return estimator_plots.bias(self._context)
 
     def spectrum(self) -> Figure:
         """The last estimates' eigenvalues, after cleaning, are drawn beside the sample's."""

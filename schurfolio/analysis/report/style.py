@@ -25,8 +25,14 @@ COLOURS = (
     "#882255",
     "#44AA99",
 )
-GREY = "#8a9099"
-_DASHES = ("-", "--", ":", "-.")
+# Strategies and estimators share no colour, so that none means two things in a report.
+STRATEGY_COLOURS = (*COLOURS[:6], "#000000")
+_ESTIMATOR_COLOURS = (
+    "#332288", "#CC6677", "#999933", "#44AA99", "#882255",
+    "#DDCC77", "#117733", "#AA4499", "#6699CC", "#661100",
+)  # fmt: skip
+GREY, PALE_GREY = "#8a9099", "#e3e6ea"
+_MARKS_PER_LINE = 8
 _MARKERS = "osD^vPX*<>"
 _RC: dict[Any, Any] = {
     "font.size": 9, "axes.titlesize": 10, "axes.titlelocation": "left", "axes.edgecolor": GREY,
@@ -82,7 +88,7 @@ def legend(
     axes: Axes, handles: Sequence[Any], labels: Sequence[object], below: bool = False
 ) -> None:
     """Add a legend outside the axes, on the right or `below`."""
-    names = [short(label, 60) for label in labels]
+    names = ["\n".join(short(line, 60) for line in str(label).split("\n")) for label in labels]
     figure: Any = axes.get_figure()
     if below:
         figure.legend(
@@ -101,14 +107,36 @@ def short(label: object, most: int = 44) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def marker(place: int) -> str:
+    """Return the shape that marks the line at this `place` in a figure."""
+    return _MARKERS[place % len(_MARKERS)]
+
+
+def marks(place: int, lines: int, points: int) -> dict[str, Any]:
+    """Return the style that marks a line in a shape of its own, at a few of its `points`.
+
+    The `lines` of a figure take turns by their `place`, so each shows even where they coincide.
+    """
+    step = max(points // _MARKS_PER_LINE, min(lines, points), 1)
+    return {
+        "marker": marker(place),
+        "markevery": slice(step * (2 * place + 1) // (2 * lines), None, step),
+        "markersize": 6.5,
+        "markeredgecolor": "white",
+        "markeredgewidth": 0.5,
+    }
+
+
 class Palette:
-    """A palette gives each estimator one colour, and each allocator one dash and marker."""
+    """A palette gives each estimator one colour, and each allocator one marker."""
 
     def __init__(self, strategies: Sequence[Strategy], best_first: Sequence[Strategy]) -> None:
         self.estimators = [*dict.fromkeys(estimator for estimator, *_ in strategies)]
         self.allocators = [*dict.fromkeys(allocator for _, allocator, *_ in strategies)]
         # With more estimators than colours, the best ones get them. The best allocator is solid.
-        ranked = [*dict.fromkeys(estimator for estimator, *_ in best_first)][: len(COLOURS)]
+        ranked = [*dict.fromkeys(estimator for estimator, *_ in best_first)][
+            : len(_ESTIMATOR_COLOURS)
+        ]
         self.coloured = [estimator for estimator in self.estimators if estimator in ranked]
         self.marked = [*dict.fromkeys(allocator for _, allocator, *_ in best_first)]
 
@@ -118,12 +146,8 @@ class Palette:
         In a sweep, the label may be followed by the settings that the estimate was made under.
         """
         estimator = estimator if estimator in self.estimators else estimator.partition(" | ")[0]
-        return COLOURS[self.coloured.index(estimator)] if estimator in self.coloured else GREY
+        return dict(zip(self.coloured, _ESTIMATOR_COLOURS, strict=False)).get(estimator, GREY)
 
     def marker(self, allocator: str) -> str:
         place = self.marked.index(allocator)
         return _MARKERS[place] if place < len(_MARKERS) else "."
-
-    def line(self, strategy: Strategy) -> dict[str, Any]:
-        dash = _DASHES[self.marked.index(strategy[1]) % len(_DASHES)]
-        return {"color": self.colour(strategy[0]), "linestyle": dash}

@@ -1,13 +1,23 @@
 """These functions draw the figures of a sweep. `Plots` describes each."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from schurfolio.analysis.record import written
 from schurfolio.analysis.report.context import MOST_LINES, PlotContext
-from schurfolio.analysis.report.style import COLOURS, canvas, legend, money, percent, short, styled
+from schurfolio.analysis.report.style import (
+    GREY,
+    PALE_GREY,
+    canvas,
+    legend,
+    money,
+    percent,
+    short,
+    styled,
+)
 from schurfolio.errors import InputError
 
 _PANELS_PER_ROW = 4
@@ -34,7 +44,7 @@ def sensitivity(context: PlotContext) -> Figure:
         labels = context.tables.returns.columns.unique(level)
         places = labels.get_indexer(values.index.get_level_values(level))
         jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(places))
-        axes.scatter(places + jitter, values, 9, COLOURS[0], alpha=0.45, linewidths=0)
+        axes.scatter(places + jitter, values, 9, GREY, alpha=0.7, linewidths=0)
         axes.plot(values.groupby(places).mean(), color="black", marker="o", markersize=3)
         step = 1 + len(labels) // 13
         names = [short(written(label), 18) for label in labels[::step]]
@@ -57,19 +67,19 @@ def capacity(context: PlotContext) -> Figure:
         raise InputError("A capacity curve needs a sweep over `capital`.")
     figure, panels = canvas(3.2, ncols=2)
     others = [level for level in context.tables.levels if level != "capital"]
-    curves, lines, names = context.ranked_rows.groupby(others, sort=False), [], []
-    for colour, (_, rows) in zip(COLOURS[:MOST_LINES], curves, strict=False):
-        curve = rows.droplevel(others).sort_index()
-        for axes, column in zip(panels, ("annual_return", "cost_drag"), strict=True):
-            (line,) = axes.plot(curve[column], color=colour, marker="o", markersize=3)
-        lines.append(line)
-        names.append(context.short_name(rows.index[0], without="capital"))
+    groups = islice(context.ranked_rows.groupby(others, sort=False), MOST_LINES)
+    # Each curve takes the colour of its best strategy.
+    curves = {rows.index[0]: rows.droplevel(others).sort_index() for _, rows in groups}
+    for axes, column in zip(panels, ("annual_return", "cost_drag"), strict=True):
+        drawn = {name: curve[column] for name, curve in curves.items()}
+        lines = context.plot_lines(axes, drawn, markevery=None)
     for axes, words in zip(panels, ("return after costs", "costs"), strict=True):
         axes.set(xscale="log", xlabel="first value of the book", ylabel=f"{words}, a year")
         axes.xaxis.set_major_formatter(lambda value, _: money(value))
         axes.xaxis.set_minor_formatter("")
         percent(axes.yaxis)
-    legend(panels[0], lines, names, below=True)
+    returns = {name: curve["annual_return"] for name, curve in curves.items()}
+    legend(panels[0], lines, context.line_names(returns, without="capital"), below=True)
     return figure
 
 
@@ -80,9 +90,9 @@ def chosen_so_far(context: PlotContext) -> Figure:
     returns = context.tables.returns.loc[chosen.index, context.ranked_rows.index]
     growth = (1 + returns).cumprod()
     lines = [
-        axes.fill_between(growth.index, growth.min(axis=1), growth.max(axis=1), color="#e3e6ea"),
-        axes.plot(growth.iloc[:, 0], color=COLOURS[1], linewidth=1)[0],
-        axes.plot((1 + chosen).cumprod(), color=COLOURS[0], linewidth=1)[0],
+        axes.fill_between(growth.index, growth.min(axis=1), growth.max(axis=1), color=PALE_GREY),
+        axes.plot(growth.iloc[:, 0], color=context.colours()[context.best], linewidth=1.9)[0],
+        axes.plot((1 + chosen).cumprod(), color="black", linewidth=0.8)[0],
     ]
     axes.margins(x=0)
     axes.set_ylabel("value of 1")
