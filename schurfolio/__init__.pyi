@@ -27,9 +27,12 @@ from .estimators import estimator as estimator
 from .strategies import Snapshot as Snapshot
 from .strategies import allocator as allocator
 from .trading import Account as Account
+from .trading import PortfolioRisk as PortfolioRisk
 from .trading import Targets as Targets
 from .trading import load_account as load_account
 from .trading import plan_orders as plan_orders
+from .trading import portfolio_risk as portfolio_risk
+from .trading import save_risk_report as save_risk_report
 from .trading import save_trading_files as save_trading_files
 from .trading import target_weights as target_weights
 from .version import __version__ as __version__

@@ -29,8 +29,8 @@ from schurfolio.numerics.arrays import Indices, Matrix
 _MOST_SLIDES = 16  # decisions from one fit from scratch to the next, at most
 _FEWEST_PARTS = 3  # a fit slides only if it moves by less than the window divided by this
 _CHECKPOINT_ROWS = 21  # rows between the checkpoints of a stream
-_FEWEST_MOVES = 5  # of each asset of a mix, for its estimator to be asked
-_RIDGE, _LEAST_VARIANCE = 1e-8, 1e-20  # keep a plain covariance invertible
+FEWEST_MOVES = 5  # of each asset of a mix, for its estimator to be asked
+_RIDGE, LEAST_VARIANCE = 1e-8, 1e-20  # keep a plain covariance invertible
 
 Eligible = Callable[[int], Indices]  # the columns to estimate on a row
 
@@ -211,11 +211,11 @@ class ForgivingFeed:
 
     def covariance(self, row: int, columns: Indices) -> Covariance:
         returns = np.nan_to_num(self._market.history(row, self._window, columns))
-        if np.count_nonzero(returns, axis=0).min() >= _FEWEST_MOVES:
+        if np.count_nonzero(returns, axis=0).min() >= FEWEST_MOVES:
             with suppress(NoAnswerError):
                 return self._feed.covariance(row, columns)
         plain = returns.T @ returns / len(returns)
-        return plain + np.eye(len(columns)) * max(_RIDGE * plain.trace(), _LEAST_VARIANCE)
+        return plain + np.eye(len(columns)) * max(_RIDGE * plain.trace(), LEAST_VARIANCE)
 
 
 def estimators_for(given: Any, market: Market) -> dict[str, Estimator]:

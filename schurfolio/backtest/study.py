@@ -111,6 +111,13 @@ class Study:
         self.locked = locked
         self.universe.admit(locked & owned)
 
+    def admitting(self, assets: Mask) -> Self:
+        """Return a copy that also estimates these `assets` on the last row, however young."""
+        study = copy.copy(self)
+        study.universe = self.universe.admitting(assets)
+        study.settings = self.settings.completed(min_history=_YOUNGEST)
+        return study
+
     def with_settings(self, settings: Settings) -> Self:
         """Return a copy of the study under `settings` that lead to the same estimates."""
         _ = self.universe  # build it before copying, so that both studies share it

@@ -15,6 +15,7 @@ from schurfolio.config.arguments import (
 from schurfolio.config.constraints import Constraints
 from schurfolio.config.declared import Declared, Flag
 from schurfolio.config.loading import FILE, NAME, Column, Loading
+from schurfolio.config.risk import RiskArguments
 from schurfolio.config.settings import Bookkeeping, Settings
 
 
@@ -32,17 +33,28 @@ class SavedRun(Declared):
     baseline: Baseline = None
 
 
-class TradingFiles(Declared):
-    """The settings of `weights` for the account, its orders and the files that are written."""
+class AccountFile(Declared):
+    """The settings that say what an account holds."""
 
-    out: Annotated[Path | None, FILE, "Write the weights, as .csv or .json."] = None
-    decimals: Annotated[int, Interval(ge=1, le=14), "Decimals of the written weights."] = 10
     holdings: Annotated[Any, FILE, "What you hold: a table of asset and quantity."] = None
     asset_column: Annotated[Column, NAME, "The holdings' column of assets."] = None
     quantity_column: Annotated[Column, NAME, "The holdings' column of quantities."] = None
     cash: Annotated[
         float | None, "The cash that you hold, in the prices' currency; by default the holdings'."
     ] = None
+
+
+class RiskFiles(AccountFile):
+    """The settings of `risk` for the account and the page that is written."""
+
+    report: Annotated[Path | None, FILE, "Write an HTML page on the book's risk."] = None
+
+
+class TradingFiles(AccountFile):
+    """The settings of `weights` for the account, its orders and the files that are written."""
+
+    out: Annotated[Path | None, FILE, "Write the weights, as .csv or .json."] = None
+    decimals: Annotated[int, Interval(ge=1, le=14), "Decimals of the written weights."] = 10
     orders: Annotated[Path | None, FILE, "Write the orders, as CSV. None is ever placed."] = None
     if_due: Annotated[
         bool,
@@ -109,6 +121,10 @@ COMMANDS = {
     "weights": Command(
         "Today's target weights, and the orders that reach them.",
         [*_STUDY, ("strategy", TargetArguments), ("files", TradingFiles), *_OUTPUT],
+    ),
+    "risk": Command(
+        "The risk of any book, by asset, group and factor, and what a shock would do to it.",
+        [*_PRICES, ("risk", RiskArguments), ("files", RiskFiles), *_OUTPUT],
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",

@@ -1,7 +1,7 @@
 """The commands print through these consoles, tables and progress bars."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -42,6 +42,16 @@ def table(*headers: str, left: tuple[str, ...]) -> Table:
         else:
             made.add_column(header, justify="right", no_wrap=True)
     return made
+
+
+def print_table(
+    headers: Iterable[str], rows: Iterable[Iterable[str]], left: tuple[str, ...]
+) -> None:
+    """Print `rows` of text as a `table`."""
+    made = table(*headers, left=left)
+    for row in rows:
+        made.add_row(*row)
+    console().print(made)
 
 
 @contextmanager

@@ -10,17 +10,16 @@ from schurfolio import data
 from schurfolio.analysis.learned import describe
 from schurfolio.backtest.lots import is_pair
 from schurfolio.cli import findings, terminal
+from schurfolio.cli.account import account_reader
 from schurfolio.cli.commands import TradingFiles
 from schurfolio.cli.sources import CONCENTRATED_WEIGHT, CONCENTRATION_ADVICE, take_quotes
 from schurfolio.cli.values import pop_settings
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing
 from schurfolio.trading import (
-    Account,
     Orders,
     Targets,
     files,
-    load_account,
     plan_orders,
     target_weights,
 )
@@ -35,8 +34,7 @@ def main(options: dict[str, Any]) -> None:
     emit = options.pop("emit", None)
     out, orders_out, holdings, cash = given.out, given.orders, given.holdings, given.cash
     files.check_destinations(out, orders_out, given.covariance, given.report)
-    reading: dict[str, Any] = {name: options.get(name) for name in ("decimal", "encoding")}
-    reading |= {"asset_column": given.asset_column, "quantity_column": given.quantity_column}
+    read_account = account_reader(given, options)
     if orders_out and holdings is None and cash is None:
         raise InputError("--orders needs --holdings FILE, --cash X, or both.")
     if given.if_due and not orders_out:
@@ -45,11 +43,8 @@ def main(options: dict[str, Any]) -> None:
     lookup: dict[str, Any] = {
         name: options[name] for name in ("offline", "cache") if name in options
     }
-    quotes, account = take_quotes(options), None
-    if holdings:
-        account = load_account(holdings, quotes, cash, **reading)
-    elif cash is not None:
-        account = Account(cash=cash)
+    quotes = take_quotes(options)
+    account = read_account(quotes)
 
     targets = target_weights(
         quotes, account=account, if_due=orders_out if given.if_due else None, **options
@@ -146,7 +141,7 @@ def _print_targets(targets: Targets) -> None:
         (str(asset), f"{weight:z.2%}", f"{shares[asset]:z.1%}" if asset in shares else "-")
         for asset, weight in held.iloc[:_MOST_POSITIONS].items()
     ]
-    _print_table(("asset", "weight", "of risk"), rows)
+    terminal.print_table(("asset", "weight", "of risk"), rows, left=("asset",))
     if len(rest := held.iloc[_MOST_POSITIONS:]):
         size = f"{rest.abs().sum():.1%} of the book"
         console.print(f"and {len(rest)} smaller positions, {size}; --out and --json have them all")
@@ -189,14 +184,7 @@ def _print_orders(orders: Orders, currency: str | None) -> None:
     if "volume_share" in table:
         columns["of a day"] = table["volume_share"].map("{:.2%}".format, "ignore").fillna("-")
     if len(table):
-        _print_table((*columns,), [*zip(*columns.values(), strict=True)])
+        terminal.print_table(columns, zip(*columns.values(), strict=True), left=("asset", "side"))
     money = f"Costs {orders.table['cost'].sum():,.2f}, cash left {orders.cash:,.2f}"
     console.print(f"{money} {currency}" if currency else money)
     console.print(f"Gap between the rounded book and the target: {orders.gap:.2%} of its value")
-
-
-def _print_table(headers: tuple[str, ...], rows: list[Any]) -> None:
-    table = terminal.table(*headers, left=("asset", "side"))
-    for row in rows:
-        table.add_row(*row)
-    terminal.console().print(table)

@@ -15,6 +15,7 @@ from schurfolio.data.providers.receipts import remembering, require_replaceable
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, require_integer, require_number
 from schurfolio.files import protect, to_json, write_table
+from schurfolio.trading.book_risk import PortfolioRisk
 from schurfolio.trading.due import recording
 from schurfolio.trading.orders import Orders
 from schurfolio.trading.targets import Targets
@@ -157,6 +158,25 @@ def save_trading_files(
 
             draft = drafts.enter_context(remembering(report_path, "report"))
             draft.write_text(render(targets, orders, command), "utf-8")
+
+
+def save_risk_report(risk: PortfolioRisk, path: Path | str, command: str | None = None) -> None:
+    """Write an offline page on a book's risk.
+
+    An existing file is replaced only if schurfolio wrote it, and it has not been changed since.
+
+    Parameters
+    ----------
+    risk
+        The result of `portfolio_risk`.
+    path, command
+        An .html file, and a command line to show in it.
+    """
+    from schurfolio.trading.page import render_risk  # jinja is slow to import
+
+    check_destinations(None, None, report_path=Path(path))
+    with remembering(Path(path), "report") as draft:
+        draft.write_text(render_risk(risk, command), "utf-8")
 
 
 def plain_number(number: float) -> str:

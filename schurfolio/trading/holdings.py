@@ -1,6 +1,6 @@
 """A real account's holdings are matched by name to the market's assets, and valued."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import pandas as pd
 from schurfolio.accounting import Account
 from schurfolio.accounting.bookkeeping import DELISTED_AFTER
 from schurfolio.accounting.portfolio import Portfolio
+from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.universe import BARRED, OUTSIDER
 from schurfolio.backtest.study import Study
 from schurfolio.config.loading import Column, DecimalMark, ReadOptions
@@ -60,13 +61,8 @@ class Position(NamedTuple):
 def position_of(account: Account, study: Study, instructions: Instructions) -> Position:
     """Value an `account` on the last row of a `study`, under its owner's `instructions`."""
     market = study.market
-    prices, units, outside = market.trading_prices(), np.zeros(len(market.assets)), []
-    columns = match(account.holdings, market.assets, "holdings")
-    for name, quantity in account.holdings.items():
-        if name in columns and prices[columns[name]]:
-            units[columns[name]] += quantity
-        elif quantity:
-            outside.append(name)
+    prices = market.trading_prices()
+    units, outside = by_column(account.holdings, market, "holdings")
     unmatched = [name for name in outside if not is_cash(name) and name not in instructions.hold]
     if unmatched and not units.any():
         raise InputError(
@@ -79,7 +75,7 @@ def position_of(account: Account, study: Study, instructions: Instructions) -> P
             f"The short in {listing(owed)} has no price, so the cash that covers it cannot be "
             f"set aside. Add its prices, or pass `hold={owed!r}` and the sum as `leave_cash`."
         )
-    ended = (units != 0) & ~(market.quoted[-DELISTED_AFTER:] > 0).any(axis=0)
+    ended = (units != 0) & ~is_listed(market)
     locked = _locked(account, study, instructions.hold) & ~ended
     cash, unconfirmed = account.cash - instructions.leave_cash, np.zeros(len(units))
     cash += np.minimum(units, 0) @ (prices * ended)  # a delisted short is still owed
@@ -105,6 +101,26 @@ def position_of(account: Account, study: Study, instructions: Instructions) -> P
             f"{kept - portfolio.value:,.2f} short. Hold less, or leave less cash."
         )
     return position
+
+
+def by_column(sizes: Mapping[Any, float], market: Market, what: str) -> tuple[Vector, list[Any]]:
+    """Lay out `sizes` over the market's assets, and list the names that never had a price.
+
+    `what` names the sizes in messages.
+    """
+    columns = match(sizes, market.assets, what)
+    vector, outside = np.zeros(len(market.assets)), []
+    for name, size in sizes.items():
+        if name in columns and (market.quoted[:, columns[name]] > 0).any():
+            vector[columns[name]] += size
+        elif size:
+            outside.append(name)
+    return vector, outside
+
+
+def is_listed(market: Market) -> Mask:
+    """Return whether each asset has had a price lately, and so is not taken to be delisted."""
+    return np.sum(market.quoted[-DELISTED_AFTER:] > 0, axis=0) > 0
 
 
 def _locked(account: Account, study: Study, hold: Collection[Hashable]) -> Mask:

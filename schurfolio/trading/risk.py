@@ -1,6 +1,6 @@
-"""These functions give the risk contributions, binding limits and worst losses of weights."""
+"""These functions give the binding limits and the worst losses of weights."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -14,28 +14,6 @@ from schurfolio.strategies.solvers.region import Region
 _AT_LIMIT = 1e-7  # a weight this near to a limit is at it
 _AT_RISK_LIMIT = 0.998  # the share of a variance limit; scaling to it ends within 0.06%
 _WORST = 5  # the number of days, and of months, that are listed
-
-
-def contributions(weights: Vector, risk: RiskModel, volatility: float) -> pd.DataFrame:
-    """Split a forecast `volatility` into the assets' Euler contributions, the largest first."""
-    covariances = risk.times(weights)
-    variance = weights @ covariances
-    betas = covariances / variance if variance > 0 else np.zeros(len(weights))
-    table = {"weight": weights, "contribution": weights * betas * volatility}
-    table |= {"share": weights * betas, "beta": betas}
-    by_asset = pd.DataFrame(table, pd.Index(risk.assets.tolist(), name="asset"))
-    return by_asset.sort_values("share", ascending=False, kind="stable")
-
-
-def by_group(by_asset: pd.DataFrame, groups: Mapping[Hashable, list[Hashable]]) -> pd.DataFrame:
-    """Sum the risk contributions over each group. Assets in no group are summed as one more."""
-    members = {group: by_asset.index.isin(assets) for group, assets in groups.items()}
-    if members and (loose := ~np.any([*members.values()], axis=0)).any():
-        members["(no group)"] = loose
-    sums = {group: by_asset[mask].sum() for group, mask in members.items()}
-    table = pd.DataFrame(sums, by_asset.columns, dtype=float).T.rename_axis("group")
-    table["beta"] = table["share"] / table["weight"].where(table["weight"].abs() > _AT_LIMIT)
-    return table.sort_values("share", ascending=False, kind="stable")
 
 
 def binding(weights: Vector, region: Region, risk: RiskModel) -> Iterator[tuple[str, Mask | None]]:

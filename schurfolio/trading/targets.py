@@ -17,15 +17,16 @@ from schurfolio.strategies import Snapshot
 from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers.region import Region
-from schurfolio.trading import risk
+from schurfolio.trading import contributions, risk
+from schurfolio.trading.book_risk import PortfolioRisk
 from schurfolio.trading.holdings import Instructions
+from schurfolio.trading.model import BookModel
 
-_CASH_TOLERANCE = 1e-5  # negative cash within this is rounding, and is not shown as borrowed
 RISK_FORMS: dict[str, tuple[str, Any]] = {  # each column's heading, and how its cells are written
-    "weight": ("Weight", "{:.2%}".format),
+    "weight": ("Weight", "{:z.2%}".format),
     "beta": ("Beta", "{:.2f}".format),
-    "contribution": ("Contribution", "{:.2%}".format),
-    "share": ("Share of risk", "{:.1%}".format),
+    "contribution": ("Contribution", "{:z.2%}".format),
+    "share": ("Share of risk", "{:z.1%}".format),
 }
 
 
@@ -56,6 +57,7 @@ class Targets:
     notes: tuple[str, ...]
     study: Study
     snapshot: Snapshot
+    model: BookModel
     region: Region
     before: pd.Series | None  # the weights that trades start from, if any are known
     instructions: Instructions
@@ -97,11 +99,12 @@ class Targets:
     @property
     def tracking_error(self) -> float | None:
         """The forecast yearly tracking error against the benchmark, or None without one."""
-        if self.snapshot.risk.benchmark is None:
-            return None
-        return (
-            self.snapshot.risk.active_variance(self._eligible_weights) * self.study.periods_per_year
-        ) ** 0.5
+        return self.portfolio_risk.tracking_error
+
+    @cached_property
+    def portfolio_risk(self) -> PortfolioRisk:
+        """The risk of the weights in full: by asset, group and factor, in total and active."""
+        return PortfolioRisk(self.weights, self.estimator, self.model)
 
     @cached_property
     def risk(self) -> pd.DataFrame:
@@ -110,16 +113,17 @@ class Targets:
         `contribution` sums to `volatility`, and `share` to 1. `beta` is the asset's beta to this
         portfolio.
         """
-        return risk.contributions(self._eligible_weights, self.snapshot.risk, self.volatility)
+        return self.portfolio_risk.contributions()
 
     @cached_property
     def group_risk(self) -> pd.DataFrame:
-        """The `risk` table summed over each of the constraints' `groups`, or empty without any."""
-        groups, assets = self.study.settings.constraints.members, self.study.market.assets
-        masks = self.study.asset_index.memberships(groups)
-        return risk.by_group(
-            self.risk, {name: assets[mask].tolist() for name, mask in masks.items()}
-        )
+        """The `risk` table summed over each of the constraints' `groups`, or empty without any.
+
+        An asset in several groups counts in full in each, as it does in their limits.
+        """
+        groups = self.model.groups
+        whole = groups._replace(shares=np.ceil(groups.shares))
+        return contributions.by_group(self.portfolio_risk.split(), whole)
 
     @property
     def exposures(self) -> pd.Series:
@@ -150,7 +154,7 @@ class Targets:
 
         `priced` is the share of the book that had prices then. The rest is given a return of 0.
         """
-        return risk.worst_periods(self.weights.to_numpy(), self.study.market)
+        return self.portfolio_risk.stress
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -164,19 +168,12 @@ class Targets:
     @property
     def headline(self) -> str:
         """A one-line summary of the number of holdings, the cash and the forecast risk."""
-        cash, error = 1 - self.weights.sum(), self.tracking_error
-        return (
-            f"{len(self.held)} of {len(self.weights)} assets held, "
-            f"{abs(cash):.1%} {'borrowed' if cash < -_CASH_TOLERANCE else 'in cash'}, "
-            f"forecast volatility {self.volatility:.2%}"
-            f"{'' if error is None else f' and tracking error {error:.2%}'} a year"
-        )
+        return self.portfolio_risk.headline
 
     @property
     def _eligible_weights(self) -> Vector:
         """The weights of the eligible assets."""
-        last_row = len(self.study.market.dates) - 1
-        return self.weights.to_numpy()[self.study.universe.eligible(last_row)]
+        return self.weights.to_numpy()[self.model.columns]
 
     def __repr__(self) -> str:
         title = f"{self.estimator} with {self.allocator}, as of {show(self.date)}"

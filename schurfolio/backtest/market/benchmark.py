@@ -62,6 +62,8 @@ class Benchmark:
         Its table of weights, or None if it is given by prices or has equal weights.
     series
         Its prices, if they are not among the run's.
+    name
+        The name of its asset or series, "equal", or None if it has none.
     barred
         The run's assets that are the benchmark, and so are not held.
     known_from, first_row
@@ -96,6 +98,7 @@ class Benchmark:
                     raise InputError("Each row of the `benchmark` needs weights in priced assets.")
         elif given in market.columns:
             self.column = market.columns.get_loc(given)
+        self.name = given
         self.barred = np.flatnonzero(market.columns == given)
         if self.column is not None:
             self.known_from = self._first_price()

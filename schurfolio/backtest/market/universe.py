@@ -99,6 +99,13 @@ class Universe:
         """Make `assets` eligible on the last row, whatever the screens say of them."""
         self.status(len(self._price_status) - 1)[assets] = ELIGIBLE
 
+    def admitting(self, assets: Mask) -> Self:
+        """Return a copy in which `assets` are admitted, and leave this universe as it is."""
+        wider, last = copy.copy(self), len(self._price_status) - 1
+        wider._screened = self._screened | {last: self.status(last).copy()}
+        wider.admit(assets)
+        return wider
+
     def eligible(self, row: int) -> Indices:
         """Return the columns of the assets that may be held on a `row`."""
         if self._all_clear[row]:
