@@ -27,6 +27,8 @@ def main(options: dict[str, Any]) -> None:
         raise InputError("Give the book once, as --holdings FILE or as --weights FILE.")
     if given.cash is not None and given.holdings is None:
         raise InputError("--cash goes with --holdings. With weights, cash is what they leave of 1.")
+    if "constraints" in options:  # the flags' reader takes `groups` for one of them
+        options["groups"] = options.pop("constraints").groups
     files.check_destinations(None, None, report_path=given.report)
     read_account = account_reader(given, options)
     quotes = take_quotes(options)
@@ -79,7 +81,7 @@ def _print_risk(risk: PortfolioRisk) -> None:
             table = table.reindex(rows).assign(active=active[by]["contribution"])
         _print_largest(table, _FORMS | {"active": "z.2%"})
     if active:
-        console.print("`active` is the contribution to the tracking error.")
+        console.print("Under active is the contribution to the tracking error.")
     console.print()
     for span, worst in risk.stress["return"].groupby("span"):
         listed = (f"{date} {loss:.1%}" for (_, date), loss in worst.iloc[:3].items())

@@ -43,7 +43,10 @@ class BookModel:
         columns = wider.universe.eligible(row)
         with single_threaded_blas():
             risk = Snapshots(wider, estimator).on(row, columns).risk
-        if study.benchmark and study.benchmark.name == EQUAL and len(eligible) and not study.is_mix:
+        benchmark = study.benchmark
+        if benchmark and benchmark.column is not None:  # it keeps its own row, even if it is held
+            risk.benchmark = risk.tracked._replace(weights=None)
+        elif benchmark and benchmark.name == EQUAL and len(eligible) and not study.is_mix:
             equal = np.isin(columns, eligible) / len(eligible)  # being held makes no member
             risk.benchmark = Tracked(equal, weights=equal)
         risk = _with_scant(risk, study, scant) if len(scant) else risk

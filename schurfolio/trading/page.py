@@ -23,8 +23,9 @@ _FORMS: dict[str, tuple[str, Any]] = {
     "before": ("Before", "{:z.2%}".format),
     "exposure_before": ("Before", "{:z.3f}".format),
     "change": ("Change", "{:+z.2%}".format),
-    **RISK_FORMS,
+    "beta": RISK_FORMS["beta"],
     "contribution_before": ("Contribution before", "{:z.2%}".format),
+    **RISK_FORMS,
     "level": ("Level", "{:z.3f}".format),
     "priced": ("Book with prices", "{:.0%}".format),
     "return": ("Return", "{:.1%}".format),
@@ -101,6 +102,6 @@ def _compared(
         names |= {"contribution": "contribution_before"}
         earlier = before.contributions(by, active).filter(names).rename(columns=names)
         rows = table.index.union(earlier.index, sort=False)
-        table = table.reindex(rows).join(earlier.reindex(rows))
-        table = table.fillna(dict.fromkeys(table.columns.drop("beta", errors="ignore"), 0.0))
+        table = table.reindex(rows, fill_value=0.0).assign(beta=table.get("beta"))
+        table = table.join(earlier.reindex(rows, fill_value=0.0))
     return touched(table) if by == "asset" else table.drop(columns="beta", errors="ignore")
