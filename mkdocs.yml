@@ -58,6 +58,7 @@ nav:
       - how-to/hourly-coins.md
       - how-to/own-rule.md
       - how-to/awkward-file.md
+      - how-to/see-a-books-risk.md
       - how-to/cron.md
   - How it works:
       - data.md
