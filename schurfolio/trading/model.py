@@ -44,8 +44,8 @@ class BookModel:
         with single_threaded_blas():
             risk = Snapshots(wider, estimator).on(row, columns).risk
         benchmark = study.benchmark
-        if benchmark and benchmark.column is not None:  # it keeps its own row, even if it is held
-            risk.benchmark = risk.tracked._replace(weights=None)
+        if benchmark and risk.benchmark and benchmark.column is not None:
+            risk.benchmark = risk.benchmark._replace(weights=None)  # its own row, even if held
         elif benchmark and benchmark.name == EQUAL and len(eligible) and not study.is_mix:
             equal = np.isin(columns, eligible) / len(eligible)  # being held makes no member
             risk.benchmark = Tracked(equal, weights=equal)

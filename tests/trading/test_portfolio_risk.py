@@ -104,6 +104,13 @@ def test_every_holding_counts_or_is_named(estimator):
     assert risk_of({"H": 1}, prices, estimator, benchmark="H").tracking_error == 0
 
 
+def test_what_is_held_does_not_alter_the_benchmark():
+    held = risk_of(benchmark="A").contributions(active=True)["weight"]
+    assert (held["A"], held["(benchmark)"]) == (0.5, -1)
+    equal = risk_of(benchmark="equal", exclude=["A"]).contributions(active=True)["weight"]
+    assert_allclose(equal[["A", "H"]], [0.5, -1 / 7])
+
+
 def test_holdings_are_valued_on_the_date():
     last, date = PRICES.iloc[280], PRICES.index[280]
     risk = risk_of(sf.Account({"a": 10, "B": -2}, 500), as_of=date)
