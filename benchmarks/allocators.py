@@ -30,7 +30,7 @@ KINDS: dict[str, dict[str, Any]] = {
 def main() -> None:
     panel = prices_from_arguments()[-252 - 21 * REBALANCES :]
     cases = {name: (name, {}) for name in [*ALLOCATORS.classes, "schur:gamma=auto"]}
-    for name in ("max-return", "min-tracking-error", "max-sharpe"):  # these need further settings
+    for name in ("fixed", "max-return", "min-tracking-error", "max-sharpe"):  # these need settings
         del cases[name]
     cases |= {f"schur, {kind}": ("schur", limits) for kind, limits in KINDS.items()}
     print("| | 30 assets | 100 | 400 |\n|---|---|---|---|")

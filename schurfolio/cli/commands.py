@@ -17,6 +17,7 @@ from schurfolio.config.constraints import Constraints
 from schurfolio.config.costs import Costs
 from schurfolio.config.declared import Declared, Flag
 from schurfolio.config.loading import FILE, NAME, Column, Loading
+from schurfolio.config.risk import RiskArguments
 from schurfolio.config.settings import Settings
 
 
@@ -56,17 +57,28 @@ class Question(Declared):
     report: Annotated[Path | None, FILE, "Write the tables as an HTML page."] = None
 
 
-class TradingFiles(Declared):
-    """The settings of `weights` for the account, its orders and the files that are written."""
+class AccountFile(Declared):
+    """The settings that say what an account holds."""
 
-    out: Annotated[Path | None, FILE, "Write the weights, as .csv or .json."] = None
-    decimals: Annotated[int, Interval(ge=1, le=14), "Decimals of the written weights."] = 10
     holdings: Annotated[Any, FILE, "What you hold: a table of asset and quantity."] = None
     asset_column: Annotated[Column, NAME, "The holdings' column of assets."] = None
     quantity_column: Annotated[Column, NAME, "The holdings' column of quantities."] = None
     cash: Annotated[
         float | None, "The cash that you hold, in the prices' currency; by default the holdings'."
     ] = None
+
+
+class RiskFiles(AccountFile):
+    """The settings of `risk` for the account and the page that is written."""
+
+    report: Annotated[Path | None, FILE, "Write an HTML page on the book's risk."] = None
+
+
+class TradingFiles(AccountFile):
+    """The settings of `weights` for the account, its orders and the files that are written."""
+
+    out: Annotated[Path | None, FILE, "Write the weights, as .csv or .json."] = None
+    decimals: Annotated[int, Interval(ge=1, le=14), "Decimals of the written weights."] = 10
     orders: Annotated[Path | None, FILE, "Write the orders, as CSV. None is ever placed."] = None
     if_due: Annotated[
         bool,
@@ -184,6 +196,10 @@ COMMANDS = {
             "out",
             "report",
         ),
+    ),
+    "risk": Command(
+        "The risk of any book, by asset, group and factor, and what a shock would do to it.",
+        [*_PRICES, ("risk", RiskArguments), ("files", RiskFiles), *_OUTPUT],
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",

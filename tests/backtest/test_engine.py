@@ -81,6 +81,7 @@ def test_every_allocator_is_causal_and_blind_to_order_and_scale(market, estimato
             constraints=book,
             benchmark=benchmark,
             signals=signals,
+            mix=dict.fromkeys(market.dropna(axis=1).columns[:5], 0.2),
         )
         return all_weights(result)
 

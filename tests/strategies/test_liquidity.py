@@ -106,6 +106,8 @@ def random_case(seed):
     settings = {}
     if allocator == "min-tracking-error" or "max_active_group_weight" in limits:
         settings["benchmark"] = "equal"
+    if allocator == "fixed":
+        settings["mix"] = dict.fromkeys(quotes.prices, 1 / quotes.prices.shape[1])
     if allocator in WITH_SIGNAL:
         settings["signals"] = {"trend": quotes.prices.pct_change(20, fill_method=None)}
     return random, allocator, quotes, limits, settings

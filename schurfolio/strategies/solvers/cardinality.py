@@ -23,6 +23,7 @@ from schurfolio.strategies.solvers.shapes import Band, Box, Count, LeastPosition
 _DUST = 1e-10  # a weight or a trade that is only rounding
 _TIED_DECIMALS = 11
 _MOST_RESTARTS = 12
+_OPEN_ROUNDS = 7  # of closing positions, after which none that is closed may open
 Solve = Callable[[Region, Vector], Vector | None]
 
 
@@ -56,6 +57,7 @@ class _Search:
         self._starts = [self._bounds]  # the bounds without any pins, at each restart
         self._zeros = np.zeros(region.count)
         self._needed = np.zeros(region.count, bool)  # positions that cannot be closed
+        self._closings = 0
 
     def meet_position_limits(self) -> None:
         while self._repair_position_limit():
@@ -105,6 +107,11 @@ class _Search:
         for name, count in self._region.every(Count).items():
             if (excess := np.sum(sizes > _DUST) - count.most) > 0:
                 offenders = self._smallest(sizes, (sizes > _DUST) & ~self._needed & ~fixed)[:excess]
+                # In a wide market new names keep taking the places of those that are closed.
+                self._closings += 1
+                if self._closings == _OPEN_ROUNDS:
+                    self._try_bounds((sizes <= _DUST).nonzero()[0], zeros, zeros)
+                    return True
                 if len(offenders):
                     self._needed[offenders[0]] = not self._pin(offenders, zeros)
                     return True
