@@ -48,6 +48,7 @@ nav:
   - How to:
       - how-to/compare-estimators.md
       - how-to/trade-less.md
+      - how-to/vet-a-signal.md
       - how-to/use-a-signal.md
       - how-to/track-an-index.md
       - how-to/neutral-book.md

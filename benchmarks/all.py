@@ -18,6 +18,7 @@ for name in (
     "loading",
     "commands",
     "scale",
+    "signal_report",
 ):
     print(f"\n## {name}\n", flush=True)
     subprocess.run(

@@ -10,6 +10,8 @@ from .analysis import Result as Result
 from .analysis import confidence_set as confidence_set
 from .analysis import load_result as load_result
 from .analysis import variance_test as variance_test
+from .backtest import SignalReport as SignalReport
+from .backtest import signal_report as signal_report
 from .backtest import simulate as simulate
 from .backtest import walk_forward as walk_forward
 from .config.constraints import Constraints as Constraints

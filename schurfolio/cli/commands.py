@@ -16,6 +16,7 @@ from schurfolio.config.constraints import Constraints
 from schurfolio.config.declared import Declared, Flag
 from schurfolio.config.loading import FILE, NAME, Column, Loading
 from schurfolio.config.settings import Bookkeeping, Settings
+from schurfolio.config.signal_report import SignalArguments
 
 
 class RunFiles(Declared):
@@ -52,6 +53,13 @@ class TradingFiles(Declared):
     covariance: Annotated[Path | None, FILE, "Write the matrix that was used, as CSV."] = None
     report: Annotated[Path | None, FILE, "Write an HTML page on the weights and their risk."] = None
     exchange: Annotated[str | None, Flag("ID"), "Whose lot sizes apply to a file's pairs."] = None
+
+
+class SignalFlags(Declared):
+    """The settings of `signal` that only the command line has, or writes in its own way."""
+
+    horizons: Annotated[str, Flag("N,N"), "The rows over which returns are measured."] = "1,5,21,63"
+    report: Annotated[Path | None, FILE, "Write an HTML page on the signal."] = None
 
 
 class PriceFiles(Declared):
@@ -109,6 +117,10 @@ COMMANDS = {
     "weights": Command(
         "Today's target weights, and the orders that reach them.",
         [*_STUDY, ("strategy", TargetArguments), ("files", TradingFiles), *_OUTPUT],
+    ),
+    "signal": Command(
+        "Vet a signal: its IC, decay, quantiles and turnover, and the ic to use.",
+        [*_PRICES, ("signal", SignalArguments), ("signal", SignalFlags), *_OUTPUT],
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",

@@ -53,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = read_options(flags, command)
         if "py:" in repr(flags):
             sys.path.append(str(Path.cwd()))  # so that py:rules.winners finds the user's rules.py
-        if command in ("run", "weights"):
+        if command in ("run", "weights", "signal"):
             options["command"] = shlex.join(["schurfolio", *(arguments or sys.argv[1:])])
         # A command is imported only once it is chosen, so that --help answers at once.
         with ExitStack() as stack:

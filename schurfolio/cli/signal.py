@@ -1,0 +1,97 @@
+"""`schurfolio signal` says whether a signal is any good, and which `ic` to give it."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.table import Table
+
+from schurfolio.backtest.vetting.evidence import Evidence
+from schurfolio.backtest.vetting.forms import BY_HORIZON, by_horizon
+from schurfolio.backtest.vetting.report import (
+    SignalReport,
+    check_destination,
+    named_signal,
+    signal_report,
+)
+from schurfolio.cli import terminal
+from schurfolio.cli.commands import SignalFlags
+from schurfolio.cli.sources import take_quotes
+from schurfolio.cli.values import pop_settings
+from schurfolio.data import load_values
+from schurfolio.errors import InputError
+
+_HINTS = ("date_order", "decimal", "encoding")
+
+
+def main(options: dict[str, Any]) -> None:
+    flags, command = SignalFlags(**pop_settings(options, SignalFlags)), options.pop("command")
+    emit = options.pop("emit", None)
+    if flags.report:
+        check_destination(Path(flags.report))  # so as to fail before any download
+    if "constraints" in options:
+        options["groups"] = options.pop("constraints").groups
+    horizons, signal = _horizons(flags.horizons), _read(options.pop("signal"), options)
+    report = signal_report(take_quotes(options), signal, horizons, **options)
+    if flags.report:
+        report.save(flags.report, command)
+    if emit:
+        emit(_document(report))
+    else:
+        _print(report)
+    if flags.report:
+        terminal.console(stderr=True).print(f"\nSaved; see {flags.report}", soft_wrap=True)
+
+
+def _horizons(text: str) -> list[int]:
+    try:
+        return [int(rows) for rows in text.replace("/", ",").split(",")]
+    except ValueError:
+        raise InputError(f"Cannot read {text!r}. Write `horizons` as rows: 1,5,21.") from None
+
+
+def _read(text: str, options: dict[str, Any]) -> Any:
+    """Return a built-in signal's name, or the table of a FILE or a NAME=FILE under its name."""
+    label, _, file = ("", "", text) if Path(text).exists() else text.rpartition("=")
+    name, tables = named_signal(file)
+    hints = {hint: options[hint] for hint in _HINTS if hint in options}
+    return {label or name: load_values(file, **hints)} if tables else name
+
+
+def _print(report: SignalReport) -> None:
+    console = terminal.console()
+    console.print(f"Signal {report.name}: {report.headline}.\n")
+    console.print(_table(report))
+    if report.net:
+        console.print(f"\nNet of {report.netted_of}:")
+        console.print(_table(report.net))
+    for sentence in (*report.notes, report.verdict):
+        console.print(f"\n{sentence}")
+
+
+def _table(evidence: Evidence) -> Table:
+    table = terminal.table("Rows", *(heading for heading, _ in BY_HORIZON.values()), left=())
+    for horizon, row in by_horizon(evidence).iterrows():
+        cells = (
+            form(row[name]) if pd.notna(row[name]) else "-"
+            for name, (_, form) in BY_HORIZON.items()
+        )
+        table.add_row(str(horizon), *cells)
+    return table
+
+
+def _document(report: SignalReport) -> dict[str, Any]:
+    return {
+        "signal": report.name,
+        "verdict": report.verdict,
+        "suggested": report.suggested,
+        "half_life": report.half_life,
+        **_tables(report),
+        "net": _tables(report.net) if report.net else None,
+        "notes": report.notes,
+    }
+
+
+def _tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
+    names = ("ic", "ic_by_year", "quantiles", "spread", "turnover", "decay")
+    return {name: pd.DataFrame(getattr(evidence, name)) for name in names}
