@@ -121,7 +121,7 @@ def test_netting_takes_out_what_groups_and_exposures_explain():
     prices, signal = planted(by_group + size, 0.2), by_group + size + noise(PRICES, 3)
     both = sf.signal_report(prices, signal, 1, groups=groups, exposures={"size": size})
     assert both.ic.at[1, "t"] > 5 and abs(both.net.ic.at[1, "t"]) < 2
-    assert "Net of the groups, size, it cannot be told from noise" in both.verdict
+    assert "Net of the groups and size, it cannot be told from noise" in both.verdict
     assert sf.signal_report(prices, signal, 1, groups=groups).net.ic.at[1, "t"] > 5
     assert "nothing is left" in sf.signal_report(prices, by_group, 1, groups=groups).verdict
 

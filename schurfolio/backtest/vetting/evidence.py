@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.backtest.study import Study
-from schurfolio.backtest.vetting.inference import Mean, error_across_assets, tested_mean
+from schurfolio.backtest.vetting.inference import Mean, tested_mean
 from schurfolio.backtest.vetting.tally import Tally
 from schurfolio.numerics.arrays import Vector
 
@@ -66,9 +66,7 @@ def evidence_of(tally: Tally, study: Study) -> Evidence:
 
 
 def _ic(tally: Tally) -> pd.DataFrame:
-    tests = map(
-        tested_mean, tally.rank_ics, tally.horizons, map(error_across_assets, tally.by_asset)
-    )
+    tests = map(tested_mean, tally.rank_ics, tally.horizons, tally.by_asset)
     return pd.DataFrame(tests, columns=Mean._fields).assign(
         dates=np.isfinite(tally.rank_ics).sum(axis=1),
         usable=[*map(_usable_ic, tally.slopes, tally.horizons)],

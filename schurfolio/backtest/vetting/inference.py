@@ -21,7 +21,7 @@ class Mean(NamedTuple):
     p: float
 
 
-def tested_mean(scores: Vector, horizon: int, least_error: float = 0.0) -> Mean:
+def tested_mean(scores: Vector, horizon: int, by_asset: Matrix | None = None) -> Mean:
     """Return the mean of the `scores` by date, and its two-sided test against 0.
 
     The variance is the mean square of the series' slowest cosines, and the statistic is Student's
@@ -33,8 +33,8 @@ def tested_mean(scores: Vector, horizon: int, least_error: float = 0.0) -> Mean:
         NaN on a date that has none.
     horizon
         The number of consecutive scores that share a return.
-    least_error
-        Another estimate of the standard error, which counts if it is larger.
+    by_asset : ndarray of shape (3, assets)
+        For rank ICs, the sums by asset that a `Tally` keeps, to allow for lasting bets as well.
     """
     scores = scores[~np.isnan(scores)]
     count, mean = len(scores), float(scores.mean()) if len(scores) else np.nan
@@ -42,26 +42,21 @@ def tested_mean(scores: Vector, horizon: int, least_error: float = 0.0) -> Mean:
     if cosines < _FEWEST_COSINES:
         return Mean(mean, np.nan, np.nan, np.nan)
     slowest = fft.dct(scores, norm="ortho")[1 : cosines + 1]
-    error = max(np.sqrt(np.mean(slowest**2) / count), least_error, np.finfo(float).eps)
+    variance = max(np.mean(slowest**2) / count, np.finfo(float).eps ** 2)
+    if by_asset is not None:
+        lasting_share, lasting_variance = _lasting_bets(by_asset / count)
+        variance = max(variance, lasting_variance + (1 - lasting_share) * variance)
+    error = np.sqrt(variance)
     widened = error * special.stdtrit(cosines, LEVEL / 2) / special.ndtri(LEVEL / 2)
     return Mean(mean, widened, mean / widened, 2 * special.stdtr(cosines, -abs(mean) / error))
 
 
-def error_across_assets(by_asset: Matrix) -> float:
-    """Return the standard error of a mean IC if each asset's whole record is one observation.
+def _lasting_bets(by_asset: Matrix) -> tuple[float, float]:
+    """Return the share of a signal that never changes, and the variance that it gives a mean IC.
 
-    A signal that hardly changes makes one bet on each asset, however many dates there are. Its IC
-    can then be steady over time by luck, which no test over dates can see.
-
-    Parameters
-    ----------
-    by_asset : ndarray of shape (2, assets)
-        Each asset's part in the sum of the ICs, and its part in the count of dates.
+    That share makes one bet on each asset, however many dates there are. It can be right year after
+    year by luck, which no test over dates can see. So each bet is taken to have a random sign.
     """
-    parts, dates = by_asset[:, by_asset[1] > 0]
-    if len(parts) < 2:
-        return 0.0
-    shares = dates / dates.sum()
-    # An asset pulls the mean towards its own record, which dividing by 1 - its share undoes.
-    residuals = (parts - shares * parts.sum()) / (1 - shares)
-    return float(np.sqrt(np.sum(residuals**2)) / dates.sum())
+    presence, signal, returns = by_asset[:, by_asset[0] > 0]
+    bets = signal * returns / presence
+    return np.sum(signal**2 / presence), np.sum(bets**2) * len(bets) / (len(bets) - 1)

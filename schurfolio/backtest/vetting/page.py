@@ -64,8 +64,8 @@ def _figure(evidence: Evidence) -> Figure:
         over_time.plot(so_far.index.tz_localize(None), so_far[rows], color=colour)
         places = evidence.quantiles.index + width * (place + 0.5) - 0.4
         by_quantile.bar(places, 1e4 * evidence.quantiles[rows] / rows, width, color=colour)
-    over_time.set_title("Rank IC, summed up to its mean")
-    by_quantile.set_title("Return over the mean by quantile, in basis points a row")
+    over_time.set_title("Cumulative rank IC, scaled to end at its mean")
+    by_quantile.set_title("Excess return by quantile, in basis points a row")
     count = len(evidence.quantiles)
     by_quantile.set_xticks(np.arange(1, count + 1, -(-count // 10)))
     for axes in (over_time, by_quantile):

@@ -68,7 +68,8 @@ class SignalReport(Evidence):
     def netted_of(self) -> str:
         """The things that `net` is net of, in words."""
         settings = self.study.settings
-        return listing(["the groups"] * bool(settings.constraints.groups) + [*settings.exposures])
+        parts = ["the groups"] * bool(settings.constraints.groups), settings.exposures
+        return " and ".join(listing(part) for part in parts if part)
 
     @property
     def headline(self) -> str:

@@ -27,16 +27,16 @@ class Tally:
         The mean product of the signal's z-score and the return, in volatilities of one row.
     returns : ndarray of shape (horizons, dates, quantiles)
         Each quantile's mean return, less that of all assets.
-    by_asset : ndarray of shape (horizons, 2, assets)
-        Each asset's part in the sum of the rank ICs, and the part that its scores' sizes imply if
-        every IC is 1.
+    by_asset : ndarray of shape (horizons, 3, assets)
+        Each asset's count of dates, and the sums of its signal's ranks and of its return's. Each
+        date's ranks are centred, and scaled to a length of 1.
     """
 
     def __init__(self, rows: Indices, assets: int, horizons: Sequence[int], quantiles: int) -> None:
         self.rows, self.horizons, self.quantiles = rows, horizons, quantiles
         self.rank_ics, self.slopes = np.full((2, len(horizons), len(rows)), np.nan)
         self.returns = np.full((len(horizons), len(rows), quantiles), np.nan)
-        self.by_asset = np.zeros((len(horizons), 2, assets))
+        self.by_asset = np.zeros((len(horizons), 3, assets))
         self.counts = np.zeros(len(rows), np.intp)  # of the assets on each date
         self._sides = np.zeros((len(rows), assets), np.int8)  # 1 in the top, -1 in the bottom
 
@@ -107,11 +107,12 @@ def _correlations(left: Matrix, right: Matrix, by_asset: Matrix) -> Vector:
             left_square += left[row, i] ** 2
             right_square += right[row, i] ** 2
         if left_square * right_square > 0:
-            scale, share = (left_square * right_square) ** -0.5, 1 / left_square
-            correlations[row] = product * scale
+            left_scale, right_scale = left_square**-0.5, right_square**-0.5
+            correlations[row] = product * left_scale * right_scale
             for i in range(left.shape[1]):
-                by_asset[0, i] += left[row, i] * right[row, i] * scale
-                by_asset[1, i] += left[row, i] ** 2 * share
+                by_asset[0, i] += (left[row, i] != 0) | (right[row, i] != 0)
+                by_asset[1, i] += left[row, i] * left_scale
+                by_asset[2, i] += right[row, i] * right_scale
     return correlations
 
 

@@ -52,8 +52,9 @@ def verdict(evidence: Evidence, net: Evidence | None, netted_of: str) -> str:
         spread = evidence.spread.loc[horizon]
         sentences = [
             f"The signal ranks returns better than chance: {_ic(evidence, horizon)}.",
-            f"Traded that often, its top quantile beats its bottom one by {spread['gross']:.1%} a "
-            f"year, or {spread['after_costs']:.1%} after costs (t = {spread['t']:.1f}).",
+            f"Traded that often, its top quantile less its bottom one returns {spread['gross']:.1%}"
+            f" a year, or {spread['after_costs']:.1%} after costs (t = {spread['t']:.1f})"
+            f"{', so it does not pay by itself' * int(spread['after_costs'] <= 0)}.",
         ]
         advice = _advice(suggested_settings(evidence))
     if net is not None:
