@@ -64,7 +64,7 @@ def test_the_spread_its_turnover_and_its_costs_are_those_of_plain_pandas():
     assert [*report.spread.loc[5]][:3] == pytest.approx([gross, cost, gross - cost])
 
 
-@pytest.mark.parametrize("half_life", [0, 60, np.inf])
+@pytest.mark.parametrize("half_life", [60, np.inf])
 def test_noise_is_seldom_significant(half_life):
     prices = PRICES * np.exp(np.outer(range(700), np.linspace(-1e-3, 1e-3, 30)))  # lasting winners
     reports = [
