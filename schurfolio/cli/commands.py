@@ -19,6 +19,7 @@ from schurfolio.config.declared import Declared, Flag
 from schurfolio.config.loading import FILE, NAME, Column, Loading
 from schurfolio.config.risk import RiskArguments
 from schurfolio.config.settings import Settings
+from schurfolio.config.signal_report import SignalArguments
 
 
 class RunFiles(Declared):
@@ -88,6 +89,13 @@ class TradingFiles(AccountFile):
     covariance: Annotated[Path | None, FILE, "Write the matrix that was used, as CSV."] = None
     report: Annotated[Path | None, FILE, "Write an HTML page on the weights and their risk."] = None
     exchange: Annotated[str | None, Flag("ID"), "Whose lot sizes apply to a file's pairs."] = None
+
+
+class SignalFlags(Declared):
+    """The settings of `signal` that only the command line has, or writes in its own way."""
+
+    horizons: Annotated[str, Flag("N,N"), "The rows over which returns are measured."] = "1,5,21,63"
+    report: Annotated[Path | None, FILE, "Write an HTML page on the signal."] = None
 
 
 class PriceFiles(Declared):
@@ -200,6 +208,22 @@ COMMANDS = {
     "risk": Command(
         "The risk of any book, by asset, group and factor, and what a shock would do to it.",
         [*_PRICES, ("risk", RiskArguments), ("files", RiskFiles), *_OUTPUT],
+        "prices.csv --holdings holdings.csv --benchmark SPY --shock SPY=-0.2",
+        (
+            "sources",
+            "holdings",
+            "cash",
+            "weights",
+            "estimator",
+            "benchmark",
+            "shocks",
+            "groups",
+            "report",
+        ),
+    ),
+    "signal": Command(
+        "Vet a signal: its IC, decay, quantiles and turnover, and the ic to use.",
+        [*_PRICES, ("signal", SignalArguments), ("signal", SignalFlags), *_OUTPUT],
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",
