@@ -201,7 +201,9 @@ class Study:
                 values = self.inputs.signal(table, slice(None))
             elif past := SIGNALS[name].past:
                 returns = pd.DataFrame(market.seen_returns)
-                values = past(returns, self.settings.window, self.periods_per_year).to_numpy()
+                values = np.ascontiguousarray(
+                    past(returns, self.settings.window, self.periods_per_year)
+                )
             else:
                 return None
             self._histories[key] = SignalHistory(values, self._counted(), market, self.conditions)

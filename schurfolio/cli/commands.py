@@ -224,6 +224,18 @@ COMMANDS = {
     "signal": Command(
         "Vet a signal: its IC, decay, quantiles and turnover, and the ic to use.",
         [*_PRICES, ("signal", SignalArguments), ("signal", SignalFlags), *_OUTPUT],
+        "prices.csv --signal scores.csv --report signal.html",
+        (
+            "sources",
+            "signal",
+            "horizons",
+            "lag",
+            "quantiles",
+            "groups",
+            "exposures",
+            "cost_bps",
+            "report",
+        ),
     ),
     "fetch": Command(
         "Download or convert prices, and write them as one wide file.",

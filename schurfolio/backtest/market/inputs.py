@@ -95,7 +95,7 @@ class DatedInputs:
     def signal(self, table: Dated, rows: int | slice) -> Matrix:
         """Return a signal on one or more `rows`. A stale one is missing, unless that is allowed."""
         is_missing = table.is_stale[rows, None] & (not self.allows_stale)
-        return np.where(is_missing, np.nan, table.on(rows))
+        return np.where(is_missing, np.nan, table.on(rows)) if is_missing.any() else table.on(rows)
 
     def _gaps(self, what: str, table: Dated, rows: Indices, universe: Universe) -> Iterator[str]:
         market, known = self._market, rows[rows >= table.first_row]

@@ -27,7 +27,7 @@ class SignalHistory:
     def __init__(
         self, values: Matrix, counted: Mask, market: Market, conditions: TradingConditions
     ) -> None:
-        self._values = np.where(counted, values, np.nan)
+        self.values, self._counted = values, counted
         self._market, self._conditions = market, conditions
         self._ics: dict[tuple[int, int], Vector] = {}
 
@@ -35,12 +35,14 @@ class SignalHistory:
     def half_lives(self) -> Matrix:
         """The half-lives of its spread and of its level by row, or NaN while it has no past."""
         # A part that never varies from 0, as a z-score's level, goes with the other.
-        return pd.DataFrame(decay.half_lives(self._values)).bfill(axis=1).ffill(axis=1).to_numpy()
+        found = decay.half_lives(self.values, self._counted)
+        return pd.DataFrame(found).bfill(axis=1).ffill(axis=1).to_numpy()
 
     def ics(self, horizon: int, lag: int) -> Vector:
         """Return by row its IC with the return over `horizon` rows that begins after `lag`."""
         if (horizon, lag) not in self._ics:
             earlier = np.roll(self._conditions.volatility, 1, axis=0)  # the first row has no return
             surprises = self._market.seen_returns / np.where(earlier > 0, earlier, np.nan)
-            self._ics[horizon, lag] = skill.learned_ics(self._values, surprises, horizon, lag)
+            past = np.where(self._counted, self.values, np.nan)
+            self._ics[horizon, lag] = skill.learned_ics(past, surprises, horizon, lag)
         return self._ics[horizon, lag]

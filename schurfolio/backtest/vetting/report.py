@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.analysis.explaining.factors import Groups
+from schurfolio.backtest.market.signal_history import SignalHistory
 from schurfolio.backtest.study import Study
 from schurfolio.backtest.vetting.evidence import Evidence, evidence_of
 from schurfolio.backtest.vetting.sections import FEWEST_ASSETS, cross_sections, netted, signal_rows
@@ -20,7 +21,6 @@ from schurfolio.config.signal_report import SignalArguments
 from schurfolio.data.providers.receipts import remembering, require_replaceable
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing, unknown
-from schurfolio.numerics.arrays import Matrix
 from schurfolio.strategies.signals.registry import SIGNALS
 
 BUILT_IN = {name: signal.past for name, signal in SIGNALS.items() if signal.past}
@@ -133,12 +133,13 @@ def signal_report(call: SignalArguments) -> SignalReport:
             f"after a window of {call.window} and a lag of {call.lag}. Use more history, or a "
             "shorter `window` or `horizons`."
         )
-    half_life = _half_life(study, name)
+    history = study.signal_history(name)
+    assert history is not None  # every signal that is accepted here has a past
     horizons = [horizon for horizon in call.horizons if horizon <= len(rows)]
     groups = Groups.of(study.asset_index.memberships(study.settings.constraints.members), assets)
     raw = Tally(rows, assets, horizons, call.quantiles)
     net = Tally(rows, assets, horizons, call.quantiles) if call.groups or call.exposures else None
-    for sections in cross_sections(study, _values(study, name), horizons):
+    for sections in cross_sections(study, history.values, horizons):
         raw.add(sections)
         if net:
             net.add(netted(sections, study, groups))
@@ -150,7 +151,7 @@ def signal_report(call: SignalArguments) -> SignalReport:
     return SignalReport(
         **vars(evidence_of(raw, study)),
         name=name,
-        half_life=half_life,
+        half_life=_half_life(study, name, history),
         net=evidence_of(net, study) if net else None,
         assets=pd.Series(raw.counts, study.market.dates[rows], name="assets")[raw.counts > 0],
         notes=[*_notes(study, name, raw, call.horizons)],
@@ -177,21 +178,10 @@ def named_signal(signal: Any) -> tuple[str, dict[str, Any]]:
     return _UNNAMED, {_UNNAMED: signal}
 
 
-def _values(study: Study, name: str) -> Matrix:
-    """Return the signal as it was known on each row."""
-    if table := study.inputs.signals.get(name):
-        return study.inputs.signal(table, slice(None))
-    returns = pd.DataFrame(study.market.seen_returns)
-    past = BUILT_IN[name](returns, study.settings.window, study.periods_per_year)
-    return np.ascontiguousarray(past)
-
-
-def _half_life(study: Study, name: str) -> float:
+def _half_life(study: Study, name: str, history: SignalHistory) -> float:
     """Return the half-life that the last decision of a monthly backtest would go by."""
     if (table := study.inputs.signals.get(name)) and table.stamps is None:
         return np.inf
-    history = study.signal_history(name)
-    assert history is not None  # every signal that is accepted here has a past
     return float(history.half_lives[study.rows[-1] if len(study.rows) else -1, 0])
 
 

@@ -5,13 +5,14 @@ A signal's past is a matrix of rows by assets, with NaN where an asset has none.
 
 import numpy as np
 
-from schurfolio.numerics.arrays import Matrix, Vector
+from schurfolio.numerics.arrays import Mask, Matrix, Vector
 from schurfolio.numerics.compiled import kernel
 from schurfolio.strategies.snapshot import Pace
 
 _LOG_2 = float(np.log(2))
 _MEMORY = 21  # the mean age, in rows, of the past values that each row is compared with
 _LEAST_PERSISTENCE = 1e-3  # from one row to the next, which is a half-life of a tenth of a row
+_BLOCK_ROWS = 128
 _ROUNDING = 1e-9  # a spread across assets, or a change over time, that is only rounding
 _MOST_DEVIATIONS = 3  # a z-score is clipped here, so that one wild value does not decide
 
@@ -49,25 +50,30 @@ def levels_and_scores(past: Matrix) -> tuple[Vector, Matrix]:
     return levels, scores
 
 
-def half_lives(past: Matrix) -> Matrix:
+def half_lives(past: Matrix, counted: Mask) -> Matrix:
     """Return the half-lives of a signal's spread and of its level, as known on each row.
 
     They are in rows: infinite for a part that has not changed, and NaN for one with no past yet.
+    Only the `counted` cells are read.
     """
-    levels, scores = levels_and_scores(past)
-    scores.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scores)
-    return np.column_stack([_half_lives(part) for part in (scores, levels[:, None].copy())])
+    memories, moments = [np.zeros((size, 3)) for size in (past.shape[1], 1)], []
+    for start in range(0, len(past), _BLOCK_ROWS):  # in blocks, to spare memory
+        rows = slice(start, start + _BLOCK_ROWS)
+        levels, scores = levels_and_scores(np.where(counted[rows], past[rows], np.nan))
+        parts = scores.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS), levels[:, None]
+        moments.append([*map(_moments_with_past, map(np.ascontiguousarray, parts), memories)])
+    products, squares = np.concatenate(moments, axis=1).cumsum(axis=1).T
+    return _half_lives(products, squares)
 
 
-def _half_lives(values: Matrix) -> Vector:
-    """Return, for each row, the half-life of the exponential decay that fits the rows so far.
+def _half_lives(products: Matrix, squares: Matrix) -> Matrix:
+    """Return the half-lives of the exponential decays that fit a signal's moments with its past.
 
     A signal that keeps the share p of its value from row to row has the correlation
     p / (m - (m - 1) p) with its own past, averaged over ages that are geometric with mean m. This
     is solved for p. Unlike one row's autocorrelation, it gives a noisy signal's lasting part its
     due.
     """
-    products, squares = _moments_with_past(np.ascontiguousarray(values)).cumsum(axis=0).T
     with np.errstate(invalid="ignore", divide="ignore"):
         correlation = np.maximum(products / squares, 0)
         persistence = _MEMORY * correlation / (1 + (_MEMORY - 1) * correlation)
@@ -76,10 +82,12 @@ def _half_lives(values: Matrix) -> Vector:
 
 
 @kernel
-def _moments_with_past(values: Matrix) -> Matrix:
-    """Return, by row, the summed products of each value with its past, and their mean squares."""
+def _moments_with_past(values: Matrix, past: Matrix) -> Matrix:
+    """Return, by row, the summed products of each value with its past, and their mean squares.
+
+    `past` holds each asset's decayed count, sum and sum of squares, and is advanced in place.
+    """
     moments, kept = np.zeros((len(values), 2)), 1 - 1 / _MEMORY
-    past = np.zeros((values.shape[1], 3))  # each asset's decayed count, sum and sum of squares
     for row in range(len(values)):
         for i in range(values.shape[1]):
             is_known = not np.isnan(values[row, i])
