@@ -27,8 +27,6 @@ def main(options: dict[str, Any]) -> None:
         raise InputError("Give the book once, as --holdings FILE or as --weights FILE.")
     if given.cash is not None and given.holdings is None:
         raise InputError("--cash goes with --holdings. With weights, cash is what they leave of 1.")
-    if "constraints" in options:  # the flags' reader takes `groups` for one of them
-        options["groups"] = options.pop("constraints").groups
     files.check_destinations(None, None, report_path=given.report)
     read_account = account_reader(given, options)
     quotes = take_quotes(options)

@@ -29,8 +29,6 @@ def main(options: dict[str, Any]) -> None:
     emit = options.pop("emit", None)
     if flags.report:
         check_destination(Path(flags.report))  # so as to fail before any download
-    if "constraints" in options:
-        options["groups"] = options.pop("constraints").groups
     horizons, signal = _horizons(flags.horizons), _read(options.pop("signal"), options)
     report = signal_report(take_quotes(options), signal, horizons, **options)
     if flags.report:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import schurfolio
+from schurfolio.cli.commands import COMMANDS
 from schurfolio.cli.flags import form_of, settings_of
 from schurfolio.config.constraints import Constraints
 from schurfolio.config.declared import AssetNames, Declared, Setting, declarations
@@ -46,7 +47,8 @@ def read_options(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
             varied[name] = [_value(setting, text, options) for text in each]
         else:
             options[name] = _value(setting, given, options)
-    if constraints := pop_settings(options, Constraints):
+    takes_constraints = any(kind is Constraints for _, kind in COMMANDS[command].groups)
+    if takes_constraints and (constraints := pop_settings(options, Constraints)):
         options["constraints"] = Constraints(**constraints)
     return options | ({"vary": varied} if varied else {})
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.backtest.market.mix import is_fully_invested
 from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.study import Study
 from schurfolio.config.arguments import TargetArguments
@@ -21,7 +22,6 @@ from schurfolio.data.readers.lists import WEIGHT_WORDS
 from schurfolio.data.readers.text import about
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InputError, listing, unknown
-from schurfolio.strategies.solvers.region import TOLERANCE
 
 
 def study_as_of(call: TargetArguments, is_given: bool) -> Study:
@@ -80,7 +80,7 @@ def _holding_targets(call: TargetArguments, market: Market) -> tuple[TargetArgum
     """Return the settings of a mix that holds the given `targets`, and any dated table of them."""
     weights, tables = latest_weights(call.targets, market, "`targets`")
     total, limits = float(weights.sum()), call.constraints
-    if abs(total - 1) > TOLERANCE and abs(total) <= MOST_BUDGET and limits.budget is None:
+    if not is_fully_invested(total) and abs(total) <= MOST_BUDGET and limits.budget is None:
         limits = replace(limits, long_only=total > 0, budget=total)
     limits = replace(limits, long_only=limits.long_only and not (weights < 0).any())
     return call.completed(mix=weights.dropna().to_dict(), constraints=limits), tables

@@ -127,6 +127,12 @@ def test_a_mix_has_an_answer_on_every_date_under_a_band_and_no_default_cap():
     assert_allclose(result.weights("ledoit-wolf", "fixed")[A], 0.8)
 
 
+def test_weights_that_were_rounded_up_borrow_nothing():
+    account, given = sf.Account(cash=1e7), dict.fromkeys(PRICES, 0.1667)
+    targets = sf.target_weights(PRICES, targets=given, account=account, allow_stale=True)
+    assert 0 <= sf.plan_orders(targets, account).cash < 1e3
+
+
 @pytest.mark.parametrize(
     ("mix", "message"),
     [({A: 60, B: 40}, "fractions"), ({A: 0.9, B: 0.4}, "budget=1.3"), ({"NO": 1}, "NO"),

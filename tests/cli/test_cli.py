@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import schurfolio as sf
+from schurfolio.cli.main import main
 from schurfolio.estimators import ESTIMATORS
 from schurfolio.strategies import ALLOCATORS
 
@@ -123,3 +124,26 @@ def test_the_heading_names_only_the_limits_that_were_set(cli, market):
     market.to_csv("p.csv")
     out = cli("run", "p.csv", "-e", "oas", "-a", "hrp", "--window", 60)[1]
     assert "long-only, window 60, rebalanced monthly, lag 1, costs 5 bp" in out.splitlines()
+
+
+def test_help_is_short_and_every_flag_has_a_topic(capsys):
+    def shown(*topic):
+        with pytest.raises(SystemExit):
+            main(["run", "--help", *topic])
+        return capsys.readouterr().out
+
+    brief, everything = shown(), shown("all")
+    assert len(brief.splitlines()) < 60 and "example:" in brief and "--borrow-rate" not in brief
+    topics = re.findall(r"\w+", brief.partition("by topic:")[2].partition("or all")[0])
+    by_topic = "".join(map(shown, topics))
+    flags = {*re.findall(r"^  (--?[\w-]+)", everything, re.MULTILINE)}
+    assert len(flags) > 80 and all(flag in by_topic for flag in flags)
+
+
+def test_an_unknown_name_gets_its_nearest(cli):
+    code, _, err = cli("run", "--turnover", "0.2")
+    assert code == 2 and "--max-turnover" in err and len(err) < 100
+    with pytest.raises(sf.InputError, match=r"^Unknown setting 'zzz'. The nearest of \d+ are [^,]+,[^,]+,[^,]+$"):  # fmt: skip
+        sf.walk_forward(None, zzz=1)
+    with pytest.raises(sf.InputError, match=r"constraints=Constraints\(max_weight"):
+        sf.walk_forward(None, max_weight=0.1)

@@ -1,9 +1,6 @@
 """This module fills the report's templates with a run's tables and figures."""
 
-import base64
 import inspect
-import io
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -86,9 +83,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
 
 def _image(draw: Callable[[], Any]) -> dict[str, str]:
     """Draw a figure, and return it as a base64 PNG with its docstring as the caption."""
-    png = io.BytesIO()
-    # A name in a script that the font lacks is drawn as boxes, and stands whole in the tables.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        draw().savefig(png, format="png", dpi=150, metadata={"Software": None})
+    from schurfolio.analysis.report.style import as_png  # matplotlib is slow to import
+
     caption = (inspect.getdoc(draw) or "").partition("\n\nParameters")[0]
-    return {"data": base64.b64encode(png.getvalue()).decode(), "caption": caption}
+    return {"data": as_png(draw()), "caption": caption}

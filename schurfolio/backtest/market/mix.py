@@ -12,6 +12,12 @@ from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing, unknown
 
 _ROUNDING = 1e-6  # in the sum of the weights
+_ROUNDED_UP = 0.005  # the most by which weights that were written with few digits pass 1
+
+
+def is_fully_invested(total: float) -> bool:
+    """Tell whether weights with this `total` are meant to sum to 1."""
+    return 1 - _ROUNDING < total < 1 + _ROUNDED_UP
 
 
 class Mix:
@@ -40,7 +46,7 @@ class Mix:
             raise InputError("The weights are all 0. Give some asset one.")
         if (gross := np.abs(self.weights).sum()) > MOST_BUDGET:
             raise InputError(f"The weights sum to {gross:g}. Write them as fractions: 0.6 is 60%.")
-        if abs(self.weights.sum() - 1) < _ROUNDING:
+        if is_fully_invested(self.weights.sum()):
             self.weights /= self.weights.sum()
         self.first_row = int(market.first_rows[self.columns].max())
 

@@ -1,7 +1,5 @@
 """A signal's report is shown on one offline HTML page."""
 
-import base64
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,7 +32,7 @@ def render(report: Any, command: str | None = None) -> str:
         **made,
         report=report,
         parts=[
-            (title, part, by_horizon(part), _png(part))
+            (title, part, by_horizon(part), style.as_png(_figure(part)))
             for title, part in parts.items()
             if part and len(part.ic_by_date)
         ],
@@ -48,12 +46,6 @@ def render(report: Any, command: str | None = None) -> str:
 
 
 @style.styled
-def _png(evidence: Evidence) -> str:
-    png = io.BytesIO()
-    _figure(evidence).savefig(png, format="png", dpi=150, metadata={"Software": None})
-    return base64.b64encode(png.getvalue()).decode()
-
-
 def _figure(evidence: Evidence) -> Figure:
     """Draw the mean IC so far, and the quantiles' returns, in one colour for each horizon."""
     figure, (over_time, by_quantile) = style.canvas(3.1, ncols=2)
