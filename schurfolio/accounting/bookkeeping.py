@@ -9,7 +9,6 @@ from schurfolio.accounting.portfolio import left_alone, rebalance
 from schurfolio.accounting.schedule import (
     CostSchedule,
     TradeCosts,
-    borrow_rates_on,
     charge,
     trade_costs,
 )
@@ -76,7 +75,13 @@ def advance(
     It updates `positions`, `journal`, `trades` and, given a `lag`, `untouched` in place.
     """
     row, trade, last, cash, reserve, new_money = state
-    values, paid = journal.values, journal.paid
+    values, paid, interest, stock_loans = journal[:4]
+    borrow_rates, cash_rates, financing_rates = (
+        rates.borrow_rates,
+        rates.cash_rates,
+        rates.financing_rates,
+    )
+    flows, awaited = mandate.flows, positions[AWAITED]
     incidents = [(0, 0, 0, 0.0)][:0]  # an empty list whose type numba can infer
     while True:
         coming = trade_rows[trade] - row if trade < len(trade_rows) else _NEVER
@@ -106,23 +111,29 @@ def advance(
             continue
         if row >= stop:
             return State(row, trade, last, cash, reserve, new_money), incidents
-        if positions[AWAITED].any():
+        if awaited.any():
             cash, traded, fees = _fill(positions, cash, reserve, trade_costs(rates, last))
             trades[last, 0] += traded / values[row]
             trades[last, 1] += fees / values[row]
         if len(journal.units) and trade > 0:
             _write_positions(journal, row, positions, cash)
         row += 1
-        cash = _mark_to_market(
-            prices[row], row, positions, cash, rates, trade > 0, journal, incidents
-        )
-        reserve += journal.interest[row] - journal.stock_loans[row]
+        # Only numbers and bare arrays go to the step of every row, as tuples of arrays are slow.
+        earned = cash * (cash_rates if cash >= 0 else financing_rates)[row - 1]
+        proceeds, invested, loans = _mark_to_market(
+            prices, row, positions, borrow_rates, min(row, len(borrow_rates)) - 1,
+            rates.delisting_return, cash + earned, incidents,
+        )  # fmt: skip
+        if trade > 0:
+            interest[row], stock_loans[row] = earned, loans
+            cash, reserve = cash + earned - loans + proceeds, reserve + earned - loans
+        values[row] = cash + invested
         if values[row - 1] > 0 and values[row] <= _WIPED_OUT * values[row - 1]:
             incidents.append((RUINED, row, -1, np.nan))
             incidents.append((BOOKED, row, -1, -values[row]))
             values[row] = 0.0
             return State(len(prices), trade, last, -np.inf, 0.0, 0.0), incidents
-        new_money = paid[row] = mandate.flows[row] if len(mandate.flows) else 0.0
+        new_money = paid[row] = flows[row] if len(flows) else 0.0
         if new_money < 0:
             proceeds = max(values[row] - _cost_of_closing(positions, trade_costs(rates, last)), 0.0)
             if -new_money >= proceeds:
@@ -189,50 +200,45 @@ def _cost_of_closing(positions: Matrix, costs: TradeCosts) -> float:
 
 @step
 def _mark_to_market(
-    prices: Vector, row: int, positions: Matrix, cash: float, rates: CostSchedule, accrue: bool,
-    journal: Journal, incidents: list[Incident],
-) -> float:  # fmt: skip
-    """Value the book at a row's prices, accrue interest, and handle halts and delistings.
+    prices: Matrix, row: int, positions: Matrix, borrow_rates: Matrix, rates_row: int,
+    delisting_return: float, cash: float, incidents: list[Incident],
+) -> tuple[float, float, float]:  # fmt: skip
+    """Mark the positions at a `row`'s prices, and handle halts and delistings.
 
-    Write the value and the interest in the `journal`, and return the cash.
+    Return the cash that delistings bring, the value of the positions, and what the shorts owe at
+    the `borrow_rates` of the `rates_row`.
     """
-    units, last_price, missing = positions[UNITS], positions[PRICE], positions[MISSING_ROWS]
-    closed, closed_at = positions[CLOSED], positions[CLOSED_AT]
-    invested = stock_loans = needs_review = 0.0
-    borrow_rates = borrow_rates_on(rates, row - 1)
-    for i in range(len(units)):
-        stock_loans -= min(units[i], 0.0) * last_price[i] * borrow_rates[i]
-        priced = is_priced(prices[i], units[i])
-        last_price[i] = abs(prices[i]) if priced else last_price[i]
-        missing[i] = 0.0 if priced else missing[i] + 1
-        invested += units[i] * last_price[i]
-        needs_review += missing[i] * abs(units[i]) + abs(closed[i])
-    rate = rates.cash_rates[row - 1] if cash >= 0 else rates.financing_rates[row - 1]
-    if accrue:
-        journal.interest[row], journal.stock_loans[row] = cash * rate, stock_loans
-        cash += cash * rate - stock_loans
-    value = cash + invested
-    for i in range(len(units) if needs_review else 0):
-        holding = units[i] * last_price[i]
-        if holding and missing[i] == 1:
+    invested = loans = needs_review = proceeds = 0.0
+    for i in range(prices.shape[1]):
+        units, price = positions[UNITS, i], positions[PRICE, i]
+        loans -= min(units, 0.0) * price * borrow_rates[rates_row, i]
+        priced = is_priced(prices[row, i], units)
+        positions[PRICE, i] = price = abs(prices[row, i]) if priced else price
+        positions[MISSING_ROWS, i] = missing = 0.0 if priced else positions[MISSING_ROWS, i] + 1
+        invested += units * price
+        needs_review += missing * abs(units) + abs(positions[CLOSED, i])
+    value = cash - loans + invested
+    for i in range(prices.shape[1] if needs_review else 0):
+        holding, missing = positions[UNITS, i] * positions[PRICE, i], positions[MISSING_ROWS, i]
+        closed, closed_at, price = positions[CLOSED, i], positions[CLOSED_AT, i], prices[row, i]
+        if holding and missing == 1:
             incidents.append((HALTED, row, i, holding / value))
-        elif holding and missing[i] == DELISTED_AFTER:
+        elif holding and missing == DELISTED_AFTER:
             incidents.append((DELISTED, row, i, holding / value))
-            closed[i], closed_at[i] = units[i], last_price[i]
-            cash += holding * (1 + rates.delisting_return)
-            incidents.append((BOOKED, row, i, holding * rates.delisting_return))
+            incidents.append((BOOKED, row, i, holding * delisting_return))
+            positions[CLOSED, i], positions[CLOSED_AT, i] = positions[UNITS, i], positions[PRICE, i]
+            proceeds += holding * (1 + delisting_return)
             invested -= holding
-            units[i] = 0.0
-        elif closed[i] and (missing[i] == 0 or missing[i] > _LONGEST_HALT):
+            positions[UNITS, i] = 0.0
+        elif closed and (missing == 0 or missing > _LONGEST_HALT):
             # It was only halted, so it could not have been sold before this price.
-            if missing[i] == 0 and (closed[i] < 0 or prices[i] < _NEW_ASSET_RATIO * closed_at[i]):
-                incidents.append((RESUMED, row, i, closed[i] * closed_at[i] / value))
-                gain = closed[i] * (prices[i] - closed_at[i] * (1 + rates.delisting_return))
+            if missing == 0 and (closed < 0 or price < _NEW_ASSET_RATIO * closed_at):
+                gain = closed * (price - closed_at * (1 + delisting_return))
+                incidents.append((RESUMED, row, i, closed * closed_at / value))
                 incidents.append((BOOKED, row, i, gain))
-                cash += gain
-            closed[i] = 0.0
-    journal.values[row] = cash + invested
-    return cash
+                proceeds += gain
+            positions[CLOSED, i] = 0.0
+    return proceeds, invested, loans
 
 
 @step

@@ -79,7 +79,6 @@ def trade_costs(schedule: CostSchedule, decision: int) -> TradeCosts:
     )
 
 
-@step
 def borrow_rates_on(schedule: CostSchedule, row: int) -> Vector:
     """Pick the rates on short positions that are known on a `row` out of the `schedule`."""
     return schedule.borrow_rates[min(row, len(schedule.borrow_rates) - 1)]

@@ -198,7 +198,7 @@ class Study:
         market, table = self.market, self.inputs.signals.get(name)
         if (key := table or name) not in self._histories:
             if table:
-                values = self.inputs.signal(table, slice(None))
+                values = self.inputs.signal(table)
             elif past := SIGNALS[name].past:
                 returns = pd.DataFrame(market.seen_returns)
                 values = np.ascontiguousarray(

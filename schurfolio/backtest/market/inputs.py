@@ -62,7 +62,7 @@ class DatedInputs:
             return self._constant
         return self._constant._replace(
             signals={
-                name: self.signal(table, row)[columns] for name, table in self.signals.items()
+                name: self._signal_on(table, row, columns) for name, table in self.signals.items()
             },
             exposures={name: table.on(row)[columns] for name, table in self.exposures.items()},
             views=self._views_of(columns),
@@ -92,10 +92,15 @@ class DatedInputs:
         for name, table in self.exposures.items():
             yield from self._gaps(f"exposure {name}", table, rows, universe)
 
-    def signal(self, table: Dated, rows: int | slice) -> Matrix:
-        """Return a signal on one or more `rows`. A stale one is missing, unless that is allowed."""
-        is_missing = table.is_stale[rows, None] & (not self.allows_stale)
-        return np.where(is_missing, np.nan, table.on(rows)) if is_missing.any() else table.on(rows)
+    def signal(self, table: Dated) -> Matrix:
+        """Return a signal on every row. A stale one is missing, unless that is allowed."""
+        values = table.on(slice(None))
+        values[table.is_stale & (not self.allows_stale)] = np.nan
+        return values
+
+    def _signal_on(self, table: Dated, row: int, columns: Indices) -> Vector:
+        is_missing = table.is_stale[row] and not self.allows_stale
+        return np.full(len(columns), np.nan) if is_missing else table.on(row)[columns]
 
     def _gaps(self, what: str, table: Dated, rows: Indices, universe: Universe) -> Iterator[str]:
         market, known = self._market, rows[rows >= table.first_row]

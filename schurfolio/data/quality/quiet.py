@@ -151,12 +151,10 @@ class _Weeks:
     def stale(self) -> Mask:
         """Mark, by week and asset, prices that moved on under a quarter of the month's rows."""
         weeks, count = self._known.shape
-        by_week = self.returns[1 : (weeks - 1) * self.length + 1].reshape(
-            weeks - 1, self.length, count
-        )
+        returns = self.returns[1 : (weeks - 1) * self.length + 1]
+        has_moved = ((returns > 0) | (returns < 0)).reshape(weeks - 1, self.length, count)
         moves = np.zeros((weeks, count), np.int32)
-        for week, returns in enumerate(by_week):
-            moves[week + 1] = moves[week] + np.sum(np.abs(returns) > 0, axis=0)
+        has_moved.sum(axis=1, dtype=np.int32).cumsum(axis=0, out=moves[1:])
         moves[_MONTH:] -= moves[:-_MONTH].copy()
         return 4 * moves < self.length * np.minimum(np.arange(weeks), _MONTH)[:, None]
 
