@@ -34,7 +34,7 @@ def test_every_setting_of_a_run_is_a_flag_and_is_recorded(cli, market, capsys):
     assert {*recorded, "constraints"} == {*declarations(Settings), *declarations(sf.Constraints)}
     for command in ("run", "weights"):
         with pytest.raises(SystemExit):
-            cli(command, "--help")
+            cli(command, "--help", "all")
         shown, settings = capsys.readouterr().out, settings_of(command)
         assert all(
             flags_of(settings[name][1])[-1] in shown for name in recorded if "custom" not in name
