@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import schurfolio as sf
 
-SEEDS = range(*map(int, os.environ.get("SCHURFOLIO_SEARCH", "0:24").split(":")))
+SEEDS = range(*map(int, os.environ.get("SCHURFOLIO_SEARCH", "0:60").split(":")))
 ROWS, WINDOW, ASSETS = 330, 90, 16
 OF_RISK = ["equal", "hrp", "schur", "min-variance", "risk-parity", "nco", "min-cvar", "fixed"]
 OF_SIGNALS = ["mean-variance:signal=mine", "mean-variance:signal=mine+0.5*momentum", "max-sharpe"]
@@ -92,7 +92,8 @@ def check_limits(case, result, weights):
     delayed = result.events.query("event == 'spread'")["date"]
     held = weights.dropna().drop(delayed, errors="ignore")
     least, most = limits.invested
-    assert held.sum(axis=1).between(least - 1e-7, most + 1e-7).all()
+    waiting = 1e-7 + (limits.no_trade_band or 0) / 10  # so little cash waits for the next trade
+    assert held.sum(axis=1).between(least - waiting, most + waiting).all()
     assert not limits.long_only or (held >= -1e-8).all(axis=None)
     levels = {
         "max_weight": held.max(axis=1), "max_leverage": held.abs().sum(axis=1), "max_holdings": (held != 0).sum(axis=1),
