@@ -35,7 +35,7 @@ class Costs(Declared):
     ] = None
     flows: Annotated[
         float | Table | None,
-        Flag("X|FILE", reader="load_table"),
+        Flag("X|FILE", reader="load_flows"),
         "Money paid in, or out if negative: a sum at each rebalance, or a series by date.",
     ] = None
     whole_shares: Annotated[bool, "Backtest in the lots that orders are made in."] = False

@@ -1,6 +1,7 @@
 from .benchmarks import load_benchmark as load_benchmark
 from .dated.files import load_borrow_rates as load_borrow_rates
 from .dated.files import load_dated_costs as load_dated_costs
+from .dated.files import load_flows as load_flows
 from .dated.files import load_table as load_table
 from .dated.files import load_values as load_values
 from .dated.files import load_weights as load_weights

@@ -233,7 +233,10 @@ def test_given_weights_become_orders(text, cli, tmp_path):
 
 def test_flows_from_a_file_equal_those_from_a_series(cli):
     PRICES.to_csv("prices.csv")
-    DATED.rename("Amount").to_csv("flows.csv")
+    halves = pd.concat([DATED / 2, DATED / 2]).sort_index()  # two like payments on each day
+    pd.DataFrame({"Note": "Transfer", "Amount": halves, "Balance": halves.cumsum()}).to_csv(
+        "flows.csv"
+    )
     flags = f"--mix {A}=0.6 --mix {B}=0.4 --capital 1e4 --window 60 --rebalance 20 --no-report"
     code, _, err = cli(
         "run", "prices.csv", "-e", "ledoit-wolf", "-a", "fixed", "--flows", "flows.csv", "--out", "out",

@@ -1,5 +1,6 @@
 """Funding is the money that an account opens with, and that is later paid in or out."""
 
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,12 +8,11 @@ import pandas as pd
 
 from schurfolio.backtest.market.prices import Market
 from schurfolio.config.settings import Settings
+from schurfolio.data.dated.files import load_flows
 from schurfolio.data.dated.table import Dated
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Indices, Vector
-
-_FLOW_WORDS = ("flow", "flows", "amount", "deposit", "cash")
 
 
 class Funding(NamedTuple):
@@ -38,9 +38,10 @@ def funding_of(settings: Settings, market: Market, rows: Indices) -> Funding:
         # The last decisions see the flows of their trades, even if the prices end before those.
         flows = given * np.isin(np.arange(count + settings.lag), trades).astype(float)
     else:
-        if isinstance(given, pd.Series) and given.index.has_duplicates:
+        given = load_flows(given) if isinstance(given, str | PathLike) else given
+        if isinstance(given, pd.Series | pd.DataFrame) and given.index.has_duplicates:
             given = given.groupby(level=0).sum()
-        table = Dated("`flows`", given, market.timeline, usual=_FLOW_WORDS)
+        table = Dated("`flows`", given, market.timeline)
         flows = np.bincount(table.arrivals, table.values[:, 0], count + 1)[:count].astype(float)
         outside = int(((table.arrivals < rows[0]) | (table.arrivals == count)).sum())
     first = min(int(trades[0]), count - 1)

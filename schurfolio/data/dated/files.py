@@ -22,6 +22,7 @@ from schurfolio.data.readers.lists import (
 from schurfolio.data.readers.values import NO_DATE_COLUMN, read_values
 from schurfolio.errors import InputError
 
+_FLOW_WORDS = ("flow", "flows", "amount", "deposit", "cash")
 _Listed = TypeVar("_Listed")
 
 
@@ -84,6 +85,23 @@ def load_weights(
             weights = pd.DataFrame([document["weights"]], [pd.Timestamp(document["date"])])
             return stamps.on_bars(weights)
     return load_values(source, date_order, decimal, encoding, WEIGHT_WORDS)
+
+
+def load_flows(
+    source: Source,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Load the money that was paid in or out, as one column by date. A date's rows are summed.
+
+    Parameters
+    ----------
+    source, date_order, decimal, encoding
+        As for `load_table`.
+    """
+    options = ReadOptions(date_order=date_order, decimal=decimal, encoding=encoding)
+    return read_values(source, options, _FLOW_WORDS, adds_up=True)
 
 
 def load_dated_costs(

@@ -53,8 +53,13 @@ def choose_column(fields: Fields, named: str | None, usual: Sequence[str]) -> in
     return found
 
 
-def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ()) -> pd.DataFrame:
-    """Read a wide or long file. `usual` headings tell a long file's values from other numbers."""
+def read_values(
+    source: object, options: ReadOptions, usual: Sequence[str] = (), adds_up: bool = False
+) -> pd.DataFrame:
+    """Read a wide or long file. `usual` headings tell a long file's values from other numbers.
+
+    The rows of one date must agree, unless they are amounts that it `adds_up`.
+    """
     file, column = split_column(source)
     path, sheet = text.split_sheet(file)
 
@@ -65,7 +70,7 @@ def read_values(source: object, options: ReadOptions, usual: Sequence[str] = ())
             table = find_table(dated.with_dates_down(content), locate, options.decimal, dated=True)
         else:
             table = dated.from_frame(content, None)
-        return _read_table(table, options, column, usual)
+        return _read_table(table, options, column, usual, adds_up)
 
     with text.about(file):
         values = under_either_mark(read, options)
@@ -131,11 +136,14 @@ def read_frame_values(frame: pd.DataFrame, usual: Sequence[str] = ()) -> pd.Data
 
 
 def _read_table(
-    table: Table | None, options: ReadOptions, column: str | None, usual: Sequence[str]
-) -> pd.DataFrame:
+    table: Table | None, options: ReadOptions, column: str | None, usual: Sequence[str],
+    adds_up: bool = False,
+) -> pd.DataFrame:  # fmt: skip
     if table is None:
         raise InputError(NO_DATE_COLUMN)
-    parts = [_read_block(*each, options, column, usual) for each in dated.blocks(table, "")]
+    parts = [
+        _read_block(*each, options, column, usual, adds_up) for each in dated.blocks(table, "")
+    ]
     values = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, sort=True)
     if len(twice := values.columns[values.columns.duplicated()].unique()):
         raise InputError(f"More than one column for {listing(twice)}.")
@@ -143,8 +151,9 @@ def _read_table(
 
 
 def _read_block(
-    table: Table, title: str, options: ReadOptions, column: str | None, usual: Sequence[str]
-) -> pd.DataFrame:
+    table: Table, title: str, options: ReadOptions, column: str | None, usual: Sequence[str],
+    adds_up: bool,
+) -> pd.DataFrame:  # fmt: skip
     """Read the numbers under one column of dates. A lone series is named by its `title`, if any."""
     table, dates = dated.take_latest_dates(table, options.date_order)
     local = dates.tz_localize(None)
@@ -161,12 +170,14 @@ def _read_block(
     notes = [at for at in sample if at not in fields and header[at] not in ("", "Unnamed: 0")]
     if not fields:
         raise InputError("It has no column of numbers.")
+    if adds_up:  # any text beside an amount only describes it
+        symbol, notes = None, []
     if symbol is None and notes and local.has_duplicates:  # too few dates to have shown which
         named = find_heading({at: header[at] for at in notes}, SYMBOL_WORDS)
         symbol = max(notes, key=lambda at: body[at].nunique()) if named is None else named
     if symbol is not None and (cash := is_funds_cash(body, symbol)).any():
         body, local, dates = body[~cash], local[~cash], dates[~cash]
-    if symbol is not None or column is not None:
+    if symbol is not None or column is not None or adds_up:
         fields = {at: fields[at] for at in [choose_column(fields, column, usual)]}
     elif notes:
         skipped = listing(header[at] for at in notes)
@@ -181,7 +192,7 @@ def _read_block(
     values = numbers.to_numbers(body[[*fields]], table.decimal, place)
     names_days = dates.is_normalized
     wide = long.widen(values, names, symbols, local if names_days else dates)[0]
-    wide = merge_repeats(wide, "values")
+    wide = wide.groupby(level=0).sum(min_count=1) if adds_up else merge_repeats(wide, "values")
     wide.attrs |= percent_signs(body[[*fields]], values)
     if names_days and dates.tz:
         wide.attrs["time_zone"] = str(dates.tz)
