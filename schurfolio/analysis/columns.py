@@ -51,7 +51,7 @@ ACTIVE_COLUMNS = {
     "relative_drawdown": Column("Relative drawdown", "{:.0%}".format),
 }
 MONEY_COLUMNS = {
-    "paid_in": Column("Paid in, net", "{:z,.0f}".format),
+    "paid_in": Column("Paid in, net", "{:z,.0f}".format, "paid in"),
     "final_value": Column("Final value", "{:,.0f}".format, "value"),
     "money_weighted_return": Column("Money-weighted return", "{:.1%}".format, "MWR"),
 }
@@ -97,5 +97,6 @@ def _money_columns(summary: pd.DataFrame) -> list[str]:
         return []
     gap = summary["money_weighted_return"] - summary["annual_return"]
     if (gap.abs() > _SAME_RETURN).any():
-        return ["final_value", "money_weighted_return"]
+        differs = summary["paid_in"].max() - summary["paid_in"].min() > 1
+        return [*["paid_in"] * int(differs), "final_value", "money_weighted_return"]
     return ["final_value"] * ("capital" not in summary.index.names)

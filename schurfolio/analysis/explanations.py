@@ -60,6 +60,7 @@ class Explanation:
         if active and (trail := self._books.benchmark_trail(place)):
             benchmark = Side.of(trail, prices, benchmark, self._first_row)
         returns = tables.returns.to_numpy()[rows, place]
+        self._total = float(np.prod(1 + returns) - 1)
         book = Side.of(self._books.trail(place), prices, returns, self._first_row)
         self._attribution = Attribution(book, benchmark)
         limits = tables.settings.constraints if groups is None else Constraints(groups=groups)
@@ -73,9 +74,11 @@ class Explanation:
         """The sentence says what was earned, and which assets and costs did most for that."""
         table = self.table("asset")["contribution"]
         assets = table.drop([COSTS, CASH, BENCHMARK], errors="ignore")
-        earned = (
-            f"{table.sum():+.2%} against its benchmark" if self.is_active else f"{table.sum():.2%}"
-        )
+        earned = f"{self._total:.2%}"
+        if self.is_active:
+            earned += (
+                f" to its benchmark's {self._total - table.sum():.2%}, {table.sum():+.2%} in all"
+            )
         parts = [
             f"{name} added most ({gain:+.2%})" for name, gain in assets[assets > 0][:1].items()
         ]

@@ -121,7 +121,8 @@ def written(value: Any) -> str:
 def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:
     """Return the strategy that `name` gives as labels, or as one text such as "nls | hrp".
 
-    In a sweep, the estimator and allocator alone stand for their first variant.
+    In a sweep, the estimator and allocator alone stand for their first variant. One label will do
+    if only one strategy has it.
     """
     for length in (None, len(LEVELS)):
         for strategy in strategies:
@@ -132,6 +133,8 @@ def find_strategy(name: Any, strategies: Sequence[Strategy]) -> Strategy:
                 *(joined(labels, separator) for separator in (" | ", *"| /+,")),
             ):
                 return strategy
+    if len(alone := [each for each in strategies if name in each[: len(LEVELS)]]) == 1:
+        return alone[0]
     raise unknown("strategy", name, map(joined, strategies))
 
 

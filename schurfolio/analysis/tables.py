@@ -195,14 +195,26 @@ class Tables:
         """
         rebalances, returns = self.record.rebalances, self.returns.to_numpy()[rows]
         benchmark = self.record.references.get("benchmark")
-        figures = performance_metrics(
-            returns,
+        cash, traded = (
             self.reference_returns("cash")[rows],
-            None if benchmark is None else benchmark.to_numpy()[rows],
-            {name: values[dates] for name, values in rebalances.items()},
-            np.isfinite(rebalances["cost"]).sum(axis=0) > 0,
-            self.periods_per_year,
+            np.isfinite(rebalances["cost"]).any(axis=0),
         )
+        index = None if benchmark is None else benchmark.to_numpy()[rows]
+
+        def metrics(alive: Any, places: Any) -> dict[str, Any]:
+            return performance_metrics(
+                returns[alive][:, places], np.broadcast_to(cash, returns.shape)[alive][:, places],
+                None if index is None else index[alive][:, places],
+                {name: values[dates][:, places] for name, values in rebalances.items()},
+                traded[places], self.periods_per_year,
+            )  # fmt: skip
+
+        figures = metrics(slice(None), slice(None))
+        if "flows" in self.record.references:  # the rows after the money ran out would dilute them
+            is_alive = (self.money.values.shift(fill_value=1) > 0).to_numpy()[rows]
+            for place in np.flatnonzero(~is_alive.all(axis=0) & (is_alive.sum(axis=0) > 1)):
+                for name, own in metrics(is_alive[:, place], [place]).items():
+                    figures[name] = np.where(np.arange(len(traded)) == place, own, figures[name])
         if isinstance(rows, slice):
             return figures
         figures["total_return"] = np.prod(1 + returns, axis=0) - 1

@@ -128,6 +128,10 @@ def _money_outcome(tables: Tables, strategy: Strategy, unit: str = "") -> tuple[
         strategy, ["paid_in", "final_value", "money_weighted_return"]
     ]
     taken = -tables.money.flows[strategy].clip(upper=0).sum()
+    # A withdrawal on the day of the first trade is already out of the opening value.
+    opening = tables.money.opening[tables.strategies.index(strategy)]
+    if taken and "capital" not in tables.varied:
+        taken += max((tables.settings.capital or 0) - opening, 0)
     ending = f"ended with {final:,.0f}" if final else "ran out of money"
     if taken:
         ending = f"paid out {taken:,.0f} and {ending}"
@@ -217,8 +221,8 @@ def _on_hindsight(tables: Tables, selection: ModelSelection) -> Iterator[str]:
             for returns in (followed, excess[winners[0]][followed.index])
         )
         yield (
-            f"From {followed.index[0].year}, holding each year's leader so far gave {picked}, "
-            f"against the winner's {hindsight} in hindsight."
+            f"From {followed.index[0].year}, holding each year's leader so far gave "
+            f"{picked} as its {criterion.words}, against the winner's {hindsight} in hindsight."
         )
 
 

@@ -14,7 +14,7 @@ from schurfolio.accounting.portfolio import Portfolio, left_alone
 from schurfolio.backtest.decided import Decisions, Delay
 from schurfolio.backtest.diagnostics import Notes, note_estimate
 from schurfolio.backtest.market.valuation import Valuation
-from schurfolio.backtest.ordering import OrderRules
+from schurfolio.backtest.ordering import DUST, OrderRules
 from schurfolio.backtest.outlook import Outlook
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.running_book import RunningBook
@@ -180,6 +180,8 @@ class PolicyRun:
             self._allocator = rewinder.latest
         assert self.last is not None
         _, problem, answer = self.last
+        if self._outlook and np.abs(weights).sum() < DUST:  # a neutral book that bets on nothing
+            weights = 0 * weights
         if unsold is not None:
             decisions.targets[date] = unsold
             decisions.delays += [Delay(row, at, None) for at in unsold.nonzero()[0].tolist()]

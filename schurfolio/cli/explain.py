@@ -11,6 +11,7 @@ from schurfolio.data.providers.receipts import remembering, require_replaceable
 from schurfolio.errors import InputError
 
 _MOST_EACH_END = 10  # of the best rows, and of the worst, that are printed
+_ON_FACTORS = "market: equal weights in the eligible assets. specific: the choice among them."
 
 
 def main(options: dict[str, Any]) -> None:
@@ -38,6 +39,12 @@ def main(options: dict[str, Any]) -> None:
         terminal.console().print(explanation.sentence, soft_wrap=True)
         for kind, table in tables.items():
             _print(kind, table)
+        if "factor" in tables:
+            terminal.console().print(_ON_FACTORS, style="dim")
+        if len(result.strategies) > 1 and "strategy" not in options:
+            terminal.console().print(
+                "This is the first in the ranking. For another, pass `strategy`."
+            )
     if page:
         terminal.console(stderr=True).print(f"Wrote {page}", soft_wrap=True)
 

@@ -25,7 +25,7 @@ def warn(
     kept: Iterable[Hashable],
     describe_weight: Callable[[Any], str],
 ) -> None:
-    """Print findings on standard error: likely faults first, then jumps, then gaps.
+    """Print findings on standard error: moves that may be wrong first, then twins and gaps.
 
     Within each of those groups the order is kept, and `describe_weight` gives the end of each line.
     A pinned or cash-like asset is never held, so it is not mentioned unless it is among the `kept`.
@@ -34,7 +34,7 @@ def warn(
     findings = findings[~is_quiet | findings["asset"].isin([*kept])]
     if findings.empty:
         return
-    mildness = findings["finding"].map({"jump": 1, "gap": 2}).fillna(0).to_numpy(float)
+    mildness = findings["finding"].map({"twins": 1, "gap": 2}).fillna(0).to_numpy(float)
     shown = findings.iloc[mildness.argsort(kind="stable")[:_MAX_WARNINGS]]
     lines = [f"  {describe(finding)}, {describe_weight(finding)}" for finding in shown.itertuples()]
     if len(findings) > _MAX_WARNINGS:

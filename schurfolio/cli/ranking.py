@@ -133,9 +133,10 @@ def _warn(result: Result) -> None:
     used = ~pd.MultiIndex.from_frame(result.findings[["asset", "first"]]).isin(
         [*zip(aside["asset"], aside["date"], strict=True)]
     )
+    held = result.findings[used].query("held > 0")
     findings.warn(
         "Warning: doubtful prices touched held positions, and were used as they are.",
-        result.findings[used].query("held > 0").sort_values("held", ascending=False, kind="stable"),
+        held.sort_values("held", ascending=False, kind="stable"),
         result.settings.keep,
         lambda row: (
             f"held at up to {row.held:.2%}"
@@ -158,6 +159,9 @@ def _describe_setup(result: Result, assets: int) -> str:
         }
     terms |= _describe_account(given)
     terms |= {"lag": f"lag {settings.lag}", "cost_bps": f"costs {settings.cost_bps:g} bp"}
+    terms |= {
+        name: f"{name} {written(given[name])}" for name in ("fee", "impact") if given.get(name)
+    }
     terms |= {
         name: name if isinstance(value, dict) else f"{name} {written(value)}"
         for name, value in limits.items()
@@ -183,7 +187,9 @@ def _describe_account(given: dict[str, Any]) -> dict[str, str]:
         terms["drift"] = f"drift {100 * drift:g}%"
     if flows := given.get("flows"):
         is_amount = isinstance(flows, int | float)
-        terms["flows"] = f"flows {written(float(flows))}" if is_amount else "dated flows"
+        terms["flows"] = (
+            f"flows {written(float(flows))} a rebalance" if is_amount else "dated flows"
+        )
     if given.get("whole_shares"):
         terms["whole_shares"] = "whole shares"
     return terms

@@ -24,7 +24,7 @@ def main(options: dict[str, Any]) -> None:
     given, command = RiskFiles(**pop_settings(options, RiskFiles)), options.pop("command")
     emit = options.pop("emit", None)
     if (given.holdings is None) == ("weights" not in options):
-        raise InputError("Give the book once, as --holdings FILE or as --weights FILE.")
+        raise InputError("Give the book as either --holdings FILE or --weights FILE.")
     if given.cash is not None and given.holdings is None:
         raise InputError("--cash goes with --holdings. With weights, cash is what they leave of 1.")
     files.check_destinations(None, None, report_path=given.report)

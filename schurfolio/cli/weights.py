@@ -137,11 +137,18 @@ def _print_targets(targets: Targets) -> None:
     )
     console.print(f"{targets.headline}\n")
     shares = targets.risk["share"]
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (str(asset), f"{weight:z.2%}", f"{shares[asset]:z.1%}" if asset in shares else "-")
         for asset, weight in held.iloc[:_MOST_POSITIONS].items()
     ]
-    terminal.print_table(("asset", "weight", "of risk"), rows, left=("asset",))
+    headings = ["asset", "weight", "of risk"]
+    if targets.before is not None:
+        headings.append("held now")
+        rows = [
+            (*row, f"{now:z.2%}")
+            for row, now in zip(rows, targets.before[held.index], strict=False)
+        ]
+    terminal.print_table(headings, rows, left=("asset",))
     if len(rest := held.iloc[_MOST_POSITIONS:]):
         size = f"{rest.abs().sum():.1%} of the book"
         console.print(f"and {len(rest)} smaller positions, {size}; --out and --json have them all")

@@ -77,7 +77,7 @@ def check_distance_from_targets(
 
 def on_drift(drift: float, quantities: Vector) -> str:
     """Return the note for orders whose rebalance was held back by a `drift`."""
-    cause = f"No weight is `drift={drift:g}` from its target"
+    cause = f"Every weight is within `drift={drift:g}` of its target"
     cause = "The account is never rebalanced" if drift == np.inf else cause
     effect = "only cash is invested or raised" if quantities.any() else "nothing is traded"
     return f"{cause}, so {effect}."

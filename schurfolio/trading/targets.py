@@ -18,7 +18,7 @@ from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers.region import Region
 from schurfolio.trading import contributions, risk
-from schurfolio.trading.book_risk import PortfolioRisk
+from schurfolio.trading.book_risk import PortfolioRisk, risk_of
 from schurfolio.trading.holdings import Instructions
 from schurfolio.trading.model import BookModel
 
@@ -104,6 +104,8 @@ class Targets:
     @cached_property
     def portfolio_risk(self) -> PortfolioRisk:
         """The risk of the weights in full: by asset, group and factor, in total and active."""
+        if self.region.unsold is not None:  # the decision's estimate leaves those positions out
+            return risk_of(self.weights, self.estimator, self.model)
         return PortfolioRisk(self.weights, self.estimator, self.model)
 
     @cached_property
@@ -136,10 +138,7 @@ class Targets:
             exposure_label(name): values @ self._eligible_weights
             for name, values in characteristics
         }
-        return pd.Series(
-            {"net": self._eligible_weights.sum(), "gross": np.abs(self._eligible_weights).sum()}
-            | levels
-        )
+        return pd.Series({"net": self.weights.sum(), "gross": self.weights.abs().sum()} | levels)
 
     @property
     def binding(self) -> dict[str, list[Any]]:

@@ -20,10 +20,12 @@ from schurfolio.backtest.runner.workers import single_threaded_blas
 from schurfolio.config.arguments import TargetArguments
 from schurfolio.config.declared import called_with
 from schurfolio.data.quality.calendar import show
-from schurfolio.errors import InfeasibleError, InputError, NoAnswerError
+from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies import ALLOCATORS, Allocator, Fixed
 from schurfolio.strategies.constraints.context import RunSummary
+from schurfolio.strategies.illiquid import unmet_limits
+from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.solvers.shapes import Band
 from schurfolio.trading.as_of import require_fresh, study_as_of
 from schurfolio.trading.due import require_due
@@ -92,6 +94,8 @@ def _target_weights(
         raise error(f"No answer on {show(market.dates[row])}: {decisions.failures[row]}")
     volatility = float(np.sqrt(decisions.forecasts[-1, 0] * study.periods_per_year))
     snapshot, problem, answer = run.last
+    if call.targets is not None:
+        _require_within_limits(problem)
     if position and run.held is None and (band := call.constraints.no_trade_band):
         # A first purchase has no band, but the run that follows it will.
         limits = {**problem.region.limits, "band": Band(answer.weights, band)}
@@ -107,7 +111,7 @@ def _target_weights(
     notes += on_delays([delay for delay in decisions.delays if delay.row == row], study, rows[-1:])
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
-    return Targets(
+    targets = Targets(
         date=market.dates[row],
         weights=pd.Series(decisions.targets[-1], market.columns, name="weight"),
         volatility=volatility,
@@ -124,6 +128,18 @@ def _target_weights(
         notes=tuple(notes),
         learned={name: float(values[-1]) for name, values in decisions.learned.items()},
     )
+    if answer.region.unsold is None:
+        return targets
+    return replace(targets, volatility=targets.portfolio_risk.volatility)
+
+
+def _require_within_limits(problem: Problem) -> None:
+    """Refuse given targets that a limit would change, other than by slowing the trade to them."""
+    given, region = problem.now.inputs.mix, problem.region.without_trading_limits()
+    assert given is not None
+    if region.unsold is None and (unmet := unmet_limits(given, region, problem.now.risk)):
+        names = listing(dict.fromkeys(name for name, _ in unmet))
+        raise InputError(f"The `targets` are outside {names}. Change them, or lift the limit.")
 
 
 def _rows_to_decide(policy: Policy, has_account: bool) -> Indices:

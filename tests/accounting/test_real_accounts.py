@@ -127,6 +127,41 @@ def test_a_mix_has_an_answer_on_every_date_under_a_band_and_no_default_cap():
     assert_allclose(result.weights("ledoit-wolf", "fixed")[A], 0.8)
 
 
+def test_figures_are_those_of_the_time_before_the_money_ran_out():
+    result = run(flows=-1500)
+    alive = result.returns.squeeze()[result.values.squeeze().shift(fill_value=1) > 0]
+    assert result.summary["volatility"].item() == pytest.approx(alive.std() * 252**0.5)
+    assert any("Of 10,000 paid in" in remark for remark in result.remarks)
+
+
+def test_a_withdrawal_without_a_sign_is_refused(tmp_path):
+    (tmp_path / "f.csv").write_text("Date,Type,Amount\n2015-06-01,Deposit,400\n2015-08-03,Withdrawal,100\n")  # fmt: skip
+    with pytest.raises(sf.InputError, match="Withdrawal"):
+        run(flows=tmp_path / "f.csv")
+
+
+def test_given_targets_are_never_changed_to_fit_a_limit():
+    with pytest.raises(sf.InputError, match="max_weight"):
+        sf.target_weights(PRICES, targets=MIX, constraints=sf.Constraints(max_weight=0.5), allow_stale=True)  # fmt: skip
+
+
+def test_what_cannot_be_sold_at_once_counts_in_the_risk():
+    account = sf.Account(1e6 / PRICES.iloc[-1])
+    targets = sf.target_weights(
+        sf.Quotes(PRICES, traded=0 * PRICES + 1e6), "nls", "hrp", account=account, exclude=[A],
+        constraints=sf.Constraints(max_trade_volume=0.1), allow_stale=True,
+    )  # fmt: skip
+    risk = sf.portfolio_risk(PRICES, targets.weights, "nls", allow_stale=True)
+    assert targets.volatility == pytest.approx(risk.volatility)
+    assert targets.risk.loc[A, "weight"] == pytest.approx(0.15)
+
+
+def test_a_neutral_book_without_a_bet_holds_exactly_nothing():
+    neutral = sf.Constraints(long_only=False, budget=0, max_weight=0.2, max_leverage=2)
+    result = run("mean-variance", constraints=neutral, signals={"flat": 0 * PRICES + 0.05})
+    assert not result.weights("ledoit-wolf", "mean-variance").to_numpy().any()
+
+
 def test_weights_that_were_rounded_up_borrow_nothing():
     account, given = sf.Account(cash=1e7), dict.fromkeys(PRICES, 0.1667)
     targets = sf.target_weights(PRICES, targets=given, account=account, allow_stale=True)

@@ -29,6 +29,7 @@ _FUNDS_CASH = re.compile(
     r"(?i)cash|\b(?:dollars?|euros?|sterling|yen|currency|money market|futures?|other assets)\b"
 )
 PERCENT_SIGNS = "percent_signs"  # in `attrs`, if "all" or "some" numbers were written as 5%
+_PAID_OUT = re.compile(r"(?i)withdr|redemption|payout|\bout\b|^debit$")
 _ROUNDING = 0.01  # of a total
 
 
@@ -171,6 +172,9 @@ def _read_block(
     if not fields:
         raise InputError("It has no column of numbers.")
     if adds_up:  # any text beside an amount only describes it
+        _require_signed(
+            body[[at for at in sample if at not in fields]], body[[*fields]], table.decimal
+        )
         symbol, notes = None, []
     if symbol is None and notes and local.has_duplicates:  # too few dates to have shown which
         named = find_heading({at: header[at] for at in notes}, SYMBOL_WORDS)
@@ -197,6 +201,13 @@ def _read_block(
     if names_days and dates.tz:
         wide.attrs["time_zone"] = str(dates.tz)
     return wide
+
+
+def _require_signed(texts: pd.DataFrame, amounts: pd.DataFrame, decimal: str) -> None:
+    """Refuse amounts of which none is negative, if the `texts` say that some were paid out."""
+    paid_out = [cell for cell in map(str, texts.to_numpy().flat) if _PAID_OUT.search(cell)]
+    if paid_out and not (numbers.to_numbers(amounts, decimal) < 0).any():
+        raise InputError(f"A row says {paid_out[0]!r}, but no amount is negative. Give it a minus.")
 
 
 def is_funds_cash(rows: pd.DataFrame, symbol: Hashable) -> Mask:
