@@ -197,7 +197,7 @@ class Tables:
         benchmark = self.record.references.get("benchmark")
         cash, traded = (
             self.reference_returns("cash")[rows],
-            np.isfinite(rebalances["cost"]).any(axis=0),
+            np.isfinite(rebalances["cost"]).sum(axis=0) > 0,
         )
         index = None if benchmark is None else benchmark.to_numpy()[rows]
 
