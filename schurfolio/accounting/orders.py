@@ -69,23 +69,16 @@ class OrderPlanner:
         """
         not_traded = target.frozen | target.untouched
         wanted = self.portfolio.rebalanced(target.weights, not_traded, self.costs).units
-        orders, nothing = self.reaching(wanted, target), np.zeros(len(wanted))
+        terms, nothing = self._terms(target), np.zeros(len(wanted))
+        if not np.count_nonzero(orders := _nearest_orders(*terms, wanted)):
+            return nothing
         if np.count_nonzero(orders[target.weights == 0]) or self._pays(orders, target):
             return orders
-        terms = self._terms(target)
         return orders if total_excess(*terms, orders) < total_excess(*terms, nothing) else nothing
 
     def reaching(self, wanted: Vector, target: OrderTarget) -> Vector:
         """Return the orders that come nearest to the `wanted` units, within the cash and caps."""
-        assets, limits, costs = self._terms(target)
-        wanted = np.where(target.frozen, assets["units"], wanted)
-        orders = cut_to_fit(assets, limits, costs, wanted)
-        for inwards in (True, False):  # first restore needless cuts, and only then round up
-            growth = next_lots(assets, wanted, orders, inwards)
-            if np.count_nonzero(due := growth[-1]):
-                # Shorts come first, since they raise cash. On each side, the most wanted lot leads.
-                top_up(assets, limits, costs, orders, growth, np.lexsort((-due, np.sign(wanted))))
-        return orders
+        return _nearest_orders(*self._terms(target), wanted)
 
     def distance(self, target: OrderTarget) -> float:
         """Return the sum of the absolute gaps to the `target`, in money, over assets and cash."""
@@ -145,3 +138,14 @@ class OrderPlanner:
         )
         proportional, impact, fee = self.costs
         return assets, limits, TradeCosts(frozen(proportional), frozen(impact), float(fee))
+
+
+def _nearest_orders(assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector) -> Vector:
+    wanted = np.where(assets["frozen"], assets["units"], wanted)
+    orders = cut_to_fit(assets, limits, costs, wanted)
+    for inwards in (True, False):  # first restore needless cuts, and only then round up
+        growth = next_lots(assets, wanted, orders, inwards)
+        if np.count_nonzero(due := growth[-1]):
+            # Shorts come first, since they raise cash. On each side, the most wanted lot leads.
+            top_up(assets, limits, costs, orders, growth, np.lexsort((-due, np.sign(wanted))))
+    return orders

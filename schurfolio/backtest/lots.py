@@ -62,14 +62,15 @@ class LotRules:
 
 def _are_coins(study: Study) -> Mask:
     """Guess which assets are coins, from their trading at weekends and from their names."""
-    market, prices = study.market, study.market.trading_prices()
+    market = study.market
     names = [str(asset).upper() for asset in market.assets]
     bases = np.array([coin_names.split_pair(name)[0] for name in names])
     majors = np.isin(bases, [*coin_names.MAJORS])
     quoted = np.array([bool(re.search(r"[-_/\w]USD[TC]?$|-EUR$", name)) for name in names])
     coins = market.trades_at_weekends() | [*map(is_pair, names)]
     coins |= quoted & (quoted & majors).any()
-    coins |= majors & (majors & (prices > _MAX_NAMESAKE_PRICE)).any()
+    if majors.any() and (market.trading_prices()[majors] > _MAX_NAMESAKE_PRICE).any():
+        coins |= majors
     # A bare name, such as LINK, is a stock's unless the market is one of coins.
     if not coins.any() and (bare := majors | (bar_days(market.dates) > 1.5)).any():
         return bare & study.universe.quiet.among_coins[-1]
