@@ -149,7 +149,7 @@ class Constraints(Declared):
             return Bounds(float(self.budget), float(self.budget))
         return as_bounds("`budget`", self.budget)
 
-    @property
+    @cached_property
     def volume_limits(self) -> list[str]:
         """The names of the limits that are set in days of traded value."""
         return [name for name in ("max_trade_volume", "max_position_volume") if getattr(self, name)]

@@ -88,17 +88,15 @@ class Problem:
         if self.locked is not None:
             held = self.now.book if book is None else book
             region = region.locking(self.locked, np.zeros(region.count) if held is None else held)
-        *stricter, loosest = _relaxations(region)
-        for attempt in stricter:
-            with suppress(InfeasibleError):
+        for attempt in _relaxations(region):  # they are made only as they are needed
+            try:
                 return solve_within_reach(self._stable_answer, attempt, self.now.risk)
-        try:
-            return solve_within_reach(self._stable_answer, loosest, self.now.risk)
-        except InfeasibleError:
-            if (total := _reachable_budget(loosest)) is not None:
-                with suppress(InfeasibleError):
-                    return self._stable_answer(loosest.investing(total))
-            raise
+            except InfeasibleError as error:
+                refusal = error
+        if (total := _reachable_budget(attempt)) is not None:
+            with suppress(InfeasibleError):
+                return self._stable_answer(attempt.investing(total))
+        raise refusal
 
     def unmet(self, weights: Vector) -> list[tuple[str, int | None]]:
         """Return the user's limits that the `weights` miss, each with the place of any asset."""

@@ -105,11 +105,11 @@ def minimise(
         # At the start every trade is pinned at 0, and the multipliers are then far off.
         is_blind = len(roots) > 0 and iteration == len(free) == 0
         gain = _release(
-            programme, point, floor, ceiling, pinned, multipliers * (not is_blind), gradient, block,
+            programme, point, floor, ceiling, pinned, prior if is_blind else multipliers, gradient, block,
             tolerance,
         )  # fmt: skip
         _fit_freed(covariance, scale, programme, roots, point, gain)
-        if blocked or is_blind or gain.any():
+        if blocked or is_blind or linalg.dot(gain, gain):
             continue
         if not is_settled:
             prior = multipliers
