@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/releases.py OTHER_CHECKOUT PRICES [BROAD_PRICES] [--only TEXT]
 
-`git worktree add ../0.1.0 53b1aab` makes the checkout of 0.1.0, which also needs `arch`.
+`git worktree add ../0.2.0 9265abb` makes the checkout of 0.2.0.
 """
 
 import argparse
