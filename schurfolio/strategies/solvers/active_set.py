@@ -104,10 +104,8 @@ def minimise(
             continue
         # At the start every trade is pinned at 0, and the multipliers are then far off.
         is_blind = len(roots) > 0 and iteration == len(free) == 0
-        gain = _release(
-            programme, point, floor, ceiling, pinned, prior if is_blind else multipliers, gradient, block,
-            tolerance,
-        )  # fmt: skip
+        duals = prior if is_blind else multipliers
+        gain = _release(programme, point, floor, ceiling, pinned, duals, gradient, block, tolerance)
         _fit_freed(covariance, scale, programme, roots, point, gain)
         if blocked or is_blind or linalg.dot(gain, gain):
             continue
