@@ -1,8 +1,6 @@
-"""This module defines `Result`, through which users read a run, and loads saved ones."""
+"""This module defines `Result`, through which users read a run."""
 
-import ast
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,10 +16,8 @@ from schurfolio.analysis.statistics.criteria import Criterion
 from schurfolio.analysis.statistics.forecast_checks import BiasBand
 from schurfolio.analysis.statistics.whitening import Selection
 from schurfolio.analysis.storage import writing
-from schurfolio.analysis.storage.reading import SavedRecord
 from schurfolio.analysis.tables import Tables
 from schurfolio.analysis.verdict import remarks, verdict
-from schurfolio.config.constraints import Constraints
 from schurfolio.config.settings import Settings
 
 if TYPE_CHECKING:
@@ -470,39 +466,3 @@ class Result:
         from schurfolio.analysis.report.page import render_brief
 
         return render_brief(self._tables, self._selection)
-
-
-def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
-    """Load a saved run, and compare it with its own baseline or with another.
-
-    Parameters
-    ----------
-    folder
-        A folder that `Result.save` or `schurfolio run --out` wrote, in any released format.
-    baseline
-        The strategy to test the others against, as in "nls | hrp". By default, the saved one.
-    """
-    record = SavedRecord(Path(folder))
-    saved = dict(record.provenance["settings"])
-    # JSON turned the keys into text, so the groups' labels must follow them.
-    groups = saved["constraints"]["groups"]
-    groups = {key: of if isinstance(of, list | None) else str(of) for key, of in groups.items()}
-    saved["constraints"] = Constraints(**saved["constraints"] | {"groups": groups})
-    if "views" in saved:
-        saved["views"] = {_view_key(text): view for text, view in saved["views"].items()}
-    saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
-    # A table is recorded only by its hash. What the statistics need of it is in the run's files.
-    for name in ("costs", "borrow_rates", "cash_rate", "financing_rate", "flows"):
-        if isinstance(saved.get(name), dict) and "sha256" in saved[name]:
-            del saved[name]
-    result = Result(record, Settings(**saved), baseline or record.baseline)
-    result.command = record.command
-    return result
-
-
-def _view_key(text: str) -> Any:
-    """Return the asset or pair of assets that a view is about. JSON wrote a pair as text."""
-    with suppress(ValueError, SyntaxError):
-        if text.startswith("(") and isinstance(pair := ast.literal_eval(text), tuple):
-            return pair
-    return text

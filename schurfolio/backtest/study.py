@@ -150,8 +150,7 @@ class Study:
     @cached_property
     def funding(self) -> Funding:
         """The account's opening capital and its later flows."""
-        rows = self.rows if len(self.rows) else np.array([len(self.market.dates) - 1])
-        return funding_of(self.settings, self.market, rows)
+        return funding_of(self.settings, self.market, self._rows_or_last)
 
     @property
     def exposures(self) -> list[str]:
@@ -263,6 +262,11 @@ class Study:
         return masks
 
     @property
+    def _rows_or_last(self) -> Indices:
+        """The decision rows, or the last row if the prices are too short to schedule any."""
+        return self.rows if len(self.rows) else np.array([len(self.market.dates) - 1])
+
+    @property
     def _tested_rows(self) -> int:
         return len(self.market.dates) - 1 - int(self.rows[0]) - self.settings.lag
 
@@ -271,7 +275,7 @@ class Study:
 
         Before the first decision, they are those of the first.
         """
-        rows = self.rows if len(self.rows) else np.array([len(self.market.dates) - 1])
+        rows = self._rows_or_last
         latest = rows.searchsorted(np.arange(len(self.market.dates)), "right") - 1
         return self.eligible_masks(rows)[np.maximum(latest, 0)] & (self.market.quoted > 0)
 

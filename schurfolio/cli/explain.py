@@ -7,8 +7,7 @@ import pandas as pd
 from schurfolio.analysis import load_result
 from schurfolio.analysis.explanations import FORMS
 from schurfolio.cli import terminal
-from schurfolio.data.providers.receipts import remembering, require_replaceable
-from schurfolio.errors import InputError
+from schurfolio.data.providers.receipts import remembering, require_page
 
 _MOST_EACH_END = 10  # of the best rows, and of the worst, that are printed
 _ON_FACTORS = "market: equal weights in the eligible assets. specific: the choice among them."
@@ -17,9 +16,7 @@ _ON_FACTORS = "market: equal weights in the eligible assets. specific: the choic
 def main(options: dict[str, Any]) -> None:
     emit, page, by = (options.pop(name, None) for name in ("emit", "report", "by"))
     if page:
-        if page.suffix.lower() != ".html":
-            raise InputError(f"Cannot write {page}. End its name in .html.")
-        require_replaceable(page, "attribution", lambda _: False)
+        require_page(page, "attribution")
     result = load_result(options.pop("folder"))
     if ":" in (period := options.get("period", "")) and period not in result.settings.periods:
         options["period"] = [date or None for date in period.split(":")]
@@ -56,8 +53,9 @@ def _print(kind: str, table: pd.DataFrame) -> None:
         rest = middle.sum().to_frame(f"{len(middle)} others").T
         table = pd.concat([table.iloc[: ends[0]], rest, table.iloc[ends[1] :]])
     total = table.drop(columns=["weight", "exposure"], errors="ignore").sum().to_frame("total").T
-    shown = terminal.table(kind, *table.columns, left=(kind,))
-    for name, row in pd.concat([table, total]).iterrows():
-        cells = ("" if pd.isna(cell) else FORMS[column][1](cell) for column, cell in row.items())
-        shown.add_row(str(name), *cells)
-    terminal.console().print("", shown)
+    rows = (
+        [str(name), *("" if pd.isna(x) else FORMS[column][1](x) for column, x in row.items())]
+        for name, row in pd.concat([table, total]).iterrows()
+    )
+    terminal.console().print()
+    terminal.print_table([kind, *table.columns], rows, left=(kind,))

@@ -10,6 +10,7 @@ from schurfolio.cli.account import account_reader
 from schurfolio.cli.commands import RiskFiles
 from schurfolio.cli.sources import take_quotes
 from schurfolio.cli.values import pop_settings
+from schurfolio.data.providers.receipts import require_page
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError
 from schurfolio.trading import PortfolioRisk, files, portfolio_risk
@@ -27,7 +28,8 @@ def main(options: dict[str, Any]) -> None:
         raise InputError("Give the book as either --holdings FILE or --weights FILE.")
     if given.cash is not None and given.holdings is None:
         raise InputError("--cash goes with --holdings. With weights, cash is what they leave of 1.")
-    files.check_destinations(None, None, report_path=given.report)
+    if given.report:
+        require_page(given.report, "report")
     read_account = account_reader(given, options)
     quotes = take_quotes(options)
     if account := read_account(quotes):

@@ -4,13 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich.table import Table
 
 from schurfolio.backtest.vetting.evidence import Evidence
 from schurfolio.backtest.vetting.forms import BY_HORIZON, by_horizon
 from schurfolio.backtest.vetting.report import (
     SignalReport,
-    check_destination,
     named_signal,
     signal_report,
 )
@@ -19,6 +17,7 @@ from schurfolio.cli.commands import SignalFlags
 from schurfolio.cli.sources import take_quotes
 from schurfolio.cli.values import pop_settings
 from schurfolio.data import load_values
+from schurfolio.data.providers.receipts import require_page
 from schurfolio.errors import InputError
 
 _HINTS = ("date_order", "decimal", "encoding")
@@ -28,7 +27,7 @@ def main(options: dict[str, Any]) -> None:
     flags, command = SignalFlags(**pop_settings(options, SignalFlags)), options.pop("command")
     emit = options.pop("emit", None)
     if flags.report:
-        check_destination(Path(flags.report))  # so as to fail before any download
+        require_page(flags.report, "signal")  # so as to fail before any download
     horizons, signal = _horizons(flags.horizons), _read(options.pop("signal"), options)
     report = signal_report(take_quotes(options), signal, horizons, **options)
     if flags.report:
@@ -59,23 +58,23 @@ def _read(text: str, options: dict[str, Any]) -> Any:
 def _print(report: SignalReport) -> None:
     console = terminal.console()
     console.print(f"Signal {report.name}: {report.headline}.\n")
-    console.print(_table(report))
+    _print_table(report)
     if report.net:
         console.print(f"\nNet of {report.netted_of}:")
-        console.print(_table(report.net))
+        _print_table(report.net)
     for sentence in (*report.notes, report.verdict):
         console.print(f"\n{sentence}")
 
 
-def _table(evidence: Evidence) -> Table:
-    table = terminal.table("Rows", *(heading for heading, _ in BY_HORIZON.values()), left=())
+def _print_table(evidence: Evidence) -> None:
+    rows = []
     for horizon, row in by_horizon(evidence).iterrows():
         cells = (
             form(row[name]) if pd.notna(row[name]) else "-"
             for name, (_, form) in BY_HORIZON.items()
         )
-        table.add_row(str(horizon), *cells)
-    return table
+        rows.append([str(horizon), *cells])
+    terminal.print_table(["Rows", *(heading for heading, _ in BY_HORIZON.values())], rows, left=())
 
 
 def _document(report: SignalReport) -> dict[str, Any]:

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from annotated_types import Ge
 
 from schurfolio.config.arguments import Prices, TargetArguments
 from schurfolio.config.constraints import Constraints
-from schurfolio.config.declared import AssetNames, Declared, Flag
-from schurfolio.config.loading import DATE, Calendar
+from schurfolio.config.declared import AssetNames, Flag
+from schurfolio.config.loading import DATE
+from schurfolio.config.settings import Reading
 
 
-class RiskArguments(Declared):
+class RiskArguments(Reading):
     """This class declares the book, its shocks, and the settings that an estimate depends on."""
 
     prices: Prices = field(kw_only=False)
@@ -62,16 +63,6 @@ class RiskArguments(Declared):
         Flag("FILE", reader="load_members"),
         "Only members are eligible: a table or file with the columns asset, from and to.",
     ] = None
-    trade_on: Annotated[
-        Literal["1d"] | None, "Take finer bars at their daily closes, so that rows are days."
-    ] = None
-    calendar: Annotated[
-        Calendar | None, "Which rows count; by default as when the prices were loaded."
-    ] = None
-    periods_per_year: Annotated[
-        float | None, Ge(1), "For yearly figures; by default read off the dates."
-    ] = None
-    prices_as_given: Annotated[bool, "Believe even prices that jump and come back."] = False
     confirm_prices: Annotated[
         AssetNames,
         Flag(names=("--confirm-price",)),

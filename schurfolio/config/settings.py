@@ -8,22 +8,16 @@ from annotated_types import Ge, Gt, Interval
 
 from schurfolio.config.constraints import Constraints, as_constraints
 from schurfolio.config.costs import Costs
-from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag, Fraction
+from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Declared, Flag, Fraction
 from schurfolio.config.loading import Calendar
 
 
-class Bookkeeping(Costs):
-    """These settings say how targets are traded, valued and judged."""
+class Reading(Declared):
+    """These settings say which rows of the prices count, and how far they are believed."""
 
-    lag: Annotated[int, Ge(0), "Rows from a decision to the close at which it trades."] = 1
-    drift: Annotated[
-        Fraction | None,
-        "Rebalance only if some weight is this far from its target, and then all the way. New "
-        "money is invested regardless.",
-    ] = None
     trade_on: Annotated[
         Literal["1d"] | None,
-        "Trade finer bars at their daily closes, so that rows are days. Adds intraday to the "
+        "Take finer bars at their daily closes, so that rows are days. Adds intraday to any "
         "default estimators.",
     ] = None
     calendar: Annotated[
@@ -34,6 +28,17 @@ class Bookkeeping(Costs):
     )
     periods_per_year: Annotated[
         float | None, Ge(1), "For yearly figures; by default read off the dates."
+    ] = None
+
+
+class Bookkeeping(Reading, Costs):
+    """These settings say how targets are traded, valued and judged."""
+
+    lag: Annotated[int, Ge(0), "Rows from a decision to the close at which it trades."] = 1
+    drift: Annotated[
+        Fraction | None,
+        "Rebalance only if some weight is this far from its target, and then all the way. New "
+        "money is invested regardless.",
     ] = None
     benchmark: Annotated[
         Any,

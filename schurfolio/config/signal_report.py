@@ -2,20 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from annotated_types import Ge, Interval
 
 from schurfolio.config.arguments import Prices
 from schurfolio.config.constraints import Constraints
 from schurfolio.config.costs import BasisPoints
-from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Declared, Flag, Table
-from schurfolio.config.loading import Calendar
-from schurfolio.config.settings import Settings
+from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag, Table
+from schurfolio.config.settings import Reading, Settings
 from schurfolio.errors import InputError, require_integer
 
 
-class SignalArguments(Declared):
+class SignalArguments(Reading):
     """This class declares the arguments of `signal_report`. They mean what a backtest's do."""
 
     prices: Prices = field(kw_only=False)
@@ -64,18 +63,6 @@ class SignalArguments(Declared):
         Any,
         Flag("FILE", reader="load_members"),
         "Count only members: a table or file with the columns asset, from and to.",
-    ] = None
-    trade_on: Annotated[
-        Literal["1d"] | None, "Read finer bars at their daily closes, so that rows are days."
-    ] = None
-    calendar: Annotated[
-        Calendar | None, "Which rows count; by default as when the prices were loaded."
-    ] = None
-    prices_as_given: Annotated[bool, "Believe even prices that jump and come straight back."] = (
-        False
-    )
-    periods_per_year: Annotated[
-        float | None, Ge(1), "For yearly figures; by default read off the dates."
     ] = None
 
     def __post_init__(self) -> None:

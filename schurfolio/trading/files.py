@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.backtest.recording.provenance import provenance
-from schurfolio.data.providers.receipts import remembering, require_replaceable
+from schurfolio.data.providers.receipts import remembering, require_page, require_replaceable
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, require_integer, require_number
 from schurfolio.files import protect, to_json, write_table
@@ -174,7 +174,7 @@ def save_risk_report(risk: PortfolioRisk, path: Path | str, command: str | None 
     """
     from schurfolio.trading.page import render_risk  # jinja is slow to import
 
-    check_destinations(None, None, report_path=Path(path))
+    require_page(Path(path), "report")
     with remembering(Path(path), "report") as draft:
         draft.write_text(render_risk(risk, command), "utf-8")
 

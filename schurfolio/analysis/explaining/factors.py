@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schurfolio.numerics.arrays import Mask, Matrix, Vector
+from schurfolio.numerics.scores import z_scores
 
 MARKET, SPECIFIC, NO_GROUP = "market", "specific", "(no group)"
 _COLLINEAR = 1e-10  # an eigenvalue below this share of the largest counts as 0
@@ -65,7 +66,7 @@ def named_factors(eligible: Mask, groups: Groups, exposures: Mapping[str, Vector
         The assets' groups, and their exposures by name. An asset that lacks one counts as average.
     """
     count, weights = len(groups.names), eligible / max(eligible.sum(), 1)
-    scores = [_standardised(values, eligible) for values in exposures.values()]
+    scores = [z_scores(values, eligible) for values in exposures.values()]
     loadings = np.column_stack([np.ones(len(eligible)), groups.shares, *scores])
     means = weights @ loadings[:, 1:]
     centred = (loadings[:, 1:] - means) * eligible[:, None]
@@ -73,10 +74,3 @@ def named_factors(eligible: Mask, groups: Groups, exposures: Mapping[str, Vector
     # The groups' returns are fixed only up to a constant, so make them average 0 over the assets.
     slopes[:count] -= means[:count] @ slopes[:count]
     return Factors(factor_names(groups, exposures), loadings, np.vstack([weights, slopes]))
-
-
-def _standardised(values: Vector, eligible: Mask) -> Vector:
-    known = values[eligible & ~np.isnan(values)]
-    if not len(known) or known.min() == known.max():
-        return np.zeros(len(values))
-    return np.nan_to_num((values - known.mean()) / known.std())

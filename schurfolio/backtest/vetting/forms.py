@@ -27,3 +27,8 @@ def by_horizon(evidence: Evidence) -> pd.DataFrame:
     """Return the figures that go by horizon, as one table."""
     spread = evidence.spread.rename(columns={"t": "spread_t"})
     return evidence.ic.join([evidence.turnover, spread])
+
+
+def in_rows(horizon: int) -> str:
+    """Return a horizon in words, such as "5 rows"."""
+    return f"{horizon} row{'s' * (horizon > 1)}"

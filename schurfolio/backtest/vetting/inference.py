@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, special
 
+from schurfolio.analysis.statistics.significance import LEVEL
 from schurfolio.numerics.arrays import Matrix, Vector
 
-LEVEL = 0.05  # the chance of calling noise significant
 _HORIZONS_A_COSINE = 3  # so few cosines see 97% of the variance that overlap causes
 _FEWEST_COSINES = 2
 

@@ -10,7 +10,7 @@ from schurfolio.analysis.report import style
 from schurfolio.analysis.report.templates import origin, template
 from schurfolio.backtest.recording.provenance import provenance
 from schurfolio.backtest.vetting.evidence import Evidence
-from schurfolio.backtest.vetting.forms import BY_HORIZON, DECAY, by_horizon
+from schurfolio.backtest.vetting.forms import BY_HORIZON, DECAY, by_horizon, in_rows
 from schurfolio.config.declared import declarations
 from schurfolio.config.signal_report import SignalArguments
 
@@ -39,8 +39,8 @@ def render(report: Any, command: str | None = None) -> str:
         forms={
             "horizon": BY_HORIZON,
             "decay": DECAY,
-            "year": {rows: (_label(rows), "{:z.3f}".format) for rows in horizons},
-            "quantile": {rows: (_label(rows), "{:z.2%}".format) for rows in horizons},
+            "year": {rows: (in_rows(rows), "{:z.3f}".format) for rows in horizons},
+            "quantile": {rows: (in_rows(rows), "{:z.2%}".format) for rows in horizons},
         },
     )
 
@@ -62,9 +62,5 @@ def _figure(evidence: Evidence) -> Figure:
     by_quantile.set_xticks(np.arange(1, count + 1, -(-count // 10)))
     for axes in (over_time, by_quantile):
         axes.axhline(0, color=style.GREY, linewidth=0.8)
-    style.legend(over_time, over_time.lines[: len(horizons)], [*map(_label, horizons)])
+    style.legend(over_time, over_time.lines[: len(horizons)], [*map(in_rows, horizons)])
     return figure
-
-
-def _label(horizon: int) -> str:
-    return f"{horizon} row{'s' * (horizon > 1)}"

@@ -18,7 +18,7 @@ from schurfolio.backtest.vetting.tally import Tally
 from schurfolio.backtest.vetting.verdict import suggested_settings, verdict
 from schurfolio.config.declared import called_with
 from schurfolio.config.signal_report import SignalArguments
-from schurfolio.data.providers.receipts import remembering, require_replaceable
+from schurfolio.data.providers.receipts import remembering, require_page
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing, unknown
 from schurfolio.strategies.signals.registry import SIGNALS
@@ -97,20 +97,13 @@ class SignalReport(Evidence):
         """
         from schurfolio.backtest.vetting.page import render  # matplotlib is slow to import
 
-        check_destination(path := Path(path))
+        require_page(path := Path(path), "signal")
         with remembering(path, "signal") as draft:
             draft.write_text(render(self, command), "utf-8")
 
     def __repr__(self) -> str:
         table = self.ic[["mean", "t"]].join([self.turnover, self.spread["after_costs"]])
         return f"Signal {self.name}: {self.headline}\n{table.round(3)}\n{self.verdict}"
-
-
-def check_destination(path: Path) -> None:
-    """Refuse a page's path that has the wrong ending, or would replace someone else's file."""
-    if path.suffix.lower() != ".html":
-        raise InputError(f"Cannot write {path}. End its name in .html.")
-    require_replaceable(path, "signal", lambda _: False)
 
 
 @called_with(SignalArguments)

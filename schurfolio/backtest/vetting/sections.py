@@ -42,9 +42,7 @@ def cross_sections(study: Study, signal: Matrix, horizons: Sequence[int]) -> Ite
     moments, size = np.zeros((2, prices.shape[1])), max(_BLOCK_CELLS // prices.shape[1], 1)
     _volatilities(prices[: every[0]], moments)
     for rows in np.split(every, range(size, len(every), size)):
-        counted = np.zeros((len(rows), prices.shape[1]), bool)
-        for mask, row in zip(counted, rows.tolist(), strict=True):
-            mask[study.universe.eligible(row)] = True
+        counted = study.eligible_masks(rows)
         scores, paid = signal[rows], prices[rows + lag]
         counted &= ~np.isnan(scores) & (paid > 0)
         counted[counted.sum(axis=1) < FEWEST_ASSETS] = False

@@ -9,8 +9,8 @@ from schurfolio.backtest.vetting.sections import Sections
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 from schurfolio.numerics.compiled import kernel
 from schurfolio.numerics.ranks import centred_ranks
+from schurfolio.strategies.signals.skill import MOST_DEVIATIONS
 
-_MOST_DEVIATIONS = 10  # a return is clipped at this many of its volatilities, as for ic="auto"
 _NONE = -1  # the quantile of an asset that does not count
 
 
@@ -52,7 +52,7 @@ class Tally:
             self.rank_ics[place, dates] = _correlations(
                 ranks, centred_ranks(returns), self.by_asset[place]
             )
-            most = _MOST_DEVIATIONS * horizon**0.5
+            most = MOST_DEVIATIONS * horizon**0.5
             self.slopes[place, dates] = _slopes(scores, returns, sections.volatility, most)
             self.returns[place, dates] = _mean_returns(bins, returns, self.quantiles)
         self.slopes[:, dates][np.isnan(self.rank_ics[:, dates])] = np.nan

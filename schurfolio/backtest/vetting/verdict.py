@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from schurfolio.analysis.statistics.significance import LEVEL
 from schurfolio.backtest.vetting.evidence import Evidence
-from schurfolio.backtest.vetting.inference import LEVEL
+from schurfolio.backtest.vetting.forms import in_rows
 
 
 def telling_horizon(evidence: Evidence) -> int | None:
@@ -69,7 +70,7 @@ def _advice(settings: dict[str, Any]) -> str:
             "outliers, try its ranks."
         )
     ic, horizon = settings.values()
-    return f"Use `ic={ic:g}` and `ic_horizon={horizon}`, and rebalance every {_rows(horizon)}."
+    return f"Use `ic={ic:g}` and `ic_horizon={horizon}`, and rebalance every {in_rows(horizon)}."
 
 
 def _what_is_left(net: Evidence) -> str:
@@ -81,8 +82,4 @@ def _what_is_left(net: Evidence) -> str:
 
 def _ic(evidence: Evidence, horizon: int) -> str:
     mean, t = evidence.ic.loc[horizon, ["mean", "t"]]
-    return f"its rank IC over {_rows(horizon)} is {mean:.3f} (t = {t:.1f})"
-
-
-def _rows(count: int) -> str:
-    return f"{count} row{'s' * (count > 1)}"
+    return f"its rank IC over {in_rows(horizon)} is {mean:.3f} (t = {t:.1f})"

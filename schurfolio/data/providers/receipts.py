@@ -32,6 +32,13 @@ def require_replaceable(path: Path, kind: str, looks_ours: Callable[[Path], bool
     )
 
 
+def require_page(path: Path, kind: str) -> None:
+    """Refuse a page's path that has the wrong ending, or would replace someone else's file."""
+    if path.suffix.lower() != ".html":
+        raise InputError(f"Cannot write {path}. End its name in .html.")
+    require_replaceable(path, kind, lambda _: False)
+
+
 @contextmanager
 def remembering(path: Path, kind: str) -> Iterator[Path]:
     """Replace a file as `replacing` does, and keep receipts for its path and its contents."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from schurfolio.numerics.arrays import Vector
+from schurfolio.numerics.scores import z_scores
 from schurfolio.strategies.signals.decay import discounted
 from schurfolio.strategies.signals.registry import SIGNALS
 from schurfolio.strategies.signals.views import posterior_returns
@@ -63,8 +64,4 @@ def yearly_ic(ic: float, horizon: float | None, periods_per_year: float) -> floa
 
 def _as_returns(scores: Vector, ic: float, now: Snapshot) -> Vector:
     """Convert `scores` to yearly returns: ic x volatility x z-score, or 0 for a missing score."""
-    known = scores[~np.isnan(scores)]
-    if not len(known) or known.min() == known.max():
-        return np.zeros(len(scores))
-    standardised = np.nan_to_num((scores - known.mean()) / known.std())
-    return ic * np.sqrt(now.risk.variances * now.periods_per_year) * standardised
+    return ic * np.sqrt(now.risk.variances * now.periods_per_year) * z_scores(scores)

@@ -7,7 +7,7 @@ from schurfolio.numerics.arrays import Matrix, Vector
 from schurfolio.strategies.signals.decay import levels_and_scores
 
 _FEWEST_ROWS = 21  # of record, before anything is believed
-_MOST_DEVIATIONS = 10  # a return is clipped at this many of its volatilities
+MOST_DEVIATIONS = 10  # a return is clipped at this many of its volatilities
 
 
 def learned_ics(past: Matrix, surprises: Matrix, horizon: int, lag: int) -> Vector:
@@ -30,7 +30,7 @@ def learned_ics(past: Matrix, surprises: Matrix, horizon: int, lag: int) -> Vect
     # share no returns, so their standard error is the plain one.
     bets = scores.fillna(0).rolling(horizon, 1).mean().shift(lag + 1).to_numpy()
     counts = scores.count(axis=1).rolling(horizon, 1).mean().shift(lag + 1)
-    earned = np.nansum(bets * surprises.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS), axis=1)
+    earned = np.nansum(bets * surprises.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS), axis=1)
     record = (earned / counts.where(counts > 0)).expanding(min(_FEWEST_ROWS, len(past)))
     mean, squared_error = record.mean(), record.var() / record.count()
     shrunk = (mean - squared_error / mean).where(mean > 0, 0).clip(lower=0).fillna(0)
