@@ -70,7 +70,17 @@ def step(function: _Function) -> _Function:
 
     Called from Python, the helper runs as plain Python.
     """
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(_nrt=True, **_OPTIONS)(function)
+
+
+def lean_step(function: _Function) -> _Function:
+    """Compile a `step` that counts no references, and so must not make, take back or return arrays.
+
+    numba otherwise counts every use of an array, even in a tuple, by two atomic operations. For a
+    few dozen assets, those take longer than the arithmetic. A lean step writes into the arrays that
+    it is given. It may call any step or kernel that returns only numbers.
+    """
+    return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
 from schurfolio.numerics.arrays import Matrix, Vector
-from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.compiled import kernel, lean_step, step
 
 # An asset is redundant when the others explain all but this share of its variance.
 # Rounding in single-precision prices alone leaves about 1e-10.
@@ -108,7 +108,7 @@ def _eigen(matrix: Matrix, values: Vector, work: Vector, integers: Any, status: 
     )
 
 
-@step
+@lean_step
 def whiten(factor: Matrix, columns: Matrix) -> None:
     """Overwrite each column x with U'^-1 x."""
     size, count = columns.shape
@@ -162,12 +162,23 @@ def gram(columns: Matrix, weight: float = 1.0) -> Matrix:
 def solve(factor: Matrix, right: Vector) -> Vector:
     """Return the x that solves U'U x = right, where U is the Cholesky `factor`."""
     x = right.copy()
-    for i in range(len(x)):
-        x[i] /= factor[i, i]
-        add_multiple(x[i + 1 :], factor[i, i + 1 :], -x[i])
-    for i in range(len(x) - 1, -1, -1):
-        x[i] = (x[i] - dot(factor[i, i + 1 :], x[i + 1 :])) / factor[i, i]
+    substitute(factor, x)
     return x
+
+
+@lean_step
+def substitute(factor: Matrix, x: Vector) -> None:
+    """Overwrite `x` with the solution y of U'U y = x, where U is the Cholesky `factor`."""
+    size = len(x)
+    for i in range(size):
+        x[i] = known = x[i] / factor[i, i]
+        for j in range(np.uintp(i + 1), np.uintp(size)):  # unsigned, so that the loop vectorises
+            x[j] -= known * factor[i, j]
+    for i in range(size - 1, -1, -1):
+        rest = x[i]
+        for j in range(np.uintp(i + 1), np.uintp(size)):
+            rest -= factor[i, j] * x[j]
+        x[i] = rest / factor[i, i]
 
 
 @kernel

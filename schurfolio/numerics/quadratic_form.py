@@ -6,7 +6,7 @@ import numpy as np
 
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
-from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.compiled import kernel, lean_step, step
 
 
 class QuadraticForm(NamedTuple):
@@ -34,7 +34,7 @@ class QuadraticForm(NamedTuple):
         return np.vecdot(self.matrix, self.matrix) + self.specific
 
 
-@step
+@lean_step
 def mean_diagonal(form: QuadraticForm) -> float:
     """Return the mean of the variances."""
     matrix, specific = form
@@ -45,20 +45,25 @@ def mean_diagonal(form: QuadraticForm) -> float:
     return total
 
 
-@step
+@lean_step
 def own_variance(form: QuadraticForm, asset: int) -> float:
     """Return an asset's specific variance, or its whole variance if the matrix is full."""
     return form.specific[asset] if len(form.specific) else form.matrix[asset, asset]
 
 
-@step
+@lean_step
 def add_product(total: Vector, form: QuadraticForm, weights: Vector) -> None:
     """Add C w to `total`."""
     matrix, specific = form
-    if not len(specific):
+    if len(specific):
+        _add_factored_product(total, matrix, specific, weights)
+    else:
         for i in range(len(weights)):  # an asset without weight costs next to nothing
             linalg.add_multiple(total, matrix[i], weights[i])
-        return
+
+
+@step
+def _add_factored_product(total: Vector, matrix: Matrix, specific: Vector, weights: Vector) -> None:
     common = linalg.times(matrix, linalg.times(matrix, weights, True), False)
     for i in range(len(weights)):
         total[i] += common[i] + specific[i] * weights[i]
@@ -91,27 +96,35 @@ def factorise_block(form: QuadraticForm, ridge: Vector, assets: Indices) -> tupl
     return stacked, linalg.factorise(factor)
 
 
-@step
+@lean_step
 def solve_block(
-    form: QuadraticForm, ridge: Vector, assets: Indices, factor: Matrix, right: Vector
-) -> Vector:
-    """Solve the block of C + diag(ridge) for some `assets`; in factor form, by Woodbury."""
-    matrix, specific = form
-    if not len(specific):
-        return linalg.solve(factor, right)
-    size, scaled, solution = matrix.shape[1], np.empty(len(assets)), np.empty(len(assets))
+    form: QuadraticForm, ridge: Vector, assets: Indices, factor: Matrix, x: Vector
+) -> None:
+    """Overwrite `x` with its product with the inverse of the block that was factorised."""
+    if len(form.specific):
+        _solve_by_woodbury(form.specific, ridge, assets, factor, x)
+    else:
+        linalg.substitute(factor, x)
+
+
+@step
+def _solve_by_woodbury(
+    specific: Vector, ridge: Vector, assets: Indices, factor: Matrix, x: Vector
+) -> None:
+    size, scaled = factor.shape[1], np.empty(len(assets))
     for j, i in enumerate(assets):
-        solution[j] = 1 / np.sqrt(specific[i] + ridge[i])
-        scaled[j] = solution[j] * right[j]
-    exposures = linalg.solve(factor[:size], linalg.times(factor[size:], scaled, True))
+        multiple = 1 / np.sqrt(specific[i] + ridge[i])
+        scaled[j], x[j] = multiple * x[j], multiple
+    exposures = linalg.times(factor[size:], scaled, True)
+    linalg.substitute(factor[:size], exposures)
     common = linalg.times(factor[size:], exposures, False)
     for j in range(len(assets)):
-        solution[j] *= scaled[j] - common[j]
-    return solution
+        x[j] *= scaled[j] - common[j]
 
 
 @kernel
 def solve_whole(form: QuadraticForm, right: Vector) -> Vector:
     """Return C^-1 `right`. C must be positive definite."""
-    assets, ridge = np.arange(len(right)), np.zeros(len(right))
-    return solve_block(form, ridge, assets, factorise_block(form, ridge, assets)[0], right)
+    assets, ridge, x = np.arange(len(right)), np.zeros(len(right)), right.copy()
+    solve_block(form, ridge, assets, factorise_block(form, ridge, assets)[0], x)
+    return x

@@ -76,7 +76,7 @@ def test_the_projection_is_cvxpys(spec, route, monkeypatch):
     if route == "cautious":
         monkeypatch.setattr(solver, "_BLOCK_STEPS", 0)
     elif route == "cvxpy":
-        monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK))
+        monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK, None))
     allocator, outcomes = sf.allocator(spec), []
     for seed in range(20 if route == "cvxpy" else 80):
         covariance, book, held = random_case(seed, convex=True)
@@ -92,7 +92,7 @@ def test_the_projection_is_cvxpys(spec, route, monkeypatch):
 
 
 def test_cvxpy_compiles_a_shape_once(monkeypatch):
-    monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK))
+    monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK, None))
     conic._problem.cache_clear()
     for seed in range(3):
         book = sf.Constraints(max_turnover=0.1 + seed)
@@ -109,7 +109,7 @@ def test_cvxpy_does_not_remember_what_it_solved_before(monkeypatch):
             random_covariance(5, seed), book, held=[0.2] * 5
         )
 
-    monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK))
+    monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK, None))
     conic._problem.cache_clear()
     first, _, again = map(solve, (1, 2, 1))
     conic._problem.cache_clear()

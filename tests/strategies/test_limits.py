@@ -146,7 +146,9 @@ def test_no_solver_is_taken_at_its_word(monkeypatch, wrong):
     def solve():
         return sf.allocator("min-variance").allocate(np.eye(3), sf.Constraints(max_weight=0.5))
 
-    monkeypatch.setattr(active_set, "minimise", lambda *_: (np.array(wrong), active_set.SOLVED))
+    monkeypatch.setattr(
+        active_set, "minimise", lambda *_: (np.array(wrong), active_set.SOLVED, None)
+    )
     assert_allclose(solve(), 1 / 3, atol=1e-6)
     monkeypatch.setattr(conic, "minimise", lambda *_: np.array(wrong))
     with pytest.raises(sf.NoAnswerError, match="No solver"):

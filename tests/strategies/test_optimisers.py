@@ -238,8 +238,8 @@ def test_the_conic_fallback_weighs_impact_too(monkeypatch):
         return compile_shape(*shape, has_impact=has_impact)
 
     monkeypatch.setattr(conic, "_problem", noted)
-    for module in (active_set, risk_limit):
-        monkeypatch.setattr(module, "minimise", lambda *_: (None, active_set.STUCK))
+    monkeypatch.setattr(active_set, "minimise", lambda *_: (None, active_set.STUCK, None))
+    monkeypatch.setattr(risk_limit, "minimise", lambda *_: (None, active_set.STUCK))
     most_are_solved(map(mean_variance, range(30)))
     assert sum(shapes) > 10
 

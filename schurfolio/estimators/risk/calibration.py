@@ -6,7 +6,7 @@ import numpy as np
 
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
-from schurfolio.numerics.compiled import step
+from schurfolio.numerics.compiled import kernel
 
 _NEUTRAL = 0.1  # a book's net over its gross, from where it is not neutral at all
 
@@ -27,16 +27,20 @@ class Bias(NamedTuple):
 UNBIASED = Bias()
 
 
-@step
+@kernel
 def calibrated(variance: float, weights: Vector, bias: Bias, is_active: bool) -> float:
     """Return the forecast variance of `weights`, whose w'Cw is `variance`.
 
     If `is_active`, they are the differences between a portfolio's weights and a benchmark's.
     """
-    net, gross = weights.sum(), np.abs(weights).sum() + TINY
-    neutrality = 1.0 if is_active else max(1 - abs(net) / (_NEUTRAL * gross), 0.0)
     hedged = bias.active * variance
-    for k in range(len(bias.trends) if neutrality else 0):
+    for k in range(len(bias.trends)):
         hedged += linalg.dot(bias.trends[k], weights) ** 2
+    if is_active:
+        return hedged
+    net, gross = 0.0, TINY
+    for weight in weights:
+        net, gross = net + weight, gross + abs(weight)
+    neutrality = max(1 - abs(net) / (_NEUTRAL * gross), 0.0)
     invested = variance + bias.optimism * max(bias.equal * net**2 - variance, 0.0)
     return neutrality * hedged + (1 - neutrality) * invested

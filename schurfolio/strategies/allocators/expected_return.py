@@ -17,7 +17,7 @@ from schurfolio.strategies.signals.registry import SIGNALS, blend
 from schurfolio.strategies.snapshot import Pace, Snapshot
 from schurfolio.strategies.solvers.optimum import solve_all_limits
 from schurfolio.strategies.solvers.projection import scale_to_target
-from schurfolio.strategies.solvers.region import Region
+from schurfolio.strategies.solvers.region import TOLERANCE, Region
 from schurfolio.strategies.solvers.risk_limit import PRECISION
 from schurfolio.strategies.solvers.shapes import TrackingError
 
@@ -211,8 +211,8 @@ def _tangency_portfolio(net: NetReturn, region: Region, guess: Vector) -> Vector
             with suppress(ValueError):  # at the very edge of the region, a solve may find nothing
                 surplus(brentq(surplus, 0, tolerance, xtol=TINY, rtol=PRECISION))
             return found[-1]
-    # Where every return is negative, the ratio would reward risk.
-    if net.earned(found[-1]) <= 0:
+    # Where no return is above rounding, the ratio would reward risk.
+    if net.earned(found[-1]) <= TOLERANCE * np.abs(net.expected).max():
         return safest
     if region.long_only:  # the best return is positive, but too small to bracket
         return found[-1]

@@ -90,10 +90,9 @@ def _solve(problem: Any, data: dict[str, Any], options: dict[str, Any]) -> Vecto
     for name, parameter in problem.param_dict.items():
         parameter.value = data[name]
     try:
-        # A warm start would keep the scaling of whichever problem was solved before.
-        with warnings.catch_warnings(
-            action="ignore", category=UserWarning
-        ):  # status is checked below
+        # A warm start would keep the scaling of whichever problem was solved before. Warnings of
+        # inaccuracy are not needed, since the status is checked below.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             problem.solve(cvxpy.CLARABEL, warm_start=False, **_REDUCED_PRECISION, **options)
     except cvxpy.SolverError as error:
         raise NoAnswerError(f"The constrained solve failed: {error}") from error
@@ -114,10 +113,8 @@ def _problem(count: int, sums: int, distances: int, factors: int, has_impact: bo
 
     weights, penalties, rules = _linear_part(count, sums, distances)
     if has_impact:
-        powers, trades = (
-            cvxpy.Variable(count),
-            weights - _parameter("anchors", distances, count)[-1],
-        )
+        powers = cvxpy.Variable(count)
+        trades = weights - _parameter("anchors", distances, count)[-1]
         rules.append(cvxpy.power(cvxpy.abs(trades), 1.5) <= powers)
         penalties += _parameter("impact", count) @ powers
     specific = cvxpy.sum_squares(cvxpy.multiply(_parameter("deviations", count), weights))

@@ -17,7 +17,7 @@ from schurfolio.estimators.risk.calibration import Bias, calibrated
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Vector
 from schurfolio.numerics.compiled import kernel, step
-from schurfolio.numerics.quadratic_form import QuadraticForm, add_product
+from schurfolio.numerics.quadratic_form import QuadraticForm, add_product, mean_diagonal
 from schurfolio.strategies.solvers import active_set
 from schurfolio.strategies.solvers.active_set import INFEASIBLE, SOLVED, STUCK, Programme
 
@@ -61,24 +61,37 @@ def subproblem(
     return blend, Programme(lower, upper, sums, anchors, scales, least, most, penalty, impact)
 
 
+@step
+def _first_t_squared(covariance: QuadraticForm, linear: Vector, limit: RiskLimit) -> float:
+    """Return where the limit would bind if the assets were uncorrelated and unconstrained."""
+    mean, spread = linear.sum() / len(linear), 0.0
+    for value in linear:
+        spread += (value - mean) ** 2
+    return limit.most * mean_diagonal(covariance) / spread if spread else np.inf
+
+
 @kernel
 def minimise(
     covariance: QuadraticForm, linear: Vector, aversion: float, programme: Programme,
-    limit: RiskLimit, guess: Vector, start: float, block_steps: int,
+    limit: RiskLimit, guess: Vector, block_steps: int,
 ) -> tuple[Vector, int]:  # fmt: skip
     """Minimise aversion w'Cw / 2 - linear'w within the limit; return the weights and a status.
 
-    The search begins at t = `start`. The other arguments are as for `active_set.minimise`.
+    The other arguments are as for `active_set.minimise`.
     """
     centre, weights = np.zeros(len(linear)), guess
+    factorised = np.empty(0, np.intp), np.empty((0, 0))
     add_product(centre, covariance, limit.anchor)
     cap = aversion**-2
-    t_squared, low, high = min(start**2, cap), -1.0, np.inf  # -1: no t is yet known to be feasible
+    t_squared = min(_first_t_squared(covariance, linear, limit), cap)
+    low, high = -1.0, np.inf  # -1 means that no t is yet known to be feasible
     last_t_squared, last_excess = 0.0, -1.0  # as if the anchor itself were feasible
     for iteration in range(_MOST_STEPS):
         blend, priced = subproblem(np.sqrt(t_squared), linear, aversion, centre, programme)
         pivots = block_steps if iteration == 0 else min(block_steps, _LATER_PIVOTS)
-        weights, status = active_set.minimise(covariance, blend, priced, weights, pivots)
+        weights, status, factorised = active_set.minimise(
+            covariance, blend, priced, weights, pivots, factorised
+        )
         if status != SOLVED:
             return weights, status
         over = excess(covariance, limit, weights)

@@ -29,9 +29,12 @@ def minimise(
 
     The active-set method goes first, and the conic solver takes over if that fails.
     """
-    weights, status = active_set.minimise(metric, linear, programme, guess, _BLOCK_STEPS)
+    pivots, fresh = _block_steps(len(linear)), active_set.NOTHING_FACTORISED
+    weights, status, _ = active_set.minimise(metric, linear, programme, guess, pivots, fresh)
     if status == active_set.SINGULAR:  # perhaps only because a block pivot freed too many assets
-        weights, status = active_set.minimise(metric, linear, programme, np.zeros(len(linear)), 0)
+        weights, status, _ = active_set.minimise(
+            metric, linear, programme, np.zeros(len(linear)), 0, fresh
+        )
     if status == active_set.SINGULAR:
         raise SingularError
     if status == active_set.SOLVED and violation(programme, weights) <= TOLERANCE:
@@ -63,13 +66,8 @@ def minimise_within(
     if first.most <= 0:
         return None
     if not others:
-        # Start at the t where the limit would bind if assets were uncorrelated and unconstrained.
-        variance_per_t_squared = (
-            np.sum((linear - linear.mean()) ** 2) * len(linear) / metric.diagonal().sum()
-        )
-        start = np.sqrt(first.most / variance_per_t_squared) if variance_per_t_squared else np.inf
         weights, status = risk_limit.minimise(
-            metric, linear, float(aversion), programme, first, guess, start, _BLOCK_STEPS
+            metric, linear, float(aversion), programme, first, guess, _block_steps(len(linear))
         )
         if status == active_set.SOLVED and violation(programme, weights) <= TOLERANCE:
             return weights
@@ -92,6 +90,11 @@ def minimise_within(
     if least < 0 and excess(1 / aversion) > 0:
         excess(brentq(excess, 0, 1 / aversion, xtol=TINY, rtol=risk_limit.PRECISION))
     return found[-1]
+
+
+def _block_steps(assets: int) -> int:
+    """Return how many block pivots to try. More would cost as much as the textbook method does."""
+    return min(4 + assets // 4, _BLOCK_STEPS)
 
 
 def _is_badly_scaled(metric: QuadraticForm, linear: Vector) -> bool:
