@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
-from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.compiled import kernel, lean_step
 
 LINKAGES = ("ward", "single", "average", "complete")
 _WARD, _SINGLE, _AVERAGE, _COMPLETE = range(4)
+_FARTHEST = (1 << 31) - 1  # above the bits of any distance
 _TWIN_TOLERANCE = 1e-12  # a smaller squared distance or relative difference is only rounding
 
 
@@ -39,21 +40,39 @@ class Dendrogram(NamedTuple):
 
 def cluster(covariance: Matrix, linkage: str = "ward") -> Dendrogram:
     """Cluster the assets. At each merge the side with the lower mean variance goes first."""
-    variances = covariance.diagonal() / covariance.trace()
     # Ties are settled by position, so sort the assets by their data rather than by column.
     # Single precision makes values that differ only by rounding tie, here and in the distances.
-    key = variances.astype(np.float32)
-    ranked = key.argsort(kind="stable")
-    if len({*key.tolist()}) < len(key):
+    variances = _relative_variances(covariance)
+    ranked = variances.argsort()
+    if _has_ties(variances, ranked):
         scaled = covariance / covariance.trace()
         sums = np.array([scaled.sum(axis=1), (scaled**2).sum(axis=1)], np.float32)
-        ranked = np.lexsort((*sums, key))
+        ranked = np.lexsort((*sums, variances))
     method = LINKAGES.index(linkage)
     distances = _squared_distances(covariance, ranked)
     if method == _AVERAGE:  # the other linkages can merge on squared distances
         np.sqrt(distances, out=distances)
-    order, heights = _agglomerate(distances, key[ranked].astype(float), method)
+    order, heights = _agglomerate(distances.view(np.int32), distances, variances[ranked], method)
     return Dendrogram(ranked[order], heights if method == _AVERAGE else np.sqrt(heights))
+
+
+@kernel
+def _relative_variances(covariance: Matrix) -> Vector:
+    """Return each variance over their sum, rounded to single precision."""
+    variances, total = np.empty(len(covariance)), 0.0
+    for i in range(len(variances)):
+        total += covariance[i, i]
+    for i in range(len(variances)):
+        variances[i] = np.float32(covariance[i, i] / total)
+    return variances
+
+
+@kernel
+def _has_ties(values: Vector, ranked: Indices) -> bool:
+    ties = 0
+    for i in range(1, len(ranked)):
+        ties += values[ranked[i]] == values[ranked[i - 1]]
+    return ties > 0
 
 
 @kernel
@@ -78,32 +97,29 @@ def _squared_distances(covariance: Matrix, ranked: Indices) -> NDArray[np.float3
 
 @kernel
 def _agglomerate(
-    distances: NDArray[np.float32], variances: Vector, method: int
+    bits: NDArray[np.int32], distances: NDArray[np.float32], variances: Vector, method: int
 ) -> tuple[Indices, Vector]:
     """Return the leaves' order and the merge heights, by the nearest-neighbour chain.
 
     The algorithm takes O(p^2) time. A cluster is identified by its first leaf, and `distances` and
-    `variances` are overwritten.
+    `variances` are overwritten. `bits` is a view of the distances: non-negative floats order as
+    their bits do, and an integer minimum vectorises.
     """
     count = len(variances)
-    # Non-negative floats order as their bits do, and an integer minimum vectorises.
-    bits = distances.view(np.int32)
-    sizes = np.ones(count, np.float32)
-    last_leaf, next_leaf = np.arange(count), np.arange(count)
-    height_after = np.zeros(count)
-    chain = np.zeros(count + 1, np.intp)
-    top = first = 0
-    for _ in range(count - 1):
+    sizes, least_bits = np.empty(count, np.float32), np.empty(count, np.int32)
+    last_leaf, next_leaf = np.empty(count, np.intp), np.empty(count, np.intp)
+    alive, chain = np.empty(count, np.intp), np.empty(count + 1, np.intp)
+    height_after = np.empty(count)
+    for i in range(count):
+        sizes[i], least_bits[i], height_after[i] = 1.0, 0, 0.0
+        alive[i] = last_leaf[i] = next_leaf[i] = i
+    top = first = chain[0] = 0
+    for remaining in range(count, 1, -1):
         while True:
             tip = chain[top]
-            least = bits[tip, 0]
-            for j in range(count):
-                least = min(least, bits[tip, j])
-            if top > 0 and bits[tip, chain[top - 1]] == least:
+            nearest = _nearest(bits, tip, least_bits)
+            if top > 0 and bits[tip, chain[top - 1]] == bits[tip, nearest]:
                 break
-            nearest = 0
-            while bits[tip, nearest] != least:
-                nearest += 1
             top += 1
             chain[top] = nearest
 
@@ -114,7 +130,8 @@ def _agglomerate(
         next_leaf[last_leaf[first]] = second
         last_leaf[first] = last_leaf[second]
         variances[first] += variances[second]
-        _merge(distances, sizes, first, second, method)
+        least_bits[second] = _FARTHEST  # so that it is never again the nearest
+        _merge(distances, sizes, alive, remaining, first, second, method)
         top -= 2
         if top < 0:
             top, chain[0] = 0, first
@@ -126,11 +143,24 @@ def _agglomerate(
     return order, heights[:-1]
 
 
-@step
+@lean_step
+def _nearest(bits: NDArray[np.int32], tip: int, least_bits: NDArray[np.int32]) -> int:
+    """Return the first cluster that is nearest to `tip`. No distance counts below `least_bits`."""
+    best = _FARTHEST << 32
+    for j in range(len(bits)):
+        best = min(best, max(bits[tip, j], least_bits[j]) << 32 | j)
+    return int(best & _FARTHEST)
+
+
+@lean_step
 def _merge(
-    distances: NDArray[np.float32], sizes: NDArray[np.float32], kept: int, gone: int, method: int
-) -> None:
-    """Merge cluster `gone` into `kept`, updating distances by the Lance-Williams formula."""
+    distances: NDArray[np.float32], sizes: NDArray[np.float32], alive: Indices, remaining: int,
+    kept: int, gone: int, method: int,
+) -> None:  # fmt: skip
+    """Merge cluster `gone` into `kept`, updating distances by the Lance-Williams formula.
+
+    `alive` begins with the `remaining` clusters, from which `gone` is removed.
+    """
     a, b = distances[kept], distances[gone]
     size_a, size_b, between = sizes[kept], sizes[gone], a[gone]
     for k in range(len(sizes)):
@@ -141,11 +171,12 @@ def _merge(
             a[k] = (size_a * a[k] + size_b * b[k]) / (size_a + size_b)
         else:
             a[k] = min(a[k], b[k]) if method == _SINGLE else max(a[k], b[k])
-    a[kept] = a[gone] = np.inf  # so that neither is ever chosen as the nearest
+    a[kept] = np.inf
     sizes[kept], sizes[gone] = size_a + size_b, 0
-    for k in range(len(sizes)):
-        if sizes[k] > 0:
-            distances[k, kept], distances[k, gone] = a[k], np.inf
+    for place in range(remaining - 1):
+        if alive[place] == gone:
+            alive[place] = alive[remaining - 1]
+        distances[np.uintp(alive[place]), kept] = a[np.uintp(alive[place])]
 
 
 @kernel
@@ -165,7 +196,7 @@ def even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
             start = stop
 
 
-@step
+@lean_step
 def _interchangeable(covariance: Matrix, a: int, b: int) -> bool:
     """Return whether swapping assets a and b leaves the covariance as it is."""
     for k in range(len(covariance)):

@@ -13,7 +13,7 @@ from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 from schurfolio.numerics.clustering import LINKAGES, even_out_twins
-from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.compiled import kernel, lean_step
 from schurfolio.strategies.allocators.auto_gamma import GammaRecord
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.solvers.projection import project
@@ -23,7 +23,7 @@ from schurfolio.strategies.solvers.region import plain_region
 # if there are many assets, gamma keeps each block far from singular, and none is nearly redundant.
 _FLOAT32_MIN_ASSETS, _FLOAT32_MAX_GAMMA, _FLOAT32_REDUNDANT = 200, 0.9, 1e-2
 _STRIP = 16  # the number of assets that are transposed at a time
-_SMALL_BLOCK = 8  # a block of at most this many assets is conditioned without BLAS
+_WIDTH = 16  # a pair of at most this many columns is conditioned without BLAS
 _CANCELLED = 1e-12  # a sum this small beside its terms has no reliable sign
 
 
@@ -112,15 +112,41 @@ def _weights(
     covariance: Matrix, order: Indices, gamma: float, dtype: type, redundant: float
 ) -> Vector:
     """Run the recursion in the floating-point precision `dtype`."""
-    return _recurse(covariance, order, gamma, np.empty((len(order) + 1,) * 2, dtype), redundant)
+    count = len(order)
+    # Each level of pairs takes half the room of the one above, beside its borders. With the scratch
+    # for one conditioning, that is less than this.
+    room: Vector = np.empty(3 * (count + _WIDTH) ** 2 + 4 * count * count.bit_length(), dtype)
+    return _recurse(covariance, order, gamma, room, redundant)
 
 
 @kernel
 def _recurse(
-    covariance: Matrix, order: Indices, gamma: float, root: Matrix, redundant: float
+    covariance: Matrix, order: Indices, gamma: float, room: Vector, redundant: float
 ) -> Vector:
     """Return unnormalised weights in the covariance's order; empty if a block is singular."""
     count = len(order)
+    nodes, z, weights = np.empty((2 * count - 1, 3), np.intp), np.empty(count), np.empty(count)
+    if not _descend(covariance, order, gamma, room, redundant, nodes):
+        return weights[:0]
+    _ascend(room, nodes, gamma, z, weights)
+    for i in range(count):
+        weights[order[i]] = z[i]
+    return weights
+
+
+@lean_step
+def _descend(
+    covariance: Matrix, order: Indices, gamma: float, room: Vector, redundant: float, nodes: Indices
+) -> bool:
+    """Write the pair of every node of the tree in `room`. Return False if a block is singular.
+
+    Each row of `nodes` gets a node's first asset, its size, and where its pair begins. They go
+    breadth first, since numba cannot cache a function that calls itself.
+    """
+    count = len(order)
+    found, used = 1, (count + 1) ** 2
+    nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0, count, 0
+    root = room[:used].reshape(count + 1, count + 1)
     scale = 1 / covariance[order[0], order[0]]  # so that rounding does not depend on the unit
     for i in range(count):
         row = covariance[order[i]]
@@ -128,55 +154,66 @@ def _recurse(
             root[i, j] = scale * row[np.uintp(order[j])]
         root[i, count] = 1.0
     root[count, count] = 0.0
-
-    # Go down the tree breadth first, since numba cannot cache a function that calls itself.
-    pairs, starts, scratch = [root], [0], np.empty((_SMALL_BLOCK + 1, _SMALL_BLOCK + 1))
-    for node in range(2 * count - 1):
-        pair, size = pairs[node], len(pairs[node]) - 1
+    for node in range(len(nodes)):
+        first, size, place = nodes[node, 0], nodes[node, 1], nodes[node, 2]
         if size == 1:
             continue
-        middle = size // 2
+        pair, middle = room[place : place + (size + 1) ** 2].reshape(size + 1, size + 1), size // 2
         for own, length, other in ((0, middle, middle), (middle, size - middle, 0)):
-            half = _condition(pair, own, length, other, gamma, redundant, scratch)
-            if not len(half):
-                return np.empty(0)
-            pairs.append(half)
-            starts.append(starts[node] + own)
-
-    # Go back up in reverse order, which reaches each node before its parent.
-    z = np.empty(count)
-    z[0], weights = 1.0, np.empty(count)  # z[0] is the answer if there is only one asset
-    for node in range(2 * count - 2, 0, -1):
-        pair = pairs[node]
-        _rescale_half(z[starts[node] : starts[node] + len(pair) - 1], pair, gamma, weights)
-    for i in range(count):
-        weights[order[i]] = z[i]
-    return weights
+            nodes[found, 0], nodes[found, 1], nodes[found, 2] = first + own, length, used
+            half = room[used : used + (length + 1) ** 2].reshape(length + 1, length + 1)
+            found, used = found + 1, used + half.size
+            if not _condition(half, pair, own, other, gamma, redundant, room[used:]):
+                return False
+    return True
 
 
-@step
+@lean_step
+def _ascend(room: Vector, nodes: Indices, gamma: float, z: Vector, scratch: Vector) -> None:
+    """Write the weights in `z`, going up the tree so as to reach each node before its parent."""
+    z[0] = 1.0  # the answer if there is only one asset
+    for node in range(len(nodes) - 1, 0, -1):
+        first, size, place = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+        pair = room[place : place + (size + 1) ** 2].reshape(size + 1, size + 1)
+        _rescale_half(z[first : first + size], pair, gamma, scratch)
+
+
+@lean_step
 def _condition(
-    pair: Matrix, own: int, size: int, other: int, gamma: float, redundant: float, scratch: Matrix
-) -> Matrix:
-    """Return the pair (Q_II - gamma H Q_JI, b_I - gamma H b_J), where H = Q_IJ Q_JJ^-1.
+    half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, room: Vector
+) -> bool:
+    """Write in `half` the pair (Q_II - gamma H Q_JI, b_I - gamma H b_J), where H = Q_IJ Q_JJ^-1.
 
-    I is the `size` assets from `own` on, and J is the rest, from `other` on. The result is empty
-    if a block is singular.
+    I is the assets from `own` on, and J is the rest, from `other` on. Return False if a block is
+    singular. `room` is scratch.
     """
-    last, rest = len(pair) - 1, len(pair) - 1 - size
-    half = np.empty((size + 1, size + 1), pair.dtype)
+    last, size = len(pair) - 1, len(half) - 1
     _copy_triangle(half, pair, own, size)
     for i in range(size):
         half[i, size] = pair[own + i, last]
     half[size, size] = 0.0
     if gamma == 0:
-        return half
-    if last <= _SMALL_BLOCK:
-        return half if _eliminate(half, pair, own, other, gamma, redundant, scratch) else half[:0]
-    factor, coupling = np.empty((rest, rest), pair.dtype), np.empty((rest, size + 1), pair.dtype)
+        return True
+    if last < _WIDTH:
+        is_definite = _eliminate(half, pair, own, other, gamma, redundant, room)
+    else:
+        is_definite = _subtract_hedge(half, pair, own, other, gamma, redundant, room)
+    for i in range(size):
+        is_definite &= half[i, i] > redundant * pair[own + i, own + i]
+    return is_definite
+
+
+@lean_step
+def _subtract_hedge(
+    half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, room: Vector
+) -> bool:
+    """Apply the update of `_condition` to `half` in place. Return False if Q_JJ is singular."""
+    last, size, rest = len(pair) - 1, len(half) - 1, len(pair) - len(half)
+    factor = room[: rest**2].reshape(rest, rest)
+    coupling = room[rest**2 : rest * (last + 1)].reshape(rest, size + 1)
     _copy_triangle(factor, pair, other, rest)
     if not linalg.cholesky(factor, redundant):
-        return half[:0]
+        return False
     for left in range(0, size, _STRIP if own < other else size):  # to keep strided reads in cache
         for j in range(rest):
             if own < other:
@@ -188,48 +225,48 @@ def _condition(
             coupling[j, size] = pair[other + j, last]
     linalg.whiten(factor, coupling)
     linalg.add_upper_gram(half, 1.0, coupling, -gamma)
-    for i in range(size):
-        if half[i, i] <= redundant * pair[own + i, own + i]:
-            return half[:0]
-    return half
-
-
-@step
-def _eliminate(
-    half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, work: Matrix
-) -> bool:
-    """Apply the update of `_condition` to `half` in place, and return False if a block is singular.
-
-    It uses Gaussian elimination, since for so few assets a call to BLAS would cost more.
-    """
-    last, size = len(pair) - 1, len(half) - 1
-    for i in range(last + 1):
-        for j in range(i, last + 1):
-            work[i, j] = work[j, i] = pair[i, j]
-    for pivot in range(other, other + last - size):
-        if not work[pivot, pivot] > redundant * pair[pivot, pivot]:
-            return False
-        for i in range(last):
-            if i > pivot or own <= i < own + size:
-                multiple = work[pivot, i] / work[pivot, pivot]
-                for j in range(np.uintp(last + 1)):
-                    work[i, j] -= multiple * work[pivot, j]
-    for i in range(size):
-        for j in range(i, size + 1):
-            half[i, j] += gamma * (work[own + i, own + j if j < size else last] - half[i, j])
-        if half[i, i] <= redundant * pair[own + i, own + i]:
-            return False
     return True
 
 
-@step
+@lean_step
+def _eliminate(
+    half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, room: Vector
+) -> bool:
+    """Do as `_subtract_hedge` does by Gaussian elimination, which is quicker for a few assets."""
+    last, size, rest = len(pair) - 1, len(half) - 1, len(pair) - len(half)
+    # Row k of the work is row k of Q_JJ, and then of Q_JI and b_J. Its fixed width lets it unroll.
+    work = room[: rest * _WIDTH].reshape(rest, _WIDTH)
+    for k in range(rest):
+        for j in range(_WIDTH):
+            work[k, j] = 0.0
+        for j in range(k, rest):
+            work[k, j] = pair[other + k, other + j]
+        for i in range(size):
+            work[k, rest + i] = pair[min(other + k, own + i), max(other + k, own + i)]
+        work[k, last] = pair[other + k, last]
+    for k in range(rest):
+        if not work[k, k] > redundant * pair[other + k, other + k]:
+            return False
+        inverse = 1 / work[k, k]
+        for later in range(k + 1, rest):
+            multiple = inverse * work[k, later]
+            for j in range(_WIDTH):
+                work[later, j] -= multiple * work[k, j]
+        for i in range(size):
+            multiple = gamma * inverse * work[k, rest + i]
+            for j in range(i, size + 1):
+                half[i, j] -= multiple * work[k, rest + j]
+    return True
+
+
+@lean_step
 def _copy_triangle(block: Matrix, pair: Matrix, first: int, size: int) -> None:
     for i in range(size):
         for j in range(np.uintp(i), np.uintp(size)):  # unsigned, so that the copy vectorises
             block[i, j] = pair[first + i, np.uintp(first) + j]
 
 
-@step
+@lean_step
 def _rescale_half(z: Vector, pair: Matrix, gamma: float, v: Vector) -> None:
     """Scale a half's entries z to z f / (c'z), where (q, c) is its pair. `v` is scratch."""
     size = len(z)
