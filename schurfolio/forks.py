@@ -1,4 +1,4 @@
-"""Spreading work that holds the GIL over copies of this process.
+"""Work that holds the GIL is spread here over forked copies of this process.
 
 Forking is safe only where no other thread may hold a lock. So it is off, unless the program that
 owns the process turns it on.
@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 
 _Answer = TypeVar("_Answer")
 allowed = False
-_work: Callable[[int], Any]  # in a copy, what it was made for
+_work: Callable[[int], Any]  # set only in a forked copy, to the function that it runs
 
 
 def available_cores() -> int:
+    """Return the number of cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -25,7 +26,10 @@ def spread(
     workers: int,
     waiting: Callable[[], None] | None = None,
 ) -> Generator[tuple[int, _Answer], None, None]:
-    """Each of `range(count)` with its answer, as they end. `waiting` is called now and then."""
+    """Call `work` on each number below `count`, and yield the number and its answer as each ends.
+
+    `waiting` is called a few times a second meanwhile, so that the caller can show progress.
+    """
     if not allowed or min(workers, count) < 2:
         yield from enumerate(map(work, range(count)))
         return
@@ -43,7 +47,7 @@ def spread(
             if waiting:
                 waiting()
     except BrokenExecutor:
-        raise MemoryError from None  # it is the system that kills a worker, and for that
+        raise MemoryError from None  # a worker that vanishes was killed for want of memory
     finally:
         for child in {*multiprocessing.active_children()} - {*earlier} if places else ():
             child.kill()  # after an error or Ctrl-C, nobody waits for the rest
@@ -58,6 +62,7 @@ def _begin(work: Callable[[int], Any]) -> None:
 
 
 def _end_with(parent: int) -> None:
+    """End this process once its `parent` has gone, so that a killed command leaves no worker."""
     while os.getppid() == parent:
         threading.Event().wait(0.2)
     os._exit(1)

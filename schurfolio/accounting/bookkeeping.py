@@ -13,7 +13,7 @@ from schurfolio.accounting.schedule import (
     trade_costs,
 )
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
-from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.compiled import kernel, lean_step, step
 
 DELISTED_AFTER = 10  # an asset counts as delisted after this many rows without a price
 _LONGEST_HALT = 252  # rows, after which a price under the same name is another asset's
@@ -76,12 +76,9 @@ def advance(
     """
     row, trade, last, cash, reserve, new_money = state
     values, paid, interest, stock_loans = journal[:4]
-    borrow_rates, cash_rates, financing_rates = (
-        rates.borrow_rates,
-        rates.cash_rates,
-        rates.financing_rates,
-    )
-    flows, awaited = mandate.flows, positions[AWAITED]
+    borrow_rates, cash_rates = rates.borrow_rates, rates.cash_rates
+    financing_rates = rates.financing_rates
+    flows, keeps_trail = mandate.flows, len(journal.units) > 0
     incidents = [(0, 0, 0, 0.0)][:0]  # an empty list whose type numba can infer
     while True:
         coming = trade_rows[trade] - row if trade < len(trade_rows) else _NEVER
@@ -111,19 +108,25 @@ def advance(
             continue
         if row >= stop:
             return State(row, trade, last, cash, reserve, new_money), incidents
-        if awaited.any():
+        if _is_waiting(positions):
             cash, traded, fees = _fill(positions, cash, reserve, trade_costs(rates, last))
             trades[last, 0] += traded / values[row]
             trades[last, 1] += fees / values[row]
-        if len(journal.units) and trade > 0:
+        if keeps_trail and trade > 0:
             _write_positions(journal, row, positions, cash)
         row += 1
         # Only numbers and bare arrays go to the step of every row, as tuples of arrays are slow.
-        earned = cash * (cash_rates if cash >= 0 else financing_rates)[row - 1]
-        proceeds, invested, loans = _mark_to_market(
-            prices, row, positions, borrow_rates, min(row, len(borrow_rates)) - 1,
-            rates.delisting_return, cash + earned, incidents,
-        )  # fmt: skip
+        earned = cash * (cash_rates[row - 1] if cash >= 0 else financing_rates[row - 1])
+        invested, loans, needs_review = _mark_to_market(
+            prices, row, positions, borrow_rates, min(row, len(borrow_rates)) - 1
+        )
+        proceeds = 0.0
+        if needs_review:
+            proceeds, closed = _review_halts(
+                prices[row], row, positions, rates.delisting_return,
+                cash + earned - loans + invested, incidents,
+            )  # fmt: skip
+            invested -= closed
         if trade > 0:
             interest[row], stock_loans[row] = earned, loans
             cash, reserve = cash + earned - loans + proceeds, reserve + earned - loans
@@ -147,7 +150,16 @@ def advance(
         values[row] += new_money
 
 
-@step
+@lean_step
+def _is_waiting(positions: Matrix) -> bool:
+    """Tell whether the last trade is still waiting for some asset to have a price."""
+    waiting = 0.0
+    for i in range(positions.shape[1]):
+        waiting += positions[AWAITED, i]
+    return waiting > 0
+
+
+@lean_step
 def _write_positions(journal: Journal, row: int, positions: Matrix, cash: float) -> None:
     """Write what is held as the book leaves a `row`, and what it cost to trade there."""
     value, has_changed = cash, False
@@ -198,17 +210,16 @@ def _cost_of_closing(positions: Matrix, costs: TradeCosts) -> float:
     return total
 
 
-@step
+@lean_step
 def _mark_to_market(
-    prices: Matrix, row: int, positions: Matrix, borrow_rates: Matrix, rates_row: int,
-    delisting_return: float, cash: float, incidents: list[Incident],
-) -> tuple[float, float, float]:  # fmt: skip
-    """Mark the positions at a `row`'s prices, and handle halts and delistings.
+    prices: Matrix, row: int, positions: Matrix, borrow_rates: Matrix, rates_row: int
+) -> tuple[float, float, bool]:
+    """Mark the positions at a `row`'s prices.
 
-    Return the cash that delistings bring, the value of the positions, and what the shorts owe at
-    the `borrow_rates` of the `rates_row`.
+    Return their value, what the shorts owe at the `borrow_rates` of the `rates_row`, and whether
+    any asset that is held lacks a price or was closed as delisted.
     """
-    invested = loans = needs_review = proceeds = 0.0
+    invested = loans = needs_review = 0.0
     for i in range(prices.shape[1]):
         units, price = positions[UNITS, i], positions[PRICE, i]
         loans -= min(units, 0.0) * price * borrow_rates[rates_row, i]
@@ -217,10 +228,22 @@ def _mark_to_market(
         positions[MISSING_ROWS, i] = missing = 0.0 if priced else positions[MISSING_ROWS, i] + 1
         invested += units * price
         needs_review += missing * abs(units) + abs(positions[CLOSED, i])
-    value = cash - loans + invested
-    for i in range(prices.shape[1] if needs_review else 0):
+    return invested, loans, needs_review > 0
+
+
+@step
+def _review_halts(
+    prices: Vector, row: int, positions: Matrix, delisting_return: float, value: float,
+    incidents: list[Incident],
+) -> tuple[float, float]:  # fmt: skip
+    """Record halts, close what is delisted, and settle what has resumed, in a book of this `value`.
+
+    Return the cash that this brings, and the value of the positions that it closed.
+    """
+    proceeds = removed = 0.0
+    for i in range(len(prices)):
         holding, missing = positions[UNITS, i] * positions[PRICE, i], positions[MISSING_ROWS, i]
-        closed, closed_at, price = positions[CLOSED, i], positions[CLOSED_AT, i], prices[row, i]
+        closed, closed_at, price = positions[CLOSED, i], positions[CLOSED_AT, i], prices[i]
         if holding and missing == 1:
             incidents.append((HALTED, row, i, holding / value))
         elif holding and missing == DELISTED_AFTER:
@@ -228,7 +251,7 @@ def _mark_to_market(
             incidents.append((BOOKED, row, i, holding * delisting_return))
             positions[CLOSED, i], positions[CLOSED_AT, i] = positions[UNITS, i], positions[PRICE, i]
             proceeds += holding * (1 + delisting_return)
-            invested -= holding
+            removed += holding
             positions[UNITS, i] = 0.0
         elif closed and (missing == 0 or missing > _LONGEST_HALT):
             # It was only halted, so it could not have been sold before this price.
@@ -238,7 +261,7 @@ def _mark_to_market(
                 incidents.append((BOOKED, row, i, gain))
                 proceeds += gain
             positions[CLOSED, i] = 0.0
-    return proceeds, invested, loans
+    return proceeds, removed
 
 
 @step

@@ -184,9 +184,8 @@ class _Stream:
     def reach(self, past: _PastReturns, row: int, columns: Indices, today: int) -> None:
         """Advance the estimator to `row` and to these `columns`, on the returns known `today`."""
         assets = past.market.assets[columns]
-        if (
-            self.row == 0 or row - self.row > _CHECKPOINT_ROWS
-        ):  # at the start, or after an empty market
+        # It starts afresh at first, and after a time in which no asset was eligible.
+        if self.row == 0 or row - self.row > _CHECKPOINT_ROWS:
             self.estimator.start(past(row, row, columns, today), assets)
         elif np.array_equal(columns, self.columns):
             self.estimator.advance(past(row, row - self.row, columns, today))

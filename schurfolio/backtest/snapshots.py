@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from schurfolio.backtest.feeds import Eligible, Feed, ForgivingFeed, open_feed
-from schurfolio.backtest.market.benchmark import Benchmark, calibrate_replica, replicate
+from schurfolio.backtest.market.benchmark import Benchmark
 from schurfolio.backtest.market.prices import Market
+from schurfolio.backtest.market.replica import calibrate_replica, replicate
 from schurfolio.backtest.study import Study
 from schurfolio.errors import InputError, NoAnswerError
 from schurfolio.estimators import Estimator, FactorModel

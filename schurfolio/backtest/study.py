@@ -137,10 +137,8 @@ class Study:
         if self.mix is None:
             raise InputError(NEEDS_MIX)
         study, settings = copy.copy(self), self.settings
-        study.is_mix, study.universe = (
-            True,
-            self.universe.only(self.mix.columns, self.mix.first_row),
-        )
+        study.is_mix = True
+        study.universe = self.universe.only(self.mix.columns, self.mix.first_row)
         study.settings = settings.completed(
             constraints=self.mix.constraints(settings.constraints), min_history=_YOUNGEST
         )

@@ -17,6 +17,7 @@ Names: TypeAlias = NDArray[Any]
 
 def frozen(array: Matrix) -> Matrix:
     """Return a C-ordered, read-only float view, so that a kernel compiles for one type only."""
-    view = np.ascontiguousarray(array, float).view()
-    view.flags.writeable = False
+    if (view := np.ascontiguousarray(array, float)).flags.writeable:
+        view = view.view()
+        view.flags.writeable = False
     return view

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,8 +50,7 @@ class Rewinder:
         return self.latest.checked_decision(now, region, previous)
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """A problem holds all that one strategy needs to decide on one date.
 
     Attributes
@@ -133,7 +132,7 @@ class Problem:
                         limits[name] = type(limit)(max(most, level * (1 + _UNMOVED)))
         for band in self.region.every(Band).values():
             with suppress(NoAnswerError):
-                weights = replace(self, region=self.region.under(limits)).solve(book).weights
+                weights = self._replace(region=self.region.under(limits)).solve(book).weights
                 return only_invests_leftover_cash(weights - book, band.width, lots.max())
         return False
 

@@ -99,7 +99,7 @@ def _target_weights(
     if position and run.held is None and (band := call.constraints.no_trade_band):
         # A first purchase has no band, but the run that follows it will.
         limits = {**problem.region.limits, "band": Band(answer.weights, band)}
-        problem = replace(problem, region=problem.region.under(limits))
+        problem = problem._replace(region=problem.region.under(limits))
     summary = RunSummary(
         {"": decisions.targets[-1:]},
         np.array([[volatility]]),

@@ -1,4 +1,4 @@
-"""This module gives a benchmark's weights on a date, and replicates it in the eligible assets."""
+"""This module reads a run's benchmark, and gives its members and weights on each date."""
 
 from os import PathLike
 from pathlib import Path
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg.lapack import dtrtri
 
 from schurfolio.accounting.bookkeeping import DELISTED_AFTER
 from schurfolio.backtest.market.prices import Market
@@ -18,16 +17,12 @@ from schurfolio.data.frames import to_pandas
 from schurfolio.data.quality.calendar import bar_days, show
 from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, NoAnswerError, listing, unknown
-from schurfolio.estimators.risk.model import RiskModel, Tracked
-from schurfolio.numerics.arrays import TINY, Indices, Mask, Matrix, Vector
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
 
 EQUAL = "equal"
-_RIDGE = 0.1  # the ridge penalty, as a share of each asset's variance
 _MAX_BAR_RATIO = 1.5  # a benchmark's bars may be at most this many times as long as the prices'
-_HIGH_CORRELATION, _FEWEST_TO_CORRELATE = (
-    0.6,
-    24,
-)  # a correlation beyond chance, and the fewest returns to show it
+_HIGH_CORRELATION = 0.6  # more than chance would give
+_FEWEST_TO_CORRELATE = 24  # returns
 _FEWEST_RETURNS = 5  # a member needs this many for its risk to be estimated
 _MAX_UNMODELLED = 0.02  # the share of the benchmark that may have too few returns to be modelled
 
@@ -84,16 +79,11 @@ class Benchmark:
             given = numbers.name if numbers.ndim == 1 else None
             if numbers.ndim == 1 and isinstance(numbers.index, pd.DatetimeIndex):
                 self.series = Dated("`benchmark`", numbers, market.timeline)
-                self.market, self.column = (
-                    _with_benchmark_column(market, self.series, as_given),
-                    len(market.assets),
-                )
+                self.market = _with_benchmark_column(market, self.series, as_given)
+                self.column = len(market.assets)
             else:
-                self.table, given = (
-                    Dated("`benchmark`", numbers, market.timeline, market.assets),
-                    None,
-                )
-                self.known_from = self.table.first_row
+                self.table = Dated("`benchmark`", numbers, market.timeline, market.assets)
+                given, self.known_from = None, self.table.first_row
                 if not (np.nansum(self.table.values, axis=1) > 0).all():
                     raise InputError("Each row of the `benchmark` needs weights in priced assets.")
         elif given in market.columns:
@@ -151,69 +141,6 @@ class Benchmark:
                 f"Refresh it, or load them with `end={last[:10]!r}`."
             )
         return int(priced[0])
-
-
-def replicate(joint: RiskModel, inside: Indices, weights: Vector, risk: RiskModel) -> Tracked:
-    """Return the eligible assets' best replica of the benchmark `weights`, and what it misses.
-
-    The `joint` covariance covers both, with the eligible assets at the positions `inside`. The
-    residual variance is rescaled to their own `risk`, which is estimated without the benchmark.
-    """
-    outside = weights.copy()
-    outside[inside] = 0
-    eligible_risk, covariances = joint.block(inside), joint.times(outside)
-    if (hedge := eligible_risk.definite.solve(covariances[inside])) is None:
-        raise eligible_risk.singular()
-    residual = max(float(outside @ covariances - hedge @ covariances[inside]), 0.0)
-    return Tracked(
-        weights[inside] + hedge, residual * risk.mean_variance / eligible_risk.mean_variance
-    )
-
-
-def calibrate_replica(
-    modelled: Tracked, returns: Matrix, benchmark_returns: Vector, risk: RiskModel
-) -> Tracked:
-    """Refit the scale and residual variance of a price benchmark's replica on the window's data.
-
-    A shrinkage estimator gives an index the specific risk of a single asset. Left uncorrected, that
-    would put a floor under every tracking error, and halve every beta.
-
-    Parameters
-    ----------
-    returns : ndarray of shape (rows, assets)
-        The returns of the eligible assets.
-    benchmark_returns : ndarray of shape (rows,)
-        The returns of the benchmark.
-    """
-    returns, benchmark_returns = (
-        returns - returns.mean(axis=0),
-        benchmark_returns - benchmark_returns.mean(),
-    )
-    replicated = returns @ modelled.replica
-    if not (agreement := replicated @ benchmark_returns) > 0:
-        return modelled
-    size = agreement / (replicated @ replicated)
-    residual = max(
-        np.mean((benchmark_returns - size * replicated) ** 2),
-        _ridge_residual(returns, benchmark_returns),
-    )
-    residual *= risk.mean_variance / np.mean(returns**2)
-    return Tracked(size * modelled.replica, min(float(residual), modelled.residual))
-
-
-def _ridge_residual(returns: Matrix, response: Vector) -> float:
-    """Estimate a ridge regression's residual variance, by generalised cross-validation."""
-    (rows, assets), ridge = returns.shape, _RIDGE * len(returns)
-    standard = returns / np.sqrt(np.mean(returns**2, axis=0) + TINY)
-    gram = standard.T @ standard if assets < rows else standard @ standard.T
-    lower = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
-    root = dtrtri(lower, lower=True)[0]
-    if assets < rows:
-        errors = response - standard @ (root.T @ (root @ (response @ standard)))
-    else:
-        errors = ridge * root.T @ (root @ response)
-    freedom = rows - 1 - len(gram) + ridge * np.sum(root**2)
-    return float(errors @ errors * (rows - 1) / freedom**2)
 
 
 def _with_benchmark_column(market: Market, series: Dated, as_given: bool) -> Market:

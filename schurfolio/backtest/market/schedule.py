@@ -27,6 +27,7 @@ def decision_rows(
 
 
 def rebalances_a_year(rebalance: str | int, periods_per_year: float) -> float:
+    """Return how many decisions a year the schedule takes. One that never rebalances counts 1."""
     if isinstance(rebalance, str):
         return min(_A_YEAR[rebalance], periods_per_year)
     return periods_per_year / rebalance

@@ -1,6 +1,7 @@
 """The universe says which assets a decision may hold, and why the others are left out."""
 
 import copy
+from collections.abc import Collection, Hashable
 from typing import Self
 
 import numpy as np
@@ -48,12 +49,8 @@ class Universe:
     ) -> None:
         """Prepare the screens. `benchmark` columns are never held, nor reported as excluded."""
         self._benchmark = benchmark
-        for name in (*settings.keep, *settings.exclude):
-            if name not in market.columns:
-                raise unknown("asset to keep or exclude", name, market.assets)
         self._window = int(settings.window)
-        self._kept = market.columns.isin(settings.keep)
-        self._barred = np.flatnonzero(market.columns.isin(settings.exclude))
+        self._kept, self._barred = _named(market, settings.keep), _named(market, settings.exclude)
         priced = market.quoted > 0
         returns = seen_returns = market.seen_returns
         if market.resting is not None:  # a weekend off is neither a gap nor a stale price
@@ -71,7 +68,7 @@ class Universe:
         self._liquidity = None if settings.top is None else Liquidity(market, settings.top)
         # On most rows of most panels every asset passes, so `eligible` can skip the screening.
         narrowed = (
-            self._members or self._liquidity or self._tokens or len(self._barred) + len(benchmark)
+            self._members or self._liquidity or self._tokens or self._barred.any() or len(benchmark)
         )
         flagged = self.quiet.verdicts[:, ~self._kept].any(axis=1).repeat(self.quiet.week)
         self._all_clear = ~(
@@ -137,6 +134,17 @@ class Universe:
             first = row - self._window + 1
             status[self._liquidity.outside(first, row, status == ELIGIBLE)] = ILLIQUID
         return status
+
+
+def _named(market: Market, names: Collection[Hashable]) -> Mask:
+    """Return the mask of the assets with these `names`, and refuse a name that is not there."""
+    columns = {asset: column for column, asset in enumerate(market.assets.tolist())}
+    named = np.zeros(len(columns), bool)
+    for name in names:
+        if name not in columns:
+            raise unknown("asset to keep or exclude", name, market.assets)
+        named[columns[name]] = True
+    return named
 
 
 @kernel

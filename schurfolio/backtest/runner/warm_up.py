@@ -1,4 +1,4 @@
-"""Compiling the kernels that a run will need, on two cores, the first time that it does.
+"""The first run after an install compiles its kernels here, on two cores.
 
 numba compiles on one thread. So a second process compiles the solver and the books into the cache,
 while this one compiles the estimators and the allocators' own parts.
@@ -56,7 +56,10 @@ _PATIENCE = 120  # seconds
 def compiling_ahead(
     allocators: Collection[Allocator], constraints: Constraints, keeps_books: bool, jobs: int | None
 ) -> Iterator[WarmUp]:
-    """Start the second process, if there is need. Gives what to call before the first decision."""
+    """Start the second process if it is needed, and give a function that compiles the rest.
+
+    Call that before the first decision. It returns once both processes have finished.
+    """
     solves = constraints != _UNCONSTRAINED or not all(isinstance(a, _DIRECT) for a in allocators)
     wanted = {"solver": solves, "books": keeps_books}
     parts = [name for name in wanted if wanted[name] and awaits_caching(_KERNELS[name])]

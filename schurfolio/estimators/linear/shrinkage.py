@@ -7,6 +7,7 @@ from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.linear.sliding import SlidingSample
 from schurfolio.estimators.sample import centre
 from schurfolio.numerics.arrays import Matrix
+from schurfolio.numerics.compiled import kernel
 from schurfolio.numerics.linalg import gram
 
 
@@ -19,6 +20,7 @@ class Sample(WindowEstimator):
         return gram(x, 1 / (len(x) - 1))
 
 
+@kernel
 def shrink_linearly(covariance: Matrix, trace: float, squares: float, noise: float) -> float:
     """Shrink S in place towards its mean variance times I, and return the intensity.
 
@@ -28,8 +30,10 @@ def shrink_linearly(covariance: Matrix, trace: float, squares: float, noise: flo
     p, mean = len(covariance), trace / len(covariance)
     distance = squares - p * mean**2
     shrinkage = min(max(noise, 0.0) / distance, 1.0) if distance > 0 else 1.0
-    covariance *= 1 - shrinkage
-    covariance.reshape(-1)[:: p + 1] += shrinkage * mean
+    for i in range(p):
+        for j in range(p):
+            covariance[i, j] *= 1 - shrinkage
+        covariance[i, i] += shrinkage * mean
     return shrinkage
 
 

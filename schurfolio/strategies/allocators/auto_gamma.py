@@ -31,10 +31,8 @@ class GammaRecord:
         squares = np.sum((np.nan_to_num(returns) @ self._portfolios.T) ** 2, axis=0)
         # A gamma that had no answer must not come out ahead for it.
         squares[np.isnan(squares)] = np.nanmax(squares)
-        self._squares, self._rows = (
-            decay * self._squares + squares,
-            decay * self._rows + len(returns),
-        )
+        self._squares = decay * self._squares + squares
+        self._rows = decay * self._rows + len(returns)
         self._portfolios = None
 
     def choose(self, weights_at: Callable[[float], Vector]) -> float:
