@@ -166,7 +166,7 @@ def solve(factor: Matrix, right: Vector) -> Vector:
     return x
 
 
-@lean_step
+@kernel
 def substitute(factor: Matrix, x: Vector) -> None:
     """Overwrite `x` with the solution y of U'U y = x, where U is the Cholesky `factor`."""
     size = len(x)
