@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schurfolio.accounting.rounding import Asset, Assets, rounded_order
+from schurfolio.accounting.rounding import Asset, Assets, closing_order, rounded_order
 from schurfolio.accounting.schedule import TradeCosts, charge
 from schurfolio.numerics.arrays import TINY, Indices, Matrix, Vector
 from schurfolio.numerics.compiled import kernel, step
@@ -37,20 +37,26 @@ class Limits(NamedTuple):
 
 
 @kernel
-def cut_to_fit(assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector) -> Vector:
-    """Return the orders for the `wanted` units, rounded inwards and cut to meet the limits."""
+def cut_to_fit(
+    assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector, ranked: Indices
+) -> Vector:
+    """Return the orders for the `wanted` units, rounded inwards and cut to meet the limits.
+
+    If a limit needs sales that were not wanted, the assets are sold in their `ranked` order.
+    """
     reduced, orders = wanted.copy(), np.empty(len(assets))
     boost = 1.0
     for _ in range(_MOST_CUTS):
         for i in range(len(assets)):
             orders[i] = rounded_order(assets[i], reduced[i], True)
-        shares = _shares_to_cut(assets, limits, orders, _totals(assets, limits, costs, orders))
-        changed = False
+        totals = _totals(assets, limits, costs, orders)
+        cuts, changed = _cuts(assets, limits, orders, totals, ranked, boost), False
         for i in range(len(assets)):
-            if shares[i] > 0:
-                cut = (assets[i].units + orders[i]) * max(1 - shares[i] * boost, 0.0)
-                changed |= cut != reduced[i]
-                reduced[i] = cut
+            if cuts[i] > 0:
+                position = assets[i].units + orders[i]
+                left = np.sign(position) * max(abs(position) - cuts[i] / assets[i].price, 0.0)
+                changed |= left != reduced[i]
+                reduced[i] = left
         if not changed:  # every limit is met, or a venue's rules leave no smaller position
             break
         # The first cut is exact but for its own cost. Later ones grow, so the loop ends soon.
@@ -123,29 +129,76 @@ def total_excess(assets: Assets, limits: Limits, costs: TradeCosts, orders: Vect
 
 
 @step
-def _shares_to_cut(assets: Assets, limits: Limits, orders: Vector, totals: Vector) -> Vector:
-    """Return the fraction of each position that must be cut for every limit to be met."""
-    shares, reducible = np.empty(len(assets)), np.empty(len(assets))
-    for i in range(len(assets)):
-        size = abs(assets[i].units + orders[i]) * assets[i].price
-        shares[i] = _own_excess(assets[i], orders[i], totals[_VALUE]) / (size + TINY)
+def _cuts(
+    assets: Assets, limits: Limits, orders: Vector, totals: Vector, ranked: Indices, boost: float
+) -> Vector:
+    """Return the money to cut from each position for every limit to be met, times a `boost`.
+
+    A limit on a sum first takes back what the `orders` add to its positions. So nothing is sold
+    beyond its target in order to pay for a purchase.
+    """
+    count = len(assets)
+    cuts, added, sellable = np.empty(count), np.empty(count), np.empty(count)
+    for i in range(count):
+        cuts[i] = boost * _own_excess(assets[i], orders[i], totals[_VALUE])
     for limit in range(len(totals) - 1):
-        excess = _excess(limits, totals, limit)
+        excess, all_added = _excess(limits, totals, limit), 0.0
         if excess == 0:
             continue
-        movable = preferred = 0.0
-        for i in range(len(assets)):
-            held = 0.0 if assets[i].frozen else (assets[i].units + orders[i]) * assets[i].price
-            member = limits.groups[limit - _GROUPS, i] if limit >= _GROUPS else 1.0
-            reducible[i] = abs(held) if limit == _GROSS else member * max(held, 0.0)
-            movable += reducible[i]
-            preferred += 0.0 if assets[i].untouched else reducible[i]
-        spares_untouched = preferred > excess
-        share = excess / (preferred if spares_untouched else movable)
-        for i in range(len(assets)):
-            if reducible[i] > 0 and not (spares_untouched and assets[i].untouched):
-                shares[i] = max(shares[i], share)
-    return shares
+        for i in range(count):
+            position = assets[i].units + orders[i]
+            is_member = limit < _GROUPS or limits.groups[limit - _GROUPS, i] > 0
+            added[i] = sellable[i] = 0.0
+            if is_member and not assets[i].frozen and (position > 0 or limit == _GROSS):
+                added[i], sellable[i] = _added_and_sellable(assets[i], position)
+            all_added += added[i]
+        share = min(boost * excess / (all_added + TINY), 1.0)
+        sales = _sales(assets, orders, sellable, ranked, max(excess - all_added, 0.0), boost)
+        for i in range(count):
+            cuts[i] = max(cuts[i], share * added[i] + sales[i])
+    return cuts
+
+
+@step
+def _added_and_sellable(asset: Asset, position: float) -> tuple[float, float]:
+    """Return the money that an order adds to a `position`, and how much of the rest can go."""
+    side = np.sign(position)
+    kept = min(max(side * asset.units, 0.0), abs(position))
+    unsellable = max(side * (asset.units + closing_order(asset, asset.units)), 0.0)
+    return (abs(position) - kept) * asset.price, max(kept - unsellable, 0.0) * asset.price
+
+
+@step
+def _sales(
+    assets: Assets, orders: Vector, sellable: Vector, ranked: Indices, need: float, boost: float
+) -> Vector:
+    """Return further sales, in money, that add up to a `need`.
+
+    An order cannot be under its smallest size, so a share for every asset would sell far too much.
+    New orders are opened in their `ranked` order, and only as many as the need fills. What is left
+    of it is shared among those and the sales that are made anyway, in proportion to what is
+    `sellable`. Untouched assets are spared if the others suffice.
+    """
+    sales, room = np.zeros(len(assets)), np.zeros(len(assets))
+    of_touched = opened = all_room = 0.0
+    for i in range(len(assets)):
+        of_touched += 0.0 if assets[i].untouched else sellable[i]
+        if assets[i].units * orders[i] < 0:
+            room[i] = sellable[i]
+            all_room += room[i]
+    for i in ranked:
+        asset = assets[i]
+        if asset.units * orders[i] < 0 or (asset.untouched and of_touched > need):
+            continue
+        smallest = asset.least_lots * asset.step * asset.price
+        if opened + smallest <= need or opened + all_room < need:
+            sales[i] = min(smallest, sellable[i])
+            room[i] = sellable[i] - sales[i]
+            opened, all_room = opened + sales[i], all_room + room[i]
+    share = min(boost * max(need - opened, 0.0) / (all_room + TINY), 1.0)
+    for i in range(len(assets)):
+        sales[i] += share * room[i]
+    return sales
 
 
 @step

@@ -1,7 +1,8 @@
 """This module turns target weights into orders in whole lots, within the cash and the caps.
 
-Every position is first rounded towards zero, which spends too little and passes no cap. The cash
-that this leaves then buys the lots that are most nearly wanted. Quantities are in shares or coins.
+Trades under the smallest order are dropped, and every other position is rounded towards zero. If
+the cash or a cap is then not met, purchases are cut, and only after them is more sold. The cash
+that is left buys the lots that are most nearly wanted. Quantities are in shares or coins.
 """
 
 from dataclasses import dataclass
@@ -64,21 +65,25 @@ class OrderPlanner:
     def orders(self, target: OrderTarget) -> Vector:
         """Return the signed quantities to trade towards the `target`.
 
-        They are all 0 unless they close a position, reduce the excess over the limits, or bring the
-        portfolio nearer to the target by more than they cost.
+        They are all 0 unless they close a position, bring the portfolio nearer to the target by
+        more than they cost, or reduce the excess over the caps and the cash that can be spent.
         """
         not_traded = target.frozen | target.untouched
         wanted = self.portfolio.rebalanced(target.weights, not_traded, self.costs).units
-        terms, nothing = self._terms(target), np.zeros(len(wanted))
-        if not np.count_nonzero(orders := _nearest_orders(*terms, wanted)):
+        assets, limits, costs = self._terms(target)
+        orders, nothing = self._nearest(assets, limits, costs, wanted), np.zeros(len(wanted))
+        if not np.count_nonzero(orders):
             return nothing
         if np.count_nonzero(orders[target.weights == 0]) or self._pays(orders, target):
             return orders
-        return orders if total_excess(*terms, orders) < total_excess(*terms, nothing) else nothing
+        # Cash that the target holds is a weight like any other, and so forces no trade.
+        binding = assets, limits._replace(net=max(limits.net, 1.0), frozen_weight=0.0), costs
+        is_forced = total_excess(*binding, orders) < total_excess(*binding, nothing)
+        return orders if is_forced else nothing
 
     def reaching(self, wanted: Vector, target: OrderTarget) -> Vector:
         """Return the orders that come nearest to the `wanted` units, within the cash and caps."""
-        return _nearest_orders(*self._terms(target), wanted)
+        return self._nearest(*self._terms(target), wanted)
 
     def distance(self, target: OrderTarget) -> float:
         """Return the sum of the absolute gaps to the `target`, in money, over assets and cash."""
@@ -102,12 +107,35 @@ class OrderPlanner:
         cost = value - filled.portfolio.value
         return self.distance(target) - filled.distance(target) > cost + NEGLIGIBLE * value
 
+    def _nearest(self, assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector) -> Vector:
+        """Return the valid orders that come nearest to the `wanted` units, within the `limits`."""
+        units, side = self.portfolio.units, np.sign(wanted)
+        surplus = side * (units - wanted)
+        # A sale that a limit forces goes to the asset that it takes least far past its target.
+        to_sell = np.argsort(self.least_orders() - surplus * self.portfolio.prices, kind="stable")
+        least = self._least_quantity - assets["slack"] * assets["step"]
+        is_too_small = (surplus > 0) & (surplus < least)
+        wanted = np.where(assets["frozen"] | is_too_small, units, wanted)
+        orders = cut_to_fit(assets, limits, costs, wanted, to_sell)
+        for inwards in (True, False):  # first restore needless cuts, and only then round up
+            growth = next_lots(assets, wanted, orders, inwards)
+            if np.count_nonzero(due := growth[-1]):
+                # Shorts come first, since they raise cash. On each side, needless sales are undone
+                # before anything is bought, and otherwise the most wanted lot leads.
+                can_wait = (side * orders >= 0) | (not inwards)
+                top_up(assets, limits, costs, orders, growth, np.lexsort((-due, can_wait, side)))
+        return orders
+
+    @cached_property
+    def _least_quantity(self) -> Vector:
+        """The quantity under which the venue or the owner takes no order, in lots or not."""
+        money = max(self.sizes.least_value, self.costs.fee, NEGLIGIBLE * self.portfolio.value)
+        return np.maximum(self.sizes.least, money / self.portfolio.prices)
+
     @cached_property
     def _least_lots(self) -> Vector:
         """The number of lots in each asset's smallest order."""
-        money = max(self.sizes.least_value, self.costs.fee, NEGLIGIBLE * self.portfolio.value)
-        least = np.maximum(self.sizes.least, money / self.portfolio.prices) / self.sizes.step
-        return np.maximum(np.ceil(least - 1e-9), 1.0)
+        return np.maximum(np.ceil(self._least_quantity / self.sizes.step - 1e-9), 1.0)
 
     def _assets(self) -> Assets:
         """Return a record of each asset's position, lots and caps, with none to be left alone."""
@@ -138,14 +166,3 @@ class OrderPlanner:
         )
         proportional, impact, fee = self.costs
         return assets, limits, TradeCosts(frozen(proportional), frozen(impact), float(fee))
-
-
-def _nearest_orders(assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector) -> Vector:
-    wanted = np.where(assets["frozen"], assets["units"], wanted)
-    orders = cut_to_fit(assets, limits, costs, wanted)
-    for inwards in (True, False):  # first restore needless cuts, and only then round up
-        growth = next_lots(assets, wanted, orders, inwards)
-        if np.count_nonzero(due := growth[-1]):
-            # Shorts come first, since they raise cash. On each side, the most wanted lot leads.
-            top_up(assets, limits, costs, orders, growth, np.lexsort((-due, np.sign(wanted))))
-    return orders
