@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from schurfolio.cli.commands import AccountFile
 from schurfolio.cli.flags import flags_of, form_of, settings_of
 from schurfolio.cli.values import alternatives, pairs, parse
-from schurfolio.config.declared import Setting
+from schurfolio.config.declared import Setting, declarations
 from schurfolio.errors import InputError, unknown
 
 FORMAT_VERSION = 1
@@ -48,18 +49,23 @@ def _options(
     if document.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"This schurfolio reads format_version {FORMAT_VERSION}. Upgrade it.")
     sections = {name: document.pop(name, {}) for name in SECTIONS}
+    if not all(isinstance(section, dict) for section in sections.values()):
+        raise InputError("run and weights are sections: write [run] or [weights].")
     if "out" in document:
         raise InputError(
             "out is a folder for run and a file for weights. Put it under [run] or [weights]."
         )
     if "report" in document:  # a switch for run, and a file for weights
         section = "run" if isinstance(document["report"], bool) else "weights"
-        sections[section] = {"report": document.pop("report")} | dict(sections[section])
+        sections[section].setdefault("report", document.pop("report"))
     shared = _read_section(document, _keys("run") | _keys("weights") | _keys(command), folder)
     own = {name: _read_section(section, _keys(name), folder) for name, section in sections.items()}
     wanted = settings_of(command)
-    options = {name: value for name, value in shared.items() if name in wanted}
-    options |= own.get(command, {}) | flags
+    stated = shared | (_for_risk(own["weights"]) if command == "risk" else own.get(command, {}))
+    options = {name: value for name, value in stated.items() if name in wanted}
+    if command == "risk":
+        options = _with_one_book(options, flags)
+    options |= flags
     if command == "weights":  # a varied setting's default may be a value that was never tested
         for name, _ in pairs(_keys("run")["vary"], shared.get("vary", [])):
             if (name := name.replace("-", "_")) in wanted and name not in options:
@@ -68,6 +74,22 @@ def _options(
                     f"pass `{name}`."
                 )
     return options
+
+
+def _for_risk(section: dict[str, Any]) -> dict[str, Any]:
+    """Return what `risk` takes from [weights]: the live book and its settings, but no output."""
+    return {
+        "weights" if name == "targets" else name: value
+        for name, value in section.items()
+        if name not in ("report", "json")
+    }
+
+
+def _with_one_book(options: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """Keep one of a study's books for `risk`: the kind that a flag names, or else the holdings."""
+    is_account = "holdings" in options | flags and "weights" not in flags
+    other_book = ("weights",) if is_account else declarations(AccountFile)
+    return {name: value for name, value in options.items() if name not in other_book}
 
 
 def _keys(command: str) -> dict[str, Setting]:
@@ -83,10 +105,10 @@ def _keys(command: str) -> dict[str, Setting]:
     return keys
 
 
-def _read_section(table: Any, settings: Mapping[str, Setting], folder: Path) -> dict[str, Any]:
+def _read_section(
+    table: dict[str, Any], settings: Mapping[str, Setting], folder: Path
+) -> dict[str, Any]:
     """Return a TOML table's values by their settings' names, as argparse would give them."""
-    if not isinstance(table, dict):
-        raise InputError("run and weights are sections: write [run] or [weights].")
     options: dict[str, Any] = {}
     for written, value in table.items():
         key = written.lower().replace("-", "_")

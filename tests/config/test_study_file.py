@@ -61,6 +61,28 @@ def test_one_study_serves_weights_too(cli, study):
     assert written["settings"]["constraints"]["group_bounds"] == {}
 
 
+def test_risk_takes_the_live_book_and_its_settings_but_not_its_page(cli, study):
+    def risk(*arguments):
+        code, out, err = cli("risk", *arguments, "--json")
+        assert code == 0, err
+        return json.loads(out)
+
+    holdings, targets = study.with_name("h.csv"), study.with_name("t.csv")
+    holdings.write_text("asset,quantity\nTECH2,100\n")
+    targets.write_text("asset,weight\nFUEL1,0.5\n")
+    live = '[weights]\ntargets = "t.csv"\ncash = 900\nwindow = 90\nreport = "today.html"\n'
+    flags = (study.with_name("p.csv"), "-e", "oas", "--window", 90, "--end", "2016-06-30")
+    flags += ("--groups", study.with_name("sectors.csv"), "--allow-stale")
+    of_holdings = risk(*flags, "--holdings", holdings, "--cash", 900)
+    of_targets = risk(*flags, "--weights", targets)
+
+    study.write_text(STUDY + live)
+    assert (risk(study), risk(study, "--holdings", holdings)) == (of_targets, of_holdings)
+    study.write_text(STUDY + live + 'holdings = "h.csv"')
+    assert (risk(study), risk(study, "--weights", targets)) == (of_holdings, of_targets)
+    assert not study.with_name("today.html").exists()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -72,6 +94,7 @@ def test_one_study_serves_weights_too(cli, study):
         ("= 60", "60", "line 5"),
         ("version = 1", "version = 2", "format_version 1"),
         ("[0.2, inf]", "0.2", "MIN:MAX"),
+        ("window = 60", 'weights = "w.csv"\nreport = "r.html"', "are sections"),
         ("TECH2 =", "BRK.B =", "quotes"),
         ('sources = "p.csv"', "", "names no prices"),
     ],
