@@ -20,7 +20,7 @@ class ReadOptions(Declared):
     returns: Annotated[bool, "The files hold returns, as fractions."] = False
     percent: Annotated[bool, "The files hold returns, in percent."] = False
     date_order: Annotated[DateOrder | None, "The order in dates such as 03/04/24."] = None
-    decimal: Annotated[DecimalMark | None, "The mark in numbers such as 1,234."] = None
+    decimal: Annotated[DecimalMark | None, "The mark in a file that leaves 1,234 in doubt."] = None
     encoding: Annotated[str | None, "The text's, if not UTF-8, UTF-16 or Windows-1252."] = None
     date_column: Annotated[Column, NAME, "The dates' heading, or column number from 1."] = None
     price_column: Annotated[Column, NAME, "The prices' heading, or column number."] = None

@@ -42,15 +42,28 @@ def marks(cell: str) -> list[str]:
     return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """Return the decimal mark of the first cell that shows one. A lone 1,234 is refused."""
-    doubtful = None
+def decimal_mark(cells: Iterable[str], separator: str, given: str | None = None) -> str:
+    """Return the decimal mark of the first cell that shows one. A lone 1,234 is refused.
+
+    One `given` mark may serve several files, so it yields to cells that show only the other one.
+    """
+    shown = doubtful = None
+    has_point = False
     for cell in cells:
         readings = marks(cell)
         if len(readings) == 1:
-            return readings[0]
-        if readings and ("," in cell or ("." in cell and separator == ";")):
+            if given in (None, readings[0]):
+                return readings[0]
+            shown = readings[0]
+        elif readings and ("," in cell or ("." in cell and separator == ";")):
             doubtful = doubtful or cell
+        elif readings and "." in cell:
+            has_point = True
+    if shown:
+        return shown
+    # Between commas, 12.345 has decimals, unless some other number leaves that in doubt.
+    if given and (doubtful or not (has_point and separator == ",")):
+        return given
     if doubtful:
         raise DecimalMarkError(
             f"{doubtful} has either decimals or thousands. "

@@ -78,7 +78,7 @@ def find_table(
     if dated and not any(_has_numbers(row[start.key + 1 :]) for row in early):  # they come later
         later = (row for row in cells(text[offset:], separator) if _has_numbers(row[1:]))
         telling = [*itertools.islice(filter(start.is_entry, later), _HEAD_LINES)]
-    mark = decimal or numbers.decimal_mark(itertools.chain(*telling), separator)
+    mark = numbers.decimal_mark(itertools.chain(*telling), separator, decimal)
     table = Table(above, pd.DataFrame(), start.key, mark)
     data = memoryview(text.encode())[len(text[:offset].encode()) :]
     body = _parse(data, separator, table, early) if dated else None  # if only entries follow
