@@ -53,8 +53,8 @@ def main(options: dict[str, Any]) -> None:
     if account:
         lots = options.get("lot_size") or _lots(targets, exchanges, lookup)
         orders = plan_orders(targets, account, lots)
-    # Found before saving, so that little can fail once the orders count as written.
-    doubtful = _doubtful_prices(targets)
+    # These are found before saving, so that little can fail once the orders count as written.
+    doubtful, details = _doubtful_prices(targets), _details(targets, orders)
     files.save_trading_files(
         targets,
         out,
@@ -67,7 +67,7 @@ def main(options: dict[str, Any]) -> None:
     )
 
     if emit:
-        emit(files.weights_document(targets, given.decimals) | _details(targets, orders))
+        emit(files.weights_document(targets, given.decimals) | details)
     else:
         _print_targets(targets)
         if orders:

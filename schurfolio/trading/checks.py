@@ -75,6 +75,21 @@ def check_distance_from_targets(
     return [f"{away:.0%} of the account stays away from its targets. {cause}"]
 
 
+def on_forced_sales(
+    start: OrderPlanner, quantities: Vector, weights: Vector, assets: pd.Index
+) -> list[str]:
+    """Return a note if a cap forces a sale that ends further from its target than it began."""
+    before, after = start.portfolio.weights, start.after(quantities).portfolio.weights
+    is_over_cap = (before > start.caps.long) | (-before > start.caps.short)
+    is_further = np.abs(after - weights) - np.abs(before - weights) > _NEGLIGIBLE_POSITION
+    if not (names := assets[is_over_cap & is_further & (quantities != 0)].tolist()):
+        return []
+    return [
+        f"To meet a cap, {listing(names)} is cut well past its target: no smaller order is "
+        "allowed. A lower `min_order` or `lot_size` would end nearer."
+    ]
+
+
 def on_drift(drift: float, quantities: Vector) -> str:
     """Return the note for orders whose rebalance was held back by a `drift`."""
     cause = f"Every weight is within `drift={drift:g}` of its target"

@@ -16,7 +16,7 @@ from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, require_integer, require_number
 from schurfolio.files import protect, to_json, write_table
 from schurfolio.trading.book_risk import PortfolioRisk
-from schurfolio.trading.due import recording
+from schurfolio.trading.due import recording, require_due
 from schurfolio.trading.orders import Orders
 from schurfolio.trading.targets import Targets
 
@@ -124,6 +124,11 @@ def save_trading_files(
         A .csv file for the per-period covariance that the decision used.
     report_path, command
         An .html file for an offline report, and a command line to show in it.
+
+    Raises
+    ------
+    NotDueError
+        If the targets were found with `if_due`, and their orders have since been written there.
     """
     paths = weights_path, orders_path, covariance_path, report_path
     weights_path, orders_path, covariance_path, report_path = (
@@ -158,6 +163,8 @@ def save_trading_files(
 
             draft = drafts.enter_context(remembering(report_path, "report"))
             draft.write_text(render(targets, orders, command), "utf-8")
+        if orders and orders_path and targets.if_due:
+            require_due(targets.if_due, targets.study)  # an overlapping run may have written them
 
 
 def save_risk_report(risk: PortfolioRisk, path: Path | str, command: str | None = None) -> None:

@@ -139,6 +139,7 @@ def plan_orders(
                 weights, start.portfolio.weights, frozen, drift, has_flow
             )
         remarks += [checks.on_drift(drift, quantities)] * is_held_back
+        remarks += checks.on_forced_sales(start, quantities, aim, market.columns)
         remarks += checks.check_distance_from_targets(
             start.after(quantities), aim, targets, position
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,6 @@ class Targets:
         The decision date, and the strategy's labels.
     weights
         The target weight of each asset, 0 if it is not held. Cash is 1 minus their sum.
-    volatility
-        The forecast yearly volatility of the weights.
     excluded
         The reason for which each asset was left out.
     notes
@@ -50,7 +49,6 @@ class Targets:
 
     date: pd.Timestamp
     weights: pd.Series
-    volatility: float
     excluded: dict[Any, str]
     estimator: str
     allocator: str
@@ -61,6 +59,7 @@ class Targets:
     region: Region
     before: pd.Series | None  # the weights that trades start from, if any are known
     instructions: Instructions
+    if_due: Path | None  # the file of orders for which these targets were found to be due
     problem: Problem | None  # kept only if an account was given
     learned: dict[str, float]  # as in a backtest's `rebalances`
 
@@ -95,6 +94,11 @@ class Targets:
     def covariance(self) -> pd.DataFrame:
         """The per-period covariance of the eligible assets that the decision used."""
         return self.snapshot.covariance
+
+    @property
+    def volatility(self) -> float:
+        """The forecast yearly volatility of the weights."""
+        return self.portfolio_risk.volatility
 
     @property
     def tracking_error(self) -> float | None:

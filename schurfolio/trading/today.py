@@ -92,7 +92,6 @@ def _target_weights(
         is_infeasible = study.regions.reads_snapshot and not is_crash(decisions.failures[row])
         error = InfeasibleError if is_infeasible else NoAnswerError
         raise error(f"No answer on {show(market.dates[row])}: {decisions.failures[row]}")
-    volatility = float(np.sqrt(decisions.forecasts[-1, 0] * study.periods_per_year))
     snapshot, problem, answer = run.last
     if call.targets is not None:
         _require_within_limits(problem)
@@ -102,7 +101,7 @@ def _target_weights(
         problem = replace(problem, region=problem.region.under(limits))
     summary = RunSummary(
         {"": decisions.targets[-1:]},
-        np.array([[volatility]]),
+        np.sqrt(decisions.forecasts[-1:, :1] * study.periods_per_year),
         np.zeros((1, 1)),
         len(snapshot.assets),
         uses_groups=True,
@@ -111,16 +110,16 @@ def _target_weights(
     notes += on_delays([delay for delay in decisions.delays if delay.row == row], study, rows[-1:])
     notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
-    targets = Targets(
+    return Targets(
         date=market.dates[row],
         weights=pd.Series(decisions.targets[-1], market.columns, name="weight"),
-        volatility=volatility,
         excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
         estimator=next(iter(estimators)),
         allocator=next(iter(allocators)),
         before=None if run.held is None else pd.Series(run.held, market.columns),
         study=study,
         snapshot=snapshot,
+        if_due=None if call.if_due is None else Path(call.if_due),
         model=BookModel(study, estimator, snapshot.risk, study.universe.eligible(row)),
         region=answer.region,
         instructions=instructions,
@@ -128,9 +127,6 @@ def _target_weights(
         notes=tuple(notes),
         learned={name: float(values[-1]) for name, values in decisions.learned.items()},
     )
-    if answer.region.unsold is None:
-        return targets
-    return replace(targets, volatility=targets.portfolio_risk.volatility)
 
 
 def _require_within_limits(problem: Problem) -> None:

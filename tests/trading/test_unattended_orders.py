@@ -317,6 +317,65 @@ def test_a_daily_job_trades_once_a_month_and_catches_up(cli):
     assert cli(*command, "--if-due")[0] == 2
 
 
+def test_orders_of_a_past_date_do_not_make_the_last_ones_due_again(cli):
+    PRICES.to_csv("p.csv")
+    command = ("weights", "p.csv", "-e", "oas", "--window", 60, "--allow-stale", "--cash", 1e5)
+    command += ("--orders", "o.csv")
+    assert cli(*command, "--if-due")[0] == 0
+    code, _, err = cli(*command, "--as-of", "2015-12-15")
+    assert code == 0 and f"Orders of {PRICES.index[-1].date()} were already written" in err
+    assert cli(*command, "--if-due")[0] == 3
+
+
+def test_of_two_runs_that_overlap_only_the_first_writes_its_orders(tmp_path):
+    account, path = sf.Account(cash=1e5), tmp_path / "o.csv"
+    first, second = (sf.target_weights(PRICES, "oas", if_due=path, **QUICK) for _ in range(2))
+    sf.save_trading_files(first, None, sf.plan_orders(first, account), path)
+    path.unlink()
+    with pytest.raises(sf.NotDueError):
+        sf.save_trading_files(second, None, sf.plan_orders(second, account), path)
+    assert not path.exists()
+
+
+def test_a_second_slice_of_a_days_volume_is_not_due_and_by_hand_is_warned_of(send):
+    (PRICES * 0 + 1e5).to_csv("v.csv")
+    flags = ("-e", "oas", "-a", "equal", "--volumes", "v.csv", "--max-trade-volume", 0.05)
+    _, orders, said = send(PRICES, account := sf.Account(cash=1e5), *flags, "--if-due")
+    assert orders["value"].between(4500, 5000).all() and "already written" not in said
+    assert send(PRICES, account := fill(account, orders), *flags, "--if-due")[0] == 3
+    assert "any limit on trading counts afresh" in send(PRICES, account, *flags)[2]
+
+
+def test_a_cap_wins_over_the_smallest_order_and_a_note_says_so(send):
+    prices = (PRICES / PRICES.iloc[-1] * 10).iloc[:, :4]
+    account = sf.Account(dict(zip(prices, [251, 250, 250, 249], strict=True)))
+    flags = ("-e", "oas", "-a", "equal", "--min-order", 400, "--cost-bps", 0)
+    assert send(prices, account, *flags)[1].empty
+    _, orders, said = send(prices, account, *flags, "--max-weight", 0.25)
+    assert orders[["asset", "side", "quantity"]].to_numpy().tolist() == [["TECH1", "sell", 40]]
+    assert "To meet a cap, TECH1 is cut well past its target" in said
+
+
+@pytest.mark.parametrize(
+    ("holdings", "mark", "quantity"),
+    [
+        ('Symbol,Qty,Price\nTECH1,"1,200",138.37\n', "comma", 1200),
+        ("asset,quantity\nTECH1,12.345\n", "comma", 12.345),
+        ("Symbol;Qty;Price\nTECH1;1.200;138,37\n", "point", 1200),
+        ("asset;quantity\nTECH1;1,200\n", "comma", 1.2),
+        ("asset;quantity\nTECH1;1,200\n", "point", 1200),
+        ("asset\tquantity\nTECH1\t1.200\n", "comma", 1200),
+    ],
+)
+def test_a_decimal_mark_is_only_for_the_files_that_leave_it_in_doubt(cli, holdings, mark, quantity):
+    PRICES.to_csv("p.csv", float_format="%.3f")
+    Path("h.csv").write_text(holdings)
+    files = ("p.csv", "--holdings", "h.csv", "--orders", "o.csv", "--decimal", mark)
+    assert cli("weights", *files, "-e", "oas", "--allow-stale", "--exclude", "TECH1", "--cash", 1e5)[0] == 0  # fmt: skip
+    sale = pd.read_csv("o.csv").iloc[0]
+    assert sale[["quantity", "price"]].tolist() == [quantity, PRICES["TECH1"].iloc[-1]]
+
+
 def test_a_run_that_fails_stays_due(cli):
     PRICES.to_csv("p.csv")
     command = ("weights", "p.csv", "-e", "oas", "--allow-stale", "--if-due", "--orders", "o.csv")
