@@ -46,13 +46,10 @@ class Portfolio:
         """Each position as a fraction of the value."""
         return self.units * self.prices / (self.value or np.inf)
 
-    def cost(self, orders: Vector, costs: TradeCosts) -> Vector:
-        """Return the cost of each of the `orders`, which are signed quantities by asset."""
-        return charge(costs, slice(None), np.abs(orders) * self.prices)
-
     def after(self, orders: Vector, costs: TradeCosts) -> "Portfolio":
-        """Return the portfolio once the `orders` are filled and paid for."""
-        cash = self.cash - orders @ self.prices - self.cost(orders, costs).sum()
+        """Return the portfolio once the `orders`, signed quantities, are filled and paid for."""
+        cost = charge(costs, slice(None), np.abs(orders) * self.prices).sum()
+        cash = self.cash - orders @ self.prices - cost
         return Portfolio(self.units + orders, cash, self.prices)
 
     def rebalanced(self, target: Vector, frozen: Mask, costs: TradeCosts) -> "Portfolio":

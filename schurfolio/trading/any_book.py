@@ -1,4 +1,4 @@
-"""The risk of a book that schurfolio need not have chosen, from its weights or its holdings."""
+"""The risk of any book is forecast here, from its weights or its holdings, whoever chose it."""
 
 import logging
 from typing import Any
@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.accounting import Account
-from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.prices import Market
-from schurfolio.backtest.model.checks import models_among, require_usable
+from schurfolio.backtest.study import Study
 from schurfolio.config.constraints import MOST_BUDGET
 from schurfolio.config.declared import called_with
 from schurfolio.config.risk import RiskArguments
 from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Vector
-from schurfolio.trading.as_of import latest_weights, require_fresh, study_as_of
+from schurfolio.trading.as_of import latest_weights, require_fresh, sole_estimator, study_as_of
 from schurfolio.trading.book_risk import PortfolioRisk, risk_of
 from schurfolio.trading.holdings import by_column, is_listed
 from schurfolio.trading.model import BookModel
@@ -39,31 +38,25 @@ def portfolio_risk(call: RiskArguments) -> PortfolioRisk:
     """
     if call.weights is None:
         raise InputError("There is no book. Pass `weights`, by asset or as an account's holdings.")
-    study = study_as_of(call.for_targets(), is_given=False)
-    market = study.market
-    weights, unpriced = _book(call, market)
-    estimators = estimators_for(call.estimator, market)
-    if len(estimators) > 1:
-        raise InputError("A book's risk comes from one estimator. Name one.")
-    for vendor in models_among(estimators):
-        require_fresh([] if call.allow_stale else vendor.tables, market.dates)
-        require_usable(vendor, study, np.array([len(market.dates) - 1]))
-    ((label, estimator),) = estimators.items()
-    model = BookModel.estimate(study, estimator, (weights != 0) & is_listed(market))
-    book = pd.Series(weights, market.columns, name="weight")
+    study = study_as_of(call.for_targets())
+    weights, unpriced = _book(call, study)
+    label, estimator = sole_estimator(call.estimator, study)
+    model = BookModel.estimate(study, estimator, (weights != 0) & is_listed(study.market))
+    book = pd.Series(weights, study.market.columns, name="weight")
     risk = risk_of(book, label, model, unpriced, call.shocks)
     if risk.unpriced:
         logging.getLogger(__name__).warning(risk.notes[0])
     return risk
 
 
-def _book(call: RiskArguments, market: Market) -> tuple[Vector, list[Any]]:
+def _book(call: RiskArguments, study: Study) -> tuple[Vector, list[Any]]:
     """Return the book's weight in each of the market's assets, and the names that it lacks."""
+    market = study.market
     if isinstance(account := call.weights, Account):
         sizes = account.holdings
     else:
         given, tables = latest_weights(call.weights, market, "`weights`")
-        require_fresh([] if call.allow_stale else tables, market.dates)
+        require_fresh(tables, study)
         sizes = given.dropna().groupby(level=0, sort=False).sum().to_dict()
     vector, outside = by_column(sizes, market, "book")
     if not vector[is_listed(market)].any():

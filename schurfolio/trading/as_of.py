@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.mix import is_fully_invested
 from schurfolio.backtest.market.prices import Market
+from schurfolio.backtest.model.checks import models_among, require_usable
 from schurfolio.backtest.study import Study
 from schurfolio.config.arguments import TargetArguments
 from schurfolio.config.constraints import MOST_BUDGET
@@ -22,12 +24,13 @@ from schurfolio.data.readers.lists import WEIGHT_WORDS
 from schurfolio.data.readers.text import about
 from schurfolio.data.sources import date_span
 from schurfolio.errors import InputError, listing, unknown
+from schurfolio.estimators import Estimator
 
 
-def study_as_of(call: TargetArguments, is_given: bool) -> Study:
+def study_as_of(call: TargetArguments, is_given: bool = False) -> Study:
     """Return a study whose market ends on the decision row, and refuse stale prices or tables.
 
-    If the weights are given, the prices need not fill a window.
+    `is_given` says that the weights are fixed, so that the prices need not fill a window.
     """
     quotes = traded_on(call.prices, call.trade_on, call.as_of)
     moment = date_span(None, call.as_of)[1] or now()
@@ -58,7 +61,7 @@ def study_as_of(call: TargetArguments, is_given: bool) -> Study:
             f"The prices end on {last}, which is out of date on {moment:%Y-%m-%d}. "
             f"Refresh them, or pass `as_of={last[:10]!r}` or `allow_stale=True`."
         )
-    require_fresh([] if call.allow_stale else [*tables, *study.tables], dates)
+    require_fresh([*tables, *study.tables], study)
     return study
 
 
@@ -86,10 +89,25 @@ def _holding_targets(call: TargetArguments, market: Market) -> tuple[TargetArgum
     return call.completed(mix=weights.dropna().to_dict(), constraints=limits), tables
 
 
-def require_fresh(tables: list[Dated], dates: pd.DatetimeIndex) -> None:
-    """Refuse any of the `tables` that is out of date on the last of the prices' `dates`."""
+def sole_estimator(specs: Any, study: Study) -> tuple[str, Estimator]:
+    """Return the label and the estimator of the `specs`, which must name only one.
+
+    A vendor's model is refused unless it is usable and fresh on the study's last row.
+    """
+    estimators = estimators_for(specs, study.market)
+    if len(estimators) > 1:
+        raise InputError("Today's weights and risk come from one estimate. Name one estimator.")
+    for model in models_among(estimators):
+        require_fresh(model.tables, study)
+        require_usable(model, study, np.array([len(study.market.dates) - 1]))
+    return next(iter(estimators.items()))
+
+
+def require_fresh(tables: list[Dated], study: Study) -> None:
+    """Refuse any of the `tables` that is out of date on the last row, unless that is allowed."""
+    dates = study.market.dates
     for table in tables:
-        if table.is_stale[-1]:
+        if table.is_stale[-1] and not study.inputs.allows_stale:
             raise InputError(
                 f"The {table.what} was last given for {show(table.last_date(-1))}, which is out of "
                 f"date on {show(dates[-1])}. Refresh it, or pass `allow_stale=True`."

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schurfolio.backtest.market.prices import Market
 from schurfolio.backtest.market.universe import EXCLUSIONS
 from schurfolio.backtest.ordering import DUST
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing, unknown
+from schurfolio.numerics.arrays import Vector
 from schurfolio.trading.contributions import SPLITS, Split, by_asset, by_factor, by_group, touched
 from schurfolio.trading.holdings import is_listed
 from schurfolio.trading.model import BookModel
-from schurfolio.trading.risk import worst_periods
 from schurfolio.trading.shocks import Shock, implied
 
 _CASH_TOLERANCE = 1e-5  # negative cash within this is rounding, and is not shown as borrowed
+_WORST = 5  # the number of days, and of months, that are listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,7 +103,7 @@ class PortfolioRisk:
 
         `priced` is the share of the book that had prices then. The rest is given a return of 0.
         """
-        return worst_periods(self.weights.to_numpy(), self.model.study.market)
+        return _worst_periods(self.weights.to_numpy(), self.model.study.market)
 
     @property
     def headline(self) -> str:
@@ -139,6 +141,23 @@ def risk_of(
     shock = implied(shocks, weights, model) if shocks else None
     notes = tuple(_notes(weights, model, unpriced))
     return PortfolioRisk(weights, estimator, model, unpriced, shock, notes)
+
+
+def _worst_periods(weights: Vector, market: Market) -> pd.DataFrame:
+    """Return the days and months with the worst returns for these weights.
+
+    The weights are taken to be bought at the start of each day or month.
+    """
+    held = weights != 0
+    prices = pd.DataFrame(market.prices[:, held], market.dates.tz_localize(None)).ffill()
+    sizes, tables = np.abs(weights[held]), {}
+    for span, unit in (("day", "D"), ("month", "M")):
+        closes = prices.groupby(prices.index.to_period(unit)).last()
+        returns = (closes / closes.shift() - 1)[1:]
+        table = pd.DataFrame({"return": returns.fillna(0) @ weights[held]})
+        table["priced"] = returns.notna() @ sizes / sizes.sum() if held.any() else 1.0
+        tables[span] = table.nsmallest(_WORST, "return").rename(index=str)
+    return pd.concat(tables, names=["span", "date"])
 
 
 def _notes(weights: pd.Series, model: BookModel, unpriced: Sequence[Any]) -> Iterator[str]:

@@ -93,9 +93,8 @@ def position_of(account: Account, study: Study, instructions: Instructions) -> P
     if portfolio.value <= 0 and (portfolio.units.any() or cash < 0 or not unconfirmed.any()):
         raise _nothing_to_invest(position, instructions.leave_cash)
     kept = portfolio.units @ (prices * locked)
-    if kept > 0 and kept > portfolio.value * max(study.settings.constraints.invested.most, 1) * (
-        1 + _TOLERANCE
-    ):
+    most_invested = portfolio.value * max(study.settings.constraints.invested.most, 1)
+    if kept > 0 and kept > most_invested * (1 + _TOLERANCE):
         raise InputError(
             f"Selling all that `hold` allows still leaves the cash "
             f"{kept - portfolio.value:,.2f} short. Hold less, or leave less cash."

@@ -15,7 +15,7 @@ from schurfolio.accounting.schedule import TradeCosts, charge, trade_costs
 from schurfolio.backtest.lots import LotRules, Lots
 from schurfolio.backtest.ordering import DUST, OrderRules
 from schurfolio.errors import InputError, require_number
-from schurfolio.numerics.arrays import Indices, Vector
+from schurfolio.numerics.arrays import Vector
 from schurfolio.strategies.snapshot import Holdings
 from schurfolio.strategies.solvers.region import TOLERANCE
 from schurfolio.trading import checks
@@ -116,33 +116,15 @@ def plan_orders(
     costs = trade_costs(study.cost_schedule(np.array([row]), capital=1.0), 0)
     prices = np.where(position.portfolio.prices > 0, position.portfolio.prices, 1)
     sizes = LotRules(study, lots, min_order).on(row, prices)
-    rules = OrderRules.of(targets.region, _eligible(targets), len(prices), targets.problem)
+    rules = OrderRules.of(targets.region, targets.model.columns, len(prices), targets.problem)
     start = OrderPlanner(replace(position.portfolio, prices=prices), costs, sizes, rules.caps)
 
-    weights, remarks = targets.weights.to_numpy(float, copy=True), []
+    weights, remarks = targets.weights.to_numpy(float), []
     if doubt or position.portfolio.value <= 0:  # the value is 0 if every holding is in doubt
         quantities = start.closing(position.portfolio.units * (to_close != 0))
         remarks += [f"Only what you ruled out is closed, since {doubt}"] if doubt else []
     else:
-        frozen, drift = position.locked | ~position.priced, _drift(targets, position)
-        has_flow = targets.instructions.leave_cash > 0
-        wanted = OrderTarget(weights, np.zeros_like(frozen), frozen)
-        quantities = rules.settled_orders(start, wanted, drift, has_flow)
-        if quantities.any() and not _suits_account(targets, position.portfolio, sizes):
-            raise InputError(
-                "These targets depend on holdings, or on a value, other than this account's, so "
-                "its orders could break a limit. Pass it to `target_weights` as `account=`."
-            )
-        aim, is_held_back = weights, False
-        if drift:
-            aim, is_held_back = within_drift(
-                weights, start.portfolio.weights, frozen, drift, has_flow
-            )
-        remarks += [checks.on_drift(drift, quantities)] * is_held_back
-        remarks += checks.on_forced_sales(start, quantities, aim, market.columns)
-        remarks += checks.check_distance_from_targets(
-            start.after(quantities), aim, targets, position
-        )
+        quantities, remarks = _rebalancing(start, rules, targets, position)
     before, after = start.portfolio.weights, start.after(quantities).portfolio.weights
     quantities = quantities + start.closing(position.unconfirmed) * position.priced
     table, spent = _table(quantities, prices, costs, sizes, market.columns)
@@ -166,6 +148,29 @@ def plan_orders(
     )
 
 
+def _rebalancing(
+    start: OrderPlanner, rules: OrderRules, targets: Targets, position: Position
+) -> tuple[Vector, list[str]]:
+    """Return the signed quantities that take an account to its targets, and any notes on them."""
+    weights = targets.weights.to_numpy(float, copy=True)
+    frozen, drift = position.locked | ~position.priced, _drift(targets, position)
+    has_flow = targets.instructions.leave_cash > 0
+    wanted = OrderTarget(weights, np.zeros_like(frozen), frozen)
+    quantities = rules.settled_orders(start, wanted, drift, has_flow)
+    if quantities.any() and not _suits_account(targets, position.portfolio, start.sizes):
+        raise InputError(
+            "These targets depend on holdings, or on a value, other than this account's, so "
+            "its orders could break a limit. Pass it to `target_weights` as `account=`."
+        )
+    aim, is_held_back = weights, False
+    if drift:
+        aim, is_held_back = within_drift(weights, start.portfolio.weights, frozen, drift, has_flow)
+    remarks = [checks.on_drift(drift, quantities)] if is_held_back else []
+    remarks += checks.on_forced_sales(start, quantities, aim, targets.weights.index)
+    remarks += checks.check_distance_from_targets(start.after(quantities), aim, targets, position)
+    return quantities, remarks
+
+
 def _suits_account(targets: Targets, account: Portfolio, sizes: LotSizes) -> bool:
     """Tell whether the limits that the `targets` were decided under hold for this `account` too.
 
@@ -186,7 +191,7 @@ def _suits_account(targets: Targets, account: Portfolio, sizes: LotSizes) -> boo
     limits = targets.study.settings.constraints
     if not (limits.custom or limits.volume_limits):
         return True
-    columns = _eligible(targets)
+    columns = targets.model.columns
     now = replace(targets.snapshot, holdings=Holdings(None, account.value))
     return targets.study.regions.on(columns, now).admits(weights[columns])
 
@@ -197,10 +202,6 @@ def _drift(targets: Targets, position: Position) -> float:
     if (position.ruled_out & (position.portfolio.units != 0)).any():
         return 0.0
     return np.inf if settings.rebalance == "never" else float(settings.drift or 0)
-
-
-def _eligible(targets: Targets) -> Indices:
-    return targets.study.universe.eligible(len(targets.study.market.dates) - 1)
 
 
 def _table(

@@ -18,7 +18,8 @@ from schurfolio.strategies import Snapshot
 from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers.region import Region
-from schurfolio.trading import contributions, risk
+from schurfolio.trading import contributions
+from schurfolio.trading.binding import binding_limits
 from schurfolio.trading.book_risk import PortfolioRisk, risk_of
 from schurfolio.trading.holdings import Instructions
 from schurfolio.trading.model import BookModel
@@ -148,10 +149,10 @@ class Targets:
     def binding(self) -> dict[str, list[Any]]:
         """The binding constraints by name, each with the assets that are at its limit, if any."""
         assets = self.snapshot.risk.assets
-        found = risk.binding(self._eligible_weights, self.region, self.snapshot.risk)
+        found = binding_limits(self._eligible_weights, self.region, self.snapshot.risk)
         return {name: [] if mask is None else assets[mask].tolist() for name, mask in found}
 
-    @cached_property
+    @property
     def stress(self) -> pd.DataFrame:
         """The days and months of the price history that are worst for these weights.
 

@@ -9,31 +9,29 @@ import pandas as pd
 
 from schurfolio import notebook
 from schurfolio.backtest.decisions import PolicyRun, decide, is_crash
-from schurfolio.backtest.feeds import estimators_for
 from schurfolio.backtest.market.universe import EXCLUSIONS
-from schurfolio.backtest.model.checks import models_among, require_usable
 from schurfolio.backtest.policy import Policy
 from schurfolio.backtest.recording.notes import idle_settings, on_delays
 from schurfolio.backtest.runner.memory import workers_within_memory
 from schurfolio.backtest.runner.warm_up import WarmUp, compiling_ahead
 from schurfolio.backtest.runner.workers import single_threaded_blas
+from schurfolio.backtest.study import Study
 from schurfolio.config.arguments import TargetArguments
 from schurfolio.config.declared import called_with
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InfeasibleError, InputError, NoAnswerError, listing
+from schurfolio.estimators import Estimator
 from schurfolio.numerics.arrays import Indices
 from schurfolio.strategies import ALLOCATORS, Allocator, Fixed
 from schurfolio.strategies.constraints.context import RunSummary
 from schurfolio.strategies.illiquid import unmet_limits
 from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.solvers.shapes import Band
-from schurfolio.trading.as_of import require_fresh, study_as_of
+from schurfolio.trading.as_of import sole_estimator, study_as_of
 from schurfolio.trading.due import require_due
 from schurfolio.trading.holdings import Instructions, position_of
 from schurfolio.trading.model import BookModel
 from schurfolio.trading.targets import Targets
-
-_ONE_STRATEGY = "Weights come from one strategy. Name one estimator and one allocator."
 
 
 @called_with(TargetArguments)
@@ -53,34 +51,31 @@ def target_weights(call: TargetArguments) -> Targets:
         If `if_due` is given, and its orders are those of the latest scheduled decision.
     """
     allocators = ALLOCATORS.resolve(call.allocator)
-    with compiling_ahead(allocators.values(), call.constraints, False, None) as warm_up:
-        return _target_weights(call, allocators, warm_up)
+    if len(allocators) > 1:
+        raise InputError("Weights come from one strategy. Name one allocator.")
+    ((label, allocator),) = allocators.items()
+    with compiling_ahead([allocator], call.constraints, False, None) as warm_up:
+        return _target_weights(call, label, allocator, warm_up)
 
 
 def _target_weights(
-    call: TargetArguments, allocators: dict[str, Allocator], warm_up: WarmUp
+    call: TargetArguments, allocator_label: str, allocator: Allocator, warm_up: WarmUp
 ) -> Targets:
-    if len(allocators) > 1:
-        raise InputError(_ONE_STRATEGY)
-    (allocator,), account = allocators.values(), call.account
+    """Decide on the last row, while `warm_up` compiles the kernels that the decision needs."""
+    account = call.account
     policy = Policy.of(study_as_of(call, isinstance(allocator, Fixed)), allocator)
     study = policy.study
     market, row = study.market, len(study.market.dates) - 1
-    if call.if_due is not None:
-        require_due(Path(call.if_due), study)
+    if_due = None if call.if_due is None else Path(call.if_due)
+    if if_due:
+        require_due(if_due, study)
     instructions = Instructions(call.hold, call.leave_cash)
     position = position_of(account, study, instructions) if account else None
     if position and position.locked.any():
         study.lock(position.locked, position.portfolio.units != 0)
-    estimators = estimators_for(call.estimator, market)
-    if len(estimators) > 1:
-        raise InputError(_ONE_STRATEGY)
-    (estimator,) = estimators.values()
+    estimator_label, estimator = sole_estimator(call.estimator, study)
     policy.check()
     rows = _rows_to_decide(policy, has_account=account is not None)
-    for model in models_among(estimators):
-        require_fresh([] if call.allow_stale else model.tables, market.dates)
-        require_usable(model, study, rows[-1:])
     workers_within_memory(study, [estimator], [allocator], 1, 1)
     warm_up(study, rows, [estimator])
     run = PolicyRun(policy, rows, position.portfolio if position else None)
@@ -99,33 +94,41 @@ def _target_weights(
         # A first purchase has no band, but the run that follows it will.
         limits = {**problem.region.limits, "band": Band(answer.weights, band)}
         problem = replace(problem, region=problem.region.under(limits))
-    summary = RunSummary(
-        {"": decisions.targets[-1:]},
-        np.sqrt(decisions.forecasts[-1:, :1] * study.periods_per_year),
-        np.zeros((1, 1)),
-        len(snapshot.assets),
-        uses_groups=True,
-    )
-    notes = idle_settings(study, estimators, summary, rows[-1:])
-    notes += on_delays([delay for delay in decisions.delays if delay.row == row], study, rows[-1:])
-    notes += [f"In doubt: {market.describe(jump)}." for jump in market.doubtful]
     status = zip(market.assets.tolist(), study.universe.status(row).tolist(), strict=True)
     return Targets(
         date=market.dates[row],
         weights=pd.Series(decisions.targets[-1], market.columns, name="weight"),
         excluded={asset: EXCLUSIONS[code] for asset, code in status if code in EXCLUSIONS},
-        estimator=next(iter(estimators)),
-        allocator=next(iter(allocators)),
+        estimator=estimator_label,
+        allocator=allocator_label,
         before=None if run.held is None else pd.Series(run.held, market.columns),
         study=study,
         snapshot=snapshot,
-        if_due=None if call.if_due is None else Path(call.if_due),
+        if_due=if_due,
         model=BookModel(study, estimator, snapshot.risk, study.universe.eligible(row)),
         region=answer.region,
         instructions=instructions,
         problem=problem if position else None,
-        notes=tuple(notes),
+        notes=_notes(study, {estimator_label: estimator}, run, len(snapshot.assets)),
         learned={name: float(values[-1]) for name, values in decisions.learned.items()},
+    )
+
+
+def _notes(
+    study: Study, estimators: dict[str, Estimator], run: PolicyRun, eligible: int
+) -> tuple[str, ...]:
+    """Return sentences on the settings that had no effect, delayed trades and prices in doubt."""
+    market, decisions = study.market, run.decisions
+    today = np.array([len(market.dates) - 1])
+    volatility = np.sqrt(decisions.forecasts[-1:, :1] * study.periods_per_year)
+    summary = RunSummary(
+        {"": decisions.targets[-1:]}, volatility, np.zeros((1, 1)), eligible, uses_groups=True
+    )
+    delays = [delay for delay in decisions.delays if delay.row == today[0]]
+    return (
+        *idle_settings(study, estimators, summary, today),
+        *on_delays(delays, study, today),
+        *(f"In doubt: {market.describe(jump)}." for jump in market.doubtful),
     )
 
 
