@@ -30,6 +30,11 @@ def console(stderr: bool = False) -> Console:
     return made
 
 
+def tell(message: str) -> None:
+    """Print a message on standard error, without wrapping its lines."""
+    console(stderr=True).print(message, soft_wrap=True)
+
+
 def table(*headers: str, left: tuple[str, ...]) -> Table:
     """Return an empty table whose `left` columns hold text, which may wrap.
 

@@ -16,14 +16,9 @@ from schurfolio.cli.sources import CONCENTRATED_WEIGHT, CONCENTRATION_ADVICE, ta
 from schurfolio.cli.values import pop_settings
 from schurfolio.data.quality.calendar import show
 from schurfolio.errors import InputError, listing
-from schurfolio.trading import (
-    Orders,
-    Targets,
-    files,
-    plan_orders,
-    target_weights,
-)
+from schurfolio.trading import Account, Orders, Targets, files, plan_orders, target_weights
 from schurfolio.trading.files import plain_number
+from schurfolio.trading.holdings import by_column
 
 _RECENT_ROWS = 21  # about a month of daily prices
 _MOST_POSITIONS = 20  # to print
@@ -51,7 +46,7 @@ def main(options: dict[str, Any]) -> None:
     )
     orders = None
     if account:
-        lots = options.get("lot_size") or _lots(targets, exchanges, lookup)
+        lots = options.get("lot_size") or _lots(targets, account, exchanges, lookup)
         orders = plan_orders(targets, account, lots)
     # These are found before saving, so that little can fail once the orders count as written.
     doubtful, details = _doubtful_prices(targets), _details(targets, orders)
@@ -73,7 +68,7 @@ def main(options: dict[str, Any]) -> None:
         if orders:
             _print_orders(orders, quotes.currency)
     for note in orders.notes if orders else ():
-        terminal.console(stderr=True).print(note, soft_wrap=True)
+        terminal.tell(note)
     findings.warn(
         "Warning: these prices in the window are doubtful.",
         doubtful,
@@ -81,7 +76,7 @@ def main(options: dict[str, Any]) -> None:
         lambda row: f"target {row.weight:z.2%}",
     )
     if written := [path for path in (out, orders_out, given.covariance, given.report) if path]:
-        terminal.console(stderr=True).print(f"Wrote {listing(written)}", soft_wrap=True)
+        terminal.tell(f"Wrote {listing(written)}")
 
 
 def _exchanges(exchange: str | None, sources: list[str]) -> list[str]:
@@ -92,9 +87,15 @@ def _exchanges(exchange: str | None, sources: list[str]) -> list[str]:
     return [exchange.lower()] if exchange else sorted(named - {"yahoo", "french"})
 
 
-def _lots(targets: Targets, exchanges: list[str], lookup: dict[str, Any]) -> dict[str, data.Lot]:
+def _lots(
+    targets: Targets, account: Account, exchanges: list[str], lookup: dict[str, Any]
+) -> dict[str, data.Lot]:
     """Return the exchange's lot sizes for each pair that may be traded, if an exchange is known."""
-    traded = targets.weights.index[_held_or_wanted(targets) & (targets.study.market.quoted[-1] > 0)]
+    market = targets.study.market
+    units, _ = by_column(account.holdings, market, "holdings")
+    traded = targets.weights.index[
+        ((units != 0) | (targets.weights != 0)) & (market.quoted[-1] > 0)
+    ]
     pairs = [*filter(is_pair, traded)] if exchanges else []
     if pairs and len(exchanges) > 1:
         raise InputError(
@@ -106,11 +107,6 @@ def _lots(targets: Targets, exchanges: list[str], lookup: dict[str, Any]) -> dic
             f"{exchanges[0]} knows pairs such as BTC/USDT, not {name}. Pass --lot-size X."
         )
     return data.load_lots(exchanges[0], pairs, **lookup) if pairs else {}
-
-
-def _held_or_wanted(targets: Targets) -> pd.Series:
-    """Return, by asset, whether it is held now or has a target weight."""
-    return (targets.weights != 0) | (False if targets.before is None else targets.before != 0)
 
 
 def _details(targets: Targets, orders: Orders | None) -> dict[str, Any]:
@@ -168,7 +164,8 @@ def _doubtful_prices(targets: Targets) -> pd.DataFrame:
     eligible asset.
     """
     found = targets.findings
-    priority = (targets.weights.abs() + _held_or_wanted(targets)).reindex(found["asset"]).to_numpy()
+    is_involved = (targets.weights != 0) | (targets.before is not None and targets.before != 0)
+    priority = (targets.weights.abs() + is_involved).reindex(found["asset"]).to_numpy()
     recent = found["first"] >= targets.study.market.dates[-_RECENT_ROWS:][0]
     recent &= found["asset"].isin(targets.snapshot.assets)  # the others were never candidates
     misleading = (recent | found["finding"].isin(["suspected split", "unit switch"])).to_numpy()

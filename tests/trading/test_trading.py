@@ -202,6 +202,20 @@ def test_an_exchanges_own_lots(internet, cli):
     assert cli(*command, "--offline")[0] == 0 and not internet.requests
 
 
+def test_a_sale_at_a_price_in_doubt_keeps_to_the_exchanges_lots(internet, cli):
+    pairs = [f"{base}/USDT" for base in ("BTC", "ETH", "SOL")]
+    for pair in pairs:
+        internet.coin(pair[:3], "2024-01-01")
+    prices = sf.simulated_market(assets=3, rows=100, complete=True).set_axis(pairs, axis=1)
+    prices.iloc[-1, 0] *= 5
+    prices.to_csv("p.csv")
+    Path("h.csv").write_text("asset,quantity\nBTC,9.87654\nETH,1\n")
+    flags = ("--holdings", "h.csv", "--exchange", "binance", "--exclude", pairs[0])
+    code, _, err = cli("weights", "p.csv", *QUICK, *flags, "--orders", "o.csv")
+    assert code == 0 and "its price is in doubt" in err
+    assert pd.read_csv("o.csv", index_col="asset").loc[pairs[0], "quantity"] == 9.876
+
+
 @pytest.mark.parametrize(
     ("load", "content", "expected"),
     [
