@@ -112,6 +112,8 @@ class Audit(Declared):
 
 
 class Output(Declared):
+    """The setting that says how a command prints its answer."""
+
     json: Annotated[bool, "Print one JSON document, for scripts, in place of the tables."] = False
 
 
@@ -123,6 +125,8 @@ class NewStudy(Declared):
 
 
 class Shell(Declared):
+    """The setting of `completion`."""
+
     shell: Annotated[Literal["bash", "zsh", "fish", "tcsh"], Flag(names=("shell",)), "Your shell."]
 
 

@@ -18,7 +18,7 @@ def main(options: dict[str, Any]) -> None:
     if page:
         require_page(page, "attribution")
     result = load_result(options.pop("folder"))
-    if ":" in (period := options.get("period", "")) and period not in result.settings.periods:
+    if ":" in (period := options.get("period") or "") and period not in result.settings.periods:
         options["period"] = [date or None for date in period.split(":")]
     explanation = result.explain(**options)
     tables = {kind: explanation.table(kind) for kind in ([by] if by else explanation.kinds)}
@@ -43,7 +43,7 @@ def main(options: dict[str, Any]) -> None:
                 "This is the first in the ranking. For another, pass `strategy`."
             )
     if page:
-        terminal.console(stderr=True).print(f"Wrote {page}", soft_wrap=True)
+        terminal.tell(f"Wrote {page}")
 
 
 def _print(kind: str, table: pd.DataFrame) -> None:

@@ -13,11 +13,11 @@ def main(options: dict[str, Any]) -> None:
     out, volumes_out = options["out"], options.get("volumes_out")
     if volumes_out and volumes_out.resolve() == out.resolve():
         raise InputError("--out and --volumes-out name one file. Give each its own.")
+    # A download's list of symbols can be longer than any file's name may be.
+    sources = {Path(source[:250]).resolve() for source in options.get("sources", ())}
     for path in filter(None, (out, volumes_out)):
         check_destination(path)
-        if path.resolve() in (
-            Path(source[:250]).resolve() for source in options.get("sources", ())
-        ):
+        if path.resolve() in sources:
             raise InputError(f"{path} is also a source. Write to another file.")
     quotes = take_quotes(options).without(options.get("exclude", ()))
     if volumes_out:

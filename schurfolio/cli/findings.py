@@ -39,4 +39,4 @@ def warn(
     lines = [f"  {describe(finding)}, {describe_weight(finding)}" for finding in shown.itertuples()]
     if len(findings) > _MAX_WARNINGS:
         lines.append(f"  and {len(findings) - _MAX_WARNINGS} more; see `schurfolio check`.")
-    terminal.console(stderr=True).print("", heading, *lines, sep="\n", soft_wrap=True)
+    terminal.tell("\n".join(["", heading, *lines]))

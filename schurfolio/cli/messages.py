@@ -5,6 +5,7 @@ import re
 from schurfolio.errors import plain
 
 _KEYWORD = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
+# The keywords whose flags are not just their names with hyphens.
 _FLAGS = {"`long_only=False`": "--long-short"} | {
     f"{name}s": name for name in ("confirm_price", "estimator", "allocator")
 }

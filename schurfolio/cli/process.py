@@ -1,4 +1,4 @@
-"""This tunes a process that does nothing but run one command. A library may do none of it."""
+"""A process that runs only one command is tuned here, in ways that a library must not impose."""
 
 import gc
 import os
@@ -7,7 +7,7 @@ import sys
 from schurfolio import forks
 
 _ALLOCATIONS = 200_000  # between searches for cycles
-# Apple's Accelerate can be limited in no other way than by the last.
+# Apple's Accelerate can be limited only through its variable, so all are set that way.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -16,6 +16,7 @@ def claim() -> None:
     # The libraries make millions of objects that last. Searching them for cycles as they load
     # would take a tenth of a short command.
     gc.set_threshold(_ALLOCATIONS)
+    # The work is spread over processes, and it is safe to fork them only if BLAS has no threads.
     for variable in _BLAS_THREADS:
-        os.environ.setdefault(variable, "1")  # we have workers, and fork only without threads
+        os.environ.setdefault(variable, "1")
     forks.allowed = sys.platform == "linux"

@@ -126,10 +126,7 @@ def _warn(result: Result) -> None:
     aside = result.events.query("event == 'set aside'")
     if len(aside):
         named = listing(f"{row.asset} on {show(row.date)}" for row in aside.itertuples())
-        terminal.console(stderr=True).print(
-            f"\nImpossible prices, set aside (--prices-as-given keeps them): {named}",
-            soft_wrap=True,
-        )
+        terminal.tell(f"\nImpossible prices, set aside (--prices-as-given keeps them): {named}")
     used = ~pd.MultiIndex.from_frame(result.findings[["asset", "first"]]).isin(
         [*zip(aside["asset"], aside["date"], strict=True)]
     )

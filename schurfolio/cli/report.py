@@ -16,4 +16,4 @@ def main(options: dict[str, Any]) -> None:
     with replacing(path) as draft:
         draft.write_bytes(run_folder.sealed_report(result.report()))
     print_result(result, emit)
-    terminal.console(stderr=True).print(f"\nWrote {path}", soft_wrap=True)
+    terminal.tell(f"\nWrote {path}")

@@ -43,7 +43,7 @@ def main(options: dict[str, Any]) -> None:
     else:
         _print_risk(risk)
     if given.report:
-        terminal.console(stderr=True).print(f"Wrote {given.report}", soft_wrap=True)
+        terminal.tell(f"Wrote {given.report}")
 
 
 def _tables(risk: PortfolioRisk, active: bool) -> dict[str, pd.DataFrame]:

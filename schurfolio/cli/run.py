@@ -14,7 +14,7 @@ from schurfolio.backtest.sweep import Sweep
 from schurfolio.cli import terminal
 from schurfolio.cli.commands import RunFiles
 from schurfolio.cli.ranking import print_result
-from schurfolio.cli.sources import take_quotes
+from schurfolio.cli.sources import reading_hints, take_quotes
 from schurfolio.cli.values import pop_settings
 from schurfolio.config.arguments import (
     DEFAULT_ALLOCATORS,
@@ -38,13 +38,13 @@ def main(options: dict[str, Any]) -> None:
     names = writing.file_names(_strategies(options), files.report, _extra_tables(options))
     if out:
         run_folder.check(out, names)  # so as to fail before any download
-    hints = [options.get(name) for name in ("date_order", "decimal", "encoding")]
+    hints = reading_hints(options)
     quotes = take_quotes(options, demo=True)
     if out:
         run_folder.check(out, names, (*quotes.files, *given))
     if given:
         options["targets"] = {
-            label: load_table(path, *hints) for label, path in by_label(given).items()
+            label: load_table(path, **hints) for label, path in by_label(given).items()
         }
         result = simulate(quotes.without(options.pop("exclude", ())), **_for_simulation(options))
     else:
@@ -103,4 +103,4 @@ def _save(result: Result, checkpoints: Path, report: bool) -> None:
         raise
     clear_checkpoints(checkpoints)
     where = out / run_folder.REPORT if report else out
-    terminal.console(stderr=True).print(f"\nSaved; see {where}", soft_wrap=True)
+    terminal.tell(f"\nSaved; see {where}")

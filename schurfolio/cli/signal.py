@@ -14,13 +14,11 @@ from schurfolio.backtest.vetting.report import (
 )
 from schurfolio.cli import terminal
 from schurfolio.cli.commands import SignalFlags
-from schurfolio.cli.sources import take_quotes
+from schurfolio.cli.sources import reading_hints, take_quotes
 from schurfolio.cli.values import pop_settings
 from schurfolio.data import load_values
 from schurfolio.data.providers.receipts import require_page
 from schurfolio.errors import InputError
-
-_HINTS = ("date_order", "decimal", "encoding")
 
 
 def main(options: dict[str, Any]) -> None:
@@ -37,7 +35,7 @@ def main(options: dict[str, Any]) -> None:
     else:
         _print(report)
     if flags.report:
-        terminal.console(stderr=True).print(f"\nSaved; see {flags.report}", soft_wrap=True)
+        terminal.tell(f"\nSaved; see {flags.report}")
 
 
 def _horizons(text: str) -> list[int]:
@@ -51,8 +49,7 @@ def _read(text: str, options: dict[str, Any]) -> Any:
     """Return a built-in signal's name, or the table of a FILE or a NAME=FILE under its name."""
     label, _, file = ("", "", text) if Path(text).exists() else text.rpartition("=")
     name, tables = named_signal(file)
-    hints = {hint: options[hint] for hint in _HINTS if hint in options}
-    return {label or name: load_values(file, **hints)} if tables else name
+    return {label or name: load_values(file, **reading_hints(options))} if tables else name
 
 
 def _print(report: SignalReport) -> None:
@@ -78,6 +75,7 @@ def _print_table(evidence: Evidence) -> None:
 
 
 def _document(report: SignalReport) -> dict[str, Any]:
+    """Return what `--json` prints."""
     return {
         "signal": report.name,
         "verdict": report.verdict,

@@ -13,7 +13,13 @@ from schurfolio.data.sources import date_span
 # among coins, and few users intend that.
 CONCENTRATED_WEIGHT = 0.5
 CONCENTRATION_ADVICE = "To spread the book, see --max-weight and --exclude."
-_SHARED_WITH_BENCHMARK = ("date_order", "decimal", "encoding", "interval", "offline", "cache")
+_READING_HINTS = ("date_order", "decimal", "encoding")
+_SHARED_WITH_BENCHMARK = (*_READING_HINTS, "interval", "offline", "cache")
+
+
+def reading_hints(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options on how any dated file is written. `take_quotes` removes them."""
+    return {name: options[name] for name in _READING_HINTS if name in options}
 
 
 def take_quotes(options: dict[str, Any], demo: bool = False) -> Quotes:
