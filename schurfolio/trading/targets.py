@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from schurfolio.strategies import Snapshot
 from schurfolio.strategies.problem import Problem
 from schurfolio.strategies.snapshot import exposure_label
 from schurfolio.strategies.solvers.region import Region
-from schurfolio.trading import contributions, risk
+from schurfolio.trading import contributions
+from schurfolio.trading.binding import binding_limits
 from schurfolio.trading.book_risk import PortfolioRisk, risk_of
 from schurfolio.trading.holdings import Instructions
 from schurfolio.trading.model import BookModel
@@ -40,8 +42,6 @@ class Targets:
         The decision date, and the strategy's labels.
     weights
         The target weight of each asset, 0 if it is not held. Cash is 1 minus their sum.
-    volatility
-        The forecast yearly volatility of the weights.
     excluded
         The reason for which each asset was left out.
     notes
@@ -50,7 +50,6 @@ class Targets:
 
     date: pd.Timestamp
     weights: pd.Series
-    volatility: float
     excluded: dict[Any, str]
     estimator: str
     allocator: str
@@ -61,6 +60,7 @@ class Targets:
     region: Region
     before: pd.Series | None  # the weights that trades start from, if any are known
     instructions: Instructions
+    if_due: Path | None  # the file of orders for which these targets were found to be due
     problem: Problem | None  # kept only if an account was given
     learned: dict[str, float]  # as in a backtest's `rebalances`
 
@@ -95,6 +95,11 @@ class Targets:
     def covariance(self) -> pd.DataFrame:
         """The per-period covariance of the eligible assets that the decision used."""
         return self.snapshot.covariance
+
+    @property
+    def volatility(self) -> float:
+        """The forecast yearly volatility of the weights."""
+        return self.portfolio_risk.volatility
 
     @property
     def tracking_error(self) -> float | None:
@@ -144,10 +149,10 @@ class Targets:
     def binding(self) -> dict[str, list[Any]]:
         """The binding constraints by name, each with the assets that are at its limit, if any."""
         assets = self.snapshot.risk.assets
-        found = risk.binding(self._eligible_weights, self.region, self.snapshot.risk)
+        found = binding_limits(self._eligible_weights, self.region, self.snapshot.risk)
         return {name: [] if mask is None else assets[mask].tolist() for name, mask in found}
 
-    @cached_property
+    @property
     def stress(self) -> pd.DataFrame:
         """The days and months of the price history that are worst for these weights.
 
