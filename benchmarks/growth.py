@@ -50,7 +50,9 @@ class Case:
     def noise(self, random: np.random.Generator, mean: float, spread: float) -> pd.DataFrame:
         return self.prices * 0 + random.normal(mean, spread, self.prices.shape)
 
-    def run(self, allocator: Any = "min-variance", estimator: Any = "adaptive", **given: Any) -> Any:
+    def run(
+        self, allocator: Any = "min-variance", estimator: Any = "adaptive", **given: Any
+    ) -> Any:
         result = sf.walk_forward(self.quotes, estimator, allocator, jobs=1, **given)
         _ = result.summary
         return result
@@ -141,7 +143,9 @@ COMMANDS = (
     "risk prices.csv --allow-stale --holdings held.csv --report risk.html",
     "signal prices.csv --signal signal.csv --report signal.html",
 )
-FEATURES |= {f"`{line.split()[0]}`": lambda case, line=line: case.command(line) for line in COMMANDS}
+FEATURES |= {
+    f"`{line.split()[0]}`": lambda case, line=line: case.command(line) for line in COMMANDS
+}
 
 
 def main(folder: Path) -> None:

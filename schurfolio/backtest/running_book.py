@@ -65,7 +65,8 @@ class RunningBook:
         market, targets = self._study.market, self._targets
         self._traded[-1] = targets[-1]
         if market.jumps:
-            held = np.nan_to_num(targets).any(axis=0)
+            jumped = np.unique([jump.column for jump in market.jumps])  # no others are revised
+            held = jumped[np.nan_to_num(targets[:, jumped]).any(axis=0)]
             prices = self._prices[:, held], market.book_prices[:, held]
             trades = self._traded, traded_targets(self._study, self._rows, targets, self._untouched)
             if not all(np.array_equal(*pair, equal_nan=True) for pair in (prices, trades)):

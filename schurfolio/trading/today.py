@@ -1,6 +1,5 @@
 """Today's target weights come from the same code that takes a backtest's decisions."""
 
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 

@@ -24,10 +24,13 @@ class Valuation:
 
     def __init__(self, market: Market) -> None:
         self._market, self._row = market, -1
-        revised = (market.prices != market.quoted) & (market.quoted > 0) if market.jumps else None
-        self._jumps = (
-            [] if revised is None else [j for j in market.jumps if revised[:, j.column].any()]
-        )
+        self._jumps = [
+            jump
+            for jump in market.jumps
+            if not np.array_equal(
+                market.prices[:, jump.column], market.quoted[:, jump.column], True
+            )
+        ]
         self._prices = market.quoted.copy() if self._jumps else market.quoted
         self.prices = frozen(self._prices)
 

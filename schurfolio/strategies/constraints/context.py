@@ -4,8 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from schurfolio.config.asset_index import AssetIndex
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 from schurfolio.numerics.caching import cached_property
@@ -78,7 +76,7 @@ class Context:
         if self.book is None:
             return self.extra_turnover
         sold = self.book if self.unsold is None else self.book - self.unsold
-        return self.extra_turnover + abs(np.delete(sold, self.columns).sum())
+        return self.extra_turnover + abs(sold.sum() - sold[self.columns].sum())
 
 
 class RunSummary(NamedTuple):
