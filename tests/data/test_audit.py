@@ -174,3 +174,22 @@ def test_members_may_be_spelled_as_the_index_provider_does():
     members = pd.DataFrame({"asset": ["BRK.B", "aaa"], "from": None, "to": None})
     result = sf.walk_forward(prices, "oas", "equal", window=20, members=members)
     assert result.weights("oas", "equal").iloc[0].tolist() == [0.5, 0.5, 0]
+
+
+def test_twins_are_those_that_comparing_every_pair_on_all_its_rows_finds():
+    random, rows = np.random.default_rng(1), np.arange(400)[:, None]
+    moves = random.standard_t(3, (400, 4))[:, random.integers(0, 4, 80)]
+    moves += random.uniform(0.03, 0.2, 80) * random.standard_normal((400, 80))
+    starts, lives = random.integers(-100, 350, 80), random.integers(15, 500, 80)
+    priced = (rows >= starts) & (rows < starts + lives) & (random.random((400, 80)) > 0.03)
+    prices = pd.DataFrame(np.exp(0.01 * moves.cumsum(axis=0)), pd.bdate_range("2024", periods=400))
+    prices = prices.where(priced).dropna(how="all")
+    x = np.log(prices).diff()
+    x, expected = (x - x.mean()).to_numpy(), {}
+    for i, j in zip(*np.triu_indices(80, 1), strict=True):
+        a, b = x[np.isfinite(x[:, i] * x[:, j])][:, [i, j]].T
+        if len(a) >= 20 and a @ b > 0.995 * np.sqrt((a @ a) * (b @ b)):
+            expected.setdefault(i, f"moves with {j}")
+    found = sf.audit(prices).query("finding == 'twins'")
+    assert 10 < len(expected) < 70
+    assert dict(zip(found["asset"], found["detail"], strict=True)) == expected

@@ -1,27 +1,29 @@
 """The audit finds gaps and suspect prices in a panel. Nothing here alters a price."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from schurfolio.data.quality import quiet
 from schurfolio.data.quality.calendar import periods_per_year
 from schurfolio.data.quality.jumps import Jump, find_jumps
 from schurfolio.data.quality.panel import as_panel
-from schurfolio.numerics.arrays import Mask, Matrix, Vector
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
+from schurfolio.numerics.compiled import kernel, step
 
 STALE_RUN = 10  # zero returns in a row
 _TWIN_CORRELATION = 0.995
 _FLAT = 1e-12  # a sum of squared returns that is only rounding error
 _MIN_SHARED_RETURNS = 20  # with fewer, a correlation means little
-_PAIRS_PER_BLOCK = 4_000_000  # bounds the memory that the search for twins needs
+_ROWS_PER_CHECK = 16  # two assets are compared this many rows at a time
 _QUIET_FINDINGS = {
     quiet.CASH_LIKE: ("cash-like", "a peg, a currency or a metal"),
     quiet.PINNED: ("pinned", "its volatility collapsed, as under a takeover bid"),
 }
 
+_Singles = NDArray[np.float32]
 _Finding = tuple[str, int, int, int, str]  # kind, column, first row, last row, detail
 
 
@@ -131,27 +133,70 @@ def _quiet_spells(calm: quiet.Quiet, prices: Matrix) -> Iterator[_Finding]:
                     yield kind, column, rows[0], rows[-1], detail
 
 
-def _twins(returns: Matrix, assets: Any) -> Iterator[_Finding]:
-    """Yield, for each asset, the first later column whose returns are almost the same as its own.
+def _twins(returns: Matrix, assets: pd.Index) -> Iterator[_Finding]:
+    """Yield, for each asset, the first later column whose returns are almost its own."""
+    known = np.isfinite(returns.T)
+    x = np.log1p(returns.T, where=known, out=np.zeros(known.shape, np.float32), casting="unsafe")
+    x -= (x.sum(axis=1) / np.maximum(known.sum(axis=1), 1)).astype(np.float32)[:, None]
+    x[~known] = np.nan
+    starts, ends = known.argmax(axis=1), len(returns) - known[:, ::-1].argmax(axis=1)
+    twins = _first_twins(x, starts, ends, starts.argsort(kind="stable"))
+    for first in np.flatnonzero(twins < len(assets)).tolist():
+        shared = np.flatnonzero(known[first] & known[twins[first]])
+        yield "twins", first, shared[0], shared[-1], f"moves with {assets[twins[first]]}"
 
-    Assets are compared a block at a time, so that memory does not grow with their number squared.
+
+@kernel
+def _first_twins(x: _Singles, starts: Indices, ends: Indices, by_start: Indices) -> Indices:
+    """Return each asset's first later twin, or the number of assets if it has none.
+
+    `x` holds centred returns as assets by rows, with NaN where there is none. Each asset's lie
+    from its entry in `starts` up to that in `ends`, and `by_start` sorts the assets by the former.
     """
-    known = np.isfinite(returns)
-    x = np.log1p(returns, where=known, out=np.zeros(returns.shape, np.float32), casting="unsafe")
-    x -= known * (x.sum(axis=0) / np.maximum(known.sum(axis=0), 1)).astype(np.float32)
-    squares, seen, complete = x * x, known.astype(np.float32), known[1:].all()
-    step, totals = max(_PAIRS_PER_BLOCK // len(assets), 1), squares.sum(axis=0)
-    for start in range(0, len(assets), step):
-        block, rest = slice(start, start + step), slice(start, None)
-        # Each asset's sum of squares, over the rows on which the other has returns too.
-        own = totals[block, None] if complete else squares[:, block].T @ seen[:, rest]
-        other = totals[rest] if complete else seen[:, block].T @ squares[:, rest]
-        close = x[:, block].T @ x[:, rest] > _TWIN_CORRELATION * np.sqrt(own) * np.sqrt(other)
-        close = np.triu(close & (own > _FLAT) & (other > _FLAT), 1)
-        for first in np.flatnonzero(close.any(axis=1)).tolist():
-            for second in start + np.flatnonzero(close[first]):
-                shared = np.flatnonzero(known[:, start + first] & known[:, second])
-                if len(shared) >= _MIN_SHARED_RETURNS:
-                    detail = f"moves with {assets[second]}"
-                    yield "twins", start + first, shared[0], shared[-1], detail
-                    break
+    count, rows = x.shape
+    twins, squares = np.empty(count, np.intp), np.zeros(rows + 1)
+    for i in range(count):
+        twins[i] = count
+    for place in range(count):
+        i = by_start[place]
+        for t in range(rows):
+            squares[t + 1] = squares[t] + (0.0 if np.isnan(x[i, t]) else x[i, t] ** 2)
+        for later in range(place + 1, count):
+            j = by_start[later]
+            start, end = starts[j], min(ends[i], ends[j])
+            if start >= ends[i]:
+                break
+            total = squares[end] - squares[start]
+            if (
+                total > _FLAT
+                and max(i, j) < twins[min(i, j)]
+                and _are_twins(x, i, j, start, end, total)
+            ):
+                twins[min(i, j)] = max(i, j)
+    return twins
+
+
+@step
+def _are_twins(x: _Singles, i: int, j: int, start: int, end: int, total: float) -> bool:
+    """Tell whether assets i and j are twins on the rows from `start` to `end`.
+
+    `total` is i's sum of squares there. Regressed on a twin, i leaves under 1% of that as
+    residuals, and further rows can only add to them. So most pairs are told apart by a few rows.
+    """
+    allowed = (1 - _TWIN_CORRELATION**2) * total
+    own = other = product = 0.0
+    shared = 0
+    for first in range(start, end, _ROWS_PER_CHECK):
+        for t in range(np.uintp(first), np.uintp(min(first + _ROWS_PER_CHECK, end))):
+            a, b = x[i, t], x[j, t]
+            if not np.isnan(a * b):
+                own, other, product, shared = (
+                    own + a * a,
+                    other + b * b,
+                    product + a * b,
+                    shared + 1,
+                )
+        if (own - allowed) * other > product**2:
+            return False
+    is_measurable = shared >= _MIN_SHARED_RETURNS and min(own, other) > _FLAT
+    return is_measurable and product > _TWIN_CORRELATION * np.sqrt(own * other)
