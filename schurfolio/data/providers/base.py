@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import pandas as pd
-import tenacity
 
 from schurfolio.errors import InputError, ProviderError
 
@@ -66,6 +65,7 @@ def with_retries(request: Callable[[], _Reply]) -> _Reply:
 
     The pauses are 1, 2 and 4 seconds, or 1, 8 and 64 if the provider asks for fewer requests.
     """
+    import tenacity  # it brings in asyncio, and most commands download nothing
 
     def pause(state: tenacity.RetryCallState) -> float:
         limited = state.outcome and isinstance(state.outcome.exception(), RateLimitError)

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import platformdirs
 import pyarrow as pa
-import pyarrow.parquet
 
 from schurfolio.data.providers.base import Page
 from schurfolio.errors import InputError
@@ -100,8 +99,10 @@ class History:
 
 def read(path: Path) -> History:
     """Read a cached history. If there is no file, the history is empty."""
+    from pyarrow import parquet  # commands that only want `cache_folder` should not wait for it
+
     try:
-        with pa.parquet.ParquetFile(path) as file:
+        with parquet.ParquetFile(path) as file:
             table = file.read(use_threads=False)
         about = json.loads(table.schema.metadata[_METADATA_KEY])
         version = about["format_version"]
@@ -120,6 +121,9 @@ def read(path: Path) -> History:
 
 
 def write(path: Path, history: History) -> None:
+    """Replace the file at `path` with a history."""
+    from pyarrow import parquet
+
     about = {key: value for key, value in vars(history).items() if key != "bars"}
     columns = {name: history.bars[name].to_numpy(float) for name in _COLUMNS}
     table = pa.table(
@@ -127,4 +131,4 @@ def write(path: Path, history: History) -> None:
         metadata={_METADATA_KEY: json.dumps(about, default=str)},
     )
     with replacing(path) as draft:
-        pa.parquet.write_table(table, draft, use_dictionary=False)
+        parquet.write_table(table, draft, use_dictionary=False)

@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pyarrow.parquet import ParquetFile
 
 from schurfolio.errors import InputError
 
@@ -74,7 +73,9 @@ def load(path: Path, sheet: str | None = None, encoding: str | None = None) -> s
     kind = path.suffix.lower()
     try:
         if kind in _PARQUET:
-            return ParquetFile(path).read().to_pandas()  # pandas would import Arrow's datasets
+            from pyarrow.parquet import ParquetFile  # pandas would import Arrow's datasets too
+
+            return ParquetFile(path).read().to_pandas()
         if kind in _WORKBOOKS:
             return _sheet_text(path, sheet)
         if kind == ".feather":
