@@ -41,6 +41,7 @@ _WRITTEN_DATE = re.compile(
 _NUMERIC_DATE = re.compile(
     r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?|" + _DOTTED_MONTH
 )
+_ISO_WITHOUT_ZONE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?"
 _ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
 _CENTURY_PIVOT = 60  # a year of two digits from here on is in the 1900s
 _ZONES = (
@@ -79,7 +80,7 @@ def parse(
         stamps = pd.DatetimeIndex(cells)
         return stamps.tz_localize(None), stamps.tz_convert(None) if stamps.tz else stamps
     text = cells.astype(str).str.strip()
-    if text.str.fullmatch(r"\d{4}-\d\d-\d\d").all():  # the usual form, at no cost per cell
+    if text.str.fullmatch(_ISO_WITHOUT_ZONE).all():  # the usual form, at no cost per cell
         stamps = _require_valid(_from_text(text), text)
         return stamps, stamps
     text = text.astype(object)

@@ -291,3 +291,9 @@ def test_real_french_files(shared, name, skip):
     dates = pd.date_range("1926-07-31", "2023-11-30", freq="ME")
     actual = 1 + sf.load_prices(path).pct_change()[1:]
     assert_same_prices(actual, 1 + table.set_axis(dates) / 100)
+
+
+@pytest.mark.parametrize("codes", [["600000", "000001"], ["NA", "RY"], ["NA"]])
+def test_symbols_stay_text_whatever_the_first_ones_look_like(read, codes):
+    rows = "".join(f"{day:%F},{code},{day.day}.5\n" for code in codes for day in DATES)
+    assert read("date,code,close\n" + rows).iloc[0].to_dict() == dict.fromkeys(codes, 11.5)

@@ -12,7 +12,14 @@ from schurfolio.config.loading import Column
 from schurfolio.data import stamps
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import numbers
-from schurfolio.data.readers.table import Row, Table, TableStart, column_named, is_heading
+from schurfolio.data.readers.table import (
+    HEAD_SIZE,
+    Row,
+    Table,
+    TableStart,
+    column_named,
+    is_heading,
+)
 from schurfolio.data.readers.text import SEPARATORS, cells, word
 from schurfolio.errors import InputError
 
@@ -22,9 +29,10 @@ DATE_WORDS = (
     "timestamp", "time", "snappedat", "datum", "data", "fecha", "day", "month", "unix",
     "period", "year",
 )  # fmt: skip
-_SAMPLE, _HEAD_SIZE = 20, 200_000  # rows, and characters
+_SAMPLE = 20  # rows, or cells, by which dates are recognised
 _FUTURE_EVENT = re.compile(r"(?i)matur|expir|next")
-_LEAST_YYYYMMDD, _NEAR = 1.9e7, pd.Timedelta(days=731)
+_LEAST_YYYYMMDD, _MOST_YYYYMMDD = 1.9e7, 2.2e7
+_NEAR = pd.Timedelta(days=731)  # the most by which a table's other dates lie outside its own
 _CLOCK = r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?"
 
 
@@ -102,7 +110,7 @@ def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
 
 def with_dates_down(content: str) -> str:
     """Transpose text that has its dates across the top, and return any other text as it is."""
-    head = content[:_HEAD_SIZE].splitlines()[:_SAMPLE]
+    head = content[:HEAD_SIZE].splitlines()[:_SAMPLE]
     for separator in SEPARATORS:
         for at, line in enumerate(head):
             row = line.split(separator, _SAMPLE)[1:_SAMPLE]
@@ -210,11 +218,13 @@ def take_latest_dates(table: Table, order: str | None) -> tuple[Table, pd.Dateti
 
 def _other_date_columns(table: Table, dates: pd.DatetimeIndex) -> list[int]:
     """Find further columns of days or instants, except those that announce a future event."""
-    found = []
-    for column, kind in table.body.dtypes.drop(table.key).items():
-        # Most columns are plain numbers, and a table may have thousands.
-        if kind.kind in "fiu" and not table.body[column].max() > _LEAST_YYYYMMDD:
-            continue
+    others, found = table.body.drop(columns=table.key), []
+    # Most columns are plain numbers, and a table may have thousands, so those are screened at once.
+    numeric = others.select_dtypes("number")
+    values = numeric.to_numpy(float, na_value=np.nan)
+    firsts = values[np.isfinite(values).argmax(axis=0), np.arange(values.shape[1])]
+    amounts = numeric.columns[~((firsts > _LEAST_YYYYMMDD) & (firsts < _MOST_YYYYMMDD))]
+    for column in others.columns.drop(amounts).tolist():
         cells = table.body[column].dropna().head(999)
         cells = cells[numbers.filled(cells)].head(_SAMPLE)
         texts = cells.astype(str).str.strip().str.removesuffix(".0")
@@ -225,7 +235,8 @@ def _other_date_columns(table: Table, dates: pd.DatetimeIndex) -> list[int]:
             is_dates = days.between(dates.min() - _NEAR, dates.max() + _NEAR).all()
         else:
             is_dates = all(stamps.is_written_date(t) and not stamps.is_period(t) for t in texts)
-        found += [column] if is_dates else []
+        if is_dates:
+            found.append(column)
     return found
 
 

@@ -95,13 +95,13 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
 
 def numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, Fields]:
     """Return a sample as floats, and its columns' headings, without notes and row numbers."""
-    values = pd.DataFrame(numbers.to_numbers(sample, table.decimal), columns=sample.columns)
-    values = values.where(values < np.inf)
+    values = numbers.to_numbers(sample, table.decimal)
+    values = pd.DataFrame(np.where(values < np.inf, values, np.nan), columns=sample.columns)
     empty, fields = {*values.columns[values.isna().all()]}, {}
-    for column in sample.columns.tolist():
-        # A wrong cell among numbers is reported later; a column with no number at all is of notes.
-        if column in empty and numbers.filled(sample[column]).any():
-            continue
+    # A wrong cell among numbers is reported later; a column with no number at all is of notes.
+    numberless = sample[[*empty]].dropna(axis=1, how="all")
+    notes = {column for column, cells in numberless.items() if numbers.filled(cells).any()}
+    for column in (column for column in sample.columns.tolist() if column not in notes):
         if table.header[column] not in ("", "Unnamed: 0"):
             fields[column] = table.header[column]
         elif column > table.key and column not in empty:

@@ -14,7 +14,8 @@ from schurfolio.errors import InputError
 from schurfolio.files import unprotect
 from schurfolio.numerics.arrays import Matrix, Vector
 
-_FIRST_DAYS = 100
+_FIRST_DAYS = 100  # by which the column of symbols is judged
+_LEAST_REPEATS = 0.3  # the share of rows that repeat an earlier date in a long table
 _CORPORATE_ACTION = 1e-4  # the least gap between a return and its price's change
 
 
@@ -23,8 +24,8 @@ def symbol_column(
 ) -> int | None:
     """Find the column that names each row's asset, which is one that tells a day's rows apart."""
     named = [column for column in body.columns if word(header[column]) in SYMBOL_WORDS]
-    days = dates if dates.duplicated().mean() > 0.3 else dates.normalize()
-    if not (crowded := days.duplicated().mean() > 0.3) and not named:
+    days = dates if (crowded := _is_crowded(dates)) else dates.normalize()
+    if not (crowded := crowded or _is_crowded(days)) and not named:
         return None
     head = pd.DataFrame(numbers.to_numbers(body.head(50), decimal), columns=body.columns)
     texts = [
@@ -48,7 +49,13 @@ def symbol_column(
     return next(iter(keys + [c for c in named if c in texts or not dates.is_unique]), None)
 
 
+def _is_crowded(dates: pd.DatetimeIndex) -> bool:
+    """Tell whether so many rows repeat a date that they must be those of several assets."""
+    return bool(dates.duplicated().mean() > _LEAST_REPEATS)
+
+
 def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
+    """Return the name of each row's asset, with one spelling for each asset."""
     codes, found = pd.factorize(column, use_na_sentinel=False)
     texts = (
         "" if pd.isna(each) else f"{each:.0f}" if isinstance(each, float) else str(each)
@@ -64,7 +71,9 @@ def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
             names = pd.Index(usual[folded].to_numpy())
     if "" in names:
         raise InputError(f"A row on {show(dates[names[codes] == ''][0])} names no asset.")
-    return names[codes]
+    # Millions of rows are compared and counted far faster by their codes than by their text.
+    places, distinct = pd.factorize(names)
+    return pd.CategoricalIndex(pd.Categorical.from_codes(places[codes], distinct))
 
 
 def widen(
@@ -92,12 +101,16 @@ def _pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.Dat
     """Pivot to a column per symbol. A repeated date gets a row of its own, to be merged later."""
     columns, names = pd.factorize(symbols)
     rows = pd.factorize(dates, sort=True)[0]
-    if (cells := pd.Series(rows * len(names) + columns)).duplicated().any():
-        rows = pd.factorize(rows * len(rows) + cells.groupby(cells).cumcount(), sort=True)[0]
     require_size(rows.max() + 1, len(names))
+    cells, is_taken = rows * len(names) + columns, np.zeros((rows.max() + 1) * len(names), bool)
+    is_taken[cells] = True
+    if np.count_nonzero(is_taken) < len(cells):
+        repeats = pd.Series(cells).groupby(cells).cumcount()
+        rows = pd.factorize(rows * len(rows) + repeats, sort=True)[0]
+        require_size(rows.max() + 1, len(names))
     wide, first = np.full((rows.max() + 1, len(names)), np.nan), np.empty(rows.max() + 1, int)
     wide[rows, columns], first[rows] = values, np.arange(len(rows))
-    return pd.DataFrame(wide, dates[first], names)
+    return pd.DataFrame(wide, dates[first], names.tolist())
 
 
 def clean_crsp(
@@ -125,8 +138,9 @@ def clean_crsp(
     returns = np.where(values[:, 1] >= -1, values[:, 1], np.nan)
     if chosen == given:
         return returns[:, None]
-    rows = pd.DataFrame({"price": np.abs(values[:, 0]), "return": returns, "asset": symbols})
-    rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0").fillna({"asset": ""})
+    assets = 0 if symbols is None else pd.factorize(symbols)[0]
+    rows = pd.DataFrame({"price": np.abs(values[:, 0]), "return": returns, "asset": assets})
+    rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0")
     steps = rows["price"] / rows.groupby("asset")["price"].shift() / (1 + rows["return"])
     if given is None:
         factor = find_heading(fields, ("ajexdi", "cfacpr"))

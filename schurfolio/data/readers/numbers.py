@@ -17,8 +17,9 @@ BLANKS = frozenset({
 })  # fmt: skip
 TICKER_BLANKS = frozenset({"NA", "ND"})  # among assets' names, these are tickers
 BOOLEANS = {"true": 1.0, "false": 0.0}
-_DECORATION = "[$€£¥₹₩'\u2019 ]"
-_MINUS = "[\u2212\u2013]"
+_DECORATIONS = "$€£¥₹₩'\u2019 "
+_MINUSES = "\u2212\u2013"
+_UNDECORATED = str.maketrans(_MINUSES, "-" * len(_MINUSES), _DECORATIONS)
 _SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9, r"^[-(]|-$": -1}
 _WHOLE = r"[0-9]+|[1-9][0-9]{0,2}(?:G[0-9]{2,3})*G[0-9]{3}"
 _SIZE = rf"(?:(?:{_WHOLE})(?:P[0-9]*)?|P[0-9]+)(?:[eE][+-]?[0-9]+)?[%KMB]?"
@@ -38,7 +39,7 @@ def filled(cells: pd.Series) -> pd.Series:
 
 def marks(cell: str) -> list[str]:
     """Return the decimal marks under which a cell is a number, which are none if it is text."""
-    bare = re.sub(_MINUS, "-", re.sub(_DECORATION, "", unicodedata.normalize("NFKC", cell)))
+    bare = unicodedata.normalize("NFKC", cell).translate(_UNDECORATED)
     return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
 
 
@@ -86,10 +87,10 @@ def to_numbers(
 
 def _read(text: pd.Series, decimal: str) -> tuple[Vector, Mask]:
     """Return the numbers, and a mask of the texts that are neither a number nor blank."""
-    bare = text.mask(
-        text.str.contains("[^ -~]"), text[text.str.contains("[^ -~]")].str.normalize("NFKC")
-    )
-    bare = bare.str.replace(_DECORATION, "", regex=True).str.replace(_MINUS, "-", regex=True)
+    is_foreign = text.str.contains("[^ -~]")
+    bare = text.mask(is_foreign, text[is_foreign].str.normalize("NFKC"))
+    bare = bare.str.replace(f"[{_DECORATIONS}]", "", regex=True)
+    bare = bare.str.replace(f"[{_MINUSES}]", "-", regex=True)
     right = bare.str.fullmatch(f"(?:{_NUMBERS[decimal].pattern}|inf)").to_numpy(bool)
     size = bare.where(right, "nan").str.strip("+-()")
     digits = size.str.rstrip("%KMB").str.replace("," if decimal == "point" else ".", "")

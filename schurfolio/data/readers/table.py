@@ -14,13 +14,18 @@ import pyarrow.csv
 
 from schurfolio.data import stamps
 from schurfolio.data.readers import numbers
+from schurfolio.data.readers.fields import SYMBOL_WORDS
 from schurfolio.data.readers.text import SEPARATORS, cells, word
 from schurfolio.errors import InputError, unknown
 from schurfolio.files import unprotect
 
 Row = list[str]
 _UNIT_SEPARATOR = "\x1f"  # a separator that no cell holds
-_HEAD_LINES, _HEAD_SIZE = 200, 200_000  # where the first entry is looked for
+# The first entry is looked for in so many lines, or in fewer if they exceed so many characters.
+HEAD_LINES, HEAD_SIZE = 200, 200_000
+_LEAST_HEAD_LINES = 12  # however long they are
+_BLOCK_BYTES = 1 << 23  # Arrow's default of 1 MB cuts a wide table into too many pieces
+_TELLING_CELLS = 3  # a column is parsed as numbers if this many of its first cells are plain ones
 
 
 @dataclass(frozen=True)
@@ -61,8 +66,7 @@ def find_table(
     dated: bool = False,
 ) -> Table | None:
     """Return the first table that `locate` finds. Unless `dated`, it is text by line number."""
-    lines = list(itertools.islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), _HEAD_LINES))
-    lines = lines[:12] + [line for line in lines[12:] if line.start() < _HEAD_SIZE]
+    lines = [*_first_lines(text)]
     for separator in (mark for mark in SEPARATORS if any(mark in line[0] for line in lines)):
         head = [next(cells(line[0], separator), []) for line in lines]
         if start := locate(head):
@@ -77,21 +81,35 @@ def find_table(
     offset, telling = lines[start.line].start(), early
     if dated and not any(_has_numbers(row[start.key + 1 :]) for row in early):  # they come later
         later = (row for row in cells(text[offset:], separator) if _has_numbers(row[1:]))
-        telling = [*itertools.islice(filter(start.is_entry, later), _HEAD_LINES)]
+        telling = [*itertools.islice(filter(start.is_entry, later), HEAD_LINES)]
     mark = decimal or numbers.decimal_mark(itertools.chain(*telling), separator)
     table = Table(above, pd.DataFrame(), start.key, mark)
-    data = memoryview(text.encode())[len(text[:offset].encode()) :]
-    body = _parse(data, separator, table, early) if dated else None  # if only entries follow
+    # Most files have only entries from here on. Any other is tidied line by line first.
+    body = _parse(_encoded(text, offset), separator, table, early) if dated else None
     if body is None:
         entries = dict(_entries(cells(text[offset:], separator), start, above, dated))
-        tidy = "\n".join(map(_UNIT_SEPARATOR.join, entries.values())).encode()
-        body = _parse(memoryview(tidy), _UNIT_SEPARATOR, table, early) if dated else None
+        tidy = "\n".join(map(_UNIT_SEPARATOR.join, entries.values()))
+        body = _parse(_encoded(tidy), _UNIT_SEPARATOR, table, early) if dated else None
     if body is None:
         body = pd.DataFrame([*entries.values()], [*entries], range(start.width), dtype=object)
     return replace(table, body=body)
 
 
+def _first_lines(text: str) -> Iterator[re.Match[str]]:
+    """Yield the lines in which a table's first entry is looked for."""
+    for count, line in enumerate(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text)):
+        if count == HEAD_LINES or (count >= _LEAST_HEAD_LINES and line.start() >= HEAD_SIZE):
+            return
+        yield line
+
+
+def _encoded(text: str, offset: int = 0) -> pa.Buffer:
+    """Return the text from `offset` on as UTF-8. Arrow encodes it far faster than `str.encode`."""
+    return pa.array([text], pa.large_string()).buffers()[-1][len(text[:offset].encode()) :]
+
+
 def is_heading(row: Row) -> bool:
+    """Tell whether a row could head a table: it has several cells, and no number or date."""
     return sum(map(bool, row)) > 1 and not any(numbers.marks(c) or stamps.is_date(c) for c in row)
 
 
@@ -147,24 +165,32 @@ def _wrong_width_error(line: int, row: Row, expected: int) -> InputError:
     )
 
 
-def _parse(data: memoryview, separator: str, table: Table, early: list[Row]) -> pd.DataFrame | None:
+def _parse(data: pa.Buffer, separator: str, table: Table, early: list[Row]) -> pd.DataFrame | None:
     """Parse the text in one fast step, or return None if a row is undated or a number is odd."""
     point = "." if table.decimal == "point" else ","
-    plain = re.compile(rf"-?(?:0|[1-9][0-9]*)(?:\{point}[0-9]*)?(?:[eE][+-]?[0-9]+)?|")
+    plain = re.compile(rf"-?(?:0|[1-9][0-9]*)(?:\{point}[0-9]*)?(?:[eE][+-]?[0-9]+)?")
+
+    def is_numeric(column: int, its_cells: tuple[str, ...]) -> bool:
+        is_named_as_symbols = any(word(row[column]) in SYMBOL_WORDS for row in table.above[-1:])
+        if is_named_as_symbols and not any(point in cell for cell in its_cells):
+            return False  # a later code may be 000001, and NA is a ticker
+        filled = itertools.filterfalse(numbers.BLANKS.__contains__, its_cells)
+        return all(map(plain.fullmatch, itertools.islice(filled, _TELLING_CELLS)))
+
     types = {
-        str(at): pa.float64() if all(map(plain.fullmatch, its)) else pa.string()
-        for at, its in enumerate(zip(*early[:3], strict=False))
+        str(at): pa.float64() if is_numeric(at, its_cells) else pa.string()
+        for at, its_cells in enumerate(zip(*early, strict=False))
     }
     types[str(table.key)] = pa.string()
     with suppress(pa.ArrowException):
         body = pa.csv.read_csv(
             pa.BufferReader(data),
-            pa.csv.ReadOptions(column_names=[*types], block_size=1 << 24),
+            pa.csv.ReadOptions(column_names=[*types], block_size=_BLOCK_BYTES),
             pa.csv.ParseOptions(delimiter=separator),
             pa.csv.ConvertOptions(
                 column_types=types, null_values=numbers.BLANKS, decimal_point=point
             ),
-        ).to_pandas(self_destruct=True)
+        ).to_pandas(self_destruct=True, use_threads=False)
         body.columns = range(len(types))
         dates = body[table.key]
         if dates.str.contains(r"\d\d").all() and stamps.is_date(dates.iloc[-1]):
