@@ -42,7 +42,9 @@ _NUMERIC_DATE = re.compile(
     r"\d{5}(\.\d+)?|(19|20)\d\d([01]\d([0-3]\d)?)?(\.0+)?|\d{9,19}(\.0+)?|" + _DOTTED_MONTH
 )
 _ISO_WITHOUT_ZONE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?"
-_ZONE = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
+_ZONED_TIME = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"  # the group omits the zone
+# As in 2-Jan-62. The groups are the text up to the year, and the year.
+_SHORT_YEAR = re.compile(rf"^((?:[a-z]+,? )?\d\d?[- /]?{_MONTH}[- /,]*)(\d\d)\b", re.IGNORECASE)
 _CENTURY_PIVOT = 60  # a year of two digits from here on is in the 1900s
 _ZONES = (
     "America/New_York", "America/Chicago", "America/Los_Angeles", "America/Denver", "Europe/London",
@@ -51,6 +53,7 @@ _ZONES = (
 
 
 def is_written_date(cell: str) -> bool:
+    """Tell whether text is spelled as a date or a period, and so cannot be a mere number."""
     return bool(_WRITTEN_DATE.fullmatch(cell))
 
 
@@ -100,8 +103,10 @@ def parse(
         return stamps, stamps
     if text.str.match(rf"{_THREE_PARTS}\b").any():
         text = _year_first(text, order, in_order)
+    # pandas would put a short year within 50 years of today, and so 1962 in the future.
+    text = text.str.replace(_SHORT_YEAR, lambda cut: f"{cut[1]}{_full_year(cut[2])}", regex=True)
     utc = _require_valid(_from_text(text), text)
-    local = text.str.replace(_ZONE, "", regex=True)
+    local = text.str.replace(_ZONED_TIME, r"\1", regex=True)
     return utc if local.equals(text) else _from_text(local), utc
 
 
@@ -163,7 +168,7 @@ def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex, cells: pd.Series) -> p
     if name := getattr(own, "key", None) or getattr(own, "zone", None):
         return instants.tz_convert(name)
     if local.equals(utc):
-        says_utc = re.search(rf"{_ZONE}|^\d{{9,19}}(\.0+)?$", str(cells.iloc[0]).strip())
+        says_utc = re.search(rf"{_ZONED_TIME}|^\d{{9,19}}(\.0+)?$", str(cells.iloc[0]).strip())
         return instants if says_utc and not local.is_normalized else local
     offsets = (local - utc).unique()
     zones = [timezone(offsets[0])] if len(offsets) == 1 else _ZONES
@@ -174,7 +179,14 @@ def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex, cells: pd.Series) -> p
     return local.tz_localize(timezone(offsets.min())) if local.is_normalized else instants
 
 
+def _full_year(written: str | int) -> int:
+    """Return a year in four digits, even if it is written in two."""
+    year = int(written)
+    return year if year > 99 else year + (2000 if year < _CENTURY_PIVOT else 1900)
+
+
 def _period_end(text: str) -> pd.Timestamp:
+    """Return the last day of a period such as 2024Q1, or NaT if there is no such period."""
     found = (re.fullmatch(pattern, text, re.IGNORECASE) for pattern in _PERIODS)
     parts = next(filter(None, found)).groupdict()
     try:
@@ -183,8 +195,7 @@ def _period_end(text: str) -> pd.Timestamp:
         if "week" in parts:
             return pd.Timestamp.fromisocalendar(int(parts["year"]), int(parts["week"]), 7)
         month = parts.get("month") or str(3 * int(parts["quarter"]))
-        year = int(parts["year"])
-        year += 0 if year > 99 else 2000 if year < _CENTURY_PIVOT else 1900
+        year = _full_year(parts["year"])
         return pd.Timestamp(f"{year}-{month[:3]}-01") + pd.offsets.MonthEnd(0)
     except ValueError:
         return pd.NaT
@@ -198,6 +209,7 @@ def _from_text(text: pd.Series) -> pd.DatetimeIndex:
 
 
 def _from_numbers(text: pd.Series) -> pd.DatetimeIndex:
+    """Parse numeric dates, whose form is told by their length and size."""
     counts, text = text.astype(float).to_numpy(), text.str.replace(r"\.0+$", "", regex=True)
     if (text.str.len() == 4).all():
         return pd.DatetimeIndex(pd.to_datetime(text + "-12-31"))
@@ -229,7 +241,7 @@ def _year_first(text: pd.Series, order: str | None, in_order: bool) -> pd.Series
     readings: dict[str, tuple[pd.Series, pd.Series]] = {}
     for candidate in [order] if order else get_args(DateOrder)[: 3 if short_year else 2]:
         year, month, day = (parts[candidate.index(field)].astype(int) for field in "ymd")
-        year = year.where(year > 99, year + np.where(year < _CENTURY_PIVOT, 2000, 1900))
+        year = year.map(_full_year)
         dates = pd.to_datetime({"year": year, "month": month, "day": day}, errors="coerce")
         if not dates.hasnans and not any(dates.equals(other) for other, _ in readings.values()):
             readings[candidate] = dates, dates.drop_duplicates().diff().dropna().dt.days
@@ -247,7 +259,6 @@ def _year_first(text: pd.Series, order: str | None, in_order: bool) -> pd.Series
     if len(best) > 1 or (len(readings) > 1 and not (in_order and scores[best[0]][0])):
         choices = " or ".join(f"`date_order={name!r}`" for name in readings)
         raise InputError(f"Day and month cannot be told apart in {text.iloc[0]!r}. Pass {choices}.")
-    rewritten = readings[best[0]][0].dt.strftime("%Y-%m-%d").astype(object) + parts[3].astype(
-        object
-    )
+    days, times = readings[best[0]][0].dt.strftime("%Y-%m-%d"), parts[3]
+    rewritten = days.astype(object) + times.astype(object)
     return rewritten.reindex(text.index).fillna(text).astype(object)

@@ -297,3 +297,16 @@ def test_real_french_files(shared, name, skip):
 def test_symbols_stay_text_whatever_the_first_ones_look_like(read, codes):
     rows = "".join(f"{day:%F},{code},{day.day}.5\n" for code in codes for day in DATES)
     assert read("date,code,close\n" + rows).iloc[0].to_dict() == dict.fromkeys(codes, 11.5)
+
+
+@pytest.mark.parametrize("form", ["%d-%b-%y", "%d%b%y", "%a, %d %B %y 16:00", "%m/%d/%y"])
+def test_a_year_of_two_digits_has_one_century_in_every_spelling(read, form):
+    dates = pd.to_datetime(["1962-01-15", "1974-03-15", "1999-01-15", "2024-01-15"])
+    prices = read("date,A\n" + "".join(f'"{date:{form}}",{date.year}.5\n' for date in dates))
+    assert prices["A"].to_dict() == {date: date.year + 0.5 for date in dates}
+
+
+def test_fractions_of_a_second_do_not_change_a_zone(read):
+    times = pd.date_range("2024-01-01 00:59:59.999+09:00", periods=5, freq="h")
+    prices = read("date,A\n" + "".join(f"{each.isoformat()},{each.hour + 1}\n" for each in times))
+    assert [*map(str, prices.index)] == [*map(str, times)]
