@@ -20,7 +20,7 @@ from schurfolio.analysis.statistics.summary import (
 )
 from schurfolio.config.settings import Settings
 from schurfolio.data.quality.calendar import show
-from schurfolio.data.sources import date_span
+from schurfolio.data.stamps import date_span
 from schurfolio.errors import InputError, unknown
 from schurfolio.numerics.arrays import Mask, Matrix
 

@@ -7,7 +7,7 @@ from schurfolio.cli.values import pop_settings
 from schurfolio.config.loading import Loading
 from schurfolio.data import Quotes, load_quotes, simulated_market
 from schurfolio.data.quality.calendar import show
-from schurfolio.data.sources import date_span
+from schurfolio.data.stamps import date_span
 
 # A weight above this earns a note. Minimum variance often picks one quiet asset, such as a currency
 # among coins, and few users intend that.

@@ -13,7 +13,7 @@ import pandas as pd
 from schurfolio.data.quality import calendar
 from schurfolio.data.quality.panel import as_panel
 from schurfolio.data.quotes import Quotes
-from schurfolio.data.sources import date_span
+from schurfolio.data.stamps import date_span, intraday_zone
 from schurfolio.errors import InputError
 
 _DAY, _SECOND = pd.Timedelta(days=1), pd.Timedelta(seconds=1)
@@ -56,7 +56,7 @@ def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:
     """Return how many of the first rows belong to days that are over."""
     stamps = bars.index.tz_localize(None)
     days, closed = stamps.normalize(), len(bars)
-    moment = None if as_of is None else _cutoff(as_of)
+    moment = None if as_of is None else _cutoff(as_of, bars.index)
     if moment is not None:
         closed = int(np.sum(stamps < moment))
     if not closed:
@@ -83,9 +83,9 @@ def _finished_rows(bars: pd.DataFrame, as_of: Any) -> int:
     return today
 
 
-def _cutoff(as_of: Any) -> pd.Timestamp:
-    """Return `as_of` as a point in time. A date stands for the midnight that ends it."""
-    first, last = date_span(as_of, as_of)
+def _cutoff(as_of: Any, dates: pd.DatetimeIndex) -> pd.Timestamp:
+    """Return `as_of` on the clock of the `dates`. A date stands for the midnight that ends it."""
+    first, last = date_span(as_of, as_of, intraday_zone(dates))
     assert first is not None and last is not None
     return last + _SECOND if last + _SECOND - first >= _DAY else first
 

@@ -22,6 +22,7 @@ from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import read_frame, read_prices, text
 from schurfolio.data.readers.fields import VOLUME_WORDS
 from schurfolio.data.readers.values import read_values, split_column
+from schurfolio.data.stamps import date_span, intraday_zone
 from schurfolio.errors import InputError
 from schurfolio.files import without_folders
 
@@ -63,6 +64,7 @@ def _load_with_progress(options: Loading) -> Quotes:
 
 
 def _load_and_align(options: Loading) -> Quotes:
+    """Load every source, and join them in one currency, span and calendar."""
     sources, volumes = options.sources, options.volumes
     given = [
         widened(to_pandas(each))
@@ -72,7 +74,7 @@ def _load_and_align(options: Loading) -> Quotes:
     names = ["a DataFrame" if isinstance(each, pd.DataFrame) else str(each) for each in given]
     if not names:
         raise InputError("Name a source: a file, or the likes of yahoo:AAPL,MSFT.")
-    first, last = date_span(options.start, options.end)
+    date_span(options.start, options.end)  # refuse a wrong date before any download
     parts = [part for each in given for part in _load(each, options)]
     files = tuple(file for part in parts for file in part.files)
     readings = tuple(line for part in parts if part.files for line in part.readings)
@@ -80,20 +82,9 @@ def _load_and_align(options: Loading) -> Quotes:
         from schurfolio.data.providers.currency import in_one_currency
 
         parts = in_one_currency(parts, options.currency, _downloader(options))
-    zone = _intraday_zone(parts)
-    if first is not None or last is not None:
-        if zone:  # the span is in local time, and these parts are in UTC until they are aligned
-            first, last = (
-                end and end.tz_localize(zone, True, "shift_forward").tz_convert(None)
-                for end in (first, last)
-            )
-        latest = max(part.prices.index.max() for part in parts)
-        earliest = min(part.prices.index.min() for part in parts)
-        parts = [replace(part, prices=part.prices.loc[first:last]) for part in parts]
-        if all(part.prices.empty for part in parts):
-            raise InputError(
-                f"No prices are in that span. They run from {show(earliest)} to {show(latest)}."
-            )
+    zone = _shared_zone(parts)
+    if options.start is not None or options.end is not None:
+        parts = _within_span(parts, options.start, options.end, zone)
     with text.about(", ".join(names[:3])):
         quotes = _with_clock(align(parts, options.calendar), parts, zone)
     source = " ".join(map(without_folders, names[:9]))
@@ -109,7 +100,26 @@ def _load_and_align(options: Loading) -> Quotes:
     return replace(quotes, files=files, readings=readings)
 
 
-def _intraday_zone(parts: list[Quotes]) -> str | None:
+def _within_span(parts: list[Quotes], start: Any, end: Any, zone: str | None) -> list[Quotes]:
+    """Cut the parts to the span from `start` to `end`. `zone` is their `_shared_zone`."""
+    has_times = any(intraday_zone(part.prices.index) for part in parts)
+    first, last = date_span(start, end, zone or ("UTC" if has_times else None))
+    if zone:  # the span is in local time, and these parts are in UTC until they are aligned
+        first, last = (
+            each and each.tz_localize(zone, True, "shift_forward").tz_convert(None)
+            for each in (first, last)
+        )
+    within = [replace(part, prices=part.prices.loc[first:last]) for part in parts]
+    if all(part.prices.empty for part in within):
+        earliest = min(part.prices.index.min() for part in parts)
+        latest = max(part.prices.index.max() for part in parts)
+        raise InputError(
+            f"No prices are in that span. They run from {show(earliest)} to {show(latest)}."
+        )
+    return within
+
+
+def _shared_zone(parts: list[Quotes]) -> str | None:
     """Return the zone in which all sources stamp bars shorter than a day, unless it is UTC."""
     if all(part.stamps and not part.prices.index.is_normalized for part in parts):
         return common_zone([each for part in parts for each in part.stamps])
@@ -147,34 +157,17 @@ def _require_money(traded: pd.DataFrame, prices: pd.DataFrame) -> None:
         )
 
 
-def date_span(start: Any, end: Any) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
-    """Return the first and last moment of a span. An end of 2024-03 includes all of that month."""
-    first = None if start is None else _period(start).start_time
-    last = None if end is None else _period(end).end_time.floor("s")
-    if first is not None and last is not None and first > last:
-        raise InputError(f"The start, {start}, is after the end, {end}.")
-    return first, last
-
-
-def _period(date: Any) -> pd.Period:
-    written = re.sub(r"[ T]00:00:00$", "", str(date))
-    try:
-        if re.match(r"\d{4}($|[-/\d])", written):
-            return pd.Period(written)
-    except ValueError:
-        pass
-    raise InputError(f"Cannot read {written!r} as a date. Write it as 2024-01-31.")
-
-
 def _downloader(options: Loading) -> "Downloader":
     from schurfolio.data.providers.cache import cache_folder  # files need none of the providers
     from schurfolio.data.providers.download import Downloader
 
-    span, folder = date_span(options.start, options.end), cache_folder(options.cache)
+    span = date_span(options.start, options.end, None if options.interval == "1d" else "UTC")
+    folder = cache_folder(options.cache)
     return Downloader(*span, options.interval, options.offline, folder, options.progress)
 
 
 def _load(given: Source, options: Loading) -> list[Quotes]:
+    """Load one source, as a part for each file in it or each symbol that it downloads."""
     if isinstance(given, pd.DataFrame):
         return [read_frame(given, "asset", options)]
     source = str(given)

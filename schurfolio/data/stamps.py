@@ -1,8 +1,9 @@
 """Parse dates and times in their common written forms."""
 
 import re
-from datetime import timezone
-from typing import get_args
+from contextlib import suppress
+from datetime import timezone, tzinfo
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -177,6 +178,44 @@ def zoned(local: pd.DatetimeIndex, utc: pd.DatetimeIndex, cells: pd.Series) -> p
             return stamps
     # The latest of the offsets lets nothing be known early.
     return local.tz_localize(timezone(offsets.min())) if local.is_normalized else instants
+
+
+def date_span(
+    start: Any, end: Any, zone: tzinfo | str | None = None
+) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
+    """Return the first and last moment of a span, on the prices' clock and without a zone.
+
+    Parameters
+    ----------
+    start, end
+        Each is a time, a date, a period or None. An end of 2024-03 includes all of that month.
+    zone
+        The prices' `intraday_zone`, to which a time in another zone is converted. Midnight is not,
+        since it names a day.
+    """
+    first = None if start is None else _as_period(start, zone).start_time
+    last = None if end is None else _as_period(end, zone).end_time.floor("s")
+    if first is not None and last is not None and first > last:
+        raise InputError(f"The start, {start}, is after the end, {end}.")
+    return first, last
+
+
+def intraday_zone(dates: pd.DatetimeIndex) -> tzinfo | str | None:
+    """Return the zone of stamps with times of day, which is UTC by default, or None for days."""
+    return None if dates.is_normalized else dates.tz or "UTC"
+
+
+def _as_period(date: Any, zone: tzinfo | str | None) -> pd.Period:
+    """Return the span of time that a date names, by the precision with which it is written."""
+    written = re.sub(r"[ T]00:00:00$", "", str(date))
+    with suppress(ValueError):
+        if zone and re.search(_ZONED_TIME, written):
+            instant = pd.Timestamp(written)
+            if instant != instant.normalize():
+                return pd.Period(instant.tz_convert(zone).tz_localize(None), "s")
+        if re.match(r"\d{4}($|[-/\d])", written):
+            return pd.Period(written)
+    raise InputError(f"Cannot read {written!r} as a date. Write it as 2024-01-31.")
 
 
 def _full_year(written: str | int) -> int:

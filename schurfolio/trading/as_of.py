@@ -20,7 +20,7 @@ from schurfolio.data.quality.calendar import describe_holes, is_out_of_date, now
 from schurfolio.data.quality.open_days import last_full_row
 from schurfolio.data.readers.lists import WEIGHT_WORDS
 from schurfolio.data.readers.text import about
-from schurfolio.data.sources import date_span
+from schurfolio.data.stamps import date_span, intraday_zone
 from schurfolio.errors import InputError, listing, unknown
 
 
@@ -30,8 +30,9 @@ def study_as_of(call: TargetArguments, is_given: bool) -> Study:
     If the weights are given, the prices need not fill a window.
     """
     quotes = traded_on(call.prices, call.trade_on, call.as_of)
-    moment = date_span(None, call.as_of)[1] or now()
-    panel = _known_by(as_panel(quotes.prices, call.calendar), call.as_of and moment)
+    panel = as_panel(quotes.prices, call.calendar)
+    moment = date_span(None, call.as_of, intraday_zone(panel.index))[1] or now()
+    panel = _known_by(panel, call.as_of and moment)
     for name in call.confirm_prices:
         if name not in panel.columns:
             raise unknown("asset to confirm", name, panel.columns)

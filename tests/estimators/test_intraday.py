@@ -282,3 +282,14 @@ def test_it_has_less_risk_than_adaptive_on_real_hours(shared):
     ).summary  # fmt: skip
     assert (summary.loc["intraday", "variance"] / summary.loc["adaptive", "variance"] < 0.97).all()
     assert summary.loc["intraday", "realised_over_forecast"].between(0.8, 1.3).all()
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", None])
+def test_a_time_in_another_zone_is_the_same_instant(zone, tmp_path):
+    prices = around_the_clock(days=20, zone=zone)
+    last = prices.index[-5]  # at 19:00, when it is the next day in Tokyo
+    in_tokyo = (last if zone else last.tz_localize("UTC")).tz_convert("Asia/Tokyo")
+    prices.to_csv(tmp_path / "p.csv")
+    assert last_close(prices, in_tokyo) == "01-19"
+    assert sf.target_weights(prices, "oas", window=30, as_of=in_tokyo).date == last
+    assert len(sf.load_prices(tmp_path / "p.csv", end=in_tokyo.isoformat())) == len(prices) - 4
