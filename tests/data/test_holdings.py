@@ -124,3 +124,9 @@ def test_no_orders_where_names_do_not_match(cli, market, names, held, message):
     Path("h.csv").write_text(f"asset,quantity\n{held},10\n")
     code, _, err = cli(*WEIGHTS, "--cash", 1000, "--orders", "o.csv")
     assert code == 2 and message in err and not Path("o.csv").exists()
+
+
+def test_a_fund_with_total_in_its_name_is_no_total(load):
+    held = {"Vanguard Total Stock Market": 10, "PIMCO Total Return": 4, "Total Bond Index": 5}
+    rows = "".join(f"{name},{quantity}\n" for name, quantity in held.items())
+    assert load(f"name,quantity\n{rows}Account Total,19\n", assets=[*held][1:]) == held

@@ -18,7 +18,8 @@ _SYMBOLS = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW"}  # a dollar o
 # Two stars mark a fund that a broker sweeps cash into, and sells as needed.
 _CASH = re.compile(r"(?i)(?<!bitcoin )\bcash(?!\w)|\*\*$|\bsweep\b")
 _NOT_A_BALANCE = re.compile(r"(?i)non-?cash|buying power|available|income|dividend|flow")
-_TOTAL = re.compile(r"(?i)^(?:\w+ )?totals?\b(?! cash)")
+# "Account Total" sums up other rows, but "Vanguard Total Stock Market" is a fund.
+TOTAL = re.compile(r"(?i)^(?:totals?\b|\w+ totals?\b(?! \w+ \w))(?! cash)")
 # These count only if they are owed. Money that is on its way in cannot be spent yet.
 _OWED = re.compile(
     r"(?i)^(?:pending|unsettled)\b|\b(?:margin|debit) (?:balance|loan|debt)|^margin$"
@@ -63,7 +64,7 @@ def find_balances(
     labels = _labels(rows, names, quantities.notna() & names.ne(""))
     money = labels.map(lambda label: is_cash(label) or bool(_OWED.search(label))).astype(bool)
     money &= ~(priced & quantities.notna())
-    money &= ~labels.str.contains(_NOT_A_BALANCE) & ~labels.str.contains(_TOTAL)
+    money &= ~labels.str.contains(_NOT_A_BALANCE) & ~labels.str.contains(TOTAL)
     usual = {_currency(row) for _, row in rows[~money & quantities.notna()].iterrows()} - {None}
     balances = []
     for line in rows.index[money].tolist():
@@ -103,7 +104,9 @@ def _amounts(rows: pd.DataFrame, line: int) -> list[float]:
         if re.search(words, headings[at], re.IGNORECASE)
         and not _NOT_VALUE_HEADINGS.search(headings[at])
     ]  # fmt: skip
-    return figures[coded + headed].tolist() or [*figures.unique()] * (figures.nunique() == 1)
+    if coded or headed:
+        return figures[coded + headed].tolist()
+    return [figures.iloc[0]] if figures.nunique() == 1 else []
 
 
 def spendable(balances: Sequence[Balance], currency: str | None) -> float:

@@ -14,18 +14,12 @@ from schurfolio.config.loading import Column, DecimalMark
 from schurfolio.config.names import match
 from schurfolio.data import stamps
 from schurfolio.data.readers import ReadOptions, numbers, read_records
-from schurfolio.data.readers.balances import Balance, find_balances
+from schurfolio.data.readers.balances import TOTAL, Balance, find_balances
 from schurfolio.data.readers.text import about, word
 from schurfolio.errors import InputError, listing
 
 _QUANTITY_WORDS = ("quantity", "qty", "shares", "units")
-_VAGUE_QUANTITY_WORDS = (
-    "position",
-    "balance",
-    "holding",
-    "amount",
-    "total",
-)  # these may be money too
+_VAGUE_QUANTITY_WORDS = ("position", "balance", "holding", "amount", "total")  # or these are money
 _NOT_A_COUNT = r"weight|percent|%|value|price|cost|usd|eur|gbp"
 _PRODUCT_TOLERANCE = 1e-3  # relative: quantity x price misses a rounded value by less
 _SUM_DECIMALS = 12  # beyond them, a sum of lots has only rounding error
@@ -91,8 +85,9 @@ def read_statement(
         )
         # Some brokers list a holding's lots under it, each by the date on which it was bought.
         names = names.mask(names.map(stamps.is_written_date).astype(bool), "")
-        rows = rows[~names.str.contains(r"(?i)^(?:\w+ )?totals?\b(?! cash)")]
-        names = names[rows.index]
+        priced = names.isin(match({*names} - {""}, known, "holdings"))
+        kept = priced | ~names.str.contains(TOTAL)
+        rows, names, priced = rows[kept], names[kept], priced[kept]
         quantities = pd.Series(
             numbers.to_numbers(
                 rows.iloc[:, [column]],
@@ -101,11 +96,10 @@ def read_statement(
             )[:, 0],
             rows.index,
         )
-        priced = names.isin(match({*names} - {""}, known, "holdings"))
         balances = find_balances(rows, names, quantities, priced)
         rest = ~rows.index.isin([balance.line for balance in balances])
         rows, names, quantities = rows[rest], names[rest], quantities[rest]
-        held = _positions(names, quantities, values.notna().any(axis=1), known)
+        held = _positions(names, quantities, values.notna().any(axis=1), priced)
         rows = rows[held].rename(columns=word)
         return Statement(_add_up(rows, names[held], _signed(rows, quantities[held])), balances)
 
@@ -132,6 +126,7 @@ def _headings(rows: pd.DataFrame) -> str:
 
 
 def _has_symbols(cells: pd.Series, variety: float = 0.5) -> bool:
+    """Tell whether most cells look like tickers, of which over the share `variety` are distinct."""
     symbols = cells[
         cells.str.fullmatch(r"[A-Z0-9][A-Z0-9./:-]*") & cells.str.contains("[A-Z]|^[0-9]+$")
     ]
@@ -150,13 +145,12 @@ def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> i
         < _PRODUCT_TOLERANCE
         and values[count].abs().ne(1).any() and values[price].abs().median() != 1
     ]  # fmt: skip
+    counts = {count for count, _ in products}
     if "quantity" in headings:
         by_heading = headings.index("quantity")
-        if named or by_heading not in {value for _, value in products} - {
-            count for count, _ in products
-        }:
+        is_money = by_heading not in counts and any(by_heading == value for _, value in products)
+        if named or not is_money:
             return by_heading
-    counts = {count for count, _ in products}
     if len(counts) > 1:  # of a count and a price, the count is whole and the price has cents
         counts = {at for at in counts if not rows.iloc[:, at].str.contains(r"[.,]\d\d?\D*$").any()}
     if (
@@ -174,21 +168,20 @@ def _quantity_column(rows: pd.DataFrame, values: pd.DataFrame, named: bool) -> i
 
 
 def _positions(
-    names: pd.Series, quantities: pd.Series, figures: pd.Series, known: np.ndarray
+    names: pd.Series, quantities: pd.Series, has_figures: pd.Series, priced: pd.Series
 ) -> pd.Series:
     """Mark the rows that are holdings, rather than titles, totals or a holding's own lots."""
-    priced = match({*names} - {""}, known, "holdings")
     uncounted = names[quantities.isna() & names.ne("")]
     for line, name in uncounted.items():
-        if name in priced or (
-            re.fullmatch(r"[A-Z0-9./-]+", name) and "CASH" not in name and not figures[line]
-        ):
+        is_ticker = re.fullmatch(r"[A-Z0-9./-]+", name) and "CASH" not in name
+        if priced[line] or (is_ticker and not has_figures[line]):
             raise InputError(
                 f"Line {line}: {name} has no quantity. Fill it in, or remove the line."
             )
     if len(uncounted):
         _log.warning("These have no quantity, and are not counted: %s.", listing(uncounted))
     held = quantities.notna() & names.ne("")
+    # Nameless rows must add up to the holding above them, as its lots, or to all so far, or both.
     for owner, its in quantities[~held].dropna().groupby(held.cumsum()):
         totals = quantities[held].iloc[owner - 1 : owner].sum(), quantities[held].iloc[:owner].sum()
         if not np.isclose(its.sum(), [*totals, sum(totals)]).any():
@@ -221,6 +214,7 @@ def _add_up(rows: pd.DataFrame, names: pd.Series, quantities: pd.Series) -> dict
     """Sum the quantities by asset. A row that subtotals an asset's lots replaces them."""
     repeated = names.duplicated(keep=False)
     by_asset = quantities.groupby(names, sort=False)
+    # A subtotal is half of its asset's sum. So is one of two equal lots, which proves nothing.
     halves = repeated & np.isclose(2 * quantities, by_asset.transform("sum")) & quantities.ne(0)
     proven = (halves & by_asset.transform("size").gt(2)).any()
     for _, cells in rows.items():
