@@ -43,7 +43,8 @@ def save_state(stream: StreamingEstimator, path: str | PathLike[str]) -> None:
         "waiting": [*stream.waiting_.items()],
     }
     arrays = {key: attrgetter(place)(stream) for key, place in stream.STATE.items()}
-    save_arrays(Path(path), arrays | {"about": json.dumps(about)})
+    # Assets may be named by NumPy's integers, which JSON does not know.
+    save_arrays(Path(path), arrays | {"about": json.dumps(about, default=np.generic.item)})
 
 
 def load_state(path: str | PathLike[str]) -> StreamingEstimator:
@@ -71,9 +72,6 @@ def load_state(path: str | PathLike[str]) -> StreamingEstimator:
     stream.waiting_ = dict(about["waiting"])
     for key, value in arrays.items():
         owner, _, name = stream.STATE[key].rpartition(".")
-        setattr(
-            attrgetter(owner)(stream) if owner else stream,
-            name,
-            value if value.ndim else value.item(),
-        )
+        holder = attrgetter(owner)(stream) if owner else stream
+        setattr(holder, name, value if value.ndim else value.item())
     return stream

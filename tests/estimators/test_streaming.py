@@ -183,3 +183,15 @@ def test_weighted_shrinkage_is_its_formula(spec):
     assert_allclose(
         sf.estimator(f"{spec}:rate=0.03").fit(returns).covariance_, S + intensity * (target - S)
     )
+
+
+@pytest.mark.parametrize("rows", [5, 50])
+def test_a_stream_of_numbered_assets_resumes_while_one_waits_and_after_it_joins(rows, tmp_path):
+    returns = pd.DataFrame(np.random.default_rng(0).normal(0, 0.01, (200, 3)), columns=[11, 12, 15])
+    stream = sf.estimator("ew").fit(returns.iloc[:100, :2]).partial_fit(returns[100 : 100 + rows])
+    save_state(stream, tmp_path / "s.npz")
+    resumed = load_state(tmp_path / "s.npz").partial_fit(returns[150:])
+    assert resumed.feature_names_in_.tolist() == [11, 12, 15]
+    assert_allclose(resumed.covariance_, stream.partial_fit(returns[150:]).covariance_, rtol=0)
+    with pytest.raises(sf.InputError, match="More than one column for 11"):
+        resumed.partial_fit(returns[[11, 11, 12]])

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, listing
 from schurfolio.estimators.base import Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.sample import as_returns
@@ -170,6 +170,8 @@ class StreamingEstimator(Estimator):
 
     def _advance_by_name(self, returns: Matrix, columns: pd.Index) -> None:
         """Advance over labelled columns, dropping absent assets and queueing new ones."""
+        if columns.has_duplicates:
+            raise InputError(f"More than one column for {listing(columns[columns.duplicated()])}.")
         places = columns.get_indexer(self.feature_names_in_)
         staying = places >= 0
         if not staying.any():
@@ -183,12 +185,11 @@ class StreamingEstimator(Estimator):
         self.advance(known)
 
         arrivals = returns[~np.isnan(known).all(axis=1)]
-        self.waiting_ = {
-            columns[at]: (self.waiting_.get(columns[at], []) + arrivals[:, at].tolist())[
-                -_CONTEXT_ROWS:
-            ]
+        waiting = {
+            columns[at]: self.waiting_.get(columns[at], []) + arrivals[:, at].tolist()
             for at in np.setdiff1d(np.arange(len(columns)), places)
         }
+        self.waiting_ = {asset: own[-_CONTEXT_ROWS:] for asset, own in waiting.items()}
         for asset, own in [*self.waiting_.items()]:
             if np.isfinite(own).sum() >= _RETURNS_TO_JOIN:
                 self._join(asset, np.array(self.waiting_.pop(asset)))
