@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -73,6 +74,12 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise unknown(what, value, choices)
+
+
+def require_distinct(columns: Iterable[Hashable]) -> None:
+    """Refuse a table's `columns` if some name comes more than once."""
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise InputError(f"More than one column for {listing(repeated)}.")
 
 
 def as_mapping(what: str, given: Any) -> dict[Any, Any]:

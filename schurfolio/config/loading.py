@@ -29,6 +29,11 @@ class ReadOptions(Declared):
     wide: Annotated[bool, "Every column of numbers is an asset."] = False
     exclude: Annotated[AssetNames, "Assets never to hold, whatever their columns have."] = ()
 
+    @property
+    def holds_returns(self) -> bool:
+        """Whether the files hold returns, in either unit."""
+        return self.returns or self.percent
+
 
 class Loading(ReadOptions):
     """These settings say where prices come from, and how they are put on one calendar."""

@@ -115,11 +115,8 @@ def are_dates(labels: pd.Index) -> bool:
     """Tell whether a frame's labels are dates or periods, in any spelling, rather than assets."""
     if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
         return True
-    if (
-        labels.nlevels > 1
-        or (isinstance(labels, pd.RangeIndex) and labels.start < 1900)
-        or not len(labels)
-    ):
+    is_row_numbers = isinstance(labels, pd.RangeIndex) and labels.start < 1900
+    if labels.nlevels > 1 or is_row_numbers or not len(labels):
         return False
     texts = [str(label).strip() for label in labels]
     if all(map(is_written_date, texts)):
@@ -128,11 +125,10 @@ def are_dates(labels: pd.Index) -> bool:
     if not all(is_numeric_date(text) and len(text) != 5 for text in texts):
         return False
     try:
-        steps = np.abs(
-            np.diff(_from_numbers(pd.Series(texts, dtype=object))) / np.timedelta64(1, "D")
-        )
+        dates = _from_numbers(pd.Series(texts, dtype=object))
     except ValueError:
         return False
+    steps = np.abs(np.diff(dates) / np.timedelta64(1, "D"))
     return bool(len(steps) and np.median(steps) < 367)
 
 

@@ -310,3 +310,10 @@ def test_fractions_of_a_second_do_not_change_a_zone(read):
     times = pd.date_range("2024-01-01 00:59:59.999+09:00", periods=5, freq="h")
     prices = read("date,A\n" + "".join(f"{each.isoformat()},{each.hour + 1}\n" for each in times))
     assert [*map(str, prices.index)] == [*map(str, times)]
+
+
+def test_percent_signs_count_in_every_column_of_returns(read):
+    rows = "date,A,B\n2024-01-11,{},2%\n2024-01-12,{},-1%\n"
+    assert read(rows.format(0, 0), percent=True)["B"].tolist() == pytest.approx([1, 1.02, 1.0098])
+    with pytest.raises(sf.InputError, match="Only some of its returns have a percent sign"):
+        read(rows.format("0.1%", 0.2), percent=True)

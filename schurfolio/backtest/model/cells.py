@@ -1,7 +1,6 @@
 """A file or a frame is split here into its dates, its columns of labels and its numbers."""
 
 import re
-from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from schurfolio.config.loading import ReadOptions
 from schurfolio.data import stamps
 from schurfolio.data.readers import dated, numbers, read_records, text
 from schurfolio.data.readers.fields import SYMBOL_WORDS
-from schurfolio.data.readers.table import Table, find_table
+from schurfolio.data.readers.table import Table
 from schurfolio.errors import InputError
 from schurfolio.files import unprotect
 
@@ -70,8 +69,7 @@ def names_assets(heading: object) -> bool:
 
 
 def _from_text(content: str, file: str | PathLike[str]) -> Table:
-    locate = partial(dated.locate, named=None)
-    table = find_table(dated.with_dates_down(content), locate, None, dated=True)
+    table = dated.from_text(content, None, None)
     if table and table.above and _is_dated(table):
         return table
     records = read_records(file, {"value": ()}, ReadOptions())

@@ -11,15 +11,15 @@ from schurfolio.data.dated.table import Dated, Numbers, as_numbers
 from schurfolio.data.dated.timeline import Timeline
 from schurfolio.data.quality.calendar import bar_days, periods_per_year
 from schurfolio.data.readers.lists import BORROW_WORDS
+from schurfolio.data.readers.numbers import PERCENT_SIGNS
 from schurfolio.data.readers.text import about
-from schurfolio.data.readers.values import PERCENT_SIGNS
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Names
 
 _MAX_RATE = 0.2  # a year; the few currencies that pay more need `rate_unit`
-_MAX_USUAL_CHANGE = 0.008  # the usual change of a rate over two months or less, at most
-_MIN_CHANGES = 5  # changes, to speak of a usual one
-_FRENCH_DECIMALS = 3
+_MAX_USUAL_CHANGE = 0.008  # a rate seldom moves by more than this within two months
+_MIN_CHANGES = 5  # with fewer changes, none can be called usual
+_FRENCH_DECIMALS = 3  # Ken French's rates have no more
 _MANY_ASSETS = 20  # too many for most of them to be hard to borrow
 
 
@@ -57,6 +57,7 @@ def yearly_borrow_rates(given: Any, timeline: Timeline, assets: Names, unit: str
 def _to_yearly(
     rates: Numbers, unit: str | None, reason_to_doubt: Callable[[Numbers], str | None]
 ) -> float:
+    """Return the factor that turns `rates` in the `unit` into yearly fractions."""
     signs = rates.attrs.get(PERCENT_SIGNS)
     if signs == "some":
         raise InputError("Only some of its rates have a percent sign. Write them all alike.")
@@ -74,6 +75,7 @@ def _to_yearly(
 
 
 def _reason_to_doubt_borrow_unit(rates: Numbers) -> str | None:
+    """Say why fees for borrowing do not look like yearly fractions, or return None."""
     values = rates.to_numpy()
     if (highest := np.nanmax(values)) > 1:
         return f"It reaches {highest:g}"
@@ -84,6 +86,7 @@ def _reason_to_doubt_borrow_unit(rates: Numbers) -> str | None:
 
 
 def _reason_to_doubt_unit(rates: pd.Series) -> str | None:
+    """Say why a series of rates does not look like yearly fractions, or return None."""
     if (highest := rates.abs().max()) > _MAX_RATE:
         return f"It reaches {highest:g}"
     steps = rates.diff().abs()
@@ -94,9 +97,8 @@ def _reason_to_doubt_unit(rates: pd.Series) -> str | None:
     # A heading outlives a division by 100, so it cannot settle the unit.
     if re.search(r"(?i)%|per ?cent|(?<![a-z])(pct|bps)(?![a-z])", str(rates.name)):
         return f"It is headed {rates.name}"
-    # Ken French's library has it so, for a day or a month. Rescaling would add decimals.
-    if str(rates.name).upper() == "RF" and np.allclose(
-        rates, rates.round(_FRENCH_DECIMALS), 0, 1e-12
-    ):
+    # Ken French's RF is in percent for a day or a month. Rescaling it would have added decimals.
+    is_unscaled = np.allclose(rates, rates.round(_FRENCH_DECIMALS), rtol=0, atol=1e-12)
+    if str(rates.name).upper() == "RF" and is_unscaled:
         return "It is headed RF, as rates in percent for each period are"
     return None

@@ -11,7 +11,7 @@ from schurfolio.data.frames import by_date
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.quality.open_days import common_rows, moves_on_saturdays
 from schurfolio.data.stamps import as_dates
-from schurfolio.errors import InputError, listing, require_choice
+from schurfolio.errors import InputError, require_choice, require_distinct
 
 
 def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
@@ -39,8 +39,7 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
         )
     if table.columns.nlevels > 1:
         raise InputError("Prices need one column per asset. Select one field, such as ['Close'].")
-    if not table.columns.is_unique:
-        raise InputError(f"More than one column for {listing(_repeated(table.columns))}.")
+    require_distinct(table.columns.tolist())
     calendar = table.attrs.get("calendar", "auto") if calendar is None else calendar
     require_choice("calendar", calendar, get_args(Calendar))
     dates = as_dates(table.index)
@@ -89,8 +88,8 @@ def merge_repeats(table: pd.DataFrame, what: str = "prices") -> pd.DataFrame:
     """Sort a table by date and merge the rows of each date, raising if they disagree."""
     if table.index.is_unique:
         return table if table.index.is_monotonic_increasing else table.sort_index()
-    by_date = table.groupby(level=0)
-    lowest, highest = by_date.min(), by_date.max()
+    repeats = table.groupby(level=0)
+    lowest, highest = repeats.min(), repeats.max()
     rows, columns = np.nonzero((lowest < highest).to_numpy())
     if len(rows):
         at = rows[0], columns[0]
@@ -101,16 +100,11 @@ def merge_repeats(table: pd.DataFrame, what: str = "prices") -> pd.DataFrame:
     return lowest
 
 
-def _repeated(names: pd.Index) -> pd.Index:
-    return names[names.duplicated()].unique()
-
-
 def _require_positive(panel: pd.DataFrame) -> None:
+    """Refuse a price that is zero, negative or infinite, naming the first."""
     values = panel.to_numpy()
-    if (
-        np.fmin.reduce(values, None, initial=1) <= 0
-        or np.fmax.reduce(values, None, initial=1) == np.inf
-    ):
+    least, most = (extreme.reduce(values, None, initial=1) for extreme in (np.fmin, np.fmax))
+    if least <= 0 or most == np.inf:
         impossible = (values <= 0) | (values == np.inf)
         row, column = np.unravel_index(impossible.argmax(), values.shape)
         cure = "Correct it, leave the cell empty, or leave the asset out with `exclude`."

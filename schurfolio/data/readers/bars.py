@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 SAMPLE_ROWS = 250  # the latest rows, by which columns are judged
-MAX_FIELDS = 60  # of one asset
-MIN_ROWS = 10  # rows, below which numbers say less than words
-_ALMOST_ALL = 0.95  # of the rows; vendors' bars have flaws
-_MAX_RANGE = 6  # a bar's range, in usual moves
+MAX_FIELDS = 60  # a table with more columns is not taken for one asset's fields
+MIN_ROWS = 10  # with fewer rows, headings say more than numbers
+_ALMOST_ALL = 0.95  # the share of rows on which a high must be highest, since bars have flaws
+_MAX_RANGE = 6  # a bar's usual range is at most this many of its usual moves
 _CLEARLY_SHORTER = 0.85  # the ratio of two distances at which one is the shorter
 _LARGE_STEP = 0.12  # in logs; most of a volume's are larger, and few of a price's
 _LARGE_COUNT = 1e5
@@ -19,6 +19,8 @@ _ROUNDING = 1e-9  # in log prices
 
 
 class Bars(NamedTuple):
+    """These columns were recognised as one asset's bars."""
+
     columns: list[int]  # the high, the low, and all that lies between them
     closes: list[int]  # the likeliest first; none if the numbers leave it in doubt
 
@@ -51,19 +53,15 @@ def are_one_price(values: pd.DataFrame) -> bool:
         return False
     noise, x = 0.015 * np.abs(steps).mean(), logs.dropna().to_numpy().T
     changes = values.diff().dropna().to_numpy().T
-    return bool(
-        np.median(np.ptp(steps, axis=0)) < noise
-        or np.median(np.ptp(changes, axis=0)) < 0.01 * np.abs(changes).mean()
-        or (
-            len(x) == 2
-            and min(_lead_ratio(x[0], x[1]), _lead_ratio(x[1], x[0])) < _CLEARLY_SHORTER**3
-        )
-        or (
-            count_like(values).any()
-            and len(x) == 3
-            and np.abs(x.sum(axis=0) - 2 * x.max(axis=0)).max() < _LOG_TOLERANCE
-        )
-    )
+    if np.median(np.ptp(steps, axis=0)) < noise:  # multiples of each other, as in two units
+        return True
+    if np.median(np.ptp(changes, axis=0)) < 0.01 * np.abs(changes).mean():  # a bid and an offer
+        return True
+    if len(x) == 2:  # an open, which follows the last close
+        return bool(min(_lead_ratio(x[0], x[1]), _lead_ratio(x[1], x[0])) < _CLEARLY_SHORTER**3)
+    # A price, a number of shares and their product.
+    is_product = len(x) == 3 and np.abs(x.sum(axis=0) - 2 * x.max(axis=0)).max() < _LOG_TOLERANCE
+    return bool(is_product and count_like(values).any())
 
 
 def volume_like(values: pd.DataFrame, price: int) -> list[int]:

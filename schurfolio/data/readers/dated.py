@@ -4,6 +4,7 @@ import itertools
 import logging
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,14 @@ from schurfolio.config.loading import Column
 from schurfolio.data import stamps
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.readers import numbers
+from schurfolio.data.readers.long import is_crowded
 from schurfolio.data.readers.table import (
     HEAD_SIZE,
     Row,
     Table,
     TableStart,
     column_named,
+    find_table,
     is_heading,
 )
 from schurfolio.data.readers.text import SEPARATORS, cells, word
@@ -64,8 +67,7 @@ def locate(head: list[Row], named: Column) -> TableStart | None:
         empty = written == [0] and headed and numbers.BLANKS.issuperset(others)
         flags = any(cell.lower() in numbers.BOOLEANS for cell in others)
         if key in ranks or empty or flags or any(map(numbers.marks, others)):
-            keys = {key, *written}
-            return TableStart(line, key, len(row), lambda row: _is_dated(row, keys))  # noqa: B023
+            return TableStart(line, key, len(row), partial(_is_dated, {key, *written}))
     return None
 
 
@@ -74,7 +76,7 @@ def _are_numeric_dates(column: int, above: list[Row], rows: list[tuple[int, Row]
     texts = [row[column] for _, row in rows[:_SAMPLE] if column < len(row)]
     heading = above[-1][column] if above and column < len(above[-1]) else ""
     first = float(texts[0])
-    if column == 0:  # where only a price, or the number of a stock, could be mistaken for one
+    if column == 0:  # here, a small number may be a price or a stock's code instead
         return first > 1e5 or (bool(above) and not heading and stamps.are_dates(pd.Index(texts)))
     if first < _LEAST_YYYYMMDD or re.search("(?i)date|time|^ts?$", heading):
         return first >= _LEAST_YYYYMMDD
@@ -86,10 +88,15 @@ def _are_numeric_dates(column: int, above: list[Row], rows: list[tuple[int, Row]
     return len(counts) > 0.9 * len(texts) and bool(days or minutes)
 
 
-def _is_dated(row: Row, keys: set[int]) -> bool:
+def _is_dated(keys: set[int], row: Row) -> bool:
     """Tell whether a row has a date or the start of one, so that a typo is no footer."""
     texts = (row[key] for key in keys if key < len(row))
     return any(stamps.is_date(text) or (text[:1].isdigit() and " " not in text) for text in texts)
+
+
+def from_text(content: str, named: Column, decimal: str | None) -> Table | None:
+    """Find the dated table in delimited text, or return None if it has no dates."""
+    return find_table(with_dates_down(content), partial(locate, named=named), decimal, dated=True)
 
 
 def from_frame(frame: pd.DataFrame, named: Column) -> Table | None:
@@ -139,15 +146,12 @@ def blocks(table: Table, name: str) -> list[tuple[Table, str]]:
     spans = [[*range(*ends)] for ends in itertools.pairwise([*keys, table.body.shape[1]])]
     if len(spans) < 2 or not _are_series(table, spans):
         return [(table, name)]
-    return [
-        (
-            replace(
-                table, key=span[0], body=table.body.loc[numbers.filled(table.body[span[0]]), span]
-            ),
-            next((row[c] for row in table.above[-2::-1] for c in span if row[c]), name),
-        )
-        for span in spans
-    ]
+    series = []
+    for span in spans:
+        body = table.body.loc[numbers.filled(table.body[span[0]]), span]
+        title = next((row[c] for row in table.above[-2::-1] for c in span if row[c]), name)
+        series.append((replace(table, key=span[0], body=body), title))
+    return series
 
 
 def _are_series(table: Table, spans: list[list[int]]) -> bool:
@@ -157,7 +161,7 @@ def _are_series(table: Table, spans: list[list[int]]) -> bool:
     widths = {filled[span[1:]].sum() for span in spans}
     agreement = (head[spans[0][0]] == head[spans[1][0]]).mean()
     first_dates = head[spans[0][0]]
-    is_long = first_dates[numbers.filled(first_dates)].duplicated().mean() > 0.3
+    is_long = is_crowded(first_dates[numbers.filled(first_dates)])
     return not is_long and 0 not in widths and (len(widths) == 1 or 0 < agreement < 1)
 
 
@@ -241,7 +245,10 @@ def _other_date_columns(table: Table, dates: pd.DatetimeIndex) -> list[int]:
 
 
 def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex, pd.DatetimeIndex]:
-    """Parse the dates, and return the table without any column of times, local stamps and UTC."""
+    """Parse the table's dates, joined with any column of times of day beside them.
+
+    Returns the table without that column, and its stamps both on the local clock and in UTC.
+    """
     table = _with_calendar_columns_joined(table)
     dates, beside = table.body[table.key], table.key + 1
     if beside in table.body and (
@@ -249,15 +256,11 @@ def take_dates(table: Table, order: str | None) -> tuple[Table, pd.DatetimeIndex
         or re.fullmatch(_CLOCK, str(table.body[beside].iloc[0]).strip())
     ):
         times = table.body[beside].astype(str).str.strip().str.removesuffix(".0")
-        times = times.mask(
-            times.str.isdigit(), times.str.zfill(6).str.replace(r"^(..)(..)", r"\1:\2:", regex=True)
-        )
+        as_clock = times.str.zfill(6).str.replace(r"^(..)(..)", r"\1:\2:", regex=True)
+        times = times.mask(times.str.isdigit(), as_clock)  # 93000 is 09:30:00
         if times.str.fullmatch(_CLOCK).all():
-            days = (
-                dates.astype(str)
-                .str.strip()
-                .str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
-            )
+            days = dates.astype(str).str.strip()
+            days = days.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
             dates, table = days + " " + times, replace(table, body=table.body.drop(columns=beside))
     codes, distinct = pd.factorize(dates, use_na_sentinel=False)
     local, utc = stamps.parse(pd.Series(distinct), order)

@@ -13,7 +13,7 @@ SYMBOL_WORDS = (
     "asset", "symbol", "ticker", "symbols", "tickers", "pair", "instrument", "code", "coin",
     "stock", "security", "isin", "tic", "permno", "id",
 )  # fmt: skip
-# Best first: adjusted prices include dividends. The loose ones may be an asset's name too.
+# Best first: adjusted prices include dividends. The vague ones may be part of an asset's name.
 _ADJUSTED = ("adjclose", "adjustedclose", "closeadj", "adjcloseprice", "adjusted")
 _CLOSES = (
     "close", "closelast", "closeprice", "closingprice", "pxlast", "prc", "dlyprc", "prccd",
@@ -25,19 +25,11 @@ RETURN_WORDS = ("return", "returns", "ret", "dlyret")
 _UNIT_VOLUMES = ("volume", "vol", "totalvolume", "pxvolume")
 _MONEY_VOLUMES = ("quoteassetvolume", "quotevolume", "volumeusdt", "volumeusd")
 VOLUME_WORDS = (*_MONEY_VOLUMES, "dollarvolume", "traded", "amount", "turnover", *_UNIT_VOLUMES)
-FIELD_WORDS = {
-    *_PRICES,
-    *RETURN_WORDS,
-    *_UNIT_VOLUMES,
-    *_MONEY_VOLUMES,
-    "open",
-    "high",
-    "low",
-    "marketcap",
-}
+_OTHER_FIELDS = ("open", "high", "low", "marketcap")
+FIELD_WORDS = {*_PRICES, *RETURN_WORDS, *_UNIT_VOLUMES, *_MONEY_VOLUMES, *_OTHER_FIELDS}
 NOT_ASSET_WORDS = {*_ADJUSTED, *_CLOSES, "adj", "volume", ""}
 LAYOUT_ADVICE = "Pass `price_column` for one asset, or `wide=True` if every column is one."
-_USUAL_TURNOVER = 0.03  # of a coin's market value, in a day
+_USUAL_TURNOVER = 0.03  # the share of a coin's market value that trades in a day
 Fields = dict[int, str]  # headings, by column
 
 
@@ -51,7 +43,7 @@ class AssetColumns:
     price: int
     traded: tuple[int, ...] = ()
     close: int | None = None
-    scale: float = 1.0  # of that product, where a column is in thousands
+    scale: float = 1.0  # multiplies that product, where a column is in thousands
 
 
 def find_heading(fields: Fields, words: tuple[str, ...]) -> int | None:
@@ -66,31 +58,30 @@ def price_column(values: pd.DataFrame, fields: Fields, certain: bool, returns: b
     None is also returned if the fields look like several assets, unless they are `certain` to be
     one. With `returns`, a column of returns is preferred.
     """
-    by_heading, words = (
-        find_heading(fields, RETURN_WORDS * returns + _PRICES),
-        [*map(word, fields.values())],
-    )
-    few = returns or len(values) < bars.MIN_ROWS
-    if not (returns or (few and by_heading is not None)) and (found := bars.find_bars(values)):
+    by_heading = find_heading(fields, (*RETURN_WORDS, *_PRICES) if returns else _PRICES)
+    words = [*map(word, fields.values())]
+    # Returns, or very few rows, cannot be recognised by their numbers.
+    headings_decide = returns or len(values) < bars.MIN_ROWS
+    may_be_bars = not returns and (by_heading is None or not headings_decide)
+    if may_be_bars and (found := bars.find_bars(values)):
         return _close(values, fields, found)
     if by_heading is not None and certain:
         return by_heading
     known = sum(name in FIELD_WORDS for name in words)
-    if few:
+    if headings_decide:
         if by_heading is None and {"open", "high", "low"} <= {*words}:
             raise InputError("There is no Close or Price column.")
         return by_heading if 2 * known > min(5, len(words)) else None
+
     like = bars.price_like(values)
     if by_heading is not None:  # beside a price, large whole numbers are counts
         like &= ~bars.count_like(values) | (values.columns == by_heading)
     # A code that never changes is no price beside one that does.
     prices, extras = [*like.index[like & (values.nunique() > 1)]], like.index[~like]
+    # A lone price is an asset's if a volume or its own changes stand beside it.
     explained = any(values[c].min() >= 0 or bars.is_change(values, c, prices) for c in extras)
-    if (
-        len(prices) == 1
-        and by_heading in (None, *prices)
-        and (explained or (certain and len(fields) > 1))
-    ):
+    is_lone = len(prices) == 1 and by_heading in (None, *prices)
+    if is_lone and (explained or (certain and len(fields) > 1)):
         return prices[0]
     is_clearly_named = by_heading is not None and word(fields[by_heading]) not in _VAGUE_PRICES
     if by_heading is not None and (
@@ -118,12 +109,11 @@ def with_volume(
 ) -> AssetColumns:
     """Return an asset's columns, including those of its traded value. A `named` volume is used."""
     close = _unadjusted(values, fields, price)
-    raw = (
-        find_heading(fields, _CLOSES + _VAGUE_PRICES)
-        if word(fields[price]) in RETURN_WORDS
-        else price
-    )
-    raw = raw if close is None else close
+    raw = close  # the price at which units traded
+    if raw is None:
+        is_return = word(fields[price]) in RETURN_WORDS
+        raw = find_heading(fields, _CLOSES + _VAGUE_PRICES) if is_return else price
+    # `value` is a column of volumes in money, and `units` one in shares or coins.
     value, units, market_cap = (
         find_heading(fields, words) for words in (_MONEY_VOLUMES, _UNIT_VOLUMES, ("marketcap",))
     )
@@ -139,9 +129,8 @@ def with_volume(
         value, units = None, named
     if value is None and None not in (units, raw, market_cap):
         # Aggregators count volume in money, unless only coins make a plausible day's trading.
-        share = (values[units] / values[market_cap] / _USUAL_TURNOVER).where(
-            lambda shares: shares > 0
-        )
+        share = values[units] / values[market_cap] / _USUAL_TURNOVER
+        share = share.where(share > 0)
         as_money, as_coins = (abs(np.log(each).median()) for each in (share, share * values[raw]))
         value = None if as_money > as_coins + 2 else units
     elif value is None and units is not None and name.upper().endswith("-USD"):
@@ -162,6 +151,7 @@ def _unadjusted(values: pd.DataFrame, fields: Fields, price: int) -> int | None:
 
 
 def _close(values: pd.DataFrame, fields: Fields, found: bars.Bars) -> int:
+    """Return the close of the bars that were `found`, or its adjusted form if there is one."""
     others = bars.find_bars(values.drop(columns=found.columns))
     if others and not bars.moves_with(values, found.columns[0])[others.columns[0]]:
         raise InputError("It has the bars of several assets. Add a row of tickers over them.")

@@ -21,9 +21,9 @@ from schurfolio.data.readers.fields import (
     price_column,
     with_volume,
 )
-from schurfolio.data.readers.table import Table, column_named
+from schurfolio.data.readers.table import UNNAMED, Table, column_named
 from schurfolio.data.readers.text import word
-from schurfolio.errors import InputError, listing
+from schurfolio.errors import InputError, listing, require_distinct
 from schurfolio.files import unprotect
 
 _Groups = dict[str, Fields]  # by asset
@@ -39,7 +39,7 @@ class Layout:
     assets: dict[str, AssetColumns]
     fields: Fields
     symbols: pd.Index | None
-    reading: str  # all this, in a line
+    reading: str  # a line that describes the layout to the user
 
     @property
     def prices(self) -> list[int]:
@@ -55,7 +55,7 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
     )
     symbol = long.symbol_column(body, header, dates, table.decimal) if symbol is None else symbol
     rows, symbols = np.argsort(dates, kind="stable"), None
-    if symbol is not None:
+    if symbol is not None:  # a long table's columns are judged by the asset with the most rows
         symbols = long.symbols(body.pop(symbol), dates)
         name = symbols.value_counts().index[0]
         rows = rows[symbols[rows] == name]
@@ -64,18 +64,18 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
         raise InputError(f"It has no {'such ' * bool(fields)}column of prices or volumes.")
 
     dated = f"dates in {[header, *table.above][-1][table.key] or header[table.key] or 'column 1'}"
+    long_shape = None if symbol is None else f"a row for each date and {header[symbol]}"
     ways = [*_groupings(table, fields)] if symbol is None and table.above else []
     for groups in [] if options.wide else [*ways, {name: fields}]:
+        # Only a plain table of several columns could be several assets instead of one's fields.
         certain = [*groups.values()] != [fields] or symbol is not None or len(fields) == 1
         if assets := _choose_columns(values, groups, certain, options, price, volume):
-            first, shape = next(iter(assets.values())), f"{len(assets)} assets' fields"
-            shape = "one asset" if len(assets) == 1 else shape
-            shape = shape if symbol is None else f"a row for each date and {header[symbol]}"
-            traded = " x ".join(header[column] for column in first.traded)
-            reading = f"{shape}, {dated}, prices in {header[first.price]}"
-            return Layout(
-                assets, fields, symbols, reading + f", traded value {traded}" * bool(traded)
-            )
+            first = next(iter(assets.values()))
+            shape = "one asset" if len(assets) == 1 else f"{len(assets)} assets' fields"
+            reading = f"{long_shape or shape}, {dated}, prices in {header[first.price]}"
+            if first.traded:
+                reading += f", traded value {' x '.join(header[at] for at in first.traded)}"
+            return Layout(assets, fields, symbols, reading)
     if header[table.key] == f"column {table.key + 1}" and not options.wide:
         raise InputError(
             f"It has no header. Add one that names the date and each asset. {LAYOUT_ADVICE}"
@@ -85,12 +85,8 @@ def recognise(table: Table, dates: pd.DatetimeIndex, name: str, options: ReadOpt
     columns = _side_by_side(values, fields, options)
     if skipped := [header[c] for c in body.columns.difference([*columns.values()]) if header[c]]:
         logging.getLogger(__name__).warning("%s: no prices in %s; skipped.", name, listing(skipped))
-    shape = (
-        "a column for each asset" if symbol is None else f"a row for each date and {header[symbol]}"
-    )
-    return Layout(
-        {n: AssetColumns(at) for n, at in columns.items()}, fields, symbols, f"{shape}, {dated}"
-    )
+    assets = {asset: AssetColumns(column) for asset, column in columns.items()}
+    return Layout(assets, fields, symbols, f"{long_shape or 'a column for each asset'}, {dated}")
 
 
 def numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, Fields]:
@@ -102,7 +98,7 @@ def numeric_columns(table: Table, sample: pd.DataFrame) -> tuple[pd.DataFrame, F
     numberless = sample[[*empty]].dropna(axis=1, how="all")
     notes = {column for column, cells in numberless.items() if numbers.filled(cells).any()}
     for column in (column for column in sample.columns.tolist() if column not in notes):
-        if table.header[column] not in ("", "Unnamed: 0"):
+        if table.header[column] not in UNNAMED:
             fields[column] = table.header[column]
         elif column > table.key and column not in empty:
             raise InputError(f"Column {column + 1} has values but no name.")
@@ -122,7 +118,7 @@ def _choose_columns(
         columns, its = {field: column for column, field in fields.items()}, values[[*fields]]
         price, volume = (None if at is None else columns.get(headings[at]) for at in named)
         if named[0] is None and len(fields) <= bars.MAX_FIELDS:
-            price = price_column(its, fields, certain, options.returns or options.percent)
+            price = price_column(its, fields, certain, options.holds_returns)
         if price is None:
             return {}
         assets[unprotect(asset)] = with_volume(its, fields, price, volume, asset)
@@ -132,9 +128,8 @@ def _choose_columns(
 def _side_by_side(values: pd.DataFrame, fields: Fields, options: ReadOptions) -> dict[str, int]:
     """Take every column as an asset, except those that hold another column's changes."""
     names = pd.Series(fields)
-    if names.duplicated().any():
-        raise InputError(f"More than one column for {listing(names[names.duplicated()].unique())}.")
-    if not (options.wide or options.returns or options.percent) and len(values) >= bars.MIN_ROWS:
+    require_distinct(fields.values())
+    if not (options.wide or options.holds_returns) and len(values) >= bars.MIN_ROWS:
         like = bars.price_like(values[names.index[~names.isin(options.exclude)]])
         for column in like.index[~like] if like.any() else ():
             if bars.is_change(values, column, like.index[like].tolist()):

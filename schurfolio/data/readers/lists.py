@@ -13,7 +13,6 @@ from schurfolio.data.readers.text import about, word
 from schurfolio.data.readers.values import (
     choose_column,
     is_funds_cash,
-    percent_signs,
     split_column,
     under_either_mark,
 )
@@ -96,7 +95,7 @@ def read_numbers(source: Source, options: ReadOptions, usual: Sequence[str] = ()
         chosen = records[[key, choose_column(fields, named, usual)]]
         listed = _listed(chosen.set_axis(["asset", "value"], axis=1))
         values = _by_asset(listed, decimal)
-        values.attrs = percent_signs(listed[["value"]], values.to_numpy())
+        values.attrs = numbers.percent_signs(listed[["value"]], values.to_numpy())
         return values["value"].dropna()
 
     with about(file):
@@ -169,6 +168,7 @@ def load_members(
 def _read(
     source: Source, fields: Mapping[str, tuple[str, ...]], options: ReadOptions
 ) -> pd.DataFrame:
+    """Read the asset and the `fields` of each line as text. The file must have them all."""
     records, wanted = read_records(source, fields, options), ["asset", *fields]
     if not {*wanted} <= {*records.columns}:
         raise InputError(f"It needs a header with the columns {', '.join(wanted)}. Rename yours.")
@@ -176,6 +176,7 @@ def _read(
 
 
 def _listed(records: pd.DataFrame) -> pd.DataFrame:
+    """Return the records without any row of totals, and refuse one that names no asset."""
     if len(nameless := records.index[records["asset"] == ""]):
         raise InputError(f"Line {nameless[0]} names no asset.")
     return records[~records["asset"].str.contains(r"(?i)^(?:\w+ )?totals?$")]
@@ -184,12 +185,14 @@ def _listed(records: pd.DataFrame) -> pd.DataFrame:
 def _numeric(
     source: Source, fields: Mapping[str, tuple[str, ...]], options: ReadOptions
 ) -> pd.DataFrame:
+    """Read the `fields` as numbers by asset."""
     with about(source):
         records = _read(source, fields, options)
         return _by_asset(records, records.attrs["decimal"])
 
 
 def _by_asset(records: pd.DataFrame, decimal: str) -> pd.DataFrame:
+    """Convert the records to numbers by asset, and refuse an asset that is listed twice."""
     names, cells = pd.Index(records["asset"]), records.drop(columns="asset")
 
     def place(row: int, _: int = 0) -> str:

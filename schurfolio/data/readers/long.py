@@ -24,15 +24,16 @@ def symbol_column(
 ) -> int | None:
     """Find the column that names each row's asset, which is one that tells a day's rows apart."""
     named = [column for column in body.columns if word(header[column]) in SYMBOL_WORDS]
-    days = dates if (crowded := _is_crowded(dates)) else dates.normalize()
-    if not (crowded := crowded or _is_crowded(days)) and not named:
+    days = dates if (crowded := is_crowded(dates)) else dates.normalize()
+    if not (crowded := crowded or is_crowded(days)) and not named:
         return None
+    # The candidates are named as symbols, or hold text, or whole numbers that may be codes.
     head = pd.DataFrame(numbers.to_numbers(body.head(50), decimal), columns=body.columns)
     texts = [
         c for c in head.columns[head.isna().all()] if any(body[c].head(50).dropna().map(_is_name))
     ]
     codes = head.columns[(head % 1 == 0).all() & dates.has_duplicates].tolist()
-    # The first days tell, and a table can be very long.
+    # Only the first days are judged, since a table can be very long.
     rows = body.assign(day=days)[days.isin(days.unique()[:_FIRST_DAYS])].drop_duplicates()
     keys = [
         column
@@ -49,7 +50,7 @@ def symbol_column(
     return next(iter(keys + [c for c in named if c in texts or not dates.is_unique]), None)
 
 
-def _is_crowded(dates: pd.DatetimeIndex) -> bool:
+def is_crowded(dates: pd.Index | pd.Series) -> bool:
     """Tell whether so many rows repeat a date that they must be those of several assets."""
     return bool(dates.duplicated().mean() > _LEAST_REPEATS)
 
@@ -122,37 +123,43 @@ def clean_crsp(
 ) -> Matrix | None:
     """Clean and adjust CRSP's or Compustat's prices or returns. Return None for other tables.
 
-    There a negative price is a midpoint, 0 is none, and so is a return that is a letter or under
-    -1. Prices are not adjusted, so earlier ones are scaled wherever the return says otherwise,
-    or else the factor for splits does.
+    In those databases a negative price is a midpoint. A price of 0 is missing, and so is a return
+    that is a letter or is under -1. Their prices are not adjusted, so earlier ones are scaled
+    wherever the return, or failing that the factor for splits, shows a split or a dividend.
+    `chosen` is the column that is being read.
     """
-    price, given = (
-        find_heading(fields, ("prc", "dlyprc", "prccd")),
-        find_heading(fields, RETURN_WORDS),
-    )
+    price = find_heading(fields, ("prc", "dlyprc", "prccd"))
+    given = find_heading(fields, RETURN_WORDS)
     if price is None or chosen not in (price, given):
         return None
-    values = numbers.to_numbers(
-        table.body[[chosen, chosen if given is None else given]], table.decimal
-    )
-    returns = np.where(values[:, 1] >= -1, values[:, 1], np.nan)
+
+    def column(at: int | None) -> Vector:
+        if at is None:
+            return np.full(len(dates), np.nan)
+        return numbers.to_numbers(table.body[[at]], table.decimal)[:, 0]
+
+    returns = column(given)
+    returns = np.where(returns >= -1, returns, np.nan)
     if chosen == given:
         return returns[:, None]
-    assets = 0 if symbols is None else pd.factorize(symbols)[0]
-    rows = pd.DataFrame({"price": np.abs(values[:, 0]), "return": returns, "asset": assets})
+    rows = pd.DataFrame({
+        "price": np.abs(column(price)),
+        "return": returns,
+        "factor": column(find_heading(fields, ("ajexdi", "cfacpr"))),
+        "asset": 0 if symbols is None else pd.factorize(symbols)[0],
+    })  # fmt: skip
     rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0")
-    steps = rows["price"] / rows.groupby("asset")["price"].shift() / (1 + rows["return"])
+    before = rows.groupby("asset").shift()
+    # A step is the factor by which a split or a dividend moved the price on that row.
     if given is None:
-        factor = find_heading(fields, ("ajexdi", "cfacpr"))
-        factors = numbers.to_numbers(
-            table.body[[chosen if factor is None else factor]], table.decimal
-        )
-        rows["factor"] = 1.0 if factor is None else factors[rows.index, 0]
-        steps = rows["factor"] / rows.groupby("asset")["factor"].shift()
+        steps = rows["factor"] / before["factor"]
+    else:
+        steps = rows["price"] / before["price"] / (1 + rows["return"])
     steps = steps.where((steps - 1).abs() > _CORPORATE_ACTION, 1)
     scale = steps.groupby(rows["asset"]).transform("prod") / steps.groupby(rows["asset"]).cumprod()
-    return (rows["price"] * scale).reindex(range(len(values))).to_numpy()[:, None]
+    return (rows["price"] * scale).reindex(range(len(dates))).to_numpy()[:, None]
 
 
 def _is_name(cell: object) -> bool:
+    """Tell whether a cell could be a ticker. NA, ND and NAN are tickers as well as blanks."""
     return isinstance(cell, str) and cell not in numbers.BLANKS - {*numbers.TICKER_BLANKS, "NAN"}

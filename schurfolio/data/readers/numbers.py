@@ -16,11 +16,13 @@ BLANKS = frozenset({
     "#N/A", "#N/A N/A", "<NA>", "ND",
 })  # fmt: skip
 TICKER_BLANKS = frozenset({"NA", "ND"})  # among assets' names, these are tickers
+PERCENT_SIGNS = "percent_signs"  # a key in `attrs`: "all" or "some" numbers were written as 5%
 BOOLEANS = {"true": 1.0, "false": 0.0}
 _DECORATIONS = "$€£¥₹₩'\u2019 "
 _MINUSES = "\u2212\u2013"
 _UNDECORATED = str.maketrans(_MINUSES, "-" * len(_MINUSES), _DECORATIONS)
 _SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9, r"^[-(]|-$": -1}
+# In these patterns, P stands for the decimal mark and G for the mark that groups digits.
 _WHOLE = r"[0-9]+|[1-9][0-9]{0,2}(?:G[0-9]{2,3})*G[0-9]{3}"
 _SIZE = rf"(?:(?:{_WHOLE})(?:P[0-9]*)?|P[0-9]+)(?:[eE][+-]?[0-9]+)?[%KMB]?"
 _NUMBERS = {
@@ -34,6 +36,7 @@ class DecimalMarkError(InputError):
 
 
 def filled(cells: pd.Series) -> pd.Series:
+    """Mark the cells that hold anything but one of the `BLANKS`."""
     return cells.notna() & ~cells.astype(str).str.strip().isin(BLANKS)
 
 
@@ -72,6 +75,7 @@ def to_numbers(
         return table.to_numpy(float, na_value=np.nan)
     values, columns = np.empty(table.shape, order="F"), np.flatnonzero(written)
     values[:, ~written] = table.loc[:, ~written].to_numpy(float, na_value=np.nan)
+    # Each distinct text is parsed once, whatever its column.
     text = pd.concat([table.iloc[:, at].astype("string[pyarrow]") for at in columns])
     codes, text = pd.factorize(text.fillna(""))
     read, wrong = _read(pd.Series(text).str.strip(), decimal)
@@ -83,6 +87,18 @@ def to_numbers(
             )
     values[:, columns] = read[codes].reshape(len(columns), -1).T
     return values
+
+
+def percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
+    """Return `attrs` that say whether the non-zero `values` had percent signs in their `cells`.
+
+    Such numbers are fractions already, and must not be divided by 100 again.
+    """
+    signed = np.zeros(values.shape, bool)
+    for at in (at for at, kind in enumerate(cells.dtypes) if kind.kind not in "fiu"):
+        signed[:, at] = cells.iloc[:, at].astype(str).str.contains("%", regex=False)
+    signed = signed[np.abs(values) > 0]
+    return {PERCENT_SIGNS: "all" if signed.all() else "some"} if signed.any() else {}
 
 
 def _read(text: pd.Series, decimal: str) -> tuple[Vector, Mask]:

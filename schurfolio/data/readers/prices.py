@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,21 +15,20 @@ from schurfolio.data.quotes import Quotes
 from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.layout import Layout, recognise
 from schurfolio.data.readers.returns import compound, french_table
-from schurfolio.data.readers.table import Table, find_table
+from schurfolio.data.readers.table import Table
 from schurfolio.data.stamps import are_dates, as_dates, zoned
 from schurfolio.errors import InputError, listing
 from schurfolio.numerics.arrays import Matrix, Vector
 
-NO_DATES = "It has no rows of a date and prices, separated by commas, semicolons or tabs."
-_MONTHLY_PART = (
-    r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$|-\d+[mhdw]$"  # BTCUSDT-1h-2024-01 and BTCUSDT-1d are BTCUSDT
-)
+_NO_DATES = "It has no rows of a date and prices, separated by commas, semicolons or tabs."
+# Exchanges name a file by its bars and month too: BTCUSDT-1h-2024-01 and BTCUSDT-1d are BTCUSDT.
+_BARS_SUFFIX = r"-\d+[smhdw]-\d{4}-\d\d(-\d\d)?$|-\d+[mhdw]$"
 
 
 def read_prices(source: str | Path, options: ReadOptions) -> Quotes:
     """Read prices from any supported file. An unnamed asset takes the file's name."""
     path, sheet = text.split_sheet(source)
-    name = re.sub(_MONTHLY_PART, "", text.stem(path))
+    name = re.sub(_BARS_SUFFIX, "", text.stem(path))
     with text.about(source):
         content = text.load(path, sheet, options.encoding)
         if isinstance(content, str):
@@ -49,24 +47,23 @@ def read_frame(frame: pd.DataFrame, name: str, options: ReadOptions) -> Quotes:
     if numeric and isinstance(frame.index, pd.DatetimeIndex) and options.price_column is None:
         values = frame.sort_index().tail(bars.SAMPLE_ROWS).set_axis(range(frame.shape[1]), axis=1)
         wide = bars.price_like(values).all() and not bars.find_bars(values.astype(float))
-        options = replace(options, wide=options.wide or options.returns or options.percent or wide)
+        options = replace(options, wide=options.wide or options.holds_returns or wide)
     return _read_table(dated.from_frame(frame, options.date_column), name, options)
 
 
 def read_text_prices(content: str, name: str, options: ReadOptions) -> Quotes:
+    """Read prices from delimited text. `name` is given to an asset that the text does not name."""
     if french := french_table(content):
         content, options = french, replace(options, percent=True, wide=True)
-    locate = partial(dated.locate, named=options.date_column)
     return _read_table(
-        find_table(dated.with_dates_down(content), locate, options.decimal, dated=True),
-        name,
-        options,
+        dated.from_text(content, options.date_column, options.decimal), name, options
     )
 
 
 def _read_table(table: Table | None, name: str, options: ReadOptions) -> Quotes:
+    """Read a table's prices, joining any series that have columns of dates of their own."""
     if table is None:
-        raise InputError(NO_DATES)
+        raise InputError(_NO_DATES)
     parts = [_read_block(*each, options) for each in dated.blocks(table, name)]
     if len(parts) == 1:
         return parts[0]
@@ -74,9 +71,9 @@ def _read_table(table: Table | None, name: str, options: ReadOptions) -> Quotes:
     if not prices.columns.is_unique:
         raise InputError(f"Its series are named {listing(prices)}. Add a row of tickers over them.")
     beside = {
-        name: pd.concat(tables, axis=1, sort=True)
-        for name in ("traded", "adjustments")
-        if (tables := [table for part in parts if (table := getattr(part, name)) is not None])
+        field: pd.concat(tables, axis=1, sort=True)
+        for field in ("traded", "adjustments")
+        if (tables := [each for part in parts if (each := getattr(part, field)) is not None])
     }
     reading = f"{len(parts)} series side by side, each with its own dates"
     stamps = tuple(each for part in parts for each in part.stamps)
@@ -87,17 +84,15 @@ def _read_block(table: Table, name: str, options: ReadOptions) -> Quotes:
     """Read the prices under one column of dates."""
     table, local, utc = dated.take_dates(table, options.date_order)
     layout = recognise(table, local, name, options)
-
-    values, returns = (
-        _parse_prices(table, layout, local, options),
-        options.returns or options.percent,
-    )
+    values, returns = _parse_prices(table, layout, local, options), options.holds_returns
     prices, dates = long.widen(values, [*layout.assets], layout.symbols, local, utc)
     prices, once = merge_repeats(prices), ~(utc.duplicated() & local.duplicated())
     written = zoned(local[once], utc[once], table.body[table.key])
     if returns:
-        signed = table.body[layout.prices[0]].astype(str).str.contains("%").any()
-        prices = compound(prices, options.percent and not signed)
+        signs = numbers.percent_signs(table.body[layout.prices], values).get(numbers.PERCENT_SIGNS)
+        if options.percent and signs == "some":
+            raise InputError("Only some of its returns have a percent sign. Write them all alike.")
+        prices = compound(prices, options.percent and not signs)
     amounts = {
         asset: np.abs(numbers.to_numbers(table.body[[*of.traded]], table.decimal).prod(axis=1))
         * of.scale
@@ -134,7 +129,7 @@ def _parse_prices(
     table: Table, layout: Layout, dates: pd.DatetimeIndex, options: ReadOptions
 ) -> Matrix:
     """Parse the price columns. An excluded asset's bad cells are left empty instead of refused."""
-    returns = options.returns or options.percent
+    returns = options.holds_returns
     names = pd.Index([*layout.assets]) if layout.symbols is None else layout.symbols
     is_excluded = names.isin(options.exclude)
 

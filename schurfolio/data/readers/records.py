@@ -44,7 +44,8 @@ def read_records(
         raise InputError(f"It needs a header with the columns {', '.join(wanted)}.")
     header = table.above[-1]
     columns = {column: field for field, column in _columns(wanted, given, header).items()}
-    others = {at: f"{cell} " * (cell in wanted) or cell for at, cell in enumerate(header)}
+    # A column that was passed over gets a space after its heading, if that is a wanted name.
+    others = {at: f"{cell} " if cell in wanted else cell for at, cell in enumerate(header)}
     records = table.body.map(
         lambda cell: "" if cell in numbers.BLANKS - numbers.TICKER_BLANKS else unprotect(cell)
     )
@@ -54,7 +55,10 @@ def read_records(
 
 
 def _columns(wanted: Words, named: Mapping[str, str | int], header: Row) -> dict[str, int]:
-    """Find each wanted column. A whole heading is preferred to a part, as in Symbol/ISIN."""
+    """Find each wanted column. A whole heading is preferred to a part, as in Symbol/ISIN.
+
+    Only a field's first four words are clear enough to count as a part of a heading.
+    """
     found = {field: column_named(name, [header], len(header)) for field, name in named.items()}
     wholes = [{text.word(cell)} for cell in header]
     parts = [{*re.findall(r"[^\W_]+", cell.casefold())} for cell in header]
@@ -80,14 +84,8 @@ def _locate(wanted: Words, named: Mapping[str, str | int], head: list[Row]) -> T
             found = _columns(wanted, named, row)
             below = next((each for each in head[line + 1 :] if any(each)), [])
             if found or any(map(numbers.marks, below)):
-                headings.append(
-                    (
-                        -len(found),
-                        0 if len(found) == len(wanted) else -sum(map(bool, row)),
-                        line,
-                        found,
-                    )
-                )
+                width = 0 if len(found) == len(wanted) else sum(map(bool, row))
+                headings.append((-len(found), -width, line, found))
     if not headings:
         return None
     *_, line, found = min(headings)

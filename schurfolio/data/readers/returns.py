@@ -9,8 +9,9 @@ from schurfolio.data.quality.calendar import bar_days, periods_per_year, show
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Matrix
 
-_MIN_VOLATILITY = 0.015  # a year; a hundredth of the wildest coins' volatility
-_MIN_ROWS = 20  # rows to judge that on
+# Returns that are less volatile than this, in a year, were fractions and not percentages.
+_MIN_VOLATILITY = 0.015
+_MIN_ROWS = 20  # with fewer rows, their volatility is not judged
 _MIN_GROWTH = 1e-12  # a total loss still needs a positive price
 
 
@@ -21,6 +22,7 @@ def french_table(text: str) -> str | None:
     ):
         return None
     first = re.search(r"[\r\n][ \"]*[,;\t].*?[\r\n]+(?:[ \"]*\d{6,8}\b[^\r\n]*[\r\n,;]*\s*)+", text)
+    # The library writes a missing return as -99.99 or -999.
     return first and re.sub(r"-99\.990*\b|-999(\.0*)?\b", "", first[0])
 
 
@@ -45,14 +47,12 @@ def compound(returns: pd.DataFrame, percent: bool) -> pd.DataFrame:
             "so these look like fractions. Pass `returns=True` in place of `percent`."
         )
     growth = np.where(known, np.maximum(1 + values, _MIN_GROWTH), 1)
-    prices = np.vstack([np.ones(values.shape[1]), np.where(known, growth.cumprod(axis=0), np.nan)])
-    prices[0] = np.nan
-    prices[known.argmax(axis=0), np.arange(values.shape[1])] = np.where(
-        known.any(axis=0), 1, np.nan
-    )
-    return pd.DataFrame(
-        prices, returns.index.insert(0, _row_before(returns.index)), returns.columns
-    )
+    prices = np.full((len(values) + 1, values.shape[1]), np.nan)
+    prices[1:] = np.where(known, growth.cumprod(axis=0), np.nan)
+    columns = np.flatnonzero(known.any(axis=0))
+    prices[known.argmax(axis=0)[columns], columns] = 1
+    dates = returns.index.insert(0, _row_before(returns.index))
+    return pd.DataFrame(prices, dates, returns.columns)
 
 
 def _high_volatility(returns: Matrix, dates: pd.DatetimeIndex) -> float:
@@ -63,6 +63,7 @@ def _high_volatility(returns: Matrix, dates: pd.DatetimeIndex) -> float:
 
 
 def _row_before(dates: pd.DatetimeIndex) -> pd.Timestamp:
+    """Return the date that a row before the first would have."""
     bar = bar_days(dates)
     if bar > 27 and dates.is_month_end.all():
         return dates[0] - pd.offsets.MonthEnd(round(bar / 30.4))

@@ -20,6 +20,7 @@ from schurfolio.errors import InputError, unknown
 from schurfolio.files import unprotect
 
 Row = list[str]
+UNNAMED = ("", "Unnamed: 0")  # the headings of a column without a name, such as pandas' row numbers
 _UNIT_SEPARATOR = "\x1f"  # a separator that no cell holds
 # The first entry is looked for in so many lines, or in fewer if they exceed so many characters.
 HEAD_LINES, HEAD_SIZE = 200, 200_000
@@ -65,7 +66,18 @@ def find_table(
     decimal: str | None,
     dated: bool = False,
 ) -> Table | None:
-    """Return the first table that `locate` finds. Unless `dated`, it is text by line number."""
+    """Return the first table in delimited `text`, or None if there is none.
+
+    Parameters
+    ----------
+    locate
+        A function that finds where the table starts, given the cells of the first lines.
+    decimal
+        The decimal mark. By default it is told from the first entries.
+    dated
+        Whether every entry has a date. Such a table may be huge, so its plain numbers are parsed at
+        once. Any other is left as text, by line number.
+    """
     lines = [*_first_lines(text)]
     for separator in (mark for mark in SEPARATORS if any(mark in line[0] for line in lines)):
         head = [next(cells(line[0], separator), []) for line in lines]
@@ -128,29 +140,31 @@ def _entries(
     rows: Iterator[Row], start: TableStart, above: list[Row], dated: bool
 ) -> Iterator[tuple[int, Row]]:
     """Yield each entry with its line number, skipping notes, until another table begins."""
-    stray, before, last, numeric = "", "", start.line, False
+    stray = ""  # a complaint about a row without a date, which is a mere footer if no entry follows
+    last_key, last_line, seen_numbers = "", start.line, False
     key_words = {word(row[start.key]) for row in above[-1:]} - {""}
     for line, row in enumerate(rows, start=start.line + 1):
         padded = (row + [""] * start.width)[: start.width]
         if not any(row) or padded in above:
             continue
-        # After an empty line, a row of another width is a footer, whatever figures it holds.
-        footer = line > last + 1 and numeric and not dated and 2 * len(row) < start.width
+        key, after_gap = padded[start.key], line > last_line + 1 and seen_numbers
+        # After an empty line, a much shorter row is a footer, whatever figures it holds.
+        footer = after_gap and not dated and 2 * len(row) < start.width
         entry = start.is_entry(row) and not footer
-        apart = line > last + 1 and numeric and not (entry and len(row) == start.width)
+        apart = after_gap and not (entry and len(row) == start.width)
         if not (entry and dated) and is_heading(row) and (apart or key_words & {*map(word, row)}):
             if any(map(_has_numbers, rows)):
                 logging.getLogger(__name__).warning("The table from line %d on is not read.", line)
             return
         if not entry:
             if dated and not stray and _has_numbers(row):
-                stray = f"The row after {before} has prices, but {padded[start.key]!r} for a date."
+                stray = f"The row after {last_key} has prices, but {key!r} for a date."
         elif stray:
             raise InputError(stray)
         elif len(row) != start.width if dated else any(row[start.width :]):
             raise _wrong_width_error(line, row, start.width)
         else:
-            before, last, numeric = padded[start.key], line, numeric or _has_numbers(row)
+            last_key, last_line, seen_numbers = key, line, seen_numbers or _has_numbers(row)
             yield line, padded
 
 

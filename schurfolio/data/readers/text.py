@@ -26,7 +26,7 @@ _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SUFFIXES = (".csv", ".tsv", ".txt", ".zip", ".feather", *_PARQUET, *_WORKBOOKS, *_OPENERS)
-JSON = ".json"  # which a folder may also hold for other reasons
+JSON = ".json"  # read from a folder only if it has none of those, as it may be other data
 
 
 @contextmanager
@@ -61,6 +61,7 @@ def split_sheet(source: str | Path) -> tuple[Path, str | None]:
 
 
 def stem(path: Path) -> str:
+    """Return a file's name without the endings of its format, so that BRK.B.csv.gz is BRK.B."""
     while path.suffix.lower() in (*SUFFIXES, JSON):
         path = path.with_suffix("")
     return path.name
@@ -90,6 +91,7 @@ def load(path: Path, sheet: str | None = None, encoding: str | None = None) -> s
 
 
 def decode(raw: bytes, encoding: str | None = None) -> str:
+    """Decode bytes by their byte order mark, or else as `encoding`, UTF-8 or Windows-1252."""
     if len(raw) > MOST_BYTES:
         raise InputError(f"It is past the limit of {MOST_BYTES:,} bytes of text. Use Parquet.")
     from bs4 import UnicodeDammit  # slow to import, and Parquet needs none
@@ -115,6 +117,7 @@ def _only_member(path: Path) -> Any:
 
 
 def _sheet_text(path: Path, sheet: str | None) -> str:
+    """Return a workbook's named `sheet`, or its only table, as TSV."""
     sheets = pd.read_excel(
         path, None, header=None, dtype=object, na_filter=False, engine="calamine"
     )

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,9 @@ from schurfolio.data.readers import bars, dated, long, numbers, text
 from schurfolio.data.readers.fields import SYMBOL_WORDS, Fields, find_heading
 from schurfolio.data.readers.layout import numeric_columns
 from schurfolio.data.readers.returns import french_table
-from schurfolio.data.readers.table import Table, column_named, find_table
-from schurfolio.errors import InputError, listing
-from schurfolio.numerics.arrays import Mask, Matrix
+from schurfolio.data.readers.table import UNNAMED, Table, column_named
+from schurfolio.errors import InputError, listing, require_distinct
+from schurfolio.numerics.arrays import Mask
 
 NO_DATE_COLUMN = (
     "It has no column of dates beside numbers. Give each date a row, as in date,AAA,BBB or "
@@ -28,9 +27,8 @@ NO_DATE_COLUMN = (
 _FUNDS_CASH = re.compile(
     r"(?i)cash|\b(?:dollars?|euros?|sterling|yen|currency|money market|futures?|other assets)\b"
 )
-PERCENT_SIGNS = "percent_signs"  # in `attrs`, if "all" or "some" numbers were written as 5%
 _PAID_OUT = re.compile(r"(?i)withdr|redemption|payout|\bout\b|^debit$")
-_ROUNDING = 0.01  # of a total
+_ROUNDING = 0.01  # the share by which a total may miss the sum of its parts
 
 
 def split_column(source: object) -> tuple[str, str | None]:
@@ -44,9 +42,8 @@ def choose_column(fields: Fields, named: str | None, usual: Sequence[str]) -> in
     """Choose the column of values: the `named` one, the only one, or one with a `usual` heading."""
     if named is not None:
         return [*fields][column_named(named, [[*fields.values()]], 0)]
-    if (
-        found := find_heading(fields, (*usual,)) if len(fields) > 1 else next(iter(fields))
-    ) is None:
+    found = find_heading(fields, (*usual,)) if len(fields) > 1 else next(iter(fields))
+    if found is None:
         raise InputError(
             f"It has numbers under {listing(fields.values())}. "
             f"Name one after the file, as in FILE#{[*fields.values()][-1]}."
@@ -67,8 +64,7 @@ def read_values(
     def read(options: ReadOptions) -> pd.DataFrame:
         content = text.load(path, sheet, options.encoding)
         if isinstance(content, str):
-            content, locate = french_table(content) or content, partial(dated.locate, named=None)
-            table = find_table(dated.with_dates_down(content), locate, options.decimal, dated=True)
+            table = dated.from_text(french_table(content) or content, None, options.decimal)
         else:
             table = dated.from_frame(content, None)
         return _read_table(table, options, column, usual, adds_up)
@@ -76,7 +72,7 @@ def read_values(
     with text.about(file):
         values = under_either_mark(read, options)
     if path.parent.name == "weights" and (path.parents[1] / "run.json").exists():
-        return stamps.on_bars(values)  # a saved run's
+        return stamps.on_bars(values)  # a saved run's weights are dated by the prices' own stamps
     return values
 
 
@@ -101,17 +97,8 @@ def read_text_cells(table: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series
         cells, mark, lambda row, _: f"It must be numbers, but the entry for {cells.index[row]}"
     )
     read = pd.DataFrame(values, cells.index, cells.columns)
-    read.attrs = table.attrs | percent_signs(cells, values)
+    read.attrs = table.attrs | numbers.percent_signs(cells, values)
     return read if table.ndim == 2 else read.iloc[:, 0].rename(table.name)
-
-
-def percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
-    """Return the `attrs` that tell a table of rates that it is in fractions already."""
-    signed = np.zeros(values.shape, bool)
-    for at in (at for at, kind in enumerate(cells.dtypes) if kind.kind not in "fiu"):
-        signed[:, at] = cells.iloc[:, at].astype(str).str.contains("%", regex=False)
-    signed = signed[np.abs(values) > 0]
-    return {PERCENT_SIGNS: "all" if signed.all() else "some"} if signed.any() else {}
 
 
 def read_frame_values(frame: pd.DataFrame, usual: Sequence[str] = ()) -> pd.DataFrame | pd.Series:
@@ -146,8 +133,7 @@ def _read_table(
         _read_block(*each, options, column, usual, adds_up) for each in dated.blocks(table, "")
     ]
     values = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1, sort=True)
-    if len(twice := values.columns[values.columns.duplicated()].unique()):
-        raise InputError(f"More than one column for {listing(twice)}.")
+    require_distinct(values.columns.tolist())
     return _without_total(values)
 
 
@@ -168,7 +154,7 @@ def _read_block(
             if (flags.notna() == numbers.filled(body[at])).all():
                 body[at], fields[at] = flags, header[at]
     fields = fields or {at: header[at] for at in sample}
-    notes = [at for at in sample if at not in fields and header[at] not in ("", "Unnamed: 0")]
+    notes = [at for at in sample if at not in fields and header[at] not in UNNAMED]
     if not fields:
         raise InputError("It has no column of numbers.")
     if adds_up:  # any text beside an amount only describes it
@@ -176,7 +162,7 @@ def _read_block(
             body[[at for at in sample if at not in fields]], body[[*fields]], table.decimal
         )
         symbol, notes = None, []
-    if symbol is None and notes and local.has_duplicates:  # too few dates to have shown which
+    if symbol is None and notes and local.has_duplicates:  # a long table with very few dates
         named = find_heading({at: header[at] for at in notes}, SYMBOL_WORDS)
         symbol = max(notes, key=lambda at: body[at].nunique()) if named is None else named
     if symbol is not None and (cash := is_funds_cash(body, symbol)).any():
@@ -197,7 +183,7 @@ def _read_block(
     names_days = dates.is_normalized
     wide = long.widen(values, names, symbols, local if names_days else dates)[0]
     wide = wide.groupby(level=0).sum(min_count=1) if adds_up else merge_repeats(wide, "values")
-    wide.attrs |= percent_signs(body[[*fields]], values)
+    wide.attrs |= numbers.percent_signs(body[[*fields]], values)
     if names_days and dates.tz:
         wide.attrs["time_zone"] = str(dates.tz)
     return wide

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from schurfolio.errors import InputError, listing
+from schurfolio.errors import InputError, require_distinct
 from schurfolio.estimators.base import Estimator
 from schurfolio.estimators.gaps import fill_gaps
 from schurfolio.estimators.sample import as_returns
@@ -170,8 +170,7 @@ class StreamingEstimator(Estimator):
 
     def _advance_by_name(self, returns: Matrix, columns: pd.Index) -> None:
         """Advance over labelled columns, dropping absent assets and queueing new ones."""
-        if columns.has_duplicates:
-            raise InputError(f"More than one column for {listing(columns[columns.duplicated()])}.")
+        require_distinct(columns.tolist())
         places = columns.get_indexer(self.feature_names_in_)
         staying = places >= 0
         if not staying.any():
