@@ -73,6 +73,7 @@ def _join(tables: Sequence[pd.DataFrame], strict: bool = True) -> pd.DataFrame:
 
 
 def _require_one_bar(parts: Sequence[Quotes]) -> None:
+    """Refuse sources whose bars differ in length, such as daily beside monthly ones."""
     bars = [
         (bar_days(p.prices.index[-500:]), p.prices.columns[0]) for p in parts if len(p.prices) > 9
     ]

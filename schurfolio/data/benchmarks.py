@@ -47,8 +47,9 @@ def as_benchmark(given: Any) -> pd.DataFrame | pd.Series:
 
 
 def _load(source: Source, loading: dict[str, Any]) -> pd.DataFrame | pd.Series:
+    """Read a source as weights if they sum as weights do, and otherwise as one asset's prices."""
     file, asset = split_column(source)
-    if asset is None and "#" in file and not split_sheet(file)[0].exists():  # of a download
+    if asset is None and "#" in file and not split_sheet(file)[0].exists():  # as yahoo:SPY,AGG#SPY
         file, _, asset = file.rpartition("#")
     hints: dict[str, Any] = {
         name: loading.get(name) for name in ("date_order", "decimal", "encoding")

@@ -29,6 +29,7 @@ def check_destination(path: Path) -> str:
 
 
 def save_panel(panel: pd.DataFrame, path: Path) -> None:
+    """Write a panel to `path`, in the format that its name ends in."""
     kind = check_destination(path)
     with remembering(path, "prices") as draft:
         if kind == ".parquet":

@@ -94,6 +94,7 @@ class Quotes:
 
 
 def require_size(rows: int, assets: int) -> None:
+    """Refuse a panel that would be too large, before any memory is taken for it."""
     if rows * assets > MOST_CELLS:
         raise InputError(
             f"{rows:,} dates by {assets:,} assets is past the limit of {MOST_CELLS:,} prices. "

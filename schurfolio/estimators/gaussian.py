@@ -26,9 +26,8 @@ def likelihood(covariance: Any, rows: Any) -> float:
     factor = _factor(matrix)
     whitened = solve_triangular(factor, x.T, trans="T", check_finite=False)
     log_determinant = 2 * np.log(factor.diagonal()).sum()
-    return (
-        -float(len(matrix) * np.log(2 * np.pi) + log_determinant + np.sum(whitened**2) / len(x)) / 2
-    )
+    distance = np.sum(whitened**2) / len(x)
+    return -float(len(matrix) * np.log(2 * np.pi) + log_determinant + distance) / 2
 
 
 def min_variance_direction(covariance: Covariance) -> Vector:
@@ -54,9 +53,8 @@ def score_inputs(covariance: Any, rows: Any) -> tuple[Matrix, Matrix]:
     if hasattr(covariance, "columns") and hasattr(rows, "columns"):
         covariance = covariance.reindex(index=rows.columns, columns=rows.columns)
     matrix, (x, _) = np.array(covariance, dtype=float, order="C"), as_returns(rows, least_rows=1)
-    if matrix.shape != (x.shape[1],) * 2 or not (
-        np.isfinite(matrix).all() and np.isfinite(x).all()
-    ):
+    is_finite = np.isfinite(matrix).all() and np.isfinite(x).all()
+    if matrix.shape != (x.shape[1], x.shape[1]) or not is_finite:
         raise InputError("A score needs a covariance and complete rows of the same assets.")
     return matrix, x
 
@@ -69,4 +67,5 @@ def _factor(matrix: Matrix) -> Matrix:
 
 
 def singular_error() -> NoAnswerError:
+    """Return the error for a covariance that has no inverse."""
     return NoAnswerError("The covariance is singular, and its inverse is needed.")

@@ -56,6 +56,7 @@ class Standardised:
 
 
 def standardise(returns: Matrix) -> Standardised:
+    """Return the returns as z-scores, with the deviations that they were divided by."""
     z = centre(returns)
     deviations = np.sqrt(np.einsum("ti,ti->i", z, z) / len(z))
     z /= np.where(deviations > 0, deviations, 1.0)

@@ -36,10 +36,10 @@ from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names
 
 Numbers: TypeAlias = pd.DataFrame | pd.Series
 _DAY = pd.Timedelta(days=1)
-_STALE_AFTER = 3  # of the table's usual intervals
-_RECENT_INTERVALS = 21  # intervals, of which the median is the usual one
-_UNKNOWN_INTERVAL = 366  # days, for a table's first row
-_SAME_BAR_RATIO = 1.5  # the ratio within which two lengths of bar are one
+_STALE_AFTER = 3  # a row is out of date after this many of the table's usual intervals
+_RECENT_INTERVALS = 21  # the usual interval is the median of this many
+_UNKNOWN_INTERVAL = 366  # days; the interval that is assumed until a table has a second row
+_SAME_BAR_RATIO = 1.5  # two lengths of bar within this ratio count as the same
 
 
 def as_numbers(given: Any, usual: Sequence[str] = ()) -> Numbers:
@@ -159,7 +159,10 @@ class Dated:
         return self._values[self._places[rows]]
 
     def changes(self, first_row: int) -> Indices:
-        """Return the rows on which new values arrive, from those in force on `first_row`."""
+        """Return the rows on which new values arrive, from those in force on `first_row`.
+
+        That row must not come before the table's own `first_row`.
+        """
         rows = np.flatnonzero(np.diff(self._places, prepend=-1))
         return rows[rows.searchsorted(first_row, "right") - 1 :]
 
@@ -215,11 +218,9 @@ def _as_frame(table: Numbers, has_assets: bool) -> pd.DataFrame:
     is_dated = isinstance(table.index, pd.DatetimeIndex)
     if not has_assets:
         if not is_dated or (table.ndim == 2 and table.shape[1] > 1):
-            cure = (
-                f" Name one of {listing(table)}, as in FILE#{table.columns[-1]}."
-                if table.ndim == 2
-                else ""
-            )
+            cure = ""
+            if table.ndim == 2:
+                cure = f" Name one of {listing(table)}, as in FILE#{table.columns[-1]}."
             raise InputError(f"It must be one series, by date.{cure}")
         return table if table.ndim == 2 else table.to_frame()
     if table.ndim == 1 and is_dated:

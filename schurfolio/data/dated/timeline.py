@@ -40,12 +40,13 @@ class Timeline(NamedTuple):
         zone = dates.tz or closes.get("zone", "UTC")
         if own.tz is None and "time_zone" in table.attrs:  # its file gave the zone
             own = own.tz_localize(table.attrs["time_zone"])
+        # The stamps name whole days if they are all at midnight in some zone that they may mean.
         views = [own] if own.tz is None else [own, own.tz_convert(zone), own.tz_convert("UTC")]
         days = next((view for view in views if view.is_normalized), None)
         if days is not None and dates.tz_localize(None).normalize().is_unique:
             return days.tz_localize(None)
         if days is not None and not table.attrs.get("is_on_bars"):
-            own = days + pd.DateOffset(days=1)
+            own = days + pd.DateOffset(days=1)  # among finer bars, a day is known once it is over
         instants = own if own.tz is None else own.tz_convert(zone)
         local = instants.tz_localize(None)
         if not is_dates_only:

@@ -41,11 +41,8 @@ class Bucket:
         mirror = os.environ.get(ADDRESS_VARIABLE, "").rstrip("/")
         if mirror and not re.match("https?://.", mirror):
             raise InputError(f"{ADDRESS_VARIABLE} must start with http:// or https://.")
-        self._interval, self._files, self._listings = (
-            interval,
-            mirror or _FILES,
-            mirror or _LISTINGS,
-        )
+        self._interval = interval
+        self._files, self._listings = mirror or _FILES, mirror or _LISTINGS
 
     def symbols(self) -> set[str]:
         """Return every symbol that ever traded. One listed this month has only daily files."""

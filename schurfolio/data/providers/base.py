@@ -57,7 +57,8 @@ class Provider(Protocol):
     ) -> tuple[pd.Timestamp, pd.Timestamp]:
         """Return the span of time that the cache must cover to serve a request."""
 
-    def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]: ...
+    def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]:
+        """Yield a symbol's finished bars from `since` to at least `until`, oldest first."""
 
 
 def with_retries(request: Callable[[], _Reply]) -> _Reply:

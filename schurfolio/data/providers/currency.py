@@ -41,9 +41,9 @@ def in_one_currency(
     majors = sorted({_major_unit(currency)[0] for currency in examples} - {target})
     if majors and downloader.interval != "1d":
         raise InputError("Yahoo's exchange rates are daily. Use pairs with one quote currency.")
-    coins = {
-        part.currency for part in parts if part.market and "/" in part.prices.columns[0]
-    } - FIAT
+    # A coin that prices others, as BTC does in ETH/BTC, has its rate under another kind of symbol.
+    quoted_in = {part.currency for part in parts if part.market and "/" in part.prices.columns[0]}
+    coins = quoted_in - FIAT
     pairs = [f"{major}-{target}" if major in coins else f"{major}{target}=X" for major in majors]
     rates = dict(zip(majors, downloader.symbols(Yahoo(), pairs), strict=True))
 

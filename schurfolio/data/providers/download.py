@@ -165,9 +165,8 @@ class Downloader:
             raise InputError(f"Cannot read {request!r}. Write top=30 or top=30,quote=EUR.")
         count, currency = int(asked[1]), asked[2] and asked[2].upper()
         file = f"top-{quote(currency or 'dollars')}.json"
-        pairs = self._cached_pairs(exchange, file, lambda _: rank_markets(exchange, currency))[
-            :count
-        ]
+        ranked = self._cached_pairs(exchange, file, lambda _: rank_markets(exchange, currency))
+        pairs = ranked[:count]
         _log.warning(
             "These are %s's top %d coins of today. A list chosen today favours survivors, so its "
             "past looks better than it was.", exchange.name, len(pairs),

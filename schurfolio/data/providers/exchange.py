@@ -34,6 +34,7 @@ _DEFAULT_STEP = 1e-8  # units of a coin, where the exchange states no lot size
 
 
 def lots_file(folder: Path, exchange: str) -> Path:
+    """Return the path of the file that caches an exchange's lot sizes."""
     return folder / quote(exchange, safe="") / "lots.json"
 
 
@@ -109,10 +110,8 @@ class Exchange:
                 # Where prices go by significant digits, amounts still go by decimal places.
                 step = 10.0**-step
             if market["spot"]:
-                lots[pair] = [
-                    step,
-                    *(market["limits"][kind]["min"] or 0 for kind in ("amount", "cost")),
-                ]
+                least = (market["limits"][kind]["min"] or 0 for kind in ("amount", "cost"))
+                lots[pair] = [step, *least]
         with replacing(lots_file(self._folder, self.name)) as draft:
             draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "lots": lots}))
         return markets

@@ -92,9 +92,8 @@ class Jump(NamedTuple):
         """
         if self.unit and earlier.unit:
             return bool(np.isclose(self.unit * earlier.unit, 1))
-        back = abs(np.log(self.factor * earlier.factor)) < -_REVERSAL_TOLERANCE * np.log(
-            earlier.factor
-        )
+        first_move = np.log(earlier.factor)
+        back = abs(np.log(self.factor * earlier.factor)) < -_REVERSAL_TOLERANCE * first_move
         return bool(back and self.row - earlier.row <= _MAX_WAIT_ROWS)
 
     def as_known_on(self, row: int) -> "Jump":

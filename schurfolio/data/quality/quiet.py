@@ -90,6 +90,7 @@ def find_quiet(
     move = weeks.move(_YEAR, _MIN_RETURNS)
     peers, yearly = _row_medians(move)[:, None], _MOVE_TO_VOLATILITY * np.sqrt(periods)
 
+    # A market is one of coins if it trades on Saturdays, or if its names and volatility say so.
     bases, paired = zip(*map(coin_names.split_pair, assets.tolist()), strict=True)
     money = np.array([*map(coin_names.is_money, bases)])
     others = _row_medians(move[:, ~money])[:, None] if 0 < money.mean() < 1 else peers
@@ -99,7 +100,7 @@ def find_quiet(
     among_coins = _mostly_seven_day(returns, dates, move > 0, weeks.length)
     among_coins |= (max(pairs, majors) > 0.5) | ((majors > _MIN_MAJOR_SHARE) & wild)
     coins = among_coins[:, None]
-    peers = np.where(coins, others, peers)  # or several pegs would set the standard
+    peers = np.where(coins, others, peers)  # else many pegs would lower the standard
 
     quiet = (move > 0) & (move < _QUIET * peers)
     pegged = quiet & _pegged(prices, move, np.flatnonzero(quiet.any(axis=0)), weeks, periods)

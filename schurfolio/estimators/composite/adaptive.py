@@ -17,9 +17,9 @@ from schurfolio.numerics.arrays import Indices, Matrix
 from schurfolio.numerics.compiled import kernel
 
 _SLOW, _FAST = 120, 35  # the onsets of the two views, in rows
-_WIDE = 350  # assets, from which factors forecast as well as the whole spectrum
-# The whole spectrum's shrinkage gives the slow view's quiet assets a common variance. This does the
-# same for factors, but stops short for an asset that is quiet by nature, such as a bond fund.
+_WIDE = 350  # from this many assets on, factors forecast as well as the whole spectrum
+# Shrinking the whole spectrum raises the quietest assets' variances towards a common one. `lift`
+# does the same in factor form, but only up to this factor, since a bond fund is quiet by nature.
 _LIFT = 6
 
 
@@ -58,6 +58,7 @@ class Adaptive(Composite):
 
 
 def _blended(slow: Estimator, fast: Estimator) -> Calibrated:
+    """Return the calibrated blend of a `slow` and a `fast` estimator, each in its wrapper."""
     return Calibrated(inner=Blend(parts=[Tamed(inner=slow), VolatilityScaled(inner=fast)]))
 
 

@@ -130,13 +130,8 @@ def _tame(
     it. `start` is the initial variance, and `squared_cap` is `cap` squared.
     """
     count, real = rows.shape[1], rows.dtype.type  # constants must not widen single precision
-    fast, slow, zero, one, clip = (
-        start.astype(real),
-        start.astype(real),
-        real(0),
-        real(1),
-        real(_CLIP),
-    )
+    fast, slow = start.astype(real), start.astype(real)
+    zero, one, clip = real(0), real(1), real(_CLIP)
     fast_share, slow_share = real(_FAST_SHARE), real(1 - _FAST_SHARE)
     fast_step, slow_step, most = real(fast_rate), real(slow_rate), real(squared_cap)
     for t in range(len(rows)):

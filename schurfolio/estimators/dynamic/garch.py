@@ -14,9 +14,8 @@ from schurfolio.numerics.compiled import kernel
 LEAST_ROWS = 30  # with fewer rows, variances and correlations are taken to be constant
 # The recursion starts from a decaying average of the first squares, as in the arch package.
 _BACKCAST_ROWS, _BACKCAST_DECAY = 75, 0.94
-_LOWER_BOUNDS = np.array(
-    [1e-8, 0, 0]
-)  # omega, alpha, beta; omega is in units of the sample variance
+# These bound omega, alpha and beta. Omega is in units of the sample variance.
+_LOWER_BOUNDS = np.array([1e-8, 0, 0])
 _STARTS = np.array([
     (1 - persistence, alpha, persistence - alpha)
     for alpha in (0.01, 0.05, 0.1, 0.2)

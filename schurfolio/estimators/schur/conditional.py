@@ -115,9 +115,8 @@ class SchurConditional(BlockEstimator):
     def _correlation(self, sample: Standardised, shrunk: Matrix) -> Matrix:
         if self.gamma == "closed":
             across = sample.correlation[self.blocks_[:, None] != self.blocks_]
-            self.gamma_ = reliability(
-                len(sample.z), min(np.sum(across**2) / max(len(across), 1), 1)
-            )
+            rho_squared = min(np.sum(across**2) / max(len(across), 1), 1)
+            self.gamma_ = reliability(len(sample.z), rho_squared)
         elif self.gamma == "fitted":
             train, test = np.split(sample.z, [len(sample.z) * 3 // 4])
             if len(train) < 3:

@@ -54,6 +54,7 @@ def min_variance_loss(covariance: Any, rows: Any) -> float:
 
 @kernel
 def _variogram(covariance: Matrix, series: Matrix) -> float:
+    """Return `variogram_loss`, with the returns laid out as assets by rows."""
     count, rows = series.shape
     total = 0.0
     for i in range(count):

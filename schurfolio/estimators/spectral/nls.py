@@ -55,6 +55,7 @@ def resolvent_trace(values: Vector, n: int) -> Complex:
 
 @kernel
 def _ratios(values: Vector, inverse_widths: Vector) -> Matrix:
+    """Return `_ratio` at each eigenvalue, in the kernel around each."""
     ratios = np.empty((len(values), len(values)))
     for i in range(len(values)):
         for j in range(len(values)):
@@ -79,12 +80,8 @@ def _transforms(values: Vector, inverse_widths: Vector, logarithms: Matrix) -> M
 def null_variance(values: Vector, n: int, p: int) -> float:
     """Return the variance in the directions that `values` leave out, by (C.5) and (C.8)."""
     bandwidth = n ** (-1 / 3)
-    hilbert = (
-        _kernel_hilbert(-1 / bandwidth, np.log(_ratio(-1 / bandwidth)))
-        / bandwidth
-        * np.sum(1 / values)
-        / n
-    )
+    x = -1 / bandwidth  # where zero lies, in the kernel around every eigenvalue
+    hilbert = _kernel_hilbert(x, np.log(_ratio(x))) / bandwidth * np.sum(1 / values) / n
     return float(n / (np.pi * (p - len(values)) * hilbert))
 
 

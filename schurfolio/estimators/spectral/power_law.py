@@ -105,14 +105,8 @@ def _weighted_eigenpairs(returns: Matrix, weights: Vector) -> tuple[Vector, Matr
     covariance = np.zeros((count, count), float if order is None else np.float32)
     order = np.arange(count) if order is None else order
     unit = float(variances.mean()) or 1.0
-    _add_rows(
-        covariance,
-        np.empty((_CHUNK, count), covariance.dtype),
-        returns,
-        order,
-        mean[order],
-        weights / unit,
-    )
+    chunk = np.empty((_CHUNK, count), covariance.dtype)
+    _add_rows(covariance, chunk, returns, order, mean[order], weights / unit)
     values, basis = reordered_eigenpairs(covariance, order, unit)
     nulls = values.searchsorted(NULL_EIGENVALUE * unit, "right")
     return values[nulls:], basis[:, nulls:], variances
@@ -120,6 +114,7 @@ def _weighted_eigenpairs(returns: Matrix, weights: Vector) -> tuple[Vector, Matr
 
 @kernel
 def _add_squares(variances: Vector, returns: Matrix, mean: Vector, weights: Vector) -> None:
+    """Add each column's weighted sum of squares about its `mean` to its entry of `variances`."""
     for t in range(len(returns)):
         for i in range(len(mean)):
             variances[i] += weights[t] * (returns[t, i] - mean[i]) ** 2

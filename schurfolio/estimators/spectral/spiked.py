@@ -22,9 +22,10 @@ from schurfolio.estimators.spectral.power_law import DEFAULT_WINDOW, fading_weig
 from schurfolio.numerics.arrays import Matrix, Vector
 from schurfolio.numerics.compiled import kernel
 
-_SPARE_COLUMNS, _PASSES = 10, 2  # of the subspace iteration
-_LEAST_SPECIFIC = 0.05  # of an asset's variance, so that no hedge seems perfect
-_NULL = 1e-9  # of the largest eigenvalue of a Gram matrix
+# The subspace iteration carries this many columns beyond those wanted, and makes this many passes.
+_SPARE_COLUMNS, _PASSES = 10, 2
+_LEAST_SPECIFIC = 0.05  # this share of a variance stays specific, so that no hedge seems perfect
+_NULL = 1e-9  # an eigenvalue below this share of the largest counts as zero
 
 
 @dataclass(eq=False)
@@ -135,13 +136,14 @@ def _principal_directions(columns: Matrix) -> tuple[Vector, Matrix]:
 
 @lru_cache(8)
 def _noise(rows: int, columns: int) -> Matrix:
+    """Return the same standard normal numbers on every call. They must not be altered."""
     return np.random.default_rng(0).standard_normal((rows, columns))
 
 
 @kernel
 def _means_and_deviations(returns: Matrix, weights: Vector) -> tuple[Vector, Vector]:
     """Return each column's plain mean, and its weighted deviation from that."""
-    (rows, assets) = returns.shape
+    rows, assets = returns.shape
     sums, squares = np.zeros(assets), np.zeros(assets)
     for t in range(rows):
         for i in range(assets):

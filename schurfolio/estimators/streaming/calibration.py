@@ -62,6 +62,7 @@ def _train(
     label_sums: Matrix, masses: Matrix, feature: int, forget: float,
     spectrum: Vector, ranks: Vector, labels: Matrix, weights: Vector,
 ) -> None:  # fmt: skip
+    """Advance the two tables of sums and the `spectrum` in place, a row of `labels` at a time."""
     shapes, centres = masses.shape
     for t in range(len(labels)):
         mean = _mean(spectrum)
