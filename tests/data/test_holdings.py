@@ -81,8 +81,9 @@ def test_the_prices_names_tell_the_column_of_assets(load):
 
 
 def test_what_stays_in_doubt_is_refused_and_the_cure_works(cli, market, load):
-    with pytest.raises(sf.InputError, match="as much of AAA as its other rows"):
-        load("Symbol,Qty\nAAA,100\nAAA,60\nAAA,40\n")
+    for name in ("AAA", 7203):
+        with pytest.raises(sf.InputError, match=f"as much of {name} as its other rows"):
+            load(f"Symbol,Qty\n{name},100\n{name},60\n{name},40\n")
     market.to_csv("p.csv")
     Path("h.csv").write_text("Walor,Dostępne,Zablokowane\nFUEL1,100,5\n", encoding="utf-8")
     code, _, err = cli(*WEIGHTS)

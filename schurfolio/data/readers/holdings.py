@@ -226,8 +226,8 @@ def _add_up(rows: pd.DataFrame, names: pd.Series, quantities: pd.Series) -> dict
             if once and apart and halves[marked & repeated].all() and not numbers.marks(label):
                 return quantities[marked | ~repeated].groupby(names, sort=False).sum().to_dict()
     # Rows that differ in an account or a date are lots, unless several assets fit the pattern.
-    texts = rows.loc[:, ~rows.map(numbers.marks).map(bool).any()]
-    alike = texts[repeated].groupby(names).nunique().max(axis=None) == 1 if proven else False
+    texts = rows.loc[repeated, ~rows.map(numbers.marks).map(bool).any()]
+    alike = all(cells.groupby(names).nunique().le(1).all() for _, cells in texts.items())
     if proven and halves[repeated].groupby(names).any().all() and (alike or halves.sum() > 1):
         line = halves.idxmax()
         raise InputError(
