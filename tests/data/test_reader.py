@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 import time
 import zipfile
 
@@ -317,3 +319,13 @@ def test_percent_signs_count_in_every_column_of_returns(read):
     assert read(rows.format(0, 0), percent=True)["B"].tolist() == pytest.approx([1, 1.02, 1.0098])
     with pytest.raises(sf.InputError, match="Only some of its returns have a percent sign"):
         read(rows.format("0.1%", 0.2), percent=True)
+
+
+def test_reading_text_and_sizing_orders_import_nothing_for_downloads(tmp_path):
+    (tmp_path / "p.csv").write_text(CLEAN)
+    script = (
+        "import sys, schurfolio.data as data; data.load_prices(sys.argv[1]); data.Lot();"
+        "print(*{'tenacity', 'requests', 'pyarrow.parquet'} & {*sys.modules})"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "p.csv"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "\n"
