@@ -25,7 +25,7 @@ _UNIT_SEPARATOR = "\x1f"  # a separator that no cell holds
 # The first entry is looked for in so many lines, or in fewer if they exceed so many characters.
 HEAD_LINES, HEAD_SIZE = 200, 200_000
 _LEAST_HEAD_LINES = 12  # however long they are
-_BLOCK_BYTES = 1 << 23  # Arrow's default of 1 MB cuts a wide table into too many pieces
+_BLOCK_BYTES = 1 << 24  # Arrow's default of 1 MB cuts a wide table into too many pieces
 _TELLING_CELLS = 3  # a column is parsed as numbers if this many of its first cells are plain ones
 
 
