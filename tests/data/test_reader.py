@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 import time
 import zipfile
 
@@ -291,3 +293,39 @@ def test_real_french_files(shared, name, skip):
     dates = pd.date_range("1926-07-31", "2023-11-30", freq="ME")
     actual = 1 + sf.load_prices(path).pct_change()[1:]
     assert_same_prices(actual, 1 + table.set_axis(dates) / 100)
+
+
+@pytest.mark.parametrize("codes", [["600000", "000001"], ["NA", "RY"], ["NA"]])
+def test_symbols_stay_text_whatever_the_first_ones_look_like(read, codes):
+    rows = "".join(f"{day:%F},{code},{day.day}.5\n" for code in codes for day in DATES)
+    assert read("date,code,close\n" + rows).iloc[0].to_dict() == dict.fromkeys(codes, 11.5)
+
+
+@pytest.mark.parametrize("form", ["%d-%b-%y", "%d%b%y", "%a, %d %B %y 16:00", "%m/%d/%y"])
+def test_a_year_of_two_digits_has_one_century_in_every_spelling(read, form):
+    dates = pd.to_datetime(["1962-01-15", "1974-03-15", "1999-01-15", "2024-01-15"])
+    prices = read("date,A\n" + "".join(f'"{date:{form}}",{date.year}.5\n' for date in dates))
+    assert prices["A"].to_dict() == {date: date.year + 0.5 for date in dates}
+
+
+def test_fractions_of_a_second_do_not_change_a_zone(read):
+    times = pd.date_range("2024-01-01 00:59:59.999+09:00", periods=5, freq="h")
+    prices = read("date,A\n" + "".join(f"{each.isoformat()},{each.hour + 1}\n" for each in times))
+    assert [*map(str, prices.index)] == [*map(str, times)]
+
+
+def test_percent_signs_count_in_every_column_of_returns(read):
+    rows = "date,A,B\n2024-01-11,{},2%\n2024-01-12,{},-1%\n"
+    assert read(rows.format(0, 0), percent=True)["B"].tolist() == pytest.approx([1, 1.02, 1.0098])
+    with pytest.raises(sf.InputError, match="Only some of its returns have a percent sign"):
+        read(rows.format("0.1%", 0.2), percent=True)
+
+
+def test_reading_text_and_sizing_orders_import_nothing_for_downloads(tmp_path):
+    (tmp_path / "p.csv").write_text(CLEAN)
+    script = (
+        "import sys, schurfolio.data as data; data.load_prices(sys.argv[1]); data.Lot();"
+        "print(*{'tenacity', 'requests', 'pyarrow.parquet'} & {*sys.modules})"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "p.csv"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "\n"

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import pandas as pd
-import tenacity
 
 from schurfolio.errors import InputError, ProviderError
 
@@ -58,7 +57,8 @@ class Provider(Protocol):
     ) -> tuple[pd.Timestamp, pd.Timestamp]:
         """Return the span of time that the cache must cover to serve a request."""
 
-    def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]: ...
+    def pages(self, symbol: str, since: pd.Timestamp, until: pd.Timestamp) -> Iterator[Page]:
+        """Yield a symbol's finished bars from `since` to at least `until`, oldest first."""
 
 
 def with_retries(request: Callable[[], _Reply]) -> _Reply:
@@ -66,6 +66,7 @@ def with_retries(request: Callable[[], _Reply]) -> _Reply:
 
     The pauses are 1, 2 and 4 seconds, or 1, 8 and 64 if the provider asks for fewer requests.
     """
+    import tenacity  # it brings in asyncio, and most commands download nothing
 
     def pause(state: tenacity.RetryCallState) -> float:
         limited = state.outcome and isinstance(state.outcome.exception(), RateLimitError)

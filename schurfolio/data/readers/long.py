@@ -14,7 +14,8 @@ from schurfolio.errors import InputError
 from schurfolio.files import unprotect
 from schurfolio.numerics.arrays import Matrix, Vector
 
-_FIRST_DAYS = 100
+_FIRST_DAYS = 100  # by which the column of symbols is judged
+_LEAST_REPEATS = 0.3  # the share of rows that repeat an earlier date in a long table
 _CORPORATE_ACTION = 1e-4  # the least gap between a return and its price's change
 
 
@@ -23,15 +24,16 @@ def symbol_column(
 ) -> int | None:
     """Find the column that names each row's asset, which is one that tells a day's rows apart."""
     named = [column for column in body.columns if word(header[column]) in SYMBOL_WORDS]
-    days = dates if dates.duplicated().mean() > 0.3 else dates.normalize()
-    if not (crowded := days.duplicated().mean() > 0.3) and not named:
+    days = dates if (crowded := is_crowded(dates)) else dates.normalize()
+    if not (crowded := crowded or is_crowded(days)) and not named:
         return None
+    # The candidates are named as symbols, or hold text, or whole numbers that may be codes.
     head = pd.DataFrame(numbers.to_numbers(body.head(50), decimal), columns=body.columns)
     texts = [
         c for c in head.columns[head.isna().all()] if any(body[c].head(50).dropna().map(_is_name))
     ]
     codes = head.columns[(head % 1 == 0).all() & dates.has_duplicates].tolist()
-    # The first days tell, and a table can be very long.
+    # Only the first days are judged, since a table can be very long.
     rows = body.assign(day=days)[days.isin(days.unique()[:_FIRST_DAYS])].drop_duplicates()
     keys = [
         column
@@ -48,7 +50,13 @@ def symbol_column(
     return next(iter(keys + [c for c in named if c in texts or not dates.is_unique]), None)
 
 
+def is_crowded(dates: pd.Index | pd.Series) -> bool:
+    """Tell whether so many rows repeat a date that they must be those of several assets."""
+    return bool(dates.duplicated().mean() > _LEAST_REPEATS)
+
+
 def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
+    """Return the name of each row's asset, with one spelling for each asset."""
     codes, found = pd.factorize(column, use_na_sentinel=False)
     texts = (
         "" if pd.isna(each) else f"{each:.0f}" if isinstance(each, float) else str(each)
@@ -64,7 +72,9 @@ def symbols(column: pd.Series, dates: pd.DatetimeIndex) -> pd.Index:
             names = pd.Index(usual[folded].to_numpy())
     if "" in names:
         raise InputError(f"A row on {show(dates[names[codes] == ''][0])} names no asset.")
-    return names[codes]
+    # Millions of rows are compared and counted far faster by their codes than by their text.
+    places, distinct = pd.factorize(names)
+    return pd.CategoricalIndex(pd.Categorical.from_codes(places[codes], distinct))
 
 
 def widen(
@@ -92,12 +102,16 @@ def _pivot(values: Vector, dates: pd.DatetimeIndex, symbols: pd.Index) -> pd.Dat
     """Pivot to a column per symbol. A repeated date gets a row of its own, to be merged later."""
     columns, names = pd.factorize(symbols)
     rows = pd.factorize(dates, sort=True)[0]
-    if (cells := pd.Series(rows * len(names) + columns)).duplicated().any():
-        rows = pd.factorize(rows * len(rows) + cells.groupby(cells).cumcount(), sort=True)[0]
     require_size(rows.max() + 1, len(names))
+    cells, is_taken = rows * len(names) + columns, np.zeros((rows.max() + 1) * len(names), bool)
+    is_taken[cells] = True
+    if np.count_nonzero(is_taken) < len(cells):
+        repeats = pd.Series(cells).groupby(cells).cumcount()
+        rows = pd.factorize(rows * len(rows) + repeats, sort=True)[0]
+        require_size(rows.max() + 1, len(names))
     wide, first = np.full((rows.max() + 1, len(names)), np.nan), np.empty(rows.max() + 1, int)
     wide[rows, columns], first[rows] = values, np.arange(len(rows))
-    return pd.DataFrame(wide, dates[first], names)
+    return pd.DataFrame(wide, dates[first], names.tolist())
 
 
 def clean_crsp(
@@ -109,36 +123,43 @@ def clean_crsp(
 ) -> Matrix | None:
     """Clean and adjust CRSP's or Compustat's prices or returns. Return None for other tables.
 
-    There a negative price is a midpoint, 0 is none, and so is a return that is a letter or under
-    -1. Prices are not adjusted, so earlier ones are scaled wherever the return says otherwise,
-    or else the factor for splits does.
+    In those databases a negative price is a midpoint. A price of 0 is missing, and so is a return
+    that is a letter or is under -1. Their prices are not adjusted, so earlier ones are scaled
+    wherever the return, or failing that the factor for splits, shows a split or a dividend.
+    `chosen` is the column that is being read.
     """
-    price, given = (
-        find_heading(fields, ("prc", "dlyprc", "prccd")),
-        find_heading(fields, RETURN_WORDS),
-    )
+    price = find_heading(fields, ("prc", "dlyprc", "prccd"))
+    given = find_heading(fields, RETURN_WORDS)
     if price is None or chosen not in (price, given):
         return None
-    values = numbers.to_numbers(
-        table.body[[chosen, chosen if given is None else given]], table.decimal
-    )
-    returns = np.where(values[:, 1] >= -1, values[:, 1], np.nan)
+
+    def column(at: int | None) -> Vector:
+        if at is None:
+            return np.full(len(dates), np.nan)
+        return numbers.to_numbers(table.body[[at]], table.decimal)[:, 0]
+
+    returns = column(given)
+    returns = np.where(returns >= -1, returns, np.nan)
     if chosen == given:
         return returns[:, None]
-    rows = pd.DataFrame({"price": np.abs(values[:, 0]), "return": returns, "asset": symbols})
-    rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0").fillna({"asset": ""})
-    steps = rows["price"] / rows.groupby("asset")["price"].shift() / (1 + rows["return"])
+    rows = pd.DataFrame({
+        "price": np.abs(column(price)),
+        "return": returns,
+        "factor": column(find_heading(fields, ("ajexdi", "cfacpr"))),
+        "asset": 0 if symbols is None else pd.factorize(symbols)[0],
+    })  # fmt: skip
+    rows = rows.iloc[np.argsort(dates, kind="stable")].query("price > 0")
+    before = rows.groupby("asset").shift()
+    # A step is the factor by which a split or a dividend moved the price on that row.
     if given is None:
-        factor = find_heading(fields, ("ajexdi", "cfacpr"))
-        factors = numbers.to_numbers(
-            table.body[[chosen if factor is None else factor]], table.decimal
-        )
-        rows["factor"] = 1.0 if factor is None else factors[rows.index, 0]
-        steps = rows["factor"] / rows.groupby("asset")["factor"].shift()
+        steps = rows["factor"] / before["factor"]
+    else:
+        steps = rows["price"] / before["price"] / (1 + rows["return"])
     steps = steps.where((steps - 1).abs() > _CORPORATE_ACTION, 1)
     scale = steps.groupby(rows["asset"]).transform("prod") / steps.groupby(rows["asset"]).cumprod()
-    return (rows["price"] * scale).reindex(range(len(values))).to_numpy()[:, None]
+    return (rows["price"] * scale).reindex(range(len(dates))).to_numpy()[:, None]
 
 
 def _is_name(cell: object) -> bool:
+    """Tell whether a cell could be a ticker. NA, ND and NAN are tickers as well as blanks."""
     return isinstance(cell, str) and cell not in numbers.BLANKS - {*numbers.TICKER_BLANKS, "NAN"}

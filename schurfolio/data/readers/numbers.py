@@ -16,10 +16,13 @@ BLANKS = frozenset({
     "#N/A", "#N/A N/A", "<NA>", "ND",
 })  # fmt: skip
 TICKER_BLANKS = frozenset({"NA", "ND"})  # among assets' names, these are tickers
+PERCENT_SIGNS = "percent_signs"  # a key in `attrs`: "all" or "some" numbers were written as 5%
 BOOLEANS = {"true": 1.0, "false": 0.0}
-_DECORATION = "[$€£¥₹₩'\u2019 ]"
-_MINUS = "[\u2212\u2013]"
+_DECORATIONS = "$€£¥₹₩'\u2019 "
+_MINUSES = "\u2212\u2013"
+_UNDECORATED = str.maketrans(_MINUSES, "-" * len(_MINUSES), _DECORATIONS)
 _SCALES = {"%": 0.01, "K": 1e3, "M": 1e6, "B": 1e9, r"^[-(]|-$": -1}
+# In these patterns, P stands for the decimal mark and G for the mark that groups digits.
 _WHOLE = r"[0-9]+|[1-9][0-9]{0,2}(?:G[0-9]{2,3})*G[0-9]{3}"
 _SIZE = rf"(?:(?:{_WHOLE})(?:P[0-9]*)?|P[0-9]+)(?:[eE][+-]?[0-9]+)?[%KMB]?"
 _NUMBERS = {
@@ -33,12 +36,13 @@ class DecimalMarkError(InputError):
 
 
 def filled(cells: pd.Series) -> pd.Series:
+    """Mark the cells that hold anything but one of the `BLANKS`."""
     return cells.notna() & ~cells.astype(str).str.strip().isin(BLANKS)
 
 
 def marks(cell: str) -> list[str]:
     """Return the decimal marks under which a cell is a number, which are none if it is text."""
-    bare = re.sub(_MINUS, "-", re.sub(_DECORATION, "", unicodedata.normalize("NFKC", cell)))
+    bare = unicodedata.normalize("NFKC", cell).translate(_UNDECORATED)
     return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
 
 
@@ -84,6 +88,7 @@ def to_numbers(
         return table.to_numpy(float, na_value=np.nan)
     values, columns = np.empty(table.shape, order="F"), np.flatnonzero(written)
     values[:, ~written] = table.loc[:, ~written].to_numpy(float, na_value=np.nan)
+    # Each distinct text is parsed once, whatever its column.
     text = pd.concat([table.iloc[:, at].astype("string[pyarrow]") for at in columns])
     codes, text = pd.factorize(text.fillna(""))
     read, wrong = _read(pd.Series(text).str.strip(), decimal)
@@ -97,12 +102,24 @@ def to_numbers(
     return values
 
 
+def percent_signs(cells: pd.DataFrame, values: Matrix) -> dict[str, str]:
+    """Return `attrs` that say whether the non-zero `values` had percent signs in their `cells`.
+
+    Such numbers are fractions already, and must not be divided by 100 again.
+    """
+    signed = np.zeros(values.shape, bool)
+    for at in (at for at, kind in enumerate(cells.dtypes) if kind.kind not in "fiu"):
+        signed[:, at] = cells.iloc[:, at].astype(str).str.contains("%", regex=False)
+    signed = signed[np.abs(values) > 0]
+    return {PERCENT_SIGNS: "all" if signed.all() else "some"} if signed.any() else {}
+
+
 def _read(text: pd.Series, decimal: str) -> tuple[Vector, Mask]:
     """Return the numbers, and a mask of the texts that are neither a number nor blank."""
-    bare = text.mask(
-        text.str.contains("[^ -~]"), text[text.str.contains("[^ -~]")].str.normalize("NFKC")
-    )
-    bare = bare.str.replace(_DECORATION, "", regex=True).str.replace(_MINUS, "-", regex=True)
+    is_foreign = text.str.contains("[^ -~]")
+    bare = text.mask(is_foreign, text[is_foreign].str.normalize("NFKC"))
+    bare = bare.str.replace(f"[{_DECORATIONS}]", "", regex=True)
+    bare = bare.str.replace(f"[{_MINUSES}]", "-", regex=True)
     right = bare.str.fullmatch(f"(?:{_NUMBERS[decimal].pattern}|inf)").to_numpy(bool)
     size = bare.where(right, "nan").str.strip("+-()")
     digits = size.str.rstrip("%KMB").str.replace("," if decimal == "point" else ".", "")
