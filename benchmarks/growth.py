@@ -39,7 +39,8 @@ class Case:
             gone = slice(row) if fate < 0.15 else slice(row, None if fate < 0.3 else row + 5)
             values[gone if fate < 0.4 else random.integers(rows, size=3), column] = np.nan
         self.prices = pd.DataFrame(values, market.index, market.columns)
-        self.first, self.second = market.columns[:2]
+        self.first = market.columns[0]
+        self.mix = dict(zip(market.columns[:2], (0.6, 0.4), strict=True))
         self.quotes = sf.Quotes(self.prices, traded=self.noise(random, 17, 1).pipe(np.exp))
         self.signal = self.noise(random, 0, 1).rolling(21, 1).mean()
         self.size = pd.Series(random.normal(size=assets), market.columns)
@@ -91,6 +92,7 @@ def variants(count: int) -> dict[str, Any]:
 
 ESTIMATORS = ("adaptive", "ledoit-wolf", "schur-lw", "nls", "spiked", "online", "ew-lw")
 ALLOCATORS = ("hrp", "schur", "risk-parity", "max-diversification", "herc", "nco", "min-cvar")
+STRATEGY = "adaptive", "hrp"
 NEUTRAL = {"long_only": False, "budget": 0, "target_volatility": 0.06}
 FEATURES: dict[str, Callable[[Case], Any]] = {
     "load a wide file": lambda case: sf.load_prices(case.files / "prices.csv"),
@@ -118,12 +120,12 @@ FEATURES: dict[str, Callable[[Case], Any]] = {
         capital=CAPITAL, constraints=sf.Constraints(max_trade_volume=0.01, max_position_volume=2)
     ),
     "whole shares and flows": lambda case: case.run(capital=1e6, flows=1e3, whole_shares=True),
-    "fixed mix": lambda case: case.run("fixed", mix={case.first: 0.6, case.second: 0.4}, drift=0.05),
+    "fixed mix": lambda case: case.run("fixed", mix=case.mix, drift=0.05),
     "own rule": lambda case: case.run(lambda now: pd.Series(1 / len(now.assets), now.assets)),
     "20 variants": lambda case: case.run(vary=variants(20)).verdict,
     "200 variants": lambda case: case.run(vary=variants(200)).verdict,
-    "simulate": lambda case: sf.simulate(case.prices, case.result.weights("adaptive", "hrp")).summary,
-    "attribution": lambda case: case.result.attribution("adaptive", "hrp", by="factor"),
+    "simulate": lambda case: sf.simulate(case.prices, case.result.weights(*STRATEGY)).summary,
+    "attribution": lambda case: case.result.attribution(*STRATEGY, by="factor"),
     "save with report": lambda case: case.result.save(case.folder / "again"),
     "open a saved run": lambda case: sf.load_result(case.files / "saved").summary,
     "today's orders": lambda case: sf.plan_orders(

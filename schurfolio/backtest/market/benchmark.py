@@ -14,7 +14,7 @@ from schurfolio.data import load_benchmark
 from schurfolio.data.benchmarks import as_benchmark
 from schurfolio.data.dated.table import Dated
 from schurfolio.data.frames import to_pandas
-from schurfolio.data.quality.calendar import bar_days, show
+from schurfolio.data.quality.calendar import bar_days, has_rows_within_a_day, show
 from schurfolio.data.readers.text import about
 from schurfolio.errors import InputError, NoAnswerError, listing, unknown
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Vector
@@ -89,7 +89,7 @@ class Benchmark:
         elif given in market.columns:
             self.column = market.columns.get_loc(given)
         self.name = given
-        self.barred = np.flatnonzero(market.columns == given)
+        self.barred = np.flatnonzero([asset == given for asset in market.assets.tolist()])
         if self.column is not None:
             self.known_from = self._first_price()
         self.first_row = self.known_from + (0 if self.column is None else window)
@@ -156,7 +156,7 @@ def _with_benchmark_column(market: Market, series: Dated, as_given: bool) -> Mar
     panel = pd.DataFrame(np.column_stack([market.quoted, values]), market.dates, columns)
     wider = Market(panel, "all", as_given)
     _require_aligned(wider.returns)
-    if market.bars and stamps.normalize().has_duplicates:
+    if market.bars and has_rows_within_a_day(stamps):
         wider.bars = market.bars.beside(pd.Series(series.values[:, 0], stamps))
     return wider
 

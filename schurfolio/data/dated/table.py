@@ -22,6 +22,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from schurfolio.config.names import match_list
 from schurfolio.data import stamps
@@ -32,10 +33,10 @@ from schurfolio.data.quality.calendar import bar_days, show
 from schurfolio.data.readers.text import about, advising
 from schurfolio.data.readers.values import read_frame_values, read_text_cells
 from schurfolio.errors import InputError, listing
-from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names
+from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names, Vector
 
 Numbers: TypeAlias = pd.DataFrame | pd.Series
-_DAY = pd.Timedelta(days=1)
+_DAY = np.timedelta64(1, "D")
 _STALE_AFTER = 3  # a row is out of date after this many of the table's usual intervals
 _RECENT_INTERVALS = 21  # the usual interval is the median of this many
 _UNKNOWN_INTERVAL = 366  # days; the interval that is assumed until a table has a second row
@@ -81,8 +82,7 @@ def _with_dates(table: Numbers, usual: Sequence[str]) -> Numbers:
     table = widened(table)
     # Only a long table mixes numbers with text, which names its assets.
     plain = table.ndim == 1 or (
-        table.columns.nlevels == 1
-        and table.select_dtypes(["number", "bool"]).shape[1] in (0, table.shape[1])
+        table.columns.nlevels == 1 and len({*map(is_numeric_dtype, {*table.dtypes})}) < 2
     )
     if plain and stamps.are_dates(table.index):
         return table.set_axis(stamps.as_dates(table.index))
@@ -176,12 +176,15 @@ class Dated:
         """Tell, for each row of the prices, whether the latest known row is out of date."""
         if self.stamps is None:
             return np.zeros(len(self._dates), bool)
-        now, then = self._dates.tz_localize(None), self.known[self._places]
-        interval = self._intervals[self._places]
-        age = np.asarray((now - then) / _DAY)
+        now, known = self._dates.tz_localize(None).to_numpy(), self.known.to_numpy()
+        then, gaps = known[self._places], np.diff(known) / _DAY
+        age = (now - then) / _DAY
+        if age.max() <= _STALE_AFTER * gaps[gaps > 0].min(initial=_UNKNOWN_INTERVAL):
+            return np.zeros(len(now), bool)  # as is usual, no row is old even by the least interval
+        interval = _usual_intervals(gaps)[self._places]
         # A table of weekdays does not age at weekends, nor one of bars while the market is shut.
         weekends = np.maximum.accumulate(self.stamps.day_of_week >= 5)[self._places]
-        weekdays = np.busday_count(*(each.to_numpy("M8[D]") for each in (then, now)))
+        weekdays = np.busday_count(then.astype("M8[D]"), now.astype("M8[D]"))
         age = np.where(~weekends & (interval < _SAME_BAR_RATIO), np.minimum(age, weekdays), age)
         rows = np.arange(len(now)) - self.arrivals[self._places]
         waited = (rows > _STALE_AFTER) | (interval * _SAME_BAR_RATIO < bar_days(self._dates))
@@ -200,17 +203,17 @@ class Dated:
             bars = pd.Series(np.diff(arrived), arrived[1:]).rolling(_RECENT_INTERVALS, 1).median()
             bars = bars.reindex(range(len(self._dates))).ffill().fillna(length / bar).to_numpy()
             return np.where(self.is_stale[:, None], np.nan, self.on(slice(None)) / bars[:, None])
-        first = self._dates[0].tz_localize(None) - bar * _DAY
+        first = self._dates[0].tz_localize(None) - pd.Timedelta(days=bar)
         timely = (self.known > first) & (self.arrivals < len(self._dates))
         sums = pd.DataFrame(self.values[timely]).groupby(self.arrivals[timely]).sum(min_count=1)
         return sums.reindex(range(len(self._dates))).to_numpy()
 
-    @cached_property
-    def _intervals(self) -> Matrix:
-        """Return the usual days between rows, judged at each row by the earlier ones alone."""
-        gaps = pd.Series(self.known).diff() / _DAY
-        usual = gaps.where(gaps > 0).rolling(_RECENT_INTERVALS, 1).median().ffill()
-        return usual.fillna(_UNKNOWN_INTERVAL).to_numpy()
+
+def _usual_intervals(gaps: Vector) -> Vector:
+    """Return the usual days between a table's rows, judged at each by the `gaps` before it."""
+    known = pd.Series(np.append(0, gaps))
+    usual = known.where(known > 0).rolling(_RECENT_INTERVALS, 1).median().ffill()
+    return usual.fillna(_UNKNOWN_INTERVAL).to_numpy()
 
 
 def _as_frame(table: Numbers, has_assets: bool) -> pd.DataFrame:
@@ -232,11 +235,12 @@ def _asset_columns(names: pd.Index, assets: Names | None, what: str) -> Indices:
     """Return each asset's column among the table's `names`, or -1 if it has none."""
     if assets is None:
         return np.zeros(1, np.intp)
-    columns = match_list(names, assets, what)
+    places = {name: place for place, name in enumerate(names.tolist())}
+    columns = match_list(places, assets, what)
     if len({*columns.values()}) < len(columns):
         spellings = pd.Series(columns)
         twice = spellings.index[spellings.duplicated(keep=False)]
         raise InputError(f"{what} has one asset under several names: {listing(twice)}.")
     sources = np.full(len(assets), -1)
-    sources[[*columns.values()]] = names.get_indexer([*columns])
+    sources[[*columns.values()]] = [places[name] for name in columns]
     return sources

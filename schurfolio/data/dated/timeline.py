@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from schurfolio.data.quality.calendar import has_rows_within_a_day
 from schurfolio.data.quality.panel import has_daily_bars
 
 CLOSES = "closing_times"  # the key in a panel's `attrs`
@@ -43,7 +44,7 @@ class Timeline(NamedTuple):
         # The stamps name whole days if they are all at midnight in some zone that they may mean.
         views = [own] if own.tz is None else [own, own.tz_convert(zone), own.tz_convert("UTC")]
         days = next((view for view in views if view.is_normalized), None)
-        if days is not None and dates.tz_localize(None).normalize().is_unique:
+        if days is not None and not has_rows_within_a_day(dates):
             return days.tz_localize(None)
         if days is not None and not table.attrs.get("is_on_bars"):
             own = days + pd.DateOffset(days=1)  # among finer bars, a day is known once it is over

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from schurfolio.errors import InputError
 
@@ -18,6 +19,16 @@ _BAR_CHANGE_FACTOR = 4.5  # steps this many times longer are bars of another len
 def bar_days(dates: pd.DatetimeIndex) -> float:
     """Return the median time from one row to the next, in days."""
     return float(np.median(np.diff(dates.tz_localize(None).to_numpy()) / _DAY))
+
+
+def has_rows_within_a_day(dates: pd.DatetimeIndex) -> bool:
+    """Return whether any two of the ascending `dates` fall on one day, by their own clock."""
+    days = _days(dates)
+    return bool((days[1:] == days[:-1]).any())
+
+
+def _days(dates: pd.DatetimeIndex) -> NDArray[np.datetime64]:
+    return dates.tz_localize(None).to_numpy().astype("M8[D]")  # far quicker than `normalize`
 
 
 def periods_per_year(dates: pd.DatetimeIndex) -> float:
@@ -38,7 +49,7 @@ def periods_per_year(dates: pd.DatetimeIndex) -> float:
         usual = (count for days, count in _LONG_BARS if abs(bar / days - 1) < 0.1)
         span = (dates[-1] - dates[0]) / _DAY
         return float(next(usual, 365.25 * (len(dates) - 1) / span))
-    days, bars = np.unique(dates.tz_localize(None).to_numpy().astype("M8[D]"), return_counts=True)
+    days, bars = np.unique(_days(dates), return_counts=True)
     # Holidays and missing days are rare, but a market with weekends breaks once in five days.
     every_day = np.sum(np.diff(days) > _DAY) < 0.1 * len(days) and not np.is_busday(days).all()
     return (365.0 if every_day else 252.0) * (1 if bar > 0.9 else float(np.median(bars)))

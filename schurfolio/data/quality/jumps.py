@@ -156,6 +156,12 @@ def _measure_moves(prices: Matrix) -> tuple[Multiples, Vector]:
     return multiples, flagged
 
 
+def _median(values: NDArray[np.floating]) -> float:
+    """Return the median of a few `values`, in a tenth of the time that NumPy's function takes."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
 class _AssetPrices:
     """This holds one asset's prices without their gaps, and finds the jumps in them.
 
@@ -174,13 +180,14 @@ class _AssetPrices:
         self._rows: Indices = np.flatnonzero(~np.isnan(series))
         self._prices = series[self._rows]
         self._levels = np.log(self._prices)
-        self._moves = np.diff(self._levels, prepend=self._levels[0])
+        self._moves = np.zeros(len(self._levels))
+        self._moves[1:] = self._levels[1:] - self._levels[:-1]
 
     def jumps(self) -> Iterator[Jump]:
         sizes, resume, last = np.abs(self._moves), 0, None
         candidates = sizes > np.log(_LARGE_FACTOR)
         if self._multiples is not None:
-            own = self._multiples[self._rows, self._column]
+            own = self._multiples[:, self._column][self._rows]
             candidates |= (own > _UNUSUAL_MULTIPLE) & (sizes > _MIN_SURPRISING_MOVE)
         for place in np.flatnonzero(candidates).tolist():
             if place >= resume and (found := self._jump_at(place, last)):
@@ -199,10 +206,10 @@ class _AssetPrices:
         if size < _MIN_SPLIT_MOVE and not multiple > _SURPRISING_MULTIPLE:
             return None
         earlier = np.abs(self._moves[max(place - _USUAL_ROWS, 1) : place])
-        median = np.median(earlier) * np.sqrt(row - rows[place - 1]) if len(earlier) else 0.0
+        median = _median(earlier) * np.sqrt(row - rows[place - 1]) if len(earlier) else 0.0
         turbulence = self._market_multiple(row)
         large = size > np.log(_LARGE_FACTOR) and size >= _UNUSUAL_MULTIPLE * median
-        surprise = float(np.nan_to_num(multiple)) / turbulence / _SURPRISING_MULTIPLE
+        surprise = (multiple if multiple > 0 else 0.0) / turbulence / _SURPRISING_MULTIPLE
         stands_out = bool(surprise >= 1 or size >= _UNUSUAL_MULTIPLE * median * turbulence)
         evidence = splits.Evidence(move, size / multiple, self._relative_volume(row))
         ratio = evidence.ratio if stands_out and self._multiples is not None else 0.0
@@ -215,7 +222,7 @@ class _AssetPrices:
             return None
 
         # The more surprising a price, the more of them it takes to bear it out.
-        wait = _MAX_SET_ASIDE if large else int(np.clip(surprise, 1, _MAX_SET_ASIDE))
+        wait = _MAX_SET_ASIDE if large else int(min(max(surprise, 1), _MAX_SET_ASIDE))
         wait = splits.AFTERMATH if provable else wait
         wait = _MAX_SET_ASIDE_AFTER_RISE if move >= np.log(_SEVERALFOLD) else wait
         near = np.log(_LARGE_FACTOR) if large and not provable else size / 2
@@ -250,9 +257,10 @@ class _AssetPrices:
         """Return how many times their usual moves the other assets made on a row, at least 1."""
         if self._multiples is None:
             return 1.0
-        others = np.delete(self._multiples[row], self._column)
-        others = others[~np.isnan(others)]
-        return max(float(np.median(others)) / _MEDIAN_OVER_MEAN, 1) if len(others) else 1.0
+        is_other = ~np.isnan(self._multiples[row])
+        is_other[self._column] = False
+        others = self._multiples[row][is_other]
+        return max(_median(others) / _MEDIAN_OVER_MEAN, 1) if len(others) else 1.0
 
     def _relative_volume(self, row: int) -> float:
         """Return the value traded on a row over its recent median, or NaN if that is not known."""
@@ -261,4 +269,4 @@ class _AssetPrices:
         recent = traded[max(row - _USUAL_ROWS, 0) : row, self._column]
         recent = recent[recent > 0]
         varies = len(recent) and traded[row, self._column] not in (0, recent[-1])
-        return float(traded[row, self._column] / np.median(recent)) if varies else np.nan
+        return float(traded[row, self._column] / _median(recent)) if varies else np.nan

@@ -8,7 +8,7 @@ import pandas as pd
 
 from schurfolio.config.loading import Calendar
 from schurfolio.data.frames import by_date
-from schurfolio.data.quality.calendar import show
+from schurfolio.data.quality.calendar import has_rows_within_a_day, show
 from schurfolio.data.quality.open_days import common_rows, moves_on_saturdays
 from schurfolio.data.stamps import as_dates
 from schurfolio.errors import InputError, require_choice, require_distinct
@@ -56,7 +56,7 @@ def as_panel(table: Any, calendar: str | None = None) -> pd.DataFrame:
     if not (filled.all() and dates.is_unique and dates.is_monotonic_increasing):
         panel = merge_repeats(panel[filled])
         priced = panel.to_numpy() > 0
-    if panel.index.normalize().has_duplicates and has_daily_bars(panel):
+    if has_rows_within_a_day(panel.index) and has_daily_bars(panel):
         panel = merge_repeats(panel.set_axis(panel.index.normalize()))
         priced = panel.to_numpy() > 0
     found: dict[str, Any] = {"calendar": calendar}

@@ -23,6 +23,7 @@ from schurfolio.numerics.compiled import kernel
 Prices = Callable[[Indices], Matrix]  # gives the prices of some columns, since few are needed
 CASH_LIKE, PINNED = 1, 2
 _MONTH, _QUARTER, _HALF_YEAR, _YEAR = 4, 13, 26, 52  # weeks
+_KNOWN, _MOVES, _SIZES = range(3)  # running sums: of returns, of those not 0, and of their sizes
 _MIN_RETURNS = 20  # with fewer, a usual move means little
 _MOVE_TO_VOLATILITY = np.sqrt(np.pi / 2)  # for normally distributed returns
 # In a wide list of stocks a few are spelled like major coins, so up to this share proves nothing.
@@ -109,11 +110,12 @@ def find_quiet(
     )
     if not money.all():
         cash_like |= coins & money
-    stocks = ~coins & np.logical_or.accumulate(move >= _MIN_STOCK_MOVE * peers)
-    verdicts = np.where(
-        cash_like, CASH_LIKE, np.int8(PINNED) * _pinned(weeks, move, stocks, yearly)
-    )
-    return Quiet(verdicts.astype(np.int8), weeks.length, among_coins)
+    lively = move >= _MIN_STOCK_MOVE * peers
+    first_lively = np.where(lively.any(axis=0), lively.argmax(axis=0), len(move))
+    stocks = ~coins & (np.arange(len(move))[:, None] >= first_lively)
+    verdicts = np.int8(PINNED) * _pinned(weeks, move, stocks, yearly)
+    verdicts[cash_like] = CASH_LIKE
+    return Quiet(verdicts, weeks.length, among_coins)
 
 
 class _Weeks:
@@ -121,7 +123,8 @@ class _Weeks:
 
     def __init__(self, returns: Matrix, length: int) -> None:
         self.length, self.returns = length, returns
-        self._known, self._sizes = _running_sums(frozen(returns), length)
+        self._sums = np.zeros((3, (len(returns) - 1) // length + 1, returns.shape[1]))
+        _add_up(self._sums, frozen(returns), length)
         # Week after week asks about the same few rises, so each is measured once.
         self._leaps: dict[tuple[int, int], float] = {}
         self._medians: dict[int, float] = {}
@@ -131,12 +134,7 @@ class _Weeks:
 
         It is NaN where there are fewer than `least` returns.
         """
-        known, sizes = self._known.copy(), self._sizes.copy()
-        known[weeks:] -= self._known[:-weeks]
-        sizes[weeks:] -= self._sizes[:-weeks]
-        known[known < least] = np.nan
-        sizes /= known
-        return sizes
+        return _mean_sizes(self._sums, weeks, float(least))
 
     def has_bid(self, week: int, column: int, test: _PinTest) -> bool:
         """Return whether an asset lately leapt as if on a takeover bid.
@@ -149,15 +147,10 @@ class _Weeks:
         rises = (first + np.flatnonzero(own > test.bid)).tolist()
         return any(self._leap(row, column) > test.bid for row in rises)
 
-    def stale(self) -> Mask:
-        """Mark, by week and asset, prices that moved on under a quarter of the month's rows."""
-        weeks, count = self._known.shape
-        returns = self.returns[1 : (weeks - 1) * self.length + 1]
-        has_moved = ((returns > 0) | (returns < 0)).reshape(weeks - 1, self.length, count)
-        moves = np.zeros((weeks, count), np.int32)
-        has_moved.sum(axis=1, dtype=np.int32).cumsum(axis=0, out=moves[1:])
-        moves[_MONTH:] -= moves[:-_MONTH].copy()
-        return 4 * moves < self.length * np.minimum(np.arange(weeks), _MONTH)[:, None]
+    def are_stale(self, weeks: Indices, columns: Indices) -> Mask:
+        """Return whether each price moved on under a quarter of the month's rows up to its week."""
+        firsts, moves = np.maximum(weeks - _MONTH, 0), self._sums[_MOVES]
+        return 4 * (moves[weeks, columns] - moves[firsts, columns]) < self.length * (weeks - firsts)
 
     def _leap(self, row: int, column: int) -> float:
         """Return an asset's return beyond the median asset's, or 0 if that is usual for it."""
@@ -172,19 +165,31 @@ class _Weeks:
 
 
 @kernel
-def _running_sums(returns: Matrix, length: int) -> tuple[NDArray[np.float32], Matrix]:
-    """Return the running count of returns and sum of their sizes, at the end of each week."""
-    weeks, count = (len(returns) - 1) // length + 1, returns.shape[1]
-    known, sizes = np.zeros((weeks, count), np.float32), np.zeros((weeks, count))
-    for week in range(1, weeks):
-        for i in range(count):
-            known[week, i], sizes[week, i] = known[week - 1, i], sizes[week - 1, i]
+def _add_up(sums: Matrix, returns: Matrix, length: int) -> None:
+    """Fill in the running `sums` of the returns at the end of each week of `length` rows."""
+    for week in range(1, sums.shape[1]):
+        known, moves, sizes = sums[_KNOWN, week], sums[_MOVES, week], sums[_SIZES, week]
+        for i in range(len(known)):
+            known[i], moves[i] = sums[_KNOWN, week - 1, i], sums[_MOVES, week - 1, i]
+            sizes[i] = sums[_SIZES, week - 1, i]
         for row in range((week - 1) * length + 1, week * length + 1):
-            for i in range(count):
+            for i in range(len(known)):
                 size = abs(returns[row, i])
-                known[week, i] += 1.0 if size >= 0 else 0.0
-                sizes[week, i] += size if size >= 0 else 0.0
-    return known, sizes
+                known[i] += 1.0 if size >= 0 else 0.0
+                moves[i] += 1.0 if size > 0 else 0.0
+                sizes[i] += size if size >= 0 else 0.0
+
+
+@kernel
+def _mean_sizes(sums: Matrix, weeks: int, least: float) -> Matrix:
+    means = np.empty(sums[_KNOWN].shape)
+    for week in range(len(means)):
+        first = max(week - weeks, 0)
+        for i in range(means.shape[1]):
+            known = sums[_KNOWN, week, i] - sums[_KNOWN, first, i]
+            mean = (sums[_SIZES, week, i] - sums[_SIZES, first, i]) / known
+            means[week, i] = mean if known >= least else np.nan
+    return means
 
 
 def _row_medians(values: Matrix) -> Vector:
@@ -195,7 +200,7 @@ def _row_medians(values: Matrix) -> Vector:
     ordered, positive = values.astype(np.float32), values > 0  # float32 sorts twice as fast
     ordered[~positive] = np.nan
     ordered.sort(axis=1)
-    rows, counts = np.arange(len(values)), np.count_nonzero(positive, axis=1)
+    rows, counts = np.arange(len(values)), positive.sum(axis=1, dtype=np.int32)
     return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
 
 
@@ -243,19 +248,16 @@ def _pinned(weeks: _Weeks, year: Matrix, stocks: Mask, yearly: float) -> Mask:
     pinned = np.zeros(year.shape, bool)
     if not stocks.any():
         return pinned
-    stocks = stocks & ~weeks.stale()  # a halt looks like a collapse, and is far more common
     moves = {span: weeks.move(span, 0.75 * span * weeks.length) for span in (_MONTH, _QUARTER)}
     peers = {span: _row_medians(move) for span, move in moves.items()}
     most = _PINNED_VOLATILITY / yearly
-    candidates = sorted(
-        (week, column, test)
-        for test in _PIN_TESTS
-        for week, column in np.argwhere(
-            stocks
-            & (moves[test.weeks] < np.minimum(test.of_peers * peers[test.weeks], most)[:, None])
-        ).tolist()
-    )
-    for week, column, test in candidates:
+    candidates: list[tuple[int, int, _PinTest]] = []
+    for test in _PIN_TESTS:
+        calm = moves[test.weeks] < np.minimum(test.of_peers * peers[test.weeks], most)[:, None]
+        cells = np.array(np.divmod(np.flatnonzero(stocks & calm), year.shape[1]))
+        cells = cells[:, ~weeks.are_stale(*cells)]  # a halt looks like a collapse, and is commoner
+        candidates += [(week, column, test) for week, column in cells.T.tolist()]
+    for week, column, test in sorted(candidates):
         if pinned[week, column]:
             continue
         # The liveliest year so far is cheap to find, and lets through all that the exact test does.
