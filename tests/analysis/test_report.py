@@ -1,14 +1,19 @@
+import base64
+import io
 import os
 import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import schurfolio as sf
+from schurfolio.analysis.report.png import as_png
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\bad$"
 
@@ -73,6 +78,13 @@ def test_each_plot_is_a_figure_and_a_notebook_gets_a_table():
         line.get_ydata()[0] for line in curve
     ]
     assert "<table" in result._repr_html_() and "<img src" not in result._repr_html_()
+
+
+def test_an_embedded_figure_has_the_pixels_that_matplotlib_saves():
+    plot, saved = study(12).plot, io.BytesIO()
+    plot.growth().savefig(saved, format="png", dpi=150)
+    embedded = io.BytesIO(base64.b64decode(as_png(plot.growth())))
+    np.testing.assert_array_equal(Image.open(embedded), Image.open(saved))
 
 
 def test_a_run_in_which_nothing_answers_still_has_a_report(market):

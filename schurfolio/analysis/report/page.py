@@ -83,7 +83,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
 
 def _image(draw: Callable[[], Any]) -> dict[str, str]:
     """Draw a figure, and return it as a base64 PNG with its docstring as the caption."""
-    from schurfolio.analysis.report.style import as_png  # matplotlib is slow to import
+    from schurfolio.analysis.report.png import as_png  # matplotlib is slow to import
 
     caption = (inspect.getdoc(draw) or "").partition("\n\nParameters")[0]
     return {"data": as_png(draw()), "caption": caption}

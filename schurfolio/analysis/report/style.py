@@ -1,9 +1,6 @@
 """This module gives all figures one look."""
 
-import base64
 import functools
-import io
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -62,15 +59,6 @@ def canvas(height: float, width: float = 10, **grid: Any) -> tuple[Figure, Any]:
     """Return a new figure, sized in inches, and its axes. `grid` goes to `subplots`."""
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(**grid)
-
-
-def as_png(figure: Figure) -> str:
-    """Return a figure as a PNG in base64, for a page to embed."""
-    png = io.BytesIO()
-    # A name in a script that the font lacks is drawn as boxes, and stands whole in the tables.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
-    return base64.b64encode(png.getvalue()).decode()
 
 
 def percent(axis: Any) -> None:

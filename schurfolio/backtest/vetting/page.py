@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from schurfolio.analysis.report import style
+from schurfolio.analysis.report.png import as_png
 from schurfolio.analysis.report.templates import origin, template
 from schurfolio.backtest.recording.provenance import provenance
 from schurfolio.backtest.vetting.evidence import Evidence
@@ -32,7 +33,7 @@ def render(report: Any, command: str | None = None) -> str:
         **made,
         report=report,
         parts=[
-            (title, part, by_horizon(part), style.as_png(_figure(part)))
+            (title, part, by_horizon(part), as_png(_figure(part)))
             for title, part in parts.items()
             if part and len(part.ic_by_date)
         ],
