@@ -18,18 +18,18 @@ import pandas as pd
 import psutil
 
 # A spreadsheet runs a cell that starts with one of these. A leading apostrophe stops it.
-_FORMULA = r"'*[=+\-@\t\r]"
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def protect(name: object) -> str:
     """Return a name as a CSV cell that no spreadsheet takes for a formula."""
     text = str(name)
-    return f"'{text}" if re.match(_FORMULA, text) else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def unprotect(cell: str) -> str:
     """Undo `protect`, and return the original name."""
-    return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def write_table(table: pd.DataFrame, path: Path, **options: Any) -> None:
@@ -52,6 +52,7 @@ def without_folders(word: str) -> str:
 
 
 def to_json(document: Mapping[str, Any]) -> str:
+    """Return a document as indented JSON. A value of a type that JSON lacks becomes text."""
     return json.dumps(document, indent=2, default=str) + "\n"
 
 

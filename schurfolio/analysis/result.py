@@ -456,7 +456,7 @@ class Result:
         NoAnswerError
             If no strategy is ranked, and the earlier run has one that is.
         """
-        writing.save(Path(folder), self._tables, self.command, self.report() if report else None)
+        writing.save(Path(folder), self._tables, self.command, self.report if report else None)
 
     def __repr__(self) -> str:
         shown = ["rank", *essential(self.summary, self.settings)]

@@ -2,6 +2,7 @@ import itertools
 import json
 import os
 import shutil
+import sys
 import warnings
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import schurfolio as sf
+from schurfolio import forks
 from schurfolio.analysis.storage import writing
 from schurfolio.estimators import save_state
 from schurfolio.files import protect, replacing, unprotect
@@ -80,6 +82,28 @@ def test_a_failed_save_leaves_the_earlier_run_whole(market, tmp_path, monkeypatc
     with pytest.raises(OSError, match="No space"):
         run(market).save(tmp_path, report=False)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does the program fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("step", ["_write_weights", "_write_report"])
+def test_a_failure_in_either_process_leaves_the_earlier_run_whole(
+    market, tmp_path, monkeypatch, step
+):
+    earlier, later = run(market, "equal"), run(market)
+    monkeypatch.setattr(forks, "allowed", True)
+    monkeypatch.setattr(forks, "available_cores", lambda: 2)
+    earlier.save(tmp_path)
+    before = contents(tmp_path)
+    assert sf.load_result(tmp_path).verdict in before[tmp_path / "report.html"].decode()
+
+    def disk_full(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(writing, step, disk_full)
+    with pytest.raises(OSError, match="No space"):
+        later.save(tmp_path)
+    assert contents(tmp_path) == before and not [*tmp_path.glob(".*")]
 
 
 def test_names_stay_text(market, tmp_path):

@@ -1,21 +1,23 @@
 """This module writes a run as a folder of files."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from schurfolio.analysis.record import LEVELS, Strategy, joined
+from schurfolio import forks
+from schurfolio.analysis.record import Strategy, joined
 from schurfolio.analysis.storage import run_folder
 from schurfolio.analysis.storage.books_file import write_books
 from schurfolio.analysis.storage.run_folder import BOOKS, FORMAT, FORMAT_VERSION, MANIFEST, REPORT
 from schurfolio.analysis.tables import Tables
 from schurfolio.errors import NoAnswerError
-from schurfolio.files import digest, protect, to_json, write_table
+from schurfolio.files import digest, flush, protect, to_json, write_table
 
 TABLES = (
     "summary", "by_year", "returns", "equal", "rebalances", "events", "audit", "estimates",
@@ -29,8 +31,13 @@ def file_names(strategies: Sequence[Strategy], report: bool, extra: Iterable[str
     return [MANIFEST, BOOKS, *[REPORT] * report, *tables, *_weight_files(strategies).values()]
 
 
-def save(folder: Path, tables: Tables, command: str | None, report: str | None) -> None:
-    """Write a run in place of the folder's earlier one: all of it, or nothing."""
+def save(
+    folder: Path, tables: Tables, command: str | None, report: Callable[[], str] | None
+) -> None:
+    """Write a run in place of the folder's earlier one: all of it, or nothing.
+
+    `report` renders the page, if there is to be one.
+    """
     record, csv_tables = tables.record, _csv_tables(tables)
     weights = _weight_files(record.strategies)
     files = [*(f"{name}.csv" for name in csv_tables), *weights.values()]
@@ -42,26 +49,43 @@ def save(folder: Path, tables: Tables, command: str | None, report: str | None) 
                 f"No strategy can be ranked, so the earlier run in {folder} is kept. "
                 "To save this one, choose another folder."
             )
-        for name, table in csv_tables.items():
-            write_table(table, draft / f"{name}.csv")
-        for strategy, name in weights.items():
-            _write_weights(record.weights(strategy), draft / name)
-        if record.books:
-            write_books(record.books, len(record.strategies), draft / BOOKS)
-        if report:
-            (draft / REPORT).write_bytes(run_folder.sealed_report(report))
-        strategies = [
-            dict(zip(record.levels, strategy, strict=True)) | {"weights": name, "reason": reason}
-            for (strategy, name), reason in zip(weights.items(), record.reasons, strict=True)
-        ]
-        manifest = {
-            "format": FORMAT, "format_version": FORMAT_VERSION, "command": command,
-            "baseline": tables.baseline, **record.provenance,
-            "varied": record.levels[len(LEVELS) :], "strategies": strategies, "notes": record.notes,
-            "files": {name: digest(draft / name) for name in files},
-        }  # fmt: skip
-        sealed = manifest | {"sha256": run_folder.manifest_hash(manifest)}
-        (draft / MANIFEST).write_text(to_json(sealed), encoding="utf-8")
+
+        def write_data() -> None:
+            for name, table in csv_tables.items():
+                write_table(table, draft / f"{name}.csv")
+            for strategy, name in weights.items():
+                _write_weights(record.weights(strategy), draft / name)
+            if record.books:
+                write_books(record.books, len(record.strategies), draft / BOOKS)
+            for name in files:  # now, rather than after the report, so as to wait for both at once
+                flush(draft / name)
+            manifest = _manifest(tables, command, {name: digest(draft / name) for name in files})
+            (draft / MANIFEST).write_text(to_json(manifest), encoding="utf-8")
+
+        jobs = [write_data]
+        if report:  # it begins by importing matplotlib, which leaves the other cores idle
+            jobs.append(lambda: _write_report(report(), draft / REPORT))
+        dict(forks.spread(lambda at: jobs[at](), len(jobs), forks.available_cores()))
+
+
+def _manifest(tables: Tables, command: str | None, digests: dict[str, str]) -> dict[str, Any]:
+    """Return the content of run.json, given the hash of each of the run's other files."""
+    record = tables.record
+    weights = _weight_files(record.strategies)
+    strategies = [
+        dict(zip(record.levels, strategy, strict=True)) | {"weights": name, "reason": reason}
+        for (strategy, name), reason in zip(weights.items(), record.reasons, strict=True)
+    ]
+    manifest = {
+        "format": FORMAT, "format_version": FORMAT_VERSION, "command": command,
+        "baseline": tables.baseline, **record.provenance, "varied": tables.varied,
+        "strategies": strategies, "notes": record.notes, "files": digests,
+    }  # fmt: skip
+    return manifest | {"sha256": run_folder.manifest_hash(manifest)}
+
+
+def _write_report(page: str, path: Path) -> None:
+    path.write_bytes(run_folder.sealed_report(page))
 
 
 def _csv_tables(tables: Tables) -> dict[str, pd.DataFrame]:
