@@ -71,6 +71,7 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
 
 
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    """Raise an `InputError` unless the value is one of the `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise unknown(what, value, choices)
 
@@ -91,7 +92,13 @@ def as_names(what: str, given: Any) -> tuple[Hashable, ...]:
     return () if given is None else (given,)
 
 
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """Convert nothing, one object or a list of them to a tuple."""
+    return tuple(given) if isinstance(given, list | tuple) else (given,) if given else ()
+
+
 def require_integer(what: str, value: object, least: int) -> None:
+    """Raise an `InputError` unless the value is a whole number of `least` or more."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}.")
 

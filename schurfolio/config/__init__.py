@@ -1,1 +1,1 @@
-"""Every setting but the constraints and costs, which are terms. `declared` explains the form."""
+"""This package declares every setting once, and reads specs. `declared` explains the form."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeAlias
 
 from annotated_types import Ge
 
-from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag
+from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Declared, Flag
 from schurfolio.config.loading import DATE, Progress
 from schurfolio.config.settings import Bookkeeping, Settings
 from schurfolio.errors import InputError
@@ -104,7 +104,21 @@ class SimulateArguments(Bookkeeping):
     baseline: Baseline = None
 
 
-class TargetArguments(Settings):
+class Latest(Declared):
+    """These settings say which row of the prices stands for today, and how far it is believed."""
+
+    as_of: Annotated[Any, DATE, "The date to take for today; by default the last full row."] = None
+    allow_stale: Annotated[
+        bool, "Accept prices, and tables such as a signal, that are out of date."
+    ] = False
+    confirm_prices: Annotated[
+        AssetNames,
+        Flag(names=("--confirm-price",)),
+        "Assets whose last price is right, however far it jumped.",
+    ] = ()
+
+
+class TargetArguments(Latest, Settings):
     """This class declares the arguments of `target_weights`."""
 
     prices: Prices = field(kw_only=False)
@@ -123,7 +137,6 @@ class TargetArguments(Settings):
         "Your own weights, in place of a strategy's: by asset, or a table by date, of which the "
         "latest row counts.",
     ] = None
-    as_of: Annotated[Any, DATE, "The date to decide on; by default the last full row."] = None
     account: Annotated[
         Any, PYTHON_ONLY, "The `Account` that trades start from; by default a backtest's book."
     ] = None
@@ -141,14 +154,6 @@ class TargetArguments(Settings):
         "The path of a file of orders. Raise `NotDueError` unless a scheduled decision has come "
         "since the orders that were last written there.",
     ] = None
-    allow_stale: Annotated[
-        bool, "Accept prices, and tables such as a signal, that are out of date."
-    ] = False
-    confirm_prices: Annotated[
-        AssetNames,
-        Flag(names=("--confirm-price",)),
-        "Assets whose last price is right, however far it jumped.",
-    ] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,4 +1,4 @@
-"""Putting what a user says of assets by name into the order of a market's columns."""
+"""This module puts what a user says of assets by name into the order of a market's columns."""
 
 import logging
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -11,7 +11,10 @@ from schurfolio.numerics.arrays import Mask, Names, Vector
 
 
 class AssetIndex:
-    """Finds the columns of a market's assets from the names in a user's lists, once for each."""
+    """An index finds a market's columns from the names in a user's lists, once for each list.
+
+    It also carries the market's rows in a year, if they are known, for limits that are yearly.
+    """
 
     def __init__(self, assets: Names, periods_per_year: float | None = None) -> None:
         self.assets, self.periods_per_year = assets, periods_per_year

@@ -1,4 +1,4 @@
-"""The keywords that ask for limits on the weights, and the checks that they make sense together.
+"""This module declares the limits on the weights, and checks that they make sense together.
 
 `schurfolio.strategies.constraints` turns them into a list of objects, which state the limits.
 """
@@ -7,18 +7,23 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from math import inf
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from annotated_types import Ge, Gt, Interval, Le
 
 from schurfolio.config.declared import PYTHON_ONLY, Declared, Flag, Fraction, Range, documented
-from schurfolio.errors import InputError, unknown
+from schurfolio.errors import InputError, as_tuple, unknown
 
 MOST_BUDGET = 20  # past which it is likelier to be in percent
+AssetGroups: TypeAlias = Annotated[
+    Mapping[Any, Any],
+    Flag("FILE|ASSET=GROUP", reader="load_groups"),
+    "Each asset's group; or each group's list of assets, in which case groups may overlap.",
+]
 
 
 class Bounds(NamedTuple):
-    """The least and the most of some quantity. A side that is open is infinite."""
+    """Bounds are the least and the most of some quantity. A side that is open is infinite."""
 
     least: float
     most: float
@@ -45,7 +50,7 @@ def quoted(name: str, value: object) -> str:
 
 
 class Constraints(Declared):
-    """Limits on target weights. Weights are fractions of the book's value: 0.1 is 10%."""
+    """Constraints limit the target weights, which are fractions of the book: 0.1 is 10%."""
 
     long_only: Annotated[
         bool,
@@ -77,11 +82,7 @@ class Constraints(Declared):
     ] = field(default_factory=dict)
     max_holdings: Annotated[int | None, Ge(1), "The most assets to hold."] = None
     min_position: Annotated[Fraction | None, "The smallest absolute weight of a held asset."] = None
-    groups: Annotated[
-        Mapping[Any, Any],
-        Flag("FILE|ASSET=GROUP", reader="load_groups"),
-        "Each asset's group; or each group's list of assets, in which case groups may overlap.",
-    ] = field(default_factory=dict)
+    groups: AssetGroups = field(default_factory=dict)
     group_bounds: Annotated[
         Mapping[Any, Range],
         Flag("FILE|GROUP=MIN:MAX", reader="load_bounds"),
@@ -142,7 +143,7 @@ class Constraints(Declared):
 
     @property
     def invested(self) -> Bounds:
-        """The least and the most that the weights sum to."""
+        """These are the least and the most that the weights sum to."""
         if self.budget is None:
             return Bounds(1.0 if self.target_volatility is None else 0.0, 1.0)
         if isinstance(self.budget, int | float):
@@ -151,12 +152,12 @@ class Constraints(Declared):
 
     @cached_property
     def volume_limits(self) -> list[str]:
-        """The names of the limits that are set in days of traded value."""
+        """These are the names of the limits that are set in days of traded value."""
         return [name for name in ("max_trade_volume", "max_position_volume") if getattr(self, name)]
 
     @cached_property
     def members(self) -> dict[Hashable, list[Hashable]]:
-        """Each group's assets, whichever way round `groups` was given."""
+        """These are each group's assets, whichever way round `groups` was given."""
         from pandas import isna  # `tickers.map(sectors)` leaves NaN for an unknown one
 
         members: dict[Hashable, list[Hashable]] = {}
@@ -220,8 +221,3 @@ def as_constraints(given: Any) -> Constraints:
     if hasattr(keywords[0], "limits") or hasattr(keywords[0], "dated_limits"):
         raise InputError("A limit of your own subclasses `schurfolio.strategies.Constraint`.")
     return replace(keywords[0], custom=(*keywords[0].custom, *own)) if own else keywords[0]
-
-
-def as_tuple(given: Any) -> tuple[Any, ...]:
-    """Turn nothing, one object or a list of them into a tuple."""
-    return tuple(given) if isinstance(given, list | tuple) else (given,) if given else ()

@@ -1,4 +1,4 @@
-"""The keywords that say what trading and holding cost, and what cash earns.
+"""This module declares what trading and holding cost, and what cash earns.
 
 `schurfolio.accounting.costs` turns them into a list of objects, which give the charges.
 """
@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from annotated_types import Ge, Gt, Interval
 
-from schurfolio.config.constraints import as_tuple
 from schurfolio.config.declared import PYTHON_ONLY, Declared, Flag, Fraction, Table
-from schurfolio.errors import InputError
+from schurfolio.errors import InputError, as_tuple
 
 MOST_BPS = 1000
 BasisPoints: TypeAlias = Annotated[float, Interval(ge=0, le=MOST_BPS)]
@@ -19,8 +18,8 @@ Rate: TypeAlias = Annotated[float, Interval(ge=-1, le=1)] | Table
 _RATE = Flag("X|FILE", reader="load_table")
 
 
-class Costs(Declared):
-    """The money in an account, and the costs of trading and of holding."""
+class Frictions(Declared):
+    """These settings say what a position loses to trades and delistings, whatever its size."""
 
     cost_bps: Annotated[BasisPoints, "The cost of a trade, in basis points of its value."] = 5
     costs: Annotated[
@@ -28,6 +27,14 @@ class Costs(Declared):
         Flag("FILE|ASSET=BPS", reader="load_dated_costs"),
         "An asset's own cost, in its place; or a table of them by date and asset.",
     ] = field(default_factory=dict)
+    delisting_return: Annotated[
+        float, Ge(-1), "What a holding returns when it is closed for want of a price."
+    ] = 0.0
+
+
+class Costs(Frictions):
+    """These settings add the money in an account, and its other costs of trading and holding."""
+
     capital: Annotated[
         float | None,
         Ge(0),
@@ -65,9 +72,6 @@ class Costs(Declared):
         Literal["fraction", "percent", "percent-per-period"] | None,
         "The unit of every table of rates. By default yearly fractions, if they look like that.",
     ] = None
-    delisting_return: Annotated[
-        float, Ge(-1), "What a holding returns when it is closed for want of a price."
-    ] = 0.0
     custom_costs: Annotated[
         Sequence[Any], PYTHON_ONLY, "Costs of your own, each a `schurfolio.accounting.Cost`."
     ] = ()
@@ -83,24 +87,24 @@ class Costs(Declared):
 
     @property
     def has_trading_costs(self) -> bool:
-        """Whether a trade may cost more the larger it is."""
+        """This is True if a trade may cost more the larger it is."""
         by_asset = not isinstance(self.costs, dict) or self.costs
         return bool(self.cost_bps or by_asset or self.impact or self.custom_costs)
 
     @property
     def has_borrowing_costs(self) -> bool:
-        """Whether a short position may cost anything to hold."""
+        """This is True if a short position may cost anything to hold."""
         return bool(
             self.borrow_rate or not isinstance(self.borrow_rates, dict) or self.borrow_rates
         )
 
     @property
     def has_interest(self) -> bool:
-        """Whether cash may earn or pay anything."""
+        """This is True if cash may earn or pay anything."""
         return bool(self.rate_tables or self.cash_rate or self.financing_rate)
 
     @property
     def rate_tables(self) -> dict[str, Any]:
-        """The interest rates that were given by date, under the names of their settings."""
+        """These are the interest rates that were given by date, under their settings' names."""
         rates = {"cash_rate": self.cash_rate, "financing_rate": self.financing_rate}
         return {name: its for name, its in rates.items() if not isinstance(its, int | float | None)}

@@ -39,7 +39,8 @@ def match(names: Iterable[Hashable], assets: Names, what: str) -> dict[Hashable,
         columns = columns or (whole.get(stem) if stem not in listed else None) or set()
         if len(columns) > 1:
             raise InputError(f"{name} in the {what} could be {listing(assets[sorted(columns)])}.")
-        found |= dict.fromkeys([name], *columns) if columns else {}
+        if columns:
+            (found[name],) = columns
     return found
 
 

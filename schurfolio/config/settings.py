@@ -2,14 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from annotated_types import Ge, Gt, Interval
 
 from schurfolio.config.constraints import Constraints, as_constraints
 from schurfolio.config.costs import Costs
-from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Declared, Flag, Fraction
+from schurfolio.config.declared import (
+    PYTHON_ONLY,
+    AssetNames,
+    Declared,
+    Flag,
+    Fraction,
+)
 from schurfolio.config.loading import Calendar
+
+Exposures: TypeAlias = Annotated[
+    Mapping[str, Any],
+    Flag("NAME=FILE", ("--exposures", "--exposure"), reader="load_values"),
+    "Characteristics by asset, or by date and asset. Each is a factor, to report on or to bound.",
+]
 
 
 class Reading(Declared):
@@ -31,10 +43,15 @@ class Reading(Declared):
     ] = None
 
 
-class Bookkeeping(Reading, Costs):
-    """These settings say how targets are traded, valued and judged."""
+class Execution(Reading):
+    """This setting adds how long it takes to act on what a row of the prices shows."""
 
     lag: Annotated[int, Ge(0), "Rows from a decision to the close at which it trades."] = 1
+
+
+class Bookkeeping(Execution, Costs):
+    """These settings say how targets are traded, valued and judged."""
+
     drift: Annotated[
         Fraction | None,
         "Rebalance only if some weight is this far from its target, and then all the way. New "
@@ -55,16 +72,33 @@ class Bookkeeping(Reading, Costs):
     ] = field(default_factory=dict)
 
 
-class Settings(Bookkeeping):
-    """These settings add when decisions are taken, from what data, and among which assets."""
+class Eligibility(Declared):
+    """These settings say which assets are eligible on a date: to be estimated, ranked or held."""
 
-    window: Annotated[int, Ge(2), "Returns behind each decision."] = 252
+    window: Annotated[int, Ge(2), "Returns behind each estimate and each screen of assets."] = 252
     min_history: Annotated[
         int | None,
         Ge(3),
         "Returns that make a young asset eligible; by default `window`. Until it has a full "
         "window, its risk borrows from the other assets'.",
     ] = None
+    keep: Annotated[
+        AssetNames, "Assets that are eligible even while stale, cash-like or pinned."
+    ] = ()
+    exclude: Annotated[AssetNames, "Assets that are never eligible."] = ()
+    top: Annotated[
+        int | None, Ge(1), "Only this many assets are eligible, the most traded over each window."
+    ] = None
+    members: Annotated[
+        Any,
+        Flag("FILE", reader="load_members"),
+        "Only members are eligible: a table or file with the columns asset, from and to.",
+    ] = None
+
+
+class Settings(Eligibility, Bookkeeping):
+    """These settings add when decisions are taken, under what limits, and from what data."""
+
     rebalance: Annotated[
         Literal["daily", "weekly", "monthly", "quarterly", "yearly", "never"]
         | Annotated[int, Ge(1)],
@@ -82,16 +116,6 @@ class Settings(Bookkeeping):
         Flag("FILE|ASSET=X", reader="load_weights"),
         "The weights that the allocator fixed holds. What they leave of 1 is cash.",
     ] = field(default_factory=dict)
-    keep: Annotated[AssetNames, "Assets to hold even while stale, cash-like or pinned."] = ()
-    exclude: Annotated[AssetNames, "Assets never to hold."] = ()
-    top: Annotated[
-        int | None, Ge(1), "Hold only this many assets, the most traded over each window."
-    ] = None
-    members: Annotated[
-        Any,
-        Flag("FILE", reader="load_members"),
-        "Hold only members: a table or file with the columns asset, from and to.",
-    ] = None
     signals: Annotated[
         Mapping[str, Any],
         Flag("NAME=FILE", ("--signals", "--signal"), reader="load_values"),
@@ -119,11 +143,7 @@ class Settings(Bookkeeping):
         Flag("FILE|ASSET=X", reader="load_numbers"),
         "Yearly returns to tilt any signal towards: of an asset, a group, or A>B.",
     ] = field(default_factory=dict)
-    exposures: Annotated[
-        Mapping[str, Any],
-        Flag("NAME=FILE", ("--exposures", "--exposure"), reader="load_values"),
-        "Characteristics by asset, or by date and asset, to report on and to bound.",
-    ] = field(default_factory=dict)
+    exposures: Exposures = field(default_factory=dict)
     risk_budgets: Annotated[
         Mapping[Any, Annotated[float, Ge(0)]],
         Flag("FILE|ASSET=SHARE", reader="load_numbers"),

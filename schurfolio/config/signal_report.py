@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import field
 from typing import Annotated, Any
 
-from annotated_types import Ge, Interval
+from annotated_types import Interval
 
 from schurfolio.config.arguments import Prices
-from schurfolio.config.constraints import Constraints
-from schurfolio.config.costs import BasisPoints
-from schurfolio.config.declared import PYTHON_ONLY, AssetNames, Flag, Table
-from schurfolio.config.settings import Reading, Settings
+from schurfolio.config.constraints import AssetGroups, Constraints
+from schurfolio.config.costs import Frictions
+from schurfolio.config.declared import PYTHON_ONLY, Flag
+from schurfolio.config.settings import Eligibility, Execution, Exposures, Settings
 from schurfolio.errors import InputError, require_integer
 
 
-class SignalArguments(Reading):
+class SignalArguments(Eligibility, Execution, Frictions):
     """This class declares the arguments of `signal_report`. They mean what a backtest's do."""
 
     prices: Prices = field(kw_only=False)
@@ -27,43 +27,11 @@ class SignalArguments(Reading):
     horizons: Annotated[Any, PYTHON_ONLY, "The rows over which returns are measured."] = field(
         default=(1, 5, 21, 63), kw_only=False
     )
-    lag: Annotated[int, Ge(0), "Rows from a signal to the close at which its return begins."] = 1
     quantiles: Annotated[
         int, Interval(ge=2, le=100), "The number of equal parts that the assets are sorted into."
     ] = 5
-    groups: Annotated[
-        Mapping[Any, Any],
-        Flag("FILE|ASSET=GROUP", reader="load_groups"),
-        "Each asset's group, or each group's list of assets, to report net of as well.",
-    ] = field(default_factory=dict)
-    exposures: Annotated[
-        Mapping[str, Any],
-        Flag("NAME=FILE", ("--exposures", "--exposure"), reader="load_values"),
-        "Characteristics by asset, or by date and asset, to report net of as well.",
-    ] = field(default_factory=dict)
-    cost_bps: Annotated[BasisPoints, "The cost of a trade, in basis points of its value."] = 5
-    costs: Annotated[
-        Mapping[Any, BasisPoints] | Table,
-        Flag("FILE|ASSET=BPS", reader="load_dated_costs"),
-        "An asset's own cost, in its place; or a table of them by date and asset.",
-    ] = field(default_factory=dict)
-    delisting_return: Annotated[
-        float, Ge(-1), "What an asset returns when it is closed for want of a price."
-    ] = 0.0
-    window: Annotated[int, Ge(2), "Returns before the first date, over which to screen."] = 252
-    min_history: Annotated[
-        int | None, Ge(3), "Returns that make a young asset eligible; by default `window`."
-    ] = None
-    keep: Annotated[AssetNames, "Assets to count even while stale, cash-like or pinned."] = ()
-    exclude: Annotated[AssetNames, "Assets never to count."] = ()
-    top: Annotated[
-        int | None, Ge(1), "Count only this many assets, the most traded over each window."
-    ] = None
-    members: Annotated[
-        Any,
-        Flag("FILE", reader="load_members"),
-        "Count only members: a table or file with the columns asset, from and to.",
-    ] = None
+    groups: AssetGroups = field(default_factory=dict)
+    exposures: Exposures = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()

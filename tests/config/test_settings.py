@@ -12,7 +12,9 @@ from numpy.testing import assert_allclose
 import schurfolio as sf
 from schurfolio.cli.flags import flags_of, settings_of
 from schurfolio.config.declared import declarations
+from schurfolio.config.risk import RiskArguments
 from schurfolio.config.settings import Settings
+from schurfolio.config.signal_report import SignalArguments
 
 
 @pytest.mark.parametrize(
@@ -39,6 +41,15 @@ def test_every_setting_of_a_run_is_a_flag_and_is_recorded(cli, market, capsys):
         assert all(
             flags_of(settings[name][1])[-1] in shown for name in recorded if "custom" not in name
         )
+
+
+@pytest.mark.parametrize("kind", [RiskArguments, SignalArguments])
+def test_a_setting_shared_with_the_backtest_has_its_default_and_its_help(kind):
+    ours, theirs = declarations(kind), declarations(Settings) | declarations(sf.Constraints)
+    shared = ours.keys() & theirs.keys() - {"benchmark"}  # a risk report's may be held
+    assert {"window", "members", "exposures", "groups"} <= shared
+    for name in shared:
+        assert (ours[name].default, ours[name].help) == (theirs[name].default, theirs[name].help)
 
 
 def test_errors_name_keywords_in_python_and_flags_in_the_terminal(cli, market):

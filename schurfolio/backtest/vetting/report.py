@@ -111,6 +111,7 @@ def signal_report(call: SignalArguments) -> SignalReport:
     """Measure how well a signal ranked the returns that followed it, on every row.
 
     The signal, the eligible assets and the prices are those that `walk_forward` would read.
+    With `groups` or `exposures`, the report also has the signal net of them.
 
     Returns
     -------
