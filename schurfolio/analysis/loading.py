@@ -32,6 +32,8 @@ def load_result(folder: str | PathLike[str], baseline: Any = None) -> Result:
     saved["constraints"] = Constraints(**saved["constraints"] | {"groups": groups})
     if "views" in saved:
         saved["views"] = {_view_key(text): view for text, view in saved["views"].items()}
+    if "half_lives" in saved:  # an infinite one was written as text
+        saved["half_lives"] = {name: float(rows) for name, rows in saved["half_lives"].items()}
     saved["members"] = saved["members"] and pd.DataFrame(saved["members"])
     # A table is recorded only by its hash. What the statistics need of it is in the run's files.
     for name in ("costs", "borrow_rates", "cash_rate", "financing_rate", "flows"):

@@ -1,6 +1,6 @@
 """Each setting is declared once, as a field of a frozen class:
 
-    window: Annotated[int, Ge(2), "Returns behind each decision."] = 252
+    window: Annotated[int, Ge(2), "Returns behind each estimate and each screen of assets."] = 252
 
 From that line come the keyword, its check, its entry in `help()`, the flag, the key of a study
 file and the entry in run.json. No module that declares a setting may import NumPy or pandas,
@@ -70,6 +70,13 @@ class Flag:
     repeats: bool = False
     negates: bool = False
     reader: str | None = None
+
+
+class MayBeInfinite:
+    """An instance of this, in the annotation of a float, lets that float alone be infinite."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler(source) | {"allow_inf_nan": True}
 
 
 PYTHON_ONLY = Flag()

@@ -14,6 +14,7 @@ from schurfolio.config.declared import (
     Declared,
     Flag,
     Fraction,
+    MayBeInfinite,
 )
 from schurfolio.config.loading import Calendar
 
@@ -134,9 +135,10 @@ class Settings(Eligibility, Bookkeeping):
         "rows between rebalances.",
     ] = None
     half_lives: Annotated[
-        Mapping[str, Annotated[float, Gt(0)]],
+        Mapping[str, Annotated[float, MayBeInfinite(), Gt(0)]],
         Flag("NAME=ROWS", ("--half-lives", "--half-life")),
-        "Rows in which a signal loses half its value; by default measured from its own past.",
+        "Rows in which a signal loses half its value, or inf if it never does. By default it is "
+        "measured from the signal's own past.",
     ] = field(default_factory=dict)
     views: Annotated[
         Mapping[Any, Annotated[float, Interval(ge=-2, le=2)]],

@@ -404,6 +404,24 @@ def test_a_sweep_equals_separate_runs(name, values):
         assert_allclose(weights, own.loc[weights.index], atol=1e-9)
 
 
+def test_a_signal_may_be_said_never_to_decay(cli, tmp_path):
+    """Its weights are those of a signal without dates, which cannot decay."""
+    allocator, signal = "mean-variance:horizon=50", SIGNALS["fast"]
+    lasting = {"signals": {"x": signal}, "half_lives": {"x": np.inf}}
+    undated = today(allocator, signals={"x": signal.iloc[-1]}).weights
+    assert_allclose(today(allocator, **lasting).weights, undated, atol=1e-9)
+    assert (today(allocator, signals={"x": signal}).weights - undated).abs().max() > 0.01
+    PRICES.to_parquet("p.parquet")
+    signal.to_csv("x.csv")
+    flags = ["-e", "oas", "-a", allocator, "--signal", "x.csv", "--half-life", "x=inf"]
+    assert cli("run", "p.parquet", *flags, "--window", 60, "--out", "o", "--no-report")[0] == 0
+    json.loads((tmp_path / "o" / "run.json").read_text(), parse_constant=pytest.fail)
+    assert sf.load_result("o").settings.half_lives == {"x": np.inf}
+    for wrong in (np.nan, -np.inf, 0):
+        with pytest.raises(sf.InputError, match="`half_lives` of x must be greater than 0"):
+            today(allocator, **lasting | {"half_lives": {"x": wrong}})
+
+
 def test_the_command_reports_the_horizon_and_half_lives(cli):
     PRICES.to_parquet("p.parquet")
     SIGNALS["fast"].to_csv("fast.csv")

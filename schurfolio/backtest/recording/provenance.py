@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import platform
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -69,4 +70,6 @@ def to_jsonable(value: Any) -> Any:
         return to_jsonable(sorted(value, key=str))
     if isinstance(value, list | tuple):
         return [*map(to_jsonable, value)]
+    if isinstance(value, float) and math.isinf(value):  # JSON has no number for it
+        return str(value)
     return value.tolist() if hasattr(value, "tolist") else value
