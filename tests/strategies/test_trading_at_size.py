@@ -407,10 +407,11 @@ def test_a_sweep_equals_separate_runs(name, values):
 def test_a_signal_may_be_said_never_to_decay(cli, tmp_path):
     """Its weights are those of a signal without dates, which cannot decay."""
     allocator, signal = "mean-variance:horizon=50", SIGNALS["fast"]
-    lasting = {"signals": {"x": signal}, "half_lives": {"x": np.inf}}
-    undated = today(allocator, signals={"x": signal.iloc[-1]}).weights
+    dated = {"signals": {"x": signal}, "account": sf.Account({}, 1e6)}
+    lasting = dated | {"half_lives": {"x": np.inf}}
+    undated = today(allocator, **dated | {"signals": {"x": signal.iloc[-1].to_dict()}}).weights
     assert_allclose(today(allocator, **lasting).weights, undated, atol=1e-9)
-    assert (today(allocator, signals={"x": signal}).weights - undated).abs().max() > 0.01
+    assert (today(allocator, **dated).weights - undated).abs().max() > 0.01
     PRICES.to_parquet("p.parquet")
     signal.to_csv("x.csv")
     flags = ["-e", "oas", "-a", allocator, "--signal", "x.csv", "--half-life", "x=inf"]
