@@ -36,6 +36,13 @@ def test_ranks_are_those_of_pandas():
     np.testing.assert_array_equal(centred_ranks(values), expected)
 
 
+def test_the_verdict_shows_no_zero_with_a_sign():
+    signal = noise(PRICES, 0)
+    report = sf.signal_report(planted(signal, 0.1), signal, 1)
+    report.spread[["after_costs", "t"]] = -1e-6
+    assert "or 0.0% after costs (t = 0.0)" in report.verdict
+
+
 def test_ics_and_quantile_returns_are_those_of_alphalens():
     alphalens = pytest.importorskip("alphalens")
     prices, signal = PRICES.iloc[:160], noise(PRICES.iloc[:160], 0, 5)

@@ -8,12 +8,13 @@ from scipy import fft, special
 from schurfolio.analysis.statistics.significance import LEVEL
 from schurfolio.numerics.arrays import Matrix, Vector
 
-_HORIZONS_A_COSINE = 3  # so few cosines see 97% of the variance that overlap causes
+# With no more than one cosine for so many horizons, they see 97% of the variance of the overlap.
+_HORIZONS_A_COSINE = 3
 _FEWEST_COSINES = 2
 
 
 class Mean(NamedTuple):
-    """A mean with its test. The error is widened so that |t| > 1.96 exactly when p < 0.05."""
+    """This holds a mean and its test. The error is widened so that |t| > 1.96 when p < 0.05."""
 
     mean: float
     error: float

@@ -56,24 +56,24 @@ class SignalReport(Evidence):
 
     @property
     def suggested(self) -> dict[str, Any]:
-        """The `ic` and `ic_horizon` to give `walk_forward`. It is empty if none is earned."""
+        """This holds the `ic` and `ic_horizon` for `walk_forward`, or nothing if none is earned."""
         return suggested_settings(self)
 
     @property
     def verdict(self) -> str:
-        """A few plain sentences on whether the signal is any good, and on how to use it."""
+        """The verdict says in a few sentences whether the signal is any good, and how to use it."""
         return verdict(self, self.net, self.netted_of)
 
     @property
     def netted_of(self) -> str:
-        """The things that `net` is net of, in words."""
+        """This names, in words, the things that `net` is net of."""
         settings = self.study.settings
         parts = ["the groups"] * bool(settings.constraints.groups), settings.exposures
         return " and ".join(listing(part) for part in parts if part)
 
     @property
     def headline(self) -> str:
-        """One line on the dates, the assets, the lag and the half-life."""
+        """The headline gives the dates, the assets, the lag and the half-life in one line."""
         dates = self.assets.index
         life = f"a half-life of {self.half_life:,.1f} rows"
         life = "no measured half-life" if np.isnan(self.half_life) else life
@@ -103,7 +103,8 @@ class SignalReport(Evidence):
 
     def __repr__(self) -> str:
         table = self.ic[["mean", "t"]].join([self.turnover, self.spread["after_costs"]])
-        return f"Signal {self.name}: {self.headline}\n{table.round(3)}\n{self.verdict}"
+        rounded = table.round(3) + 0.0  # which turns -0.0 into 0.0
+        return f"Signal {self.name}: {self.headline}\n{rounded}\n{self.verdict}"
 
 
 @called_with(SignalArguments)

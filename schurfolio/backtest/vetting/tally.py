@@ -15,7 +15,7 @@ _NONE = -1  # the quantile of an asset that does not count
 
 
 class Tally:
-    """Gathers the scores of one block of cross-sections after another.
+    """A tally gathers the scores of one block of cross-sections after another.
 
     A date on which all assets have the same signal has no scores, which is marked by NaN.
 
@@ -76,7 +76,7 @@ class Tally:
 def _sort_out(
     signal: Matrix, ranks: Matrix, quantiles: int, sides: NDArray[np.int8]
 ) -> tuple[Matrix, NDArray[np.int8]]:
-    """Return the z-scores and the quantiles, and mark the `sides` of the two outer quantiles.
+    """Return the z-scores and the quantiles, and mark the two outer quantiles in `sides`.
 
     The quantiles are those of `pandas.qcut`, except that tied assets go by their mean rank.
     """

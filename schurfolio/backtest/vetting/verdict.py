@@ -53,8 +53,9 @@ def verdict(evidence: Evidence, net: Evidence | None, netted_of: str) -> str:
         spread = evidence.spread.loc[horizon]
         sentences = [
             f"The signal ranks returns better than chance: {_ic(evidence, horizon)}.",
-            f"Traded that often, its top quantile less its bottom one returns {spread['gross']:.1%}"
-            f" a year, or {spread['after_costs']:.1%} after costs (t = {spread['t']:.1f})"
+            f"Traded that often, its top quantile less its bottom one returns "
+            f"{spread['gross']:z.1%} a year, or {spread['after_costs']:z.1%} after costs "
+            f"(t = {spread['t']:z.1f})"
             f"{', so it does not pay by itself' * int(spread['after_costs'] <= 0)}.",
         ]
         advice = _advice(suggested_settings(evidence))
@@ -82,4 +83,4 @@ def _what_is_left(net: Evidence) -> str:
 
 def _ic(evidence: Evidence, horizon: int) -> str:
     mean, t = evidence.ic.loc[horizon, ["mean", "t"]]
-    return f"its rank IC over {in_rows(horizon)} is {mean:.3f} (t = {t:.1f})"
+    return f"its rank IC over {in_rows(horizon)} is {mean:z.3f} (t = {t:z.1f})"
