@@ -23,7 +23,7 @@ _ROUNDING = 1e-4
 
 
 class AlignedModel(FactorModel):
-    """A factor model whose tables have been read, once for a run, against its market."""
+    """This is a factor model whose tables have been read, once for a run, against its market."""
 
     loadings: Sheets
     factor_covariance: Sheets
@@ -49,17 +49,17 @@ class AlignedModel(FactorModel):
 
     @property
     def tables(self) -> list[Dated]:
-        """The dates of its three tables."""
+        """These say when the sheets of each of its three tables arrive."""
         return [part.dated for part in self._parts]
 
     @property
     def first_row(self) -> int:
-        """The first row of the prices on which all of it is known."""
+        """This is the first row of the prices on which all of it is known."""
         return max(table.first_row for table in self.tables)
 
     @cached_property
     def fingerprint(self) -> list[str]:
-        """Hashes that change whenever any of its estimates could."""
+        """These hashes change whenever any of its estimates could."""
         return [self.name, *(part.fingerprint() for part in self._parts)]
 
     def sheet_numbers(self, row: int) -> list[int]:
@@ -167,13 +167,14 @@ def square_root(matrix: Matrix, factors: pd.Index) -> Matrix:
 
 
 class ModelFeed:
-    """Serves a factor model as it was known on each row, for one period of the study."""
+    """A feed serves a factor model as it was known on each row, scaled from a year to one row."""
 
     def __init__(self, model: AlignedModel, study: Study) -> None:
         self.estimator, self._study = copy.copy(model), study
         self._last: tuple[list[int], FactorCovariance] | None = None
 
     def covariance(self, row: int, columns: Indices) -> FactorCovariance:
+        """Return the covariance of the assets in `columns` on a `row`, if the model has them."""
         model, study = self.estimator, self._study
         numbers = model.sheet_numbers(row)
         if self._last is None or self._last[0] != numbers:

@@ -20,7 +20,7 @@ _SAMPLE = 50  # the rows that tell a column of text from one of numbers
 
 
 class Cells(NamedTuple):
-    """Holds the three kinds of column in a table. They have the same rows."""
+    """Cells hold the three kinds of column in a table, which all have the same rows."""
 
     dates: pd.DatetimeIndex | None
     labels: list[pd.Index]  # each is named by its heading

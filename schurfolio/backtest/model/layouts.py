@@ -67,9 +67,8 @@ def factor_covariance(cells: Cells) -> Rows:
             "It needs the factors' names down its side and across its top, or the columns "
             "factor1, factor2 and value."
         )
-    return cells.dates, _long(cells.values, *labels) if is_long else cells.values.set_axis(
-        labels[0]
-    )
+    rows = _long(cells.values, *labels) if is_long else cells.values.set_axis(labels[0])
+    return cells.dates, rows
 
 
 def specific_variance(cells: Cells) -> Rows:

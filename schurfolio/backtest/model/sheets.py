@@ -18,7 +18,7 @@ _SHEET = "sheet"
 
 
 class Sheets:
-    """Holds a table that has a whole sheet of numbers for each of its dates, or only one sheet.
+    """This holds a table that has a whole sheet of numbers for each of its dates, or only one.
 
     Attributes
     ----------
