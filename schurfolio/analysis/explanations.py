@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.accounting.trail import asset_returns
-from schurfolio.analysis.explaining.attribution import BENCHMARK, CASH, COSTS, Attribution, Side
+from schurfolio.analysis.explaining.attribution import Attribution, Side
 from schurfolio.analysis.explaining.books import Books
-from schurfolio.analysis.explaining.factors import Groups
+from schurfolio.analysis.explaining.factors import COSTS, OWN_ROWS, Groups
 from schurfolio.analysis.record import Strategy
 from schurfolio.analysis.tables import Tables, period_masks
 from schurfolio.config.asset_index import AssetIndex
@@ -38,7 +38,7 @@ def holdings(tables: Tables, strategy: Strategy) -> pd.DataFrame:
 
 
 class Explanation:
-    """Splits one strategy's return over one period. `Result.attribution` explains the arguments.
+    """An explanation splits one strategy's return over one period. `Result.explain` returns one.
 
     Attributes
     ----------
@@ -74,17 +74,17 @@ class Explanation:
     def sentence(self) -> str:
         """The sentence says what was earned, and which assets and costs did most for that."""
         table = self.table("asset")["contribution"]
-        assets = table.drop([COSTS, CASH, BENCHMARK], errors="ignore")
-        earned = f"{self._total:.2%}"
+        assets = table.drop([*OWN_ROWS], errors="ignore")
+        earned = f"{self._total:z.2%}"
         if self.is_active:
             earned += (
-                f" to its benchmark's {self._total - table.sum():.2%}, {table.sum():+.2%} in all"
+                f" to its benchmark's {self._total - table.sum():z.2%}, {table.sum():+z.2%} in all"
             )
         parts = [
             f"{name} added most ({gain:+.2%})" for name, gain in assets[assets > 0][:1].items()
         ]
         parts += [
-            f"{name} lost most ({gain:+.2%})" for name, gain in assets[assets < 0][-1:].items()
+            f"{name} lost most ({gain:+z.2%})" for name, gain in assets[assets < 0][-1:].items()
         ]
         parts += [f"costs took {-table[COSTS]:z.2%}"]
         return (
@@ -101,7 +101,13 @@ class Explanation:
         )
 
     def table(self, by: str) -> pd.DataFrame:
-        """Return the contributions `by` asset, group or factor."""
+        """Return the contributions as `Result.attribution` does.
+
+        Parameters
+        ----------
+        by
+            One of `kinds`: "asset", "group" or "factor".
+        """
         if by not in KINDS:
             raise unknown("kind of attribution", by, KINDS)
         if by not in self.kinds:

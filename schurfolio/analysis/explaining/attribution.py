@@ -14,10 +14,18 @@ import pandas as pd
 
 from schurfolio.accounting.trail import Trail
 from schurfolio.analysis.explaining.books import Characteristics
-from schurfolio.analysis.explaining.factors import SPECIFIC, Groups, factor_names, named_factors
+from schurfolio.analysis.explaining.factors import (
+    BENCHMARK,
+    CASH,
+    COSTS,
+    OWN_ROWS,
+    SPECIFIC,
+    Groups,
+    factor_names,
+    named_factors,
+)
 from schurfolio.numerics.arrays import Matrix, Vector
 
-COSTS, CASH, BENCHMARK = "costs", "cash", "benchmark"
 _NO_WEIGHT = 1e-9  # a group's weight in the benchmark from which no return can be inferred
 
 
@@ -38,7 +46,7 @@ class Side(NamedTuple):
 
 
 class Attribution:
-    """Splits the return of a `book` over one period, less that of any `benchmark`.
+    """This class splits the return of a `book` over one period, less that of any `benchmark`.
 
     A benchmark that is only a series of prices is given by its returns, and is not split.
     """
@@ -132,5 +140,5 @@ class Attribution:
 
 def _distinct(names: Sequence[Any]) -> pd.Index:
     """Return the user's `names`, with a mark on any that is also the name of one of our rows."""
-    marked = [f"{name} (held)" if name in (COSTS, CASH, BENCHMARK) else name for name in names]
+    marked = [f"{name} (held)" if name in OWN_ROWS else name for name in names]
     return pd.Index(marked, dtype=object, tupleize_cols=False)

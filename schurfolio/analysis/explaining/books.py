@@ -18,7 +18,7 @@ class Characteristics(NamedTuple):
 
 
 class Books(Protocol):
-    """The books of a run, whether just finished or saved. A strategy goes by its place in it."""
+    """These are a run's books, whether just kept or saved. A strategy is given by its place."""
 
     @property
     def characteristics(self) -> Characteristics: ...

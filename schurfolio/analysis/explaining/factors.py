@@ -12,6 +12,7 @@ from schurfolio.numerics.arrays import Mask, Matrix, Vector
 from schurfolio.numerics.scores import z_scores
 
 MARKET, SPECIFIC, NO_GROUP = "market", "specific", "(no group)"
+COSTS, CASH, BENCHMARK = OWN_ROWS = "costs", "cash", "benchmark"  # rows that belong to no asset
 _COLLINEAR = 1e-10  # an eigenvalue below this share of the largest counts as 0
 
 
@@ -50,7 +51,7 @@ def factor_names(groups: Groups, exposures: Mapping[str, object]) -> list[Hashab
     """Return the factors' names, with a mark on any of the user's that would clash with another."""
     names: list[Hashable] = [MARKET]
     for kind, given in (("group", groups.names), ("exposure", exposures)):
-        taken = {*names, SPECIFIC, "costs", "cash", "benchmark"}
+        taken = {*names, SPECIFIC, *OWN_ROWS}
         names += [f"{name} ({kind})" if name in taken else name for name in given]
     return names
 
