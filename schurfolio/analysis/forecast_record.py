@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.money import began_empty
 from schurfolio.analysis.record import Record, Strategy
 from schurfolio.analysis.statistics.forecast_checks import BiasBand, bias_limits, coverage_figures
-from schurfolio.numerics.arrays import Indices, Mask, Matrix
+from schurfolio.numerics.arrays import Indices, Matrix
 
 _LEAST_WINDOW = 12  # rows
 
@@ -29,7 +30,7 @@ class ForecastRecord:
     def standardised(self) -> pd.DataFrame:
         """These are the returns over their forecast volatility, or NaN if there was no forecast."""
         ratios = self._returns.to_numpy() / self._volatilities_in_force()
-        ratios[self._is_empty()] = np.nan
+        ratios[began_empty(self._record)] = np.nan
         return pd.DataFrame(ratios, self._returns.index, self._returns.columns, copy=False)
 
     @cached_property
@@ -74,10 +75,3 @@ class ForecastRecord:
         rows[:early] = np.arange(-early, 0)
         rows[0] = -self._lags.max() - 1
         return np.maximum.accumulate(rows)
-
-    def _is_empty(self) -> Mask:
-        """Return a mask of the rows that began without money, after a ruin or a withdrawal."""
-        ended = np.logical_or.accumulate(self._returns.to_numpy() <= -1)
-        if "values" in self._record.references:
-            ended |= self._record.references["values"].to_numpy() <= 0
-        return np.vstack([np.zeros_like(ended[:1]), ended[:-1]])

@@ -1,4 +1,4 @@
-"""An allocator with a signal records what it learned: its horizon, and signals' decay and skill."""
+"""This module words what an allocator learned: its horizon, and its signals' decay and skill."""
 
 from collections.abc import Mapping
 from math import inf, isnan

@@ -5,8 +5,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from schurfolio.analysis.money import began_empty, ended_empty
 from schurfolio.analysis.record import Strategy
 from schurfolio.analysis.statistics import overfitting
+from schurfolio.analysis.statistics.summary import ROUNDING
 from schurfolio.analysis.tables import Tables
 from schurfolio.config.costs import Costs
 from schurfolio.config.declared import declarations
@@ -15,7 +17,6 @@ from schurfolio.numerics.arrays import TINY, Matrix, Vector
 
 # These settings describe trading, and nobody chooses them, so varying one adds no trials.
 _TRADING_FRICTIONS = {*declarations(Costs), "lag"}
-_ROUNDING = 1e-10  # a volatility below this is rounding error
 _NEUTRAL_NET_WEIGHT = 0.1  # a book whose mean net weight is within this of zero counts as neutral
 
 
@@ -59,9 +60,10 @@ class ModelSelection:
         excess = tables.excess_returns(criterion.reference)
         excess = excess.loc[:, excess.columns.isin({*self.trials} & {*tables.ranked})].to_numpy()
         active = self._active_returns()
-        active = active.loc[:, active.std() > _ROUNDING]
+        active = active.loc[:, active.std() > ROUNDING]
         ratios, best = active.mean() / active.std(), tables.ranked[0]
-        best = best if criterion.is_ratio or ratios.empty else ratios.idxmax()
+        if not (criterion.is_ratio or ratios.empty):  # the winner by risk claims no skill
+            best = ratios.idxmax()
         confidence = hurdle = np.nan
         if best in active:
             confidence, hurdle = overfitting.deflated_sharpe(
@@ -84,13 +86,12 @@ class ModelSelection:
         tables = self._tables
         excess = tables.excess_returns(tables.criterion.reference)
         is_candidate = excess.columns.isin(self.candidates)
-        unanswered = tables.by_date("available").eq(0).to_numpy()
-        decided = excess.index.searchsorted(tables.decision_dates)[:, None]
-        failures = np.where(unanswered, decided, len(excess)).min(axis=0)
-        ruined = tables.returns.to_numpy() <= -1
-        failures = np.where(
-            ruined.any(axis=0), np.minimum(ruined.argmax(axis=0), failures), failures
-        )
+        # A strategy fails on its first date without an answer, or when its money is gone.
+        failed = ended_empty(tables.record)
+        dates, unanswered = np.nonzero(tables.record.rebalances["available"] == 0)
+        rows = excess.index.searchsorted(tables.decision_dates[dates])
+        failed[np.minimum(rows, len(excess) - 1), unanswered] = True
+        failures = np.where(failed.any(axis=0), failed.argmax(axis=0), len(excess))
         excess, least_rows = excess.loc[:, is_candidate], max(round(tables.periods_per_year / 2), 2)
         places = overfitting.yearly_choices(
             excess, tables.criterion, least_rows, failures[is_candidate]
@@ -106,8 +107,11 @@ class ModelSelection:
         by_year = self.choices.map(self._tables.strategies.index)
         places = by_year.reindex(returns.index.year).to_numpy(float)
         rows = np.flatnonzero(~np.isnan(places))
-        values = returns.to_numpy()[rows, places[rows].astype(int)]
-        return pd.Series(values, returns.index[rows], name="chosen so far")
+        columns = places[rows].astype(int)
+        values = pd.Series(returns.to_numpy()[rows, columns], returns.index[rows])
+        empty = pd.DataFrame(began_empty(self._tables.record), self._tables.returns.index)
+        is_empty = empty.reindex(returns.index, fill_value=False).to_numpy()[rows, columns]
+        return values[~is_empty].rename("chosen so far")
 
     @cached_property
     def timing_luck(self) -> pd.DataFrame:
@@ -123,7 +127,7 @@ class ModelSelection:
     @cached_property
     def importance(self) -> pd.Series:
         tables = self._tables
-        figure = tables.summary.loc[tables.ranked, tables.criterion.column].dropna()
+        figure = tables.ranked_rows[tables.criterion.column].dropna()
         levels = [level for level in tables.levels if len(tables.returns.columns.unique(level)) > 1]
         means = {level: figure.groupby(level, sort=False).transform("mean") for level in levels}
         shares = pd.DataFrame(means).var(ddof=0) / (figure.var(ddof=0) + TINY)

@@ -7,7 +7,21 @@ import pandas as pd
 
 from schurfolio.analysis.record import Record
 from schurfolio.analysis.statistics.money_weighted import money_weighted_return
-from schurfolio.numerics.arrays import Vector
+from schurfolio.numerics.arrays import Mask, Vector
+
+
+def ended_empty(record: Record) -> Mask:
+    """Mark by date and strategy the closes that left no money, after a ruin or a withdrawal."""
+    empty = np.logical_or.accumulate(record.returns.to_numpy() <= -1)
+    if "values" in record.references:
+        empty |= record.references["values"].to_numpy() <= 0
+    return empty
+
+
+def began_empty(record: Record) -> Mask:
+    """Mark the returns that had no money behind them. They are recorded as 0, and mean nothing."""
+    empty = ended_empty(record)
+    return np.vstack([np.zeros_like(empty[:1]), empty[:-1]])
 
 
 class Money:

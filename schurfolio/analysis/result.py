@@ -84,7 +84,13 @@ class Result:
         return self._tables.record.provenance
 
     def label(self, strategy: Strategy) -> str:
-        """Return a `strategy` in words, as in "nls with hrp"."""
+        """Return a strategy in words, as in "nls with hrp".
+
+        Parameters
+        ----------
+        strategy
+            One of `strategies`.
+        """
         return self._tables.label(strategy)
 
     # Performance
@@ -388,11 +394,16 @@ class Result:
 
     @property
     def chosen_so_far(self) -> pd.Series:
-        """These are the returns of holding each year's entry in `choices`. Switching is free."""
+        """These are the returns of holding each year's entry in `choices`. Switching is free.
+
+        The dates on which that strategy had no money left are not among them.
+        """
         return self._selection.chosen_so_far
 
     def followed(self, returns: pd.DataFrame) -> pd.Series:
         """Return one series that takes each year from the column that `choices` names for it.
+
+        It leaves out the same dates as `chosen_so_far`.
 
         Parameters
         ----------

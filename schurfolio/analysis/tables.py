@@ -8,16 +8,13 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.analysis.forecast_record import ForecastRecord
-from schurfolio.analysis.money import Money
+from schurfolio.analysis.money import Money, began_empty
 from schurfolio.analysis.record import LEVELS, Record, Strategy, find_strategy, label
 from schurfolio.analysis.statistics import forecasts
 from schurfolio.analysis.statistics.criteria import CRITERIA
 from schurfolio.analysis.statistics.months import monthly_returns
-from schurfolio.analysis.statistics.summary import (
-    default_baseline,
-    performance_metrics,
-    ranked_table,
-)
+from schurfolio.analysis.statistics.ranking import default_baseline, ranked_table
+from schurfolio.analysis.statistics.summary import performance_metrics
 from schurfolio.config.settings import Settings
 from schurfolio.data.quality.calendar import show
 from schurfolio.data.sources import date_span
@@ -85,8 +82,13 @@ class Tables:
         )  # fmt: skip
 
     @cached_property
+    def ranked_rows(self) -> pd.DataFrame:
+        """These are the summary's rows that have a rank."""
+        return self.summary[self.summary["rank"].notna()]
+
+    @cached_property
     def ranked(self) -> list[Strategy]:
-        return [*self.summary.index[self.summary["rank"].notna()]]
+        return [*self.ranked_rows.index]
 
     @cached_property
     def by_year(self) -> pd.DataFrame:
@@ -195,10 +197,8 @@ class Tables:
         """
         rebalances, returns = self.record.rebalances, self.returns.to_numpy()[rows]
         benchmark = self.record.references.get("benchmark")
-        cash, traded = (
-            self.reference_returns("cash")[rows],
-            np.isfinite(rebalances["cost"]).sum(axis=0) > 0,
-        )
+        cash = self.reference_returns("cash")[rows]
+        traded = np.isfinite(rebalances["cost"]).sum(axis=0) > 0
         index = None if benchmark is None else benchmark.to_numpy()[rows]
 
         def metrics(alive: Any, places: Any) -> dict[str, Any]:
@@ -211,15 +211,15 @@ class Tables:
 
         figures = metrics(slice(None), slice(None))
         if "flows" in self.record.references:  # the rows after the money ran out would dilute them
-            is_alive = (self.money.values.shift(fill_value=1) > 0).to_numpy()[rows]
+            is_alive = ~began_empty(self.record)[rows]
             for place in np.flatnonzero(~is_alive.all(axis=0) & (is_alive.sum(axis=0) > 1)):
                 for name, own in metrics(is_alive[:, place], [place]).items():
                     figures[name] = np.where(np.arange(len(traded)) == place, own, figures[name])
         if isinstance(rows, slice):
             return figures
         figures["total_return"] = np.prod(1 + returns, axis=0) - 1
-        if benchmark is not None:
-            figures["benchmark_return"] = np.prod(1 + benchmark.to_numpy()[rows], axis=0) - 1
+        if index is not None:
+            figures["benchmark_return"] = np.prod(1 + index, axis=0) - 1
         return figures
 
 

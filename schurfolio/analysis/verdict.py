@@ -20,8 +20,7 @@ _RELIABLE, _UNRELIABLE = 0.1, 0.3  # probabilities of overfitting
 
 def verdict(tables: Tables, selection: ModelSelection) -> str:
     """Say what won, what it costs to trade, and whether its lead is more than luck."""
-    ranked = tables.summary[tables.summary["rank"].notna()]
-    rows, criterion = len(tables.returns), tables.criterion
+    ranked, rows, criterion = tables.ranked_rows, len(tables.returns), tables.criterion
     if rows < 2:
         return "A run of one row is too short to rank."
     if ranked.empty:
@@ -40,7 +39,7 @@ def verdict(tables: Tables, selection: ModelSelection) -> str:
     first = f"{tables.label(best.name)} had {had}"
     if pd.notna(best["turnover"]):
         first += f", trading {best['turnover']:.0%} a rebalance"
-        first += f" at a cost of {best['cost_drag']:.2%} a year"
+        first += f" at a cost of {best['cost_drag']:z.2%} a year"
     rivals = ranked[ranked.index.isin(selection.trials)]
     if len(selection.trials) == 1:
         others = (
@@ -146,7 +145,7 @@ def _against_baseline(best: pd.Series, tables: Tables) -> str:
     if pd.isna(best["p_value"]):
         return f"It cannot be tested against the baseline, {baseline}"
     if criterion is VARIANCE:
-        lead = f"variance is {1 - best['variance_ratio']:.1%} below"
+        lead = f"variance is {1 - best['variance_ratio']:z.1%} below"
     else:
         side = "above" if criterion.is_ratio else "below"
         lead = f"{criterion.words} is {criterion.form(abs(best['difference']))} {side}"
@@ -247,7 +246,7 @@ def _on_capacity(tables: Tables) -> Iterator[str]:
         least, most = sizes[0], sizes[-1]
         yield (
             f"From a book of {least:,.0f} to one of {most:,.0f}, its return after costs goes "
-            f"from {returns.loc[least]:.1%} to {returns.loc[most]:.1%} a year."
+            f"from {returns.loc[least]:z.1%} to {returns.loc[most]:z.1%} a year."
         )
 
 
@@ -261,6 +260,6 @@ def _on_learning(tables: Tables) -> Iterator[str]:
 
 def _winner_variants(tables: Tables, level: str) -> pd.DataFrame:
     """Return the summary's ranked rows that differ from the winner in `level` alone."""
-    ranked = tables.summary.loc[tables.ranked]
+    ranked = tables.ranked_rows
     others = ranked.index.droplevel(level)
     return ranked[others.isin(others[:1])].droplevel(others.names)

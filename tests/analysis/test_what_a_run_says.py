@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import schurfolio as sf
+from schurfolio.analysis.columns import ALL_COLUMNS
 from schurfolio.backtest.market.prices import Market
 
 PRICES = sf.simulated_market(assets=8, rows=900, seed=5, complete=True)
@@ -75,6 +76,46 @@ def test_a_later_ruin_changes_no_earlier_choice():
     assert ruined.summary.loc[("given", "hedged"), "reason"]
     assert [*ruined.choices.loc[:2017]] == [*sound.choices.loc[:2017]] == [("given", "hedged")] * 2
     assert (1 + ruined.chosen_so_far).prod() == 0 and len(ruined.trials) == 2
+
+
+def test_the_leader_so_far_is_followed_only_while_it_has_money():
+    dates = pd.bdate_range("2019", "2022-12-31")
+    noise = np.random.default_rng(0).normal([0, 0.003], [0.001, 0.01], (len(dates), 2))
+    prices = pd.DataFrame(1 + noise, dates, ["calm", "rising"]).cumprod()
+    given = {name: pd.DataFrame({name: [1]}, dates[:1]) for name in prices}
+    withdrawal = pd.Series(-130.0, pd.to_datetime(["2020-06-30"]))
+    result = sf.simulate(prices, given, capital=100, flows=withdrawal)
+    assert [label for _, label in result.choices] == ["calm", "rising", "rising"]
+    calm, rising = (result.returns["given", name] for name in prices)
+    expected = pd.concat([calm["2020":"2020-06-30"], rising["2021":]])
+    assert result.chosen_so_far.to_dict() == expected.to_dict()
+    winner, leader = (line.get_ydata() for line in result.plot.chosen_so_far().axes[0].lines)
+    assert_allclose(winner, (1 + rising["2020":]).cumprod())
+    assert np.isnan(leader).sum() == len(calm["2020-07":"2020"])
+
+
+def test_cash_has_no_sharpe_ratio():
+    """Its returns differ from the cash rate only by rounding, whose ratio can be anything."""
+    given = {"cash": 0 * PRICES[:1], "stocks": 0 * PRICES[:1] + 1 / 8}
+    sharpe = sf.simulate(PRICES, given, cash_rate=0.03).summary["sharpe"]["given"]
+    assert np.isnan(sharpe["cash"]) and np.isfinite(sharpe["stocks"])
+
+
+def test_the_cost_drag_is_of_trades_and_the_return_is_after_stock_loans_too():
+    flat = pd.DataFrame(100.0, PRICES.index[:254], ["A", "B"])
+    held = pd.DataFrame({"A": 1.0, "B": -0.5}, flat.index[:1])
+    result = sf.simulate(flat, held, cost_bps=10, borrow_rate=0.04, periods_per_year=252)
+    drag, earned = result.summary.iloc[0][["cost_drag", "annual_return"]]
+    assert (drag, earned) == pytest.approx((0.0015, -0.0015 - 0.02), rel=0.01)
+
+
+def test_no_column_shows_a_zero_with_a_sign():
+    assert not [name for name, column in ALL_COLUMNS.items() if "-" in column.form(-1e-9)]
+
+
+def test_a_sweep_over_shorting_is_not_headed_long_only(market):
+    result = sf.walk_forward(market, "oas", "min-variance", vary={"long_only": [True, False]})
+    assert "long-only and long-short ·" in result.report()
 
 
 def test_a_year_shows_what_it_earned_beside_the_benchmark():

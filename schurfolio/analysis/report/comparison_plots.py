@@ -13,12 +13,12 @@ from schurfolio.analysis.record import LEVELS
 from schurfolio.analysis.report.context import PlotContext
 from schurfolio.analysis.report.style import GREY, canvas, legend, marker, percent, short, styled
 from schurfolio.analysis.statistics.criteria import CRITERIA, VARIANCE
-from schurfolio.analysis.statistics.significance import TEST_COLUMNS
-from schurfolio.analysis.statistics.summary import DIFFERENCE_COLUMNS
+from schurfolio.analysis.statistics.ranking import interval_columns
 from schurfolio.errors import InputError
 from schurfolio.strategies import ALLOCATORS, HRP, MinVariance, Schur
 
 _MOST_BARS = 30
+_MOST_WRITTEN_ROWS, _MOST_WRITTEN_COLUMNS = 36, 16  # of a heatmap that has figures in its cells
 _DASHES = ("-", "--", ":", "-.")  # one for each linkage
 
 
@@ -27,12 +27,12 @@ def worth_drawing(context: PlotContext) -> Iterator[str]:
     yield from ["ratios"] * bool(_intervals(context).iloc[:, 1].notna().any())
     yield from ["heatmap"] * (len(context.rows_at_best_settings) > 1)
     yield from ["gamma_curve"] * (len(gammas(context)) > 1)
-    yield from ["risk_and_turnover"] * (len(context.ranked_rows) > 1)
+    yield from ["risk_and_turnover"] * (len(context.tables.ranked_rows) > 1)
 
 
 def _intervals(context: PlotContext) -> pd.DataFrame:
     """Return the leaders' estimates against the baseline, and the ends of their intervals."""
-    names = TEST_COLUMNS[:3] if context.tables.criterion is VARIANCE else DIFFERENCE_COLUMNS
+    names = interval_columns(context.tables.criterion)
     return context.tables.summary.loc[context.leaders(_MOST_BARS), names]
 
 
@@ -74,10 +74,9 @@ def heatmap(context: PlotContext) -> Figure:
     )
     axes.set_yticks(range(len(grid)), map(short, grid.index))
     axes.grid(False)
-    for (row, column), value in np.ndenumerate(
-        grid if grid.shape[1] <= 16 and len(grid) <= 36 else []
-    ):
-        if np.isfinite(value):
+    has_room = len(grid) <= _MOST_WRITTEN_ROWS and grid.shape[1] <= _MOST_WRITTEN_COLUMNS
+    for (row, column), value in np.ndenumerate(grid):
+        if has_room and np.isfinite(value):
             ink = "white" if image.norm(value) > 0.55 else "black"
             axes.text(
                 column,
@@ -150,17 +149,17 @@ def _nested(points: pd.DataFrame) -> pd.DataFrame:
 @styled
 def risk_and_turnover(context: PlotContext) -> Figure:
     figure, axes = canvas(3.6, 5)
-    palette, criterion = context.palette, context.tables.criterion
-    criterion = CRITERIA["tracking_error"] if criterion.reference == "benchmark" else VARIANCE
+    palette, is_active = context.palette, context.tables.criterion.reference == "benchmark"
+    criterion = CRITERIA["tracking_error"] if is_active else VARIANCE
     # Turnover a rebalance would flatter whatever rebalances most often.
     yearly = "rebalance" in context.tables.varied
     years = len(context.tables.returns) / context.tables.periods_per_year
     turnover = (
         context.tables.by_date("turnover").sum() / years
         if yearly
-        else context.ranked_rows["turnover"]
+        else context.tables.ranked_rows["turnover"]
     )
-    points = context.ranked_rows.assign(turnover=turnover).sort_values("turnover")
+    points = context.tables.ranked_rows.assign(turnover=turnover).sort_values("turnover")
     risks = points[criterion.column]
     frontier = points[risks <= risks.cummin()]
     axes.plot(frontier["turnover"], frontier[criterion.column], color=GREY, zorder=0.9)

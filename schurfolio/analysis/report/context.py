@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from schurfolio.analysis.model_selection import ModelSelection
-from schurfolio.analysis.record import Strategy, joined, written
+from schurfolio.analysis.record import LEVELS, Strategy, joined, written
 from schurfolio.analysis.report.style import STRATEGY_COLOURS, Palette, legend, marks, percent
 from schurfolio.analysis.tables import Tables
 
@@ -24,19 +24,16 @@ class PlotContext:
     ----------
     best : tuple
         The strategy in the summary's first row.
-    ranked_rows : DataFrame
-        The summary's rows that have a rank.
     rows_at_best_settings : DataFrame
-        Those of them whose varied settings are the best strategy's, by estimator and allocator.
+        The ranked rows whose varied settings are the best strategy's, by estimator and allocator.
     """
 
     def __init__(self, tables: Tables, selection: ModelSelection) -> None:
         self.tables, self.selection, summary = tables, selection, tables.summary
-        self.ranked_rows = summary[summary["rank"].notna()]
         self.palette = Palette(tables.strategies, summary.index)
         self.best: Strategy = summary.index[0]
-        alike = [strategy[2:] == self.best[2:] for strategy in self.ranked_rows.index]
-        self.rows_at_best_settings = self.ranked_rows.loc[alike].droplevel(tables.varied)
+        alike = [strategy[len(LEVELS) :] == self.best[len(LEVELS) :] for strategy in tables.ranked]
+        self.rows_at_best_settings = tables.ranked_rows.loc[alike].droplevel(tables.varied)
 
     def leaders(self, count: int) -> list[Strategy]:
         """Return the best `count` strategies. A baseline ranked below them replaces the last."""
@@ -47,11 +44,13 @@ class PlotContext:
         """Name a strategy by only the levels that vary, leaving out the level `without`."""
         strategies = self.tables.returns.columns
         parts = [
-            value if place < 2 else f"{level} {written(value)}"
-            for place, (level, value) in enumerate(zip(strategies.names, strategy, strict=True))
+            value if level in LEVELS else f"{level} {written(value)}"
+            for level, value in zip(strategies.names, strategy, strict=True)
             if level != without and len(strategies.unique(level)) > 1
         ]
-        return (", " if self.tables.varied else " | ").join(parts) or joined(strategy[:2])
+        return (", " if self.tables.varied else " | ").join(parts) or joined(
+            strategy[: len(LEVELS)]
+        )
 
     def colours(self, others: Sequence[Strategy] = ()) -> dict[Strategy, str]:
         """Return the colours that the leaders have in every figure, and spare ones for `others`."""

@@ -76,14 +76,14 @@ def bias(context: PlotContext) -> Figure:
 
 
 def _coloured_estimators(context: PlotContext, table: pd.DataFrame) -> list[str]:
-    """Return the table's first label for each estimator that has a colour."""
-    labels = table.index.unique("estimator")[::-1]
-    first = {context.palette.colour(label): label for label in labels}
-    return [
-        label
-        for label in labels[::-1]
-        if first[context.palette.colour(label)] == label and context.palette.colour(label) != GREY
-    ]
+    """Return the table's first label for each estimator that has a colour.
+
+    In a sweep an estimator has a label for each variant of its estimates, all in one colour.
+    """
+    first: dict[str, str] = {}
+    for label in table.index.unique("estimator"):
+        first.setdefault(context.palette.colour(label), label)
+    return [label for colour, label in first.items() if colour != GREY]
 
 
 @styled

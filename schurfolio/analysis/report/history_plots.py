@@ -101,12 +101,13 @@ def exposures(context: PlotContext) -> Figure:
 def growth(context: PlotContext) -> Figure:
     figure, (above, below) = canvas(4.2, nrows=2, sharex=True, height_ratios=(2, 1))
     returns = context.tables.returns[context.leaders(MOST_LINES)]
+    falls = pd.DataFrame(drawdowns(returns.to_numpy()), returns.index, returns.columns)
     context.plot_over_time(above, (1 + returns).cumprod())
-    context.plot_over_time(below, returns * 0 + drawdowns(returns.to_numpy()), with_legend=False)
+    context.plot_over_time(below, falls, with_legend=False)
     if (benchmark := context.tables.benchmark) is not None:
-        growth = (1 + benchmark).cumprod()
-        above.plot(growth, color="black", linewidth=0.8)
-        above.annotate(" benchmark", (growth.index[-1], growth.iloc[-1]), fontsize=8)
+        grown = (1 + benchmark).cumprod()
+        above.plot(grown, color="black", linewidth=0.8)
+        above.annotate(" benchmark", (grown.index[-1], grown.iloc[-1]), fontsize=8)
     above.set_ylabel("value of 1")
     below.set_ylabel("drawdown")
     percent(below.yaxis)

@@ -42,7 +42,9 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
             run_origin["settings"].pop(name, None)
     for name in tables.varied:
         run_origin["settings"][name] = " / ".join(map(str, tables.returns.columns.unique(name)))
-    delistings = events.query("event == 'delisted'")
+    delistings = events.query("event == 'delisted'").sort_values(
+        "weight", key=abs, ascending=False, kind="stable"
+    )
     money_remarks = [*on_money(tables, selection)]
     names = [*plot.worth_drawing()]
     images = forks.spread(
@@ -74,9 +76,7 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
         selection=selection,
         overfitting=selection.overfitting if selection.can_test_overfitting else None,
         event_counts=events["event"].value_counts(),
-        delistings=delistings.sort_values("weight", key=abs, ascending=False).drop_duplicates(
-            "asset"
-        ),
+        delistings=delistings.drop_duplicates("asset"),
         findings=tables.findings.sort_values("held", ascending=False, kind="stable"),
     )
 

@@ -140,5 +140,8 @@ class Plots:
         return sweep_plots.capacity(self._context)
 
     def chosen_so_far(self) -> Figure:
-        """One line holds each year the leader until then. The other is the winner in hindsight."""
+        """One line holds each year the leader until then. The other is the winner in hindsight.
+
+        The leader's line breaks off where its money has run out.
+        """
         return sweep_plots.chosen_so_far(self._context)

@@ -8,6 +8,7 @@ import base64
 import struct
 import warnings
 import zlib
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -22,7 +23,7 @@ _BITS, _RGBA = 8, 6  # the bits in a channel, and PNG's code for four channels
 def as_png(figure: Figure) -> str:
     """Draw a figure, and return it as a PNG in base64."""
     figure.set_dpi(_DOTS_PER_INCH)
-    canvas = FigureCanvasAgg(figure)
+    canvas: Any = FigureCanvasAgg(figure)
     # A name in a script that the font lacks is drawn as boxes, and stands whole in the tables.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         canvas.draw()

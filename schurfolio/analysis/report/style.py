@@ -133,7 +133,7 @@ class Palette:
     def __init__(self, strategies: Sequence[Strategy], best_first: Sequence[Strategy]) -> None:
         self.estimators = [*dict.fromkeys(estimator for estimator, *_ in strategies)]
         self.allocators = [*dict.fromkeys(allocator for _, allocator, *_ in strategies)]
-        # With more estimators than colours, the best ones get them. The best allocator is solid.
+        # With more estimators than colours, the best ones get them.
         ranked = [*dict.fromkeys(estimator for estimator, *_ in best_first)][
             : len(_ESTIMATOR_COLOURS)
         ]
@@ -149,5 +149,6 @@ class Palette:
         return dict(zip(self.coloured, _ESTIMATOR_COLOURS, strict=False)).get(estimator, GREY)
 
     def marker(self, allocator: str) -> str:
+        """Return an allocator's marker, or a dot if the shapes have run out."""
         place = self.marked.index(allocator)
         return _MARKERS[place] if place < len(_MARKERS) else "."

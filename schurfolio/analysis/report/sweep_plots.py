@@ -25,7 +25,7 @@ _PANELS_PER_ROW = 4
 
 def worth_drawing(context: PlotContext) -> Iterator[str]:
     """Yield the names of this module's figures that have something to show."""
-    if context.tables.varied and len(context.ranked_rows) > 1:
+    if context.tables.varied and len(context.tables.ranked_rows) > 1:
         yield "sensitivity"
         yield from ["capacity"] * ("capital" in context.tables.varied)
         yield from ["chosen_so_far"] * bool(len(context.selection.choices))
@@ -33,11 +33,8 @@ def worth_drawing(context: PlotContext) -> Iterator[str]:
 
 @styled
 def sensitivity(context: PlotContext) -> Figure:
-    criterion, values = (
-        context.tables.criterion,
-        context.ranked_rows[context.tables.criterion.column],
-    )
-    shares = context.selection.importance
+    criterion, shares = context.tables.criterion, context.selection.importance
+    values = context.tables.ranked_rows[criterion.column]
     rows, columns = -(-len(shares) // _PANELS_PER_ROW), min(len(shares), _PANELS_PER_ROW)
     figure, grid = canvas(2.7 * rows, nrows=rows, ncols=columns, sharey=True, squeeze=False)
     for axes, (level, share) in zip(grid.flat, shares.items(), strict=False):
@@ -67,13 +64,13 @@ def capacity(context: PlotContext) -> Figure:
         raise InputError("A capacity curve needs a sweep over `capital`.")
     figure, panels = canvas(3.2, ncols=2)
     others = [level for level in context.tables.levels if level != "capital"]
-    groups = islice(context.ranked_rows.groupby(others, sort=False), MOST_LINES)
+    groups = islice(context.tables.ranked_rows.groupby(others, sort=False), MOST_LINES)
     # Each curve takes the colour of its best strategy.
     curves = {rows.index[0]: rows.droplevel(others).sort_index() for _, rows in groups}
     for axes, column in zip(panels, ("annual_return", "cost_drag"), strict=True):
         drawn = {name: curve[column] for name, curve in curves.items()}
         lines = context.plot_lines(axes, drawn, markevery=None)
-    for axes, words in zip(panels, ("return after costs", "costs"), strict=True):
+    for axes, words in zip(panels, ("return after costs", "trading costs"), strict=True):
         axes.set(xscale="log", xlabel="first value of the book", ylabel=f"{words}, a year")
         axes.xaxis.set_major_formatter(lambda value, _: money(value))
         axes.xaxis.set_minor_formatter("")
@@ -87,12 +84,13 @@ def capacity(context: PlotContext) -> Figure:
 def chosen_so_far(context: PlotContext) -> Figure:
     figure, axes = canvas(2.8)
     chosen = context.selection.chosen_so_far
-    returns = context.tables.returns.loc[chosen.index, context.ranked_rows.index]
-    growth = (1 + returns).cumprod()
+    returns = context.tables.returns[context.tables.ranked]
+    returns = returns[returns.index >= chosen.index.min()]
+    growth, followed = (1 + returns).cumprod(), (1 + chosen).cumprod().reindex(returns.index)
     lines = [
         axes.fill_between(growth.index, growth.min(axis=1), growth.max(axis=1), color=PALE_GREY),
         axes.plot(growth.iloc[:, 0], color=context.colours()[context.best], linewidth=1.9)[0],
-        axes.plot((1 + chosen).cumprod(), color="black", linewidth=0.8)[0],
+        axes.plot(followed, color="black", linewidth=0.8)[0],
     ]
     axes.margins(x=0)
     axes.set_ylabel("value of 1")

@@ -29,7 +29,7 @@ class Criterion(NamedTuple):
     @property
     def form(self) -> Callable[[float], str]:
         """This function formats the criterion's figure: a ratio as it is, a risk in percent."""
-        return ("{:.2f}" if self.is_ratio else "{:.2%}").format
+        return ("{:z.2f}" if self.is_ratio else "{:.2%}").format
 
 
 CRITERIA = {

@@ -20,7 +20,9 @@ LEVEL = 0.05
 LEAST_ROWS = 30
 SHORT_RUN = 500  # with fewer rows than this, only a very large difference can be detected
 DEFAULT_BASELINE = ("ledoit-wolf", "min-variance")
-TEST_COLUMNS = ["variance_ratio", "ratio_low", "ratio_high", "p_value", "p_value_alone"]
+GAP_COLUMNS = ["gap", "gap_low", "gap_high"]
+RATIO_COLUMNS = ["variance_ratio", "ratio_low", "ratio_high"]
+P_COLUMNS = ["p_value", "p_value_alone"]
 
 _BLOCKS = 16
 _DRAWS = 4000
@@ -112,8 +114,8 @@ def variance_test(returns: pd.DataFrame, baseline: Any) -> pd.DataFrame:
         Romano and Wolf (2005), "Stepwise multiple testing as formalized data snooping".
     """
     table = compare(returns, baseline)
-    ratios = np.exp(table[["gap", "gap_low", "gap_high"]]).set_axis(TEST_COLUMNS[:3], axis=1)
-    return ratios.join(table[TEST_COLUMNS[3:]])
+    ratios = np.exp(table[GAP_COLUMNS]).set_axis(RATIO_COLUMNS, axis=1)
+    return ratios.join(table[P_COLUMNS])
 
 
 def confidence_set(returns: pd.DataFrame, seed: int = 0, baseline: Any = None) -> pd.Series:
