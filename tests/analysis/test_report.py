@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 import schurfolio as sf
 from schurfolio.analysis.report.png import as_png
 
-HOSTILE = "<img src=x onerror=alert(1)>$\\bad$"
+HOSTILE = "<img src=x onerror=alert(1)><png growth>$\\bad$"
 
 
 @pytest.fixture(scope="module")

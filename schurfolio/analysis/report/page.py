@@ -1,7 +1,9 @@
 """This module fills the report's templates with a run's tables and figures."""
 
 import inspect
+import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from schurfolio import forks
@@ -21,6 +23,7 @@ from schurfolio.analysis.tables import Tables
 from schurfolio.analysis.verdict import on_money, remarks, verdict
 
 _MOST_WORKERS = 4
+_IMAGE = re.compile(r"<png (\w+)>")  # no name in a run can pass for this, since names are escaped
 
 
 def render_brief(tables: Tables, selection: ModelSelection) -> str:
@@ -34,8 +37,24 @@ def render_brief(tables: Tables, selection: ModelSelection) -> str:
 def render(tables: Tables, selection: ModelSelection, command: str | None) -> str:
     """Return the whole report as one HTML page, with its figures embedded."""
     from schurfolio.analysis.report.plots import Plots  # matplotlib is slow to import
+    from schurfolio.analysis.report.png import as_png
 
-    plot, events, summary = Plots(tables, selection), tables.events, tables.summary
+    plot = Plots(tables, selection)
+    figures = {name: getattr(plot, name) for name in plot.worth_drawing()}
+    captions = {name: _caption(draw) for name, draw in figures.items()}
+    jobs = [partial(_text, tables, selection, command, captions)]  # the longest, so the first
+    jobs += [partial(lambda draw: as_png(draw()), draw) for draw in figures.values()]
+    workers = min(forks.available_cores(), _MOST_WORKERS)
+    made = dict(forks.spread(lambda at: jobs[at](), len(jobs), workers))
+    images = {name: made[at] for at, name in enumerate(figures, start=1)}
+    return _IMAGE.sub(lambda mark: images[mark[1]], made[0])
+
+
+def _text(
+    tables: Tables, selection: ModelSelection, command: str | None, captions: dict[str, str]
+) -> str:
+    """Return the report, with an `_IMAGE` mark in the place of each figure that has a caption."""
+    events, summary, best = tables.events, tables.summary, tables.summary.index[0]
     run_origin = origin(tables.record.provenance, command)
     if given := are_given(tables.strategies):
         for name in ("window", "rebalance", "offset", "long_only"):
@@ -46,12 +65,6 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
         "weight", key=abs, ascending=False, kind="stable"
     )
     money_remarks = [*on_money(tables, selection)]
-    names = [*plot.worth_drawing()]
-    images = forks.spread(
-        lambda at: _image(getattr(plot, names[at])),
-        len(names),
-        min(forks.available_cores(), _MOST_WORKERS),
-    )
     return template("report.html").render(
         **run_origin,
         tables=tables,
@@ -69,10 +82,10 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
         ],
         brief=False,
         given=given,
-        figures={names[place]: image for place, image in images},
-        years=tables.by_year.xs(plot.best, level=tables.levels).drop(columns="annual_return"),
-        months=monthly_returns(tables.returns[[plot.best]]).droplevel(tables.levels),
-        best=plot.best,
+        figures=captions,
+        years=tables.by_year.xs(best, level=tables.levels).drop(columns="annual_return"),
+        months=monthly_returns(tables.returns[[best]]).droplevel(tables.levels),
+        best=best,
         selection=selection,
         overfitting=selection.overfitting if selection.can_test_overfitting else None,
         event_counts=events["event"].value_counts(),
@@ -81,9 +94,6 @@ def render(tables: Tables, selection: ModelSelection, command: str | None) -> st
     )
 
 
-def _image(draw: Callable[[], Any]) -> dict[str, str]:
-    """Draw a figure, and return it as a base64 PNG with its docstring as the caption."""
-    from schurfolio.analysis.report.png import as_png  # matplotlib is slow to import
-
-    caption = (inspect.getdoc(draw) or "").partition("\n\nParameters")[0]
-    return {"data": as_png(draw()), "caption": caption}
+def _caption(draw: Callable[[], Any]) -> str:
+    """Return the caption of a figure, which is its method's docstring without the parameters."""
+    return (inspect.getdoc(draw) or "").partition("\n\nParameters")[0]
