@@ -4,6 +4,7 @@ Forking is safe only where no other thread may hold a lock. So it is off, unless
 owns the process turns it on.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -53,6 +54,7 @@ def spread(
 def _begin(work: Callable[[int], Any]) -> None:
     global _work
     _work = work
+    gc.freeze()  # a search for cycles among the inherited objects would copy all of their pages
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent sees to that
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
 
