@@ -95,7 +95,7 @@ def as_names(what: str, given: Any) -> tuple[Hashable, ...]:
     if isinstance(given, bool):
         raise InputError(f"{what} takes the names of assets, not {given!r}.")
     if isinstance(given, Iterable) and not isinstance(given, str):
-        return tuple(given)
+        return tuple(given.tolist() if hasattr(given, "tolist") else given)
     return () if given is None else (given,)
 
 

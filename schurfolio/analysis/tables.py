@@ -17,7 +17,7 @@ from schurfolio.analysis.statistics.ranking import default_baseline, ranked_tabl
 from schurfolio.analysis.statistics.summary import performance_metrics
 from schurfolio.config.settings import Settings
 from schurfolio.data.quality.calendar import show
-from schurfolio.data.stamps import date_span
+from schurfolio.data.stamps import date_span, intraday_zone
 from schurfolio.errors import InputError, unknown
 from schurfolio.numerics.arrays import Mask, Matrix
 
@@ -230,7 +230,7 @@ def period_masks(name: str, span: Sequence[Any], *indexes: pd.DatetimeIndex) -> 
     """
     if isinstance(span, str) or len(span) != 2:
         raise InputError(f"The period {name} needs a first and a last date, not {span!r}.")
-    first, last = date_span(*span)
+    first, last = date_span(span[0], span[1], intraday_zone(indexes[0]))
     first, last = first or pd.Timestamp.min, last or pd.Timestamp.max
     masks = [(first <= dates) & (dates <= last) for dates in (i.tz_localize(None) for i in indexes)]
     if not masks[0].any():

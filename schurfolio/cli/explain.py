@@ -7,7 +7,7 @@ import pandas as pd
 from schurfolio.analysis import load_result
 from schurfolio.analysis.explanations import FORMS
 from schurfolio.cli import terminal
-from schurfolio.data.providers.receipts import remembering, require_page
+from schurfolio.data.receipts import remembering, require_page
 
 _MOST_EACH_END = 10  # of the best rows, and of the worst, that are printed
 _ON_FACTORS = "market: equal weights in the eligible assets. specific: the choice among them."

@@ -19,7 +19,7 @@ _MOST_ROWS = 40  # the most that are printed in a sweep's table
 _LEGEND = {
     "variance_ratio": "ratio: variance over base.",
     "money_weighted_return": "MWR: money-weighted return.",
-    "cost_drag": "cost: a year.",
+    "cost_drag": "cost: of trading, a year.",
 }
 
 

@@ -10,8 +10,8 @@ from schurfolio.cli.account import account_reader
 from schurfolio.cli.commands import RiskFiles
 from schurfolio.cli.sources import take_quotes
 from schurfolio.cli.values import pop_settings
-from schurfolio.data.providers.receipts import require_page
 from schurfolio.data.quality.calendar import show
+from schurfolio.data.receipts import require_page
 from schurfolio.errors import InputError
 from schurfolio.trading import PortfolioRisk, files, portfolio_risk
 from schurfolio.trading.contributions import SPLITS, touched

@@ -17,7 +17,7 @@ from schurfolio.cli.commands import SignalFlags
 from schurfolio.cli.sources import reading_hints, take_quotes
 from schurfolio.cli.values import pop_settings
 from schurfolio.data import load_values
-from schurfolio.data.providers.receipts import require_page
+from schurfolio.data.receipts import require_page
 from schurfolio.errors import InputError
 
 

@@ -6,7 +6,7 @@ import functools
 import inspect
 import itertools
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Generic, Self, TypeVar
 
@@ -251,11 +251,13 @@ def _parse_value(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
-def _require_known(maker: Callable[..., Any], name: str, keys: Iterable[str]) -> None:
+def _require_known(maker: Callable[..., Any], name: str, keys: Collection[str]) -> None:
     """Raise an `InputError` unless `maker` is callable and accepts all of the `keys`."""
     if not callable(maker):
         raise InputError(f"{name} is not a class. Write py:package.module.Class.")
-    parameters = inspect.signature(maker).parameters
+    parameters: Mapping[str, inspect.Parameter] = (
+        inspect.signature(maker).parameters if keys else {}
+    )
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for key in keys:
             if key not in parameters:

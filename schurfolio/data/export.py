@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from schurfolio.data.providers.receipts import remembering, require_replaceable
+from schurfolio.data.receipts import remembering, require_replaceable
 from schurfolio.errors import InputError
 from schurfolio.files import protect
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from schurfolio.backtest.recording.provenance import provenance
-from schurfolio.data.providers.receipts import remembering, require_page, require_replaceable
 from schurfolio.data.quality.calendar import show
+from schurfolio.data.receipts import remembering, require_page, require_replaceable
 from schurfolio.errors import InputError, require_integer, require_number
 from schurfolio.files import protect, to_json, write_table
 from schurfolio.trading.book_risk import PortfolioRisk

@@ -328,3 +328,17 @@ def test_the_books_agree_with_cvxportfolios(tmp_path):
     )
     growth = (1 + sf.simulate(PRICES, weights, lag=0, cost_bps=0).returns.iloc[:, 0]).cumprod()
     assert_allclose(growth[dates[1:]], free.v[dates[1:]] / free.v.iloc[0], rtol=1e-9)
+
+
+def test_a_period_with_a_zone_is_cut_at_that_instant():
+    prices = sf.simulated_market(assets=4, rows=200, complete=True)
+    prices.index = pd.date_range("2024-01-01", periods=200, freq="h", tz="America/New_York")
+    spans = {
+        "local": ("2024-01-05 10:00", "2024-01-06 10:00"),
+        "UTC": ("2024-01-05T15:00Z", "2024-01-06T15:00Z"),
+    }
+    result = sf.walk_forward(prices, "oas", "equal", window=48, rebalance=24, periods=spans)
+    returns = result.returns.iloc[:, 0]["2024-01-05 10:00":"2024-01-06 10:00"]
+    table = result.periods(spans)
+    assert len(returns) == 25
+    assert table["total_return"].tolist() == pytest.approx([(1 + returns).prod() - 1] * 2)

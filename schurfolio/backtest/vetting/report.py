@@ -18,8 +18,8 @@ from schurfolio.backtest.vetting.tally import Tally
 from schurfolio.backtest.vetting.verdict import suggested_settings, verdict
 from schurfolio.config.declared import called_with
 from schurfolio.config.signal_report import SignalArguments
-from schurfolio.data.providers.receipts import remembering, require_page
 from schurfolio.data.quality.calendar import show
+from schurfolio.data.receipts import remembering, require_page
 from schurfolio.errors import InputError, listing, unknown
 from schurfolio.strategies.signals.registry import SIGNALS
 
