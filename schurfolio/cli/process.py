@@ -6,7 +6,7 @@ import sys
 
 from schurfolio import forks
 
-_ALLOCATIONS = 200_000  # between searches for cycles
+_ALLOCATIONS = 1_000_000  # between searches for cycles; more than loading the libraries takes
 # Apple's Accelerate can be limited only through its variable, so all are set that way.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
-from schurfolio.numerics.compiled import kernel, lean_step
+from schurfolio.numerics.compiled import kernel, lean_kernel, lean_step
 
 LINKAGES = ("ward", "single", "average", "complete")
 _WARD, _SINGLE, _AVERAGE, _COMPLETE = range(4)
@@ -67,7 +67,7 @@ def _relative_variances(covariance: Matrix) -> Vector:
     return variances
 
 
-@kernel
+@lean_kernel
 def _has_ties(values: Vector, ranked: Indices) -> bool:
     ties = 0
     for i in range(1, len(ranked)):
@@ -179,7 +179,7 @@ def _merge(
         distances[np.uintp(alive[place]), kept] = a[np.uintp(alive[place])]
 
 
-@kernel
+@lean_kernel
 def even_out_twins(weights: Vector, covariance: Matrix, order: Indices) -> None:
     """Give each run of interchangeable assets in `order` its mean weight, in place.
 

@@ -57,12 +57,7 @@ def _cache_folder() -> Path | None:
 
 def kernel(function: _Function) -> _Function:
     """Compile a function on first call, cached on disk if possible. It releases the GIL."""
-    folder, usual = _cache_folder(), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder or "")  # numba reads this only while it decorates
-    try:
-        return numba.njit(function, cache=bool(folder), nogil=True, **_OPTIONS)
-    finally:
-        numba.config.CACHE_DIR = usual
+    return _cached(function, counts_references=True)
 
 
 def step(function: _Function) -> _Function:
@@ -73,14 +68,30 @@ def step(function: _Function) -> _Function:
     return register_jitable(_nrt=True, **_OPTIONS)(function)
 
 
-def lean_step(function: _Function) -> _Function:
-    """Compile a `step` that counts no references, and so must not make, take back or return arrays.
+def lean_kernel(function: _Function) -> _Function:
+    """Compile a `kernel` that counts no references, and so must not make or return an array.
 
     numba otherwise counts every use of an array, even in a tuple, by two atomic operations. For a
-    few dozen assets, those take longer than the arithmetic. A lean step writes into the arrays that
-    it is given. It may call any step or kernel that returns only numbers.
+    few dozen assets, those take longer than the arithmetic. Lean code writes into the arrays that
+    it is given, and may call any kernel or step that returns only numbers.
     """
+    return _cached(function, counts_references=False)
+
+
+def lean_step(function: _Function) -> _Function:
+    """Compile a `step` under the rules of a `lean_kernel`."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)
+
+
+def _cached(function: _Function, counts_references: bool) -> _Function:
+    folder, usual = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder or "")  # numba reads this only while it decorates
+    try:
+        return numba.njit(
+            function, cache=bool(folder), nogil=True, _nrt=counts_references, **_OPTIONS
+        )
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
 from schurfolio.numerics.arrays import Matrix, Vector
-from schurfolio.numerics.compiled import kernel, lean_step, step
+from schurfolio.numerics.compiled import kernel, lean_kernel, lean_step, step
 
 # An asset is redundant when the others explain all but this share of its variance.
 # Rounding in single-precision prices alone leaves about 1e-10.
@@ -142,7 +142,7 @@ def mirror(matrix: Matrix) -> None:
                 matrix[i, np.uintp(j)] = matrix[np.uintp(j), i]
 
 
-@kernel
+@lean_kernel
 def add_gram(matrix: Matrix, kept: float, columns: Matrix, weight: float) -> None:
     """Set a symmetric `matrix` to kept * matrix + weight * columns.T @ columns."""
     add_upper_gram(matrix, kept, columns, weight)
@@ -166,7 +166,7 @@ def solve(factor: Matrix, right: Vector) -> Vector:
     return x
 
 
-@kernel
+@lean_kernel
 def substitute(factor: Matrix, x: Vector) -> None:
     """Overwrite `x` with the solution y of U'U y = x, where U is the Cholesky `factor`."""
     size = len(x)
@@ -181,7 +181,7 @@ def substitute(factor: Matrix, x: Vector) -> None:
         x[i] = rest / factor[i, i]
 
 
-@kernel
+@lean_kernel
 def dot(a: Vector, b: Vector) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -189,7 +189,7 @@ def dot(a: Vector, b: Vector) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def add_multiple(total: Vector, addend: Vector, multiple: float) -> None:
     """Add `multiple` times `addend` to `total`, in place."""
     if multiple != 0:

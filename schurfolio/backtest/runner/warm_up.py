@@ -5,7 +5,6 @@ while this one compiles the estimators and the allocators' own parts.
 """
 
 import copy
-import gc
 import logging
 import subprocess
 import sys
@@ -17,16 +16,15 @@ from subprocess import DEVNULL
 import numpy as np
 
 from schurfolio.accounting import bookkeeping
-from schurfolio.accounting.books import Book
-from schurfolio.accounting.schedule import CostSchedule
 from schurfolio.backtest.feeds import open_feed
+from schurfolio.backtest.runner import second_compiler
 from schurfolio.backtest.study import Study
 from schurfolio.errors import NoAnswerError
 from schurfolio.estimators import Estimator
 from schurfolio.estimators.registry import is_ours
 from schurfolio.estimators.risk.dense import DenseRisk
 from schurfolio.forks import available_cores
-from schurfolio.numerics.arrays import Indices, frozen
+from schurfolio.numerics.arrays import Indices
 from schurfolio.numerics.compiled import awaits_caching
 from schurfolio.strategies import (
     HERC,
@@ -37,11 +35,11 @@ from schurfolio.strategies import (
     Fixed,
     InverseVariance,
     InverseVolatility,
-    MinVariance,
     RiskParity,
     Schur,
 )
 from schurfolio.strategies.solvers import active_set
+from schurfolio.strategies.solvers.region import plain_region
 
 _log = logging.getLogger(__name__)
 WarmUp = Callable[[Study, Indices, Iterable[Estimator]], None]
@@ -67,7 +65,7 @@ def compiling_ahead(
     if parts and (jobs or available_cores()) > 1 and not {*parts} <= _tried:
         _tried.update(parts)
         with suppress(OSError):  # whatever it does not compile is then compiled here
-            command = [sys.executable, "-P", "-m", __name__, *parts]
+            command = [sys.executable, "-P", "-m", second_compiler.__name__, *parts]
             other = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
     try:
         yield partial(_compile_own, other, allocators)
@@ -100,20 +98,8 @@ def _compile_own(
         if type(allocator) in (HRP, Schur) and not allocator.learns:
             copy.copy(allocator).ideal(risk)
     _log.warning("Compiling 3 of 3: the rest.")
+    equal = risk.tracked.replica
+    plain_region(len(equal), long_only=True).admits(equal)
+    _ = risk.twins, risk.active_variance(equal)
     with suppress(subprocess.TimeoutExpired):
         other.wait(_PATIENCE)
-
-
-def _compile_shared(parts: Collection[str]) -> None:
-    if "solver" in parts:
-        MinVariance().allocate(np.eye(2))
-    ones, nothing = np.ones((1, 2)), np.zeros(2)
-    if "books" in parts:
-        rates = CostSchedule(0 * ones, 0 * ones, 0.0, 0 * ones, nothing, nothing, 0.0)
-        Book(frozen(np.ones((2, 2))), np.zeros(1, np.intp), ones / 2, None, rates).close()
-
-
-if __name__ == "__main__":
-    gc.disable()
-    _compile_shared(sys.argv)
-    gc.freeze()  # so that it exits at once

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from schurfolio.data import coin_names
 from schurfolio.data.quality.calendar import bar_days
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names, Vector, frozen
-from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.compiled import kernel, lean_kernel
 
 Prices = Callable[[Indices], Matrix]  # gives the prices of some columns, since few are needed
 CASH_LIKE, PINNED = 1, 2
@@ -164,7 +164,7 @@ class _Weeks:
         return self._leaps[row, column]
 
 
-@kernel
+@lean_kernel
 def _add_up(sums: Matrix, returns: Matrix, length: int) -> None:
     """Fill in the running `sums` of the returns at the end of each week of `length` rows."""
     for week in range(1, sums.shape[1]):

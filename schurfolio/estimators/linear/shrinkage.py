@@ -7,7 +7,7 @@ from schurfolio.estimators.base import WindowEstimator
 from schurfolio.estimators.linear.sliding import SlidingSample
 from schurfolio.estimators.sample import centre
 from schurfolio.numerics.arrays import Matrix
-from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.compiled import lean_kernel
 from schurfolio.numerics.linalg import gram
 
 
@@ -20,7 +20,7 @@ class Sample(WindowEstimator):
         return gram(x, 1 / (len(x) - 1))
 
 
-@kernel
+@lean_kernel
 def shrink_linearly(covariance: Matrix, trace: float, squares: float, noise: float) -> float:
     """Shrink S in place towards its mean variance times I, and return the intensity.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import TINY, Matrix, Vector
-from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.compiled import lean_kernel
 
 _NEUTRAL = 0.1  # a book's net over its gross, from where it is not neutral at all
 
@@ -27,7 +27,7 @@ class Bias(NamedTuple):
 UNBIASED = Bias()
 
 
-@kernel
+@lean_kernel
 def calibrated(variance: float, weights: Vector, bias: Bias, is_active: bool) -> float:
     """Return the forecast variance of `weights`, whose w'Cw is `variance`.
 

@@ -11,7 +11,7 @@ from schurfolio.estimators.risk.model import RISKLESS, RiskModel
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Mask, Matrix, Names, Vector
 from schurfolio.numerics.caching import cached_property
-from schurfolio.numerics.compiled import kernel
+from schurfolio.numerics.compiled import kernel, lean_kernel
 from schurfolio.numerics.quadratic_form import QuadraticForm
 
 # Asymmetry and negative eigenvalues up to this size, on the correlation scale, are rounding.
@@ -107,7 +107,7 @@ class DenseRisk(RiskModel):
         return factor if linalg.factorise(factor) else None
 
 
-@kernel
+@lean_kernel
 def _quadratic_form(covariance: Matrix, weights: Vector) -> float:
     """Return w'Cw, reading only the upper triangle's rows of the assets that are held."""
     total = 0.0

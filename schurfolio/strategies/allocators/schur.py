@@ -13,7 +13,7 @@ from schurfolio.estimators.risk.model import RiskModel
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
 from schurfolio.numerics.clustering import LINKAGES, even_out_twins
-from schurfolio.numerics.compiled import kernel, lean_step
+from schurfolio.numerics.compiled import lean_kernel, lean_step
 from schurfolio.strategies.allocators.auto_gamma import GammaRecord
 from schurfolio.strategies.allocators.base import Allocator
 from schurfolio.strategies.solvers.projection import project
@@ -111,30 +111,22 @@ def bridge(risk: RiskModel, gamma: float, linkage: str) -> Vector:
 def _weights(
     covariance: Matrix, order: Indices, gamma: float, dtype: type, redundant: float
 ) -> Vector:
-    """Run the recursion in the floating-point precision `dtype`."""
+    """Return unnormalised weights in the covariance's order; empty if a block is singular.
+
+    The recursion works in the floating-point precision `dtype`.
+    """
     count = len(order)
     # Each level of pairs takes half the room of the one above, beside its borders. With the scratch
     # for one conditioning, that is less than this.
     room: Vector = np.empty(3 * (count + _WIDTH) ** 2 + 4 * count * count.bit_length(), dtype)
-    return _recurse(covariance, order, gamma, room, redundant)
-
-
-@kernel
-def _recurse(
-    covariance: Matrix, order: Indices, gamma: float, room: Vector, redundant: float
-) -> Vector:
-    """Return unnormalised weights in the covariance's order; empty if a block is singular."""
-    count = len(order)
-    nodes, z, weights = np.empty((2 * count - 1, 3), np.intp), np.empty(count), np.empty(count)
+    nodes, weights = np.empty((2 * count - 1, 3), np.intp), np.empty(count)
     if not _descend(covariance, order, gamma, room, redundant, nodes):
         return weights[:0]
-    _ascend(room, nodes, gamma, z, weights)
-    for i in range(count):
-        weights[order[i]] = z[i]
+    _ascend(room, nodes, order, gamma, np.empty(count), weights)
     return weights
 
 
-@lean_step
+@lean_kernel
 def _descend(
     covariance: Matrix, order: Indices, gamma: float, room: Vector, redundant: float, nodes: Indices
 ) -> bool:
@@ -168,14 +160,21 @@ def _descend(
     return True
 
 
-@lean_step
-def _ascend(room: Vector, nodes: Indices, gamma: float, z: Vector, scratch: Vector) -> None:
-    """Write the weights in `z`, going up the tree so as to reach each node before its parent."""
+@lean_kernel
+def _ascend(
+    room: Vector, nodes: Indices, order: Indices, gamma: float, z: Vector, weights: Vector
+) -> None:
+    """Write the `weights`, going up the tree so as to reach each node before its parent.
+
+    `z` is scratch, which holds them in the tree's `order` meanwhile.
+    """
     z[0] = 1.0  # the answer if there is only one asset
     for node in range(len(nodes) - 1, 0, -1):
         first, size, place = nodes[node, 0], nodes[node, 1], nodes[node, 2]
         pair = room[place : place + (size + 1) ** 2].reshape(size + 1, size + 1)
-        _rescale_half(z[first : first + size], pair, gamma, scratch)
+        _rescale_half(z[first : first + size], pair, gamma, weights)
+    for i in range(len(order)):
+        weights[order[i]] = z[i]
 
 
 @lean_step
@@ -197,23 +196,24 @@ def _condition(
     if last < _WIDTH:
         is_definite = _eliminate(half, pair, own, other, gamma, redundant, room)
     else:
-        is_definite = _subtract_hedge(half, pair, own, other, gamma, redundant, room)
+        rest = last - size
+        factor = room[: rest**2].reshape(rest, rest)
+        coupling = room[rest**2 : rest * (last + 1)].reshape(rest, size + 1)
+        _copy_triangle(factor, pair, other, rest)
+        _copy_coupling(coupling, pair, own, other)
+        is_definite = linalg.cholesky(factor, redundant)
+        if is_definite:
+            linalg.whiten(factor, coupling)
+            linalg.add_upper_gram(half, 1.0, coupling, -gamma)
     for i in range(size):
         is_definite &= half[i, i] > redundant * pair[own + i, own + i]
     return is_definite
 
 
 @lean_step
-def _subtract_hedge(
-    half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, room: Vector
-) -> bool:
-    """Apply the update of `_condition` to `half` in place. Return False if Q_JJ is singular."""
-    last, size, rest = len(pair) - 1, len(half) - 1, len(pair) - len(half)
-    factor = room[: rest**2].reshape(rest, rest)
-    coupling = room[rest**2 : rest * (last + 1)].reshape(rest, size + 1)
-    _copy_triangle(factor, pair, other, rest)
-    if not linalg.cholesky(factor, redundant):
-        return False
+def _copy_coupling(coupling: Matrix, pair: Matrix, own: int, other: int) -> None:
+    """Copy Q_JI, bordered by b_J, out of the upper triangle of a `pair`."""
+    last, rest, size = len(pair) - 1, len(coupling), coupling.shape[1] - 1
     for left in range(0, size, _STRIP if own < other else size):  # to keep strided reads in cache
         for j in range(rest):
             if own < other:
@@ -223,16 +223,16 @@ def _subtract_hedge(
                 for i in range(size):
                     coupling[j, i] = pair[other + j, np.uintp(own + i)]
             coupling[j, size] = pair[other + j, last]
-    linalg.whiten(factor, coupling)
-    linalg.add_upper_gram(half, 1.0, coupling, -gamma)
-    return True
 
 
 @lean_step
 def _eliminate(
     half: Matrix, pair: Matrix, own: int, other: int, gamma: float, redundant: float, room: Vector
 ) -> bool:
-    """Do as `_subtract_hedge` does by Gaussian elimination, which is quicker for a few assets."""
+    """Apply the update of `_condition` to `half` in place, and return False if Q_JJ is singular.
+
+    It uses Gaussian elimination, since for so few assets the calls to BLAS would cost more.
+    """
     last, size, rest = len(pair) - 1, len(half) - 1, len(pair) - len(half)
     # Row k of the work is row k of Q_JJ, and then of Q_JI and b_J. Its fixed width lets it unroll.
     work = room[: rest * _WIDTH].reshape(rest, _WIDTH)

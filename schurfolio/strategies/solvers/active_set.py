@@ -24,7 +24,7 @@ import numpy as np
 
 from schurfolio.numerics import linalg
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
-from schurfolio.numerics.compiled import kernel, lean_step, step
+from schurfolio.numerics.compiled import kernel, lean_kernel, lean_step, step
 from schurfolio.numerics.quadratic_form import (
     QuadraticForm,
     add_product,
@@ -125,7 +125,7 @@ def minimise(
     return point[:count], status, (free, factor)
 
 
-@kernel
+@lean_kernel
 def violation(programme: Programme, weights: Vector) -> float:
     """Return the most by which weights miss a bound or a row; infinity if any is not finite."""
     worst = 0.0

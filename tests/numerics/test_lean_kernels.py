@@ -1,4 +1,4 @@
-"""Lean steps count no references and check no bounds, so their memory is checked here."""
+"""Lean kernels count no references and check no bounds, so their memory is checked here."""
 
 import gc
 
@@ -29,15 +29,15 @@ def test_a_backtest_frees_every_array_that_its_kernels_make(estimator):
 
 
 def test_the_recursion_keeps_within_its_room(monkeypatch):
-    recurse, checked = schur._recurse, []
+    descend, checked = schur._descend, []
 
-    def guarded(covariance, order, gamma, room, redundant):
+    def guarded(covariance, order, gamma, room, redundant, nodes):
         wider = np.full(2 * len(room), -7.0)
-        weights = recurse(covariance, order, gamma, wider[: len(room)], redundant)
+        descend(covariance, order, gamma, wider[: len(room)], redundant, nodes)
         checked.append((wider[len(room) :] == -7).all())
-        return weights
+        return descend(covariance, order, gamma, room, redundant, nodes)
 
-    monkeypatch.setattr(schur, "_recurse", guarded)
+    monkeypatch.setattr(schur, "_descend", guarded)
     for count in [*range(1, 70), 127, 129, 513]:
         weights = schur._weights(np.eye(count) + 0.5, np.arange(count), 0.5, np.float64, 1e-8)
         assert (weights > 0).all()
