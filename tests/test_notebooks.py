@@ -16,7 +16,10 @@ def test_a_notebook_runs_without_real_prices(path, monkeypatch, tmp_path):
     monkeypatch.setenv("SCHURFOLIO_PANELS", str(tmp_path))
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": FOLDER}}).execute()
-    assert all(cell.outputs for cell in notebook.cells if cell.cell_type == "code")
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert all(cell.outputs for cell in code)
+    shown = [output.get("data", {}) for cell in code for output in cell.outputs]
+    assert all("image/png" in data for data in shown if "<Figure" in data.get("text/plain", ""))
 
 
 def test_a_notebook_shows_progress_and_then_clears_it():

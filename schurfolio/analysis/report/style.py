@@ -1,6 +1,7 @@
 """This module gives all figures one look."""
 
 import functools
+import io
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -55,9 +56,18 @@ def styled(function: _Function) -> _Function:
     return draw  # type: ignore[return-value]
 
 
+class _ShownFigure(Figure):
+    """A notebook shows this figure as a picture. It shows a plain one only once pyplot has run."""
+
+    @styled
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := io.BytesIO(), format="png")
+        return picture.getvalue()
+
+
 def canvas(height: float, width: float = 10, **grid: Any) -> tuple[Figure, Any]:
     """Return a new figure, sized in inches, and its axes. `grid` goes to `subplots`."""
-    figure = Figure((width, height), layout="constrained")
+    figure = _ShownFigure((width, height), layout="constrained")
     return figure, figure.subplots(**grid)
 
 
