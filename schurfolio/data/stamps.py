@@ -186,8 +186,7 @@ def date_span(
     start, end
         Each is a time, a date, a period or None. An end of 2024-03 includes all of that month.
     zone
-        The prices' `intraday_zone`, to which a time in another zone is converted. Midnight is not,
-        since it names a day.
+        The prices' `intraday_zone`, to which a time in another zone is converted.
     """
     first = None if start is None else _as_period(start, zone).start_time
     last = None if end is None else _as_period(end, zone).end_time.floor("s")
@@ -205,13 +204,19 @@ def _as_period(date: Any, zone: tzinfo | str | None) -> pd.Period:
     """Return the span of time that a date names, by the precision with which it is written."""
     written = re.sub(r"[ T]00:00:00$", "", str(date))
     with suppress(ValueError):
-        if zone and re.search(_ZONED_TIME, written):
-            instant = pd.Timestamp(written)
-            if instant != instant.normalize():
-                return pd.Period(instant.tz_convert(zone).tz_localize(None), "s")
+        if zone and (instant := _as_instant(written)):
+            return pd.Period(instant.tz_convert(zone).tz_localize(None), "s")
         if re.match(r"\d{4}($|[-/\d])", written):
             return pd.Period(written)
     raise InputError(f"Cannot read {written!r} as a date. Write it as 2024-01-31.")
+
+
+def _as_instant(written: str) -> pd.Timestamp | None:
+    """Return the moment that a text names, if it has a time zone in any spelling."""
+    with suppress(ValueError):
+        if (stamp := pd.Timestamp(written.upper())).tz:
+            return stamp
+    return None
 
 
 def _full_year(written: str | int) -> int:

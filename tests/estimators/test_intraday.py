@@ -1,6 +1,7 @@
 """Trading finer bars at their daily closes, and the estimator that reads them."""
 
 import json
+from datetime import timezone
 from pathlib import Path
 
 import numpy as np
@@ -291,5 +292,9 @@ def test_a_time_in_another_zone_is_the_same_instant(zone, tmp_path):
     in_tokyo = (last if zone else last.tz_localize("UTC")).tz_convert("Asia/Tokyo")
     prices.to_csv(tmp_path / "p.csv")
     assert last_close(prices, in_tokyo) == "01-19"
+    in_utc, midnight = in_tokyo.tz_convert("UTC"), timezone(-pd.Timedelta(hours=in_tokyo.tz_convert("UTC").hour))  # fmt: skip
+    spellings = [f"{in_utc:{form}}" for form in ("%Y%m%dT%H%M%SZ", "%Y-%m-%dT%HZ", "%Y-%m-%dT%H:%Mz")]  # fmt: skip
+    for end in (*spellings, in_utc.tz_convert(midnight)):
+        assert len(sf.load_prices(tmp_path / "p.csv", end=end)) == len(prices) - 4
     assert sf.target_weights(prices, "oas", window=30, as_of=in_tokyo).date == last
     assert len(sf.load_prices(tmp_path / "p.csv", end=in_tokyo.isoformat())) == len(prices) - 4

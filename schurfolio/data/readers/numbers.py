@@ -1,8 +1,9 @@
 """Parse numbers as people write them: 1,234.5 or 1.234,5, $12, 3.5%, 29.65K, (7), 20-."""
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -46,34 +47,36 @@ def marks(cell: str) -> list[str]:
     return [mark for mark, number in _NUMBERS.items() if number.fullmatch(bare)]
 
 
-def decimal_mark(cells: Iterable[str], separator: str, given: str | None = None) -> str:
+def decimal_mark(rows: Sequence[Sequence[str]], separator: str, given: str | None = None) -> str:
     """Return the decimal mark of the first cell that shows one. A lone 1,234 is refused.
 
-    One `given` mark may serve several files, so it yields to cells that show only the other one.
+    One `given` mark may serve several files, so it yields in a file that is plainly written with
+    the other. If some column's numbers would then depend on which is right, the file is refused.
     """
     shown = doubtful = None
-    has_point = False
-    for cell in cells:
-        readings = marks(cell)
-        if len(readings) == 1:
+    for cell in itertools.chain(*rows):
+        if len(readings := marks(cell)) == 1:
             if given in (None, readings[0]):
                 return readings[0]
             shown = readings[0]
         elif readings and ("," in cell or ("." in cell and separator == ";")):
             doubtful = doubtful or cell
-        elif readings and "." in cell:
-            has_point = True
-    if shown:
-        return shown
-    # Between commas, 12.345 has decimals, unless some other number leaves that in doubt.
-    if given and (doubtful or not (has_point and separator == ",")):
-        return given
-    if doubtful:
+    if given is None and doubtful:
         raise DecimalMarkError(
             f"{doubtful} has either decimals or thousands. "
             "Pass `decimal='point'` or `decimal='comma'`."
         )
-    return "point"
+    # Between commas, 12.345 has decimals, unless some other number leaves that in doubt.
+    own = shown or ("point" if not given or (separator == "," and not doubtful) else given)
+    for column in itertools.zip_longest(*rows, fillvalue="") if given not in (None, own) else ():
+        marked = [cell for cell in column if marks(cell) and {".", ","} & {*cell}]
+        if marked and all(len(marks(cell)) == 2 for cell in marked):
+            raise InputError(
+                f"`decimal={given!r}` would change the meaning of {marked[0]}, as this file seems "
+                f"to have a decimal {own}. Write its numbers without any mark for thousands, and "
+                "give those with three decimals a fourth."
+            )
+    return own if shown else given or own
 
 
 def to_numbers(

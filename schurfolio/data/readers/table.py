@@ -94,7 +94,9 @@ def find_table(
     if dated and not any(_has_numbers(row[start.key + 1 :]) for row in early):  # they come later
         later = (row for row in cells(text[offset:], separator) if _has_numbers(row[1:]))
         telling = [*itertools.islice(filter(start.is_entry, later), HEAD_LINES)]
-    mark = numbers.decimal_mark(itertools.chain(*telling), separator, decimal)
+    # A date such as 2024.01 says nothing of how the numbers are written.
+    beside_key = [[*row[: start.key], *row[start.key + 1 :]] for row in telling]
+    mark = numbers.decimal_mark(beside_key, separator, decimal)
     table = Table(above, pd.DataFrame(), start.key, mark)
     # Most files have only entries from here on. Any other is tidied line by line first.
     body = _parse(_encoded(text, offset), separator, table, early) if dated else None

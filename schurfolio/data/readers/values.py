@@ -92,7 +92,7 @@ def under_either_mark(
 def read_text_cells(table: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
     """Convert a frame's text, such as 5.25%, to floats as a file's would be."""
     cells = pd.DataFrame(table)
-    mark = numbers.decimal_mark(map(str, cells.to_numpy().flat), ",")
+    mark = numbers.decimal_mark(cells.to_numpy().astype(str).tolist(), ",")
     values = numbers.to_numbers(
         cells, mark, lambda row, _: f"It must be numbers, but the entry for {cells.index[row]}"
     )
