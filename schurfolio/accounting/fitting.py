@@ -18,6 +18,7 @@ NEGLIGIBLE = 1e-6  # no smaller order is made, except to close a position
 _OVER_CAP = 1e-10  # how far rounding may pass a cap
 _OVER_CASH = 1e-15  # how far it may overspend: far less, as cash must not even seem overdrawn
 _MOST_CUTS = 60
+_USED_UP = 1e-12  # a share of a position that is only rounding
 # The totals are in money, and in this order: the cash, the gross position, each group's position,
 # and the value after costs. All but the last have a limit, which goes by the same index.
 _CASH, _GROSS, _GROUPS, _VALUE = 0, 1, 2, -1
@@ -38,11 +39,11 @@ class Limits(NamedTuple):
 
 @kernel
 def cut_to_fit(
-    assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector, ranked: Indices
+    assets: Assets, limits: Limits, costs: TradeCosts, wanted: Vector, ideal: Vector
 ) -> Vector:
     """Return the orders for the `wanted` units, rounded inwards and cut to meet the limits.
 
-    If a limit needs sales that were not wanted, the assets are sold in their `ranked` order.
+    If a limit needs sales that were not wanted, they are those that end nearest the `ideal` units.
     """
     reduced, orders = wanted.copy(), np.empty(len(assets))
     boost = 1.0
@@ -50,7 +51,7 @@ def cut_to_fit(
         for i in range(len(assets)):
             orders[i] = rounded_order(assets[i], reduced[i], True)
         totals = _totals(assets, limits, costs, orders)
-        cuts, changed = _cuts(assets, limits, orders, totals, ranked, boost), False
+        cuts, changed = _cuts(assets, limits, orders, totals, ideal, boost), False
         for i in range(len(assets)):
             if cuts[i] > 0:
                 position = assets[i].units + orders[i]
@@ -130,7 +131,7 @@ def total_excess(assets: Assets, limits: Limits, costs: TradeCosts, orders: Vect
 
 @step
 def _cuts(
-    assets: Assets, limits: Limits, orders: Vector, totals: Vector, ranked: Indices, boost: float
+    assets: Assets, limits: Limits, orders: Vector, totals: Vector, ideal: Vector, boost: float
 ) -> Vector:
     """Return the money to cut from each position for every limit to be met, times a `boost`.
 
@@ -139,6 +140,7 @@ def _cuts(
     """
     count = len(assets)
     cuts, added, sellable = np.empty(count), np.empty(count), np.empty(count)
+    surplus = np.empty(count)  # over the ideal, in money, once nothing is added
     for i in range(count):
         cuts[i] = boost * _own_excess(assets[i], orders[i], totals[_VALUE])
     for limit in range(len(totals) - 1):
@@ -152,8 +154,9 @@ def _cuts(
             if is_member and not assets[i].frozen and (position > 0 or limit == _GROSS):
                 added[i], sellable[i] = _added_and_sellable(assets[i], position)
             all_added += added[i]
+            surplus[i] = (abs(position) - abs(ideal[i])) * assets[i].price - added[i]
         share = min(boost * excess / (all_added + TINY), 1.0)
-        sales = _sales(assets, orders, sellable, ranked, max(excess - all_added, 0.0), boost)
+        sales = _sales(assets, orders, sellable, surplus, boost * (excess - all_added))
         for i in range(count):
             cuts[i] = max(cuts[i], share * added[i] + sales[i])
     return cuts
@@ -170,34 +173,37 @@ def _added_and_sellable(asset: Asset, position: float) -> tuple[float, float]:
 
 @step
 def _sales(
-    assets: Assets, orders: Vector, sellable: Vector, ranked: Indices, need: float, boost: float
+    assets: Assets, orders: Vector, sellable: Vector, surplus: Vector, need: float
 ) -> Vector:
     """Return further sales, in money, that add up to a `need`.
 
     An order cannot be under its smallest size, so a share for every asset would sell far too much.
-    New orders are opened in their `ranked` order, and only as many as the need fills. What is left
-    of it is shared among those and the sales that are made anyway, in proportion to what is
-    `sellable`. Untouched assets are spared if the others suffice.
+    Instead, one piece after another is sold where it adds least to the squared gaps to the targets,
+    for the part of the need that it meets. Each asset's gap begins as its `surplus`. Cash that is
+    raised beyond the need is a gap of twice its size, since it was sold for nothing. Untouched
+    assets are spared if the others suffice.
     """
-    sales, room = np.zeros(len(assets)), np.zeros(len(assets))
-    of_touched = opened = all_room = 0.0
+    sales, of_touched = np.zeros(len(assets)), 0.0
     for i in range(len(assets)):
         of_touched += 0.0 if assets[i].untouched else sellable[i]
-        if assets[i].units * orders[i] < 0:
-            room[i] = sellable[i]
-            all_room += room[i]
-    for i in ranked:
-        asset = assets[i]
-        if asset.units * orders[i] < 0 or (asset.untouched and of_touched > need):
-            continue
-        smallest = asset.least_lots * asset.step * asset.price
-        if opened + smallest <= need or opened + all_room < need:
-            sales[i] = min(smallest, sellable[i])
-            room[i] = sellable[i] - sales[i]
-            opened, all_room = opened + sales[i], all_room + room[i]
-    share = min(boost * max(need - opened, 0.0) / (all_room + TINY), 1.0)
-    for i in range(len(assets)):
-        sales[i] += share * room[i]
+    spares_untouched, piece = of_touched > need, need / len(assets)
+    while need > 0:
+        chosen, chosen_size, least_harm = -1, 0.0, np.inf
+        for i in range(len(assets)):
+            asset, lot = assets[i], assets[i].step * assets[i].price
+            lots = np.ceil(min(max(piece, asset.least_lots * lot), need) / lot)
+            if not (sales[i] or asset.units * orders[i] < 0):  # it would be a new order
+                lots = max(lots, asset.least_lots)
+            size = min(lots * lot, sellable[i] - sales[i])
+            if size > _USED_UP * sellable[i] and not (asset.untouched and spares_untouched):
+                needless = 2 * max(size - need, 0.0)
+                squares = size * (size - 2 * (surplus[i] - sales[i])) + needless**2
+                if squares / min(size, need) < least_harm:
+                    chosen, chosen_size, least_harm = i, size, squares / min(size, need)
+        if chosen < 0:
+            break
+        sales[chosen] += chosen_size
+        need -= chosen_size
     return sales
 
 

@@ -111,12 +111,14 @@ class OrderPlanner:
         """Return the valid orders that come nearest to the `wanted` units, within the `limits`."""
         units, side = self.portfolio.units, np.sign(wanted)
         surplus = side * (units - wanted)
-        # A sale that a limit forces goes to the asset that it takes least far past its target.
-        to_sell = np.argsort(self.least_orders() - surplus * self.portfolio.prices, kind="stable")
         least = self._least_quantity - assets["slack"] * assets["step"]
         is_too_small = (surplus > 0) & (surplus < least)
-        wanted = np.where(assets["frozen"] | is_too_small, units, wanted)
-        orders = cut_to_fit(assets, limits, costs, wanted, to_sell)
+        ideal, wanted = wanted, np.where(assets["frozen"] | is_too_small, units, wanted)
+        if self.portfolio.cash < 0 and is_too_small.any():
+            # Otherwise a large lot, sold far past its target, would stand in for the dropped sales.
+            nearest = units - side * self.sizes.step * np.round(surplus / self.sizes.step)
+            wanted = np.where((side * (units - wanted) > 0) & (side * nearest > 0), nearest, wanted)
+        orders = cut_to_fit(assets, limits, costs, wanted, ideal)
         for inwards in (True, False):  # first restore needless cuts, and only then round up
             growth = next_lots(assets, wanted, orders, inwards)
             if np.count_nonzero(due := growth[-1]):

@@ -85,7 +85,7 @@ def on_forced_sales(
     if not (names := assets[is_over_cap & is_further & (quantities != 0)].tolist()):
         return []
     return [
-        f"To meet a cap, {listing(names)} is cut well past its target: no smaller order is "
+        f"A cap forces a sale well past the target, in {listing(names)}: no smaller order is "
         "allowed. A lower `min_order` or `lot_size` would end nearer."
     ]
 

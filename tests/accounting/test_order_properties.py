@@ -93,6 +93,8 @@ def answered():
             found[seed] = (case := random_case(seed)), *case.plan()
         except sf.NoAnswerError:
             continue
+        except sf.InputError as error:  # what is held may leave too little to sell
+            assert "hold" in case.settings and "Selling all that `hold` allows" in str(error)
     assert len(found) > 0.75 * len(SEEDS)
     return found
 

@@ -44,7 +44,7 @@ def test_a_small_cover_of_a_short_is_dropped_too():
 
 @pytest.mark.parametrize(
     ("need", "min_order", "cost", "count", "shares"),
-    [(1000, 300, 0, 3, 100), (1000, 500, 5e-4, 1, 101), (100, 500, 0, 1, 50)],
+    [(1000, 300, 0, 3, 100), (1000, 500, 5e-4, 2, 101), (100, 500, 0, 1, 50)],
 )
 def test_a_withdrawal_is_pooled_in_as_many_orders_as_it_fills(need, min_order, cost, count, shares):
     orders, _ = planned([1000] * 10, -need, 0.1, min_order, cost=cost)
@@ -54,6 +54,13 @@ def test_a_withdrawal_is_pooled_in_as_many_orders_as_it_fills(need, min_order, c
 def test_a_withdrawal_falls_on_what_is_most_over_and_spares_a_large_share():
     orders, _ = planned([2, 1000, 1010], -100, 1 / 3, 500, prices=[5000, 10, 10])
     assert orders.tolist() == [0, 0, -50]
+
+
+def test_a_withdrawal_opens_another_order_before_it_sells_a_large_share_far_past_its_target():
+    weights, prices = [0.3, 0.2, 0.3, 0.1, 0.1], [750, 105, 98, 370, 99]
+    orders, filled = planned([4, 18, 33, 3, 10], -3000, weights, 500, prices)
+    assert orders[0] == -1 and filled.cash >= 0
+    assert np.abs(filled.weights - weights).sum() < 0.15
 
 
 def test_a_withdrawal_goes_on_to_the_next_asset_when_the_market_takes_no_more():

@@ -353,27 +353,49 @@ def test_a_cap_wins_over_the_smallest_order_and_a_note_says_so(send):
     assert send(prices, account, *flags)[1].empty
     _, orders, said = send(prices, account, *flags, "--max-weight", 0.25)
     assert orders[["asset", "side", "quantity"]].to_numpy().tolist() == [["TECH1", "sell", 40]]
-    assert "To meet a cap, TECH1 is cut well past its target" in said
+    assert "A cap forces a sale well past the target, in TECH1" in said
 
 
 @pytest.mark.parametrize(
     ("holdings", "mark", "quantity"),
     [
-        ('Symbol,Qty,Price\nTECH1,"1,200",138.37\n', "comma", 1200),
-        ("asset,quantity\nTECH1,12.345\n", "comma", 12.345),
-        ("Symbol;Qty;Price\nTECH1;1.200;138,37\n", "point", 1200),
+        ('Symbol,Qty,Price\nTECH1,"1,200.5",138.37\n', "comma", 1200.5),
+        ("asset,quantity\nTECH1,12.3450\n", "comma", 12.345),
+        ("Symbol;Qty;Price\nTECH1;1200;138,37\n", "point", 1200),
         ("asset;quantity\nTECH1;1,200\n", "comma", 1.2),
         ("asset;quantity\nTECH1;1,200\n", "point", 1200),
         ("asset\tquantity\nTECH1\t1.200\n", "comma", 1200),
     ],
 )
 def test_a_decimal_mark_is_only_for_the_files_that_leave_it_in_doubt(cli, holdings, mark, quantity):
-    PRICES.to_csv("p.csv", float_format="%.3f")
+    PRICES.round(3).to_csv("p.csv")
     Path("h.csv").write_text(holdings)
     files = ("p.csv", "--holdings", "h.csv", "--orders", "o.csv", "--decimal", mark)
     assert cli("weights", *files, "-e", "oas", "--allow-stale", "--exclude", "TECH1", "--cash", 1e5)[0] == 0  # fmt: skip
     sale = pd.read_csv("o.csv").iloc[0]
-    assert sale[["quantity", "price"]].tolist() == [quantity, PRICES["TECH1"].iloc[-1]]
+    assert sale[["quantity", "price"]].tolist() == [quantity, PRICES["TECH1"].round(3).iloc[-1]]
+
+
+@pytest.mark.parametrize(
+    ("holdings", "mark"),
+    [
+        ('Symbol,Qty,Price\nTECH1,"1,200",138.37\n', "comma"),
+        ("asset,quantity\nTECH1,1.200\n", "comma"),
+        ("Symbol;Qty;Price\nTECH1;1.200;138,37\n", "point"),
+        ("Symbol;Quantity;Time\nTECH1;1.200;17.35\n", "comma"),
+    ],
+)
+def test_a_file_that_contradicts_the_decimal_mark_is_refused(tmp_path, holdings, mark):
+    (path := tmp_path / "h.csv").write_text(holdings)
+    with pytest.raises(sf.InputError, match=r"would change the meaning of 1[.,]200"):
+        sf.load_account(path, PRICES, decimal=mark)
+
+
+def test_a_date_with_a_point_does_not_set_the_decimal_mark(tmp_path):
+    (path := tmp_path / "t.csv").write_text("Date;A\n2024.01;5,125\n2024.02;5,250\n2024.03;5,375\n")
+    assert sf.data.load_table(path, decimal="comma")["A"].tolist() == [5.125, 5.25, 5.375]
+    with pytest.raises(sf.InputError, match="either decimals or thousands"):
+        sf.data.load_table(path)
 
 
 def test_a_run_that_fails_stays_due(cli):
