@@ -11,7 +11,7 @@ import numpy as np
 from schurfolio.accounting.rounding import Asset, Assets, closing_order, rounded_order
 from schurfolio.accounting.schedule import TradeCosts, charge
 from schurfolio.numerics.arrays import TINY, Indices, Matrix, Vector
-from schurfolio.numerics.compiled import kernel, step
+from schurfolio.numerics.compiled import kernel, lean_step, step
 
 # These three are shares of the account's value.
 NEGLIGIBLE = 1e-6  # no smaller order is made, except to close a position
@@ -216,7 +216,7 @@ def _totals(assets: Assets, limits: Limits, costs: TradeCosts, orders: Vector) -
     return totals
 
 
-@step
+@lean_step
 def _amend(
     totals: Vector, limits: Limits, costs: TradeCosts, asset: Asset, i: int, old: float, new: float
 ) -> None:
@@ -231,7 +231,7 @@ def _amend(
         totals[_GROUPS + group] += limits.groups[group, i] * bought
 
 
-@step
+@lean_step
 def _excess(limits: Limits, totals: Vector, limit: int) -> float:
     """Return the money by which the `totals` pass one limit, or 0 if they meet it."""
     value = totals[_VALUE]

@@ -8,7 +8,7 @@ from schurfolio.accounting.costs import CostInputs, cost_list
 from schurfolio.config.costs import Costs
 from schurfolio.errors import InputError
 from schurfolio.numerics.arrays import Indices, Matrix, Vector
-from schurfolio.numerics.compiled import step
+from schurfolio.numerics.compiled import lean_step, step
 
 _NO_ORDER = 1e-12  # a trade that is only rounding, as a share of the first value
 
@@ -84,7 +84,7 @@ def borrow_rates_on(schedule: CostSchedule, row: int) -> Vector:
     return schedule.borrow_rates[min(row, len(schedule.borrow_rates) - 1)]
 
 
-@step
+@lean_step
 def charge(costs: TradeCosts, asset: Any, size: Any) -> Any:
     """Return the cost of trading a value of `size`, in one asset or in each of several."""
     rate = costs.proportional[asset] + costs.impact[asset] * np.sqrt(size)
