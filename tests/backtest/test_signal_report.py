@@ -95,6 +95,9 @@ def test_a_planted_signal_is_found_with_the_ic_that_a_backtest_means():
         prices, "diagonal", "mean-variance", signals={"s": signal}, jobs=1, **report.suggested
     )
     assert result.summary["half_life:s"].item() == report.half_life
+    assert "rebalance every" in report.verdict
+    dear = sf.signal_report(prices, signal, (1, 5), cost_bps=300).verdict
+    assert "does not pay" in dear and "only with mean-variance" in dear and "rebalance" not in dear
     backwards = sf.signal_report(prices, -signal, (1, 5))
     assert "wrong way" in backwards.verdict and not backwards.suggested
 

@@ -58,20 +58,23 @@ def verdict(evidence: Evidence, net: Evidence | None, netted_of: str) -> str:
             f"(t = {spread['t']:z.1f})"
             f"{', so it does not pay by itself' * int(spread['after_costs'] <= 0)}.",
         ]
-        advice = _advice(suggested_settings(evidence))
+        advice = _advice(suggested_settings(evidence), pays=not spread["after_costs"] <= 0)
     if net is not None:
         sentences.append(f"Net of {netted_of}, {_what_is_left(net)}.")
     return " ".join([*sentences, advice])
 
 
-def _advice(settings: dict[str, Any]) -> str:
+def _advice(settings: dict[str, Any], pays: bool) -> str:
     if not settings:
         return (
             "But its z-scores, which a backtest bets on, have not earned an `ic`. If it has "
             "outliers, try its ranks."
         )
     ic, horizon = settings.values()
-    return f"Use `ic={ic:g}` and `ic_horizon={horizon}`, and rebalance every {in_rows(horizon)}."
+    use = f"Use `ic={ic:g}` and `ic_horizon={horizon}`"
+    if pays:
+        return f"{use}, and rebalance every {in_rows(horizon)}."
+    return f"{use} only with mean-variance, which weighs each trade against its cost."
 
 
 def _what_is_left(net: Evidence) -> str:
