@@ -1,7 +1,7 @@
 """This module declares the arguments of `walk_forward`, `simulate` and `target_weights`."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import field
 from typing import Annotated, Any, TypeAlias
 
 from annotated_types import Ge
@@ -50,7 +50,7 @@ def _fill_in_allocator(call: Settings, name: str, default: Any) -> None:
     if getattr(call, name) is None:
         vars(call)[name] = default
         if call.constraints.max_weight is None:
-            vars(call)["constraints"] = replace(call.constraints, max_weight="auto")
+            vars(call)["constraints"] = call.constraints.completed(max_weight="auto")
 
 
 class WalkForwardArguments(Settings):

@@ -107,7 +107,7 @@ class Setting:
         """
         if self.type == AssetNames:
             return as_names(self.name, value)
-        if self.type is Any or self.flag is PYTHON_ONLY:
+        if self.type is Any or self.flag is PYTHON_ONLY or self.type is type(value) is bool:
             return value
         if Table in self.kinds and not from_text and _is_table(value, self.by_name):
             return value
