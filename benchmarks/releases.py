@@ -25,6 +25,7 @@ EVERYDAY = {
     "weights, 400 assets": ("weights 400.parquet --allow-stale --out out/w.csv", 5),
     "daily run, 100 assets": ("run 100.parquet --rebalance daily", 1),
 }
+SHORT = {"run, the demo": ("run", 5), "check": ("check 400.parquet", 5), "list": ("list", 5)}
 FIRST = {"first run": ("run", 1), "first weights": ("weights 100.parquet --allow-stale", 1)}
 BROAD = {"broad run": ("run broad.parquet -e ledoit-wolf -e schur-lw -e nls", 1)}
 
@@ -59,7 +60,7 @@ def main(given: argparse.Namespace, folder: Path) -> None:
         measure(checkout, "run short.parquet --window 200 --out out", folder, None)
     print("| job | ours, s | other, s | ratio | ours, GB | other, GB |\n|---|---|---|---|---|---|")
     ratios = {}
-    for job, (command, rounds) in (EVERYDAY | FIRST | (BROAD if given.broad else {})).items():
+    for job, (command, rounds) in (EVERYDAY | SHORT | FIRST | (BROAD if given.broad else {})).items():
         if given.only not in job:
             continue
         trials = [
