@@ -59,8 +59,8 @@ def main(given: argparse.Namespace, folder: Path) -> None:
         compileall.compile_dir(checkout / "schurfolio", quiet=1)  # as an install does
         measure(checkout, "run short.parquet --window 200 --out out", folder, None)
     print("| job | ours, s | other, s | ratio | ours, GB | other, GB |\n|---|---|---|---|---|---|")
-    ratios = {}
-    for job, (command, rounds) in (EVERYDAY | SHORT | FIRST | (BROAD if given.broad else {})).items():
+    ratios, jobs = {}, EVERYDAY | SHORT | FIRST | (BROAD if given.broad else {})
+    for job, (command, rounds) in jobs.items():
         if given.only not in job:
             continue
         trials = [
